@@ -1,6 +1,11 @@
 //! A typed block of numbers: a collated tensor, or an HDF5 dataset.
 
-use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use crate::Error;
 
 /// The type of an array's elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -32,10 +37,62 @@ impl DType {
             Self::U64 | Self::I64 | Self::F64 => 8,
         }
     }
+
+    /// The bytes that an array of this type and `shape` takes, or `None` if that overflows.
+    pub fn byte_len(self, shape: &[usize]) -> Option<usize> {
+        shape.iter().try_fold(self.size(), |bytes, &axis| bytes.checked_mul(axis))
+    }
 }
 
+/// NumPy's name for the type, such as `float32`.
+impl fmt::Display for DType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Bool => "bool",
+            Self::U8 => "uint8",
+            Self::I8 => "int8",
+            Self::U16 => "uint16",
+            Self::I16 => "int16",
+            Self::F16 => "float16",
+            Self::U32 => "uint32",
+            Self::I32 => "int32",
+            Self::F32 => "float32",
+            Self::U64 => "uint64",
+            Self::I64 => "int64",
+            Self::F64 => "float64",
+        })
+    }
+}
+
+/// A Rust type that an [`Array`] can be viewed as. `half::f16` is one with the `hdf5` feature.
+pub trait Element: bytemuck::NoUninit + bytemuck::CheckedBitPattern {
+    /// The matching element type.
+    const DTYPE: DType;
+}
+
+macro_rules! elements {
+    ($($rust:ty => $dtype:ident),*) => {$(
+        impl Element for $rust {
+            const DTYPE: DType = DType::$dtype;
+        }
+    )*};
+}
+
+elements!(bool => Bool, u8 => U8, i8 => I8, u16 => U16, i16 => I16, u32 => U32, i32 => I32);
+elements!(f32 => F32, u64 => U64, i64 => I64, f64 => F64);
+
 /// Little-endian numbers in row-major order, aligned for their type.
-#[derive(Clone, Debug, PartialEq, Eq)]
+///
+/// ```
+/// use patchfeed::{Array, DType};
+///
+/// let array = Array::from_slice([2, 2], &[1.0_f32, 2.0, 3.0, 4.0])?;
+/// assert_eq!(array.dtype(), DType::F32);
+/// assert_eq!(array.as_slice::<f32>()?[3], 4.0);
+/// assert!(array.as_slice::<i32>().is_err());
+/// # Ok::<(), patchfeed::Error>(())
+/// ```
+#[derive(Clone, PartialEq, Eq)]
 pub struct Array {
     dtype: DType,
     shape: Vec<usize>,
@@ -49,6 +106,35 @@ impl Array {
         Self { dtype, shape, words: vec![0; bytes.div_ceil(8)] }
     }
 
+    /// Copies `values`, which must fill `shape` exactly.
+    pub fn from_slice<T: Element>(
+        shape: impl Into<Vec<usize>>,
+        values: &[T],
+    ) -> Result<Self, Error> {
+        Self::from_bytes(T::DTYPE, shape, bytemuck::cast_slice(values))
+    }
+
+    /// Copies little-endian `bytes`, which must fill `shape` exactly and need not be aligned.
+    pub fn from_bytes(
+        dtype: DType,
+        shape: impl Into<Vec<usize>>,
+        bytes: &[u8],
+    ) -> Result<Self, Error> {
+        let shape = shape.into();
+        if dtype.byte_len(&shape) != Some(bytes.len()) {
+            let len = bytes.len();
+            return Err(Error::Invalid(format!(
+                "{len} bytes are not a {dtype} array of {shape:?}"
+            )));
+        }
+        if dtype == DType::Bool && bytes.iter().any(|&byte| byte > 1) {
+            return Err(Error::Invalid("a bool array holds only the bytes 0 and 1".into()));
+        }
+        let mut array = Self::zeros(dtype, shape);
+        array.bytes_mut().copy_from_slice(bytes);
+        Ok(array)
+    }
+
     /// The type of the elements.
     pub fn dtype(&self) -> DType {
         self.dtype
@@ -59,17 +145,86 @@ impl Array {
         &self.shape
     }
 
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    /// Whether an axis has length 0.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
     /// The elements' bytes.
     pub fn bytes(&self) -> &[u8] {
-        &bytemuck::cast_slice(&self.words)[..self.byte_len()]
+        &bytemuck::cast_slice(&self.words)[..self.len() * self.dtype.size()]
     }
 
     pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
-        let len = self.byte_len();
+        let len = self.len() * self.dtype.size();
         &mut bytemuck::cast_slice_mut(&mut self.words)[..len]
     }
 
-    fn byte_len(&self) -> usize {
-        self.shape.iter().product::<usize>() * self.dtype.size()
+    /// The elements, without a copy. Fails unless `T` is the array's own type.
+    pub fn as_slice<T: Element>(&self) -> Result<&[T], Error> {
+        self.check_type::<T>()?;
+        bytemuck::checked::try_cast_slice(self.bytes()).map_err(not_viewable)
+    }
+
+    /// The elements, to change in place. Fails unless `T` is the array's own type.
+    pub fn as_mut_slice<T: Element>(&mut self) -> Result<&mut [T], Error> {
+        self.check_type::<T>()?;
+        bytemuck::checked::try_cast_slice_mut(self.bytes_mut()).map_err(not_viewable)
+    }
+
+    /// The same elements under another shape, without a copy.
+    pub fn reshape(self, shape: impl Into<Vec<usize>>) -> Result<Self, Error> {
+        let shape = shape.into();
+        if self.dtype.byte_len(&shape) != Some(self.bytes().len()) {
+            return Err(Error::Invalid(format!("cannot reshape {:?} to {shape:?}", self.shape)));
+        }
+        Ok(Self { shape, ..self })
+    }
+
+    fn check_type<T: Element>(&self) -> Result<(), Error> {
+        if T::DTYPE == self.dtype {
+            return Ok(());
+        }
+        Err(Error::Invalid(format!("the array holds {}, not {}", self.dtype, T::DTYPE)))
+    }
+}
+
+fn not_viewable(error: bytemuck::checked::CheckedCastError) -> Error {
+    Error::Invalid(format!("the array's bytes are not of its type: {error}"))
+}
+
+/// The type and shape; the elements may be millions.
+impl fmt::Debug for Array {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Array({} {:?})", self.dtype, self.shape)
+    }
+}
+
+/// What serde sees. The bytes are borrowed wherever the format allows.
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "Array")]
+struct Stored<'a> {
+    dtype: DType,
+    shape: Cow<'a, [usize]>,
+    #[serde(borrow, with = "serde_bytes")]
+    bytes: Cow<'a, [u8]>,
+}
+
+impl Serialize for Array {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Stored { dtype: self.dtype, shape: self.shape().into(), bytes: self.bytes().into() }
+            .serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Array {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let Stored { dtype, shape, bytes } = Stored::deserialize(deserializer)?;
+        Self::from_bytes(dtype, shape, &bytes).map_err(de::Error::custom)
     }
 }
