@@ -1,3 +1,9 @@
-//! Entry point.
+//! The `patchfeed` command. It uses only the crate's public API.
 
-fn main() {}
+mod output;
+mod system;
+mod terminal;
+
+fn main() {
+    system::prepare();
+}

@@ -1,0 +1,10 @@
+//! Files that appear whole or not at all.
+
+mod pending;
+mod tensors;
+
+pub use pending::{PendingFile, refuse_existing};
+pub use tensors::TensorFile;
+
+/// The `version` in the metadata of every exported file.
+pub const FORMAT_VERSION: &str = "1";

@@ -1,0 +1,148 @@
+//! Writes a safetensors file as its data arrives, and the header last.
+//!
+//! The `safetensors` crate needs every tensor's shape before it writes a byte. Here a shape is
+//! known only once the last item has loaded or failed, and waiting would hold them all in memory.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
+use std::path::Path;
+
+use patchfeed::{DType, Error};
+use serde_json::{Map, json};
+
+use super::PendingFile;
+
+/// Readers refuse a longer header.
+pub const MAX_HEADER_BYTES: u64 = 100_000_000;
+/// The header's length comes first, as a little-endian `u64`.
+const LENGTH_BYTES: u64 = 8;
+/// The header's entry that holds the metadata.
+pub const METADATA: &str = "__metadata__";
+
+struct Tensor {
+    name: String,
+    dtype: DType,
+    shape: Vec<usize>,
+    bytes: Range<u64>,
+}
+
+/// A safetensors file being written: `write` a tensor's bytes, `end_tensor`, and so on; `finish`.
+pub struct TensorFile {
+    file: PendingFile,
+    data_start: u64,
+    tensors: Vec<Tensor>,
+    written: u64,
+}
+
+impl TensorFile {
+    /// Starts a file with room for a header of `header_bytes`.
+    ///
+    /// If the header turns out longer, or a tensor is not aligned for its type, `finish` copies
+    /// the data once. The same calls always give the same bytes.
+    pub fn create(path: &Path, header_bytes: usize) -> Result<Self, Error> {
+        // Starting on a page keeps the kernel from handling each page of a write twice.
+        let data_start = (LENGTH_BYTES + header_bytes as u64).next_multiple_of(4096);
+        let data_start = data_start.min(MAX_HEADER_BYTES);
+        let mut file = PendingFile::create(path)?;
+        file.with(|file| file.seek(SeekFrom::Start(data_start)))?;
+        Ok(Self { file, data_start, tensors: Vec::new(), written: 0 })
+    }
+
+    /// Appends to the current tensor.
+    pub fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
+        self.written += bytes.len() as u64;
+        self.file.write(bytes)
+    }
+
+    /// Names the bytes written since the last tensor ended. Names must differ.
+    pub fn end_tensor(&mut self, name: &str, dtype: DType, shape: &[usize]) -> Result<(), Error> {
+        if name == METADATA {
+            return Err(Error::Invalid(format!("safetensors reserves the name {METADATA}")));
+        }
+        let bytes = self.tensor_start()..self.written;
+        let wanted = shape.iter().fold(dtype.size() as u64, |n, &d| n.saturating_mul(d as u64));
+        assert_eq!(bytes.end - bytes.start, wanted, "the bytes of {name} must fill its shape");
+        self.tensors.push(Tensor { name: name.to_owned(), dtype, shape: shape.to_vec(), bytes });
+        Ok(())
+    }
+
+    /// Forgets the bytes written since the last tensor ended.
+    #[allow(dead_code, reason = "only the hdf5 feature reads a tensor that can fail midway")]
+    pub fn discard_tensor(&mut self) -> Result<(), Error> {
+        self.written = self.tensor_start();
+        let end = self.data_start + self.written;
+        self.file.with(|file| file.set_len(end).and_then(|()| file.seek(SeekFrom::Start(end))))?;
+        Ok(())
+    }
+
+    /// Writes the header and puts the file in place.
+    pub fn finish(mut self, metadata: &BTreeMap<&str, String>) -> Result<(), Error> {
+        let aligned =
+            |tensor: &Tensor| tensor.bytes.start.is_multiple_of(tensor.dtype.size() as u64);
+        let header = header(&self.tensors, metadata)?;
+        if LENGTH_BYTES + header.len() as u64 > self.data_start || !self.tensors.iter().all(aligned)
+        {
+            return self.rewrite(metadata);
+        }
+        let framed = framed(header, self.data_start);
+        self.file.with(|file| file.rewind().and_then(|()| file.write_all(&framed)))?;
+        self.file.commit()
+    }
+
+    /// Copies the tensors to a new file, widest type first, which aligns them all.
+    fn rewrite(mut self, metadata: &BTreeMap<&str, String>) -> Result<(), Error> {
+        self.tensors.sort_by_key(|tensor| Reverse(tensor.dtype.size()));
+        let mut sources = Vec::new();
+        let mut end = 0;
+        for tensor in &mut self.tensors {
+            let start = end;
+            end += tensor.bytes.end - tensor.bytes.start;
+            sources.push(std::mem::replace(&mut tensor.bytes, start..end));
+        }
+        let header = header(&self.tensors, metadata)?;
+        let data_start = (LENGTH_BYTES + header.len() as u64).next_multiple_of(8);
+
+        let mut copy = PendingFile::create(self.file.path())?;
+        copy.write(&framed(header, data_start))?;
+        for source in sources {
+            self.file.with(|file| file.seek(SeekFrom::Start(self.data_start + source.start)))?;
+            let length = source.end - source.start;
+            self.file.with(|from| Ok(copy.with(|to| io::copy(&mut from.take(length), to))))??;
+        }
+        copy.commit()
+    }
+
+    fn tensor_start(&self) -> u64 {
+        self.tensors.last().map_or(0, |tensor| tensor.bytes.end)
+    }
+}
+
+fn header(tensors: &[Tensor], metadata: &BTreeMap<&str, String>) -> Result<Vec<u8>, Error> {
+    let mut entries = Map::new();
+    entries.insert(METADATA.to_owned(), json!(metadata));
+    for Tensor { name, dtype, shape, bytes } in tensors {
+        let dtype = format!("{dtype:?}").to_uppercase();
+        let entry =
+            json!({ "dtype": dtype, "shape": shape, "data_offsets": [bytes.start, bytes.end] });
+        entries.insert(name.clone(), entry);
+    }
+    let header = serde_json::Value::from(entries).to_string().into_bytes();
+    if header.len() as u64 > MAX_HEADER_BYTES {
+        return Err(Error::Invalid(format!(
+            "the file's header would take {} bytes, and safetensors allows {MAX_HEADER_BYTES}; \
+             put fewer keys in one file",
+            header.len()
+        )));
+    }
+    Ok(header)
+}
+
+/// The header behind its length, padded with spaces up to `data_start`.
+fn framed(header: Vec<u8>, data_start: u64) -> Vec<u8> {
+    let mut bytes = (data_start - LENGTH_BYTES).to_le_bytes().to_vec();
+    bytes.extend(header);
+    bytes.resize(data_start as usize, b' ');
+    bytes
+}

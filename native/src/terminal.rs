@@ -1,0 +1,76 @@
+//! What the user sees: results on standard output; progress and notes on standard error.
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use patchfeed::Error;
+
+/// `text` with its control characters spelled out, so that a file name cannot drive the terminal.
+pub fn printable(text: impl Display) -> String {
+    let mut shown = String::new();
+    for c in text.to_string().chars() {
+        let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if c.is_control() || reorders {
+            shown.extend(c.escape_default());
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
+/// Writes one line of results to standard output.
+pub fn print(line: impl Display) -> Result<(), Error> {
+    writeln!(io::stdout(), "{}", printable(line))
+        .map_err(|error| Error::Io(format!("cannot write to standard output: {error}")))
+}
+
+/// Writes one line to standard error. If that is closed, there is nobody left to tell.
+pub fn note(line: impl Display) {
+    let _ = io::stderr().write_all(format!("{}\n", printable(line)).as_bytes());
+}
+
+/// A count with its noun: "1 image", "2 images".
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// A progress bar, drawn only on a terminal, and erased when dropped.
+pub struct Progress(Option<ProgressBar>);
+
+impl Progress {
+    /// A bar that is full after `total` steps.
+    pub fn new(total: u64) -> Self {
+        Self(io::stderr().is_terminal().then(|| {
+            let template = "{wide_bar} {human_pos}/{human_len}  {eta} left";
+            let style = ProgressStyle::with_template(template).expect("the template is valid");
+            let bar = ProgressBar::new(total).with_style(style);
+            bar.tick();
+            bar
+        }))
+    }
+
+    /// Counts one step.
+    pub fn step(&self) {
+        if let Some(bar) = &self.0 {
+            bar.inc(1);
+        }
+    }
+
+    /// Runs `write` with the bar out of its way.
+    pub fn suspend<T>(&self, write: impl FnOnce() -> T) -> T {
+        match &self.0 {
+            Some(bar) => bar.suspend(write),
+            None => write(),
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        if let Some(bar) = &self.0 {
+            bar.finish_and_clear();
+        }
+    }
+}
