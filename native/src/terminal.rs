@@ -53,8 +53,13 @@ impl Progress {
 
     /// Counts one step.
     pub fn step(&self) {
+        self.advance(1);
+    }
+
+    /// Counts several steps.
+    pub fn advance(&self, steps: u64) {
         if let Some(bar) = &self.0 {
-            bar.inc(1);
+            bar.inc(steps);
         }
     }
 

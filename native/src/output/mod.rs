@@ -4,7 +4,7 @@ mod pending;
 mod tensors;
 
 pub use pending::{PendingFile, refuse_existing};
-pub use tensors::TensorFile;
+pub use tensors::{MAX_HEADER_BYTES, METADATA, TensorFile};
 
 /// The `version` in the metadata of every exported file.
 pub const FORMAT_VERSION: &str = "1";

@@ -10,7 +10,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use patchfeed::{DType, Error};
-use serde_json::{Map, json};
+use serde_json::json;
 
 use super::PendingFile;
 
@@ -45,14 +45,19 @@ impl TensorFile {
         // Starting on a page keeps the kernel from handling each page of a write twice.
         let data_start = (LENGTH_BYTES + header_bytes as u64).next_multiple_of(4096);
         let data_start = data_start.min(MAX_HEADER_BYTES);
-        let mut file = PendingFile::create(path)?;
-        file.with(|file| file.seek(SeekFrom::Start(data_start)))?;
-        Ok(Self { file, data_start, tensors: Vec::new(), written: 0 })
+        Ok(Self { file: PendingFile::create(path)?, data_start, tensors: Vec::new(), written: 0 })
     }
 
     /// Appends to the current tensor.
     pub fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
-        self.written += bytes.len() as u64;
+        self.write_at(self.written - self.tensor_start(), bytes)
+    }
+
+    /// Writes at `offset` from the current tensor's start.
+    pub fn write_at(&mut self, offset: u64, bytes: &[u8]) -> Result<(), Error> {
+        let start = self.tensor_start() + offset;
+        self.written = self.written.max(start + bytes.len() as u64);
+        self.file.with(|file| file.seek(SeekFrom::Start(self.data_start + start)))?;
         self.file.write(bytes)
     }
 
@@ -72,9 +77,7 @@ impl TensorFile {
     #[allow(dead_code, reason = "only the hdf5 feature reads a tensor that can fail midway")]
     pub fn discard_tensor(&mut self) -> Result<(), Error> {
         self.written = self.tensor_start();
-        let end = self.data_start + self.written;
-        self.file.with(|file| file.set_len(end).and_then(|()| file.seek(SeekFrom::Start(end))))?;
-        Ok(())
+        self.file.with(|file| file.set_len(self.data_start + self.written))
     }
 
     /// Writes the header and puts the file in place.
@@ -120,15 +123,15 @@ impl TensorFile {
 }
 
 fn header(tensors: &[Tensor], metadata: &BTreeMap<&str, String>) -> Result<Vec<u8>, Error> {
-    let mut entries = Map::new();
-    entries.insert(METADATA.to_owned(), json!(metadata));
+    // Entry by entry: a tree of JSON values would take a kilobyte for each tensor.
+    let mut header = format!("{{{}:{}", json!(METADATA), json!(metadata));
     for Tensor { name, dtype, shape, bytes } in tensors {
         let dtype = format!("{dtype:?}").to_uppercase();
         let entry =
             json!({ "dtype": dtype, "shape": shape, "data_offsets": [bytes.start, bytes.end] });
-        entries.insert(name.clone(), entry);
+        header += &format!(",{}:{entry}", json!(name));
     }
-    let header = serde_json::Value::from(entries).to_string().into_bytes();
+    header.push('}');
     if header.len() as u64 > MAX_HEADER_BYTES {
         return Err(Error::Invalid(format!(
             "the file's header would take {} bytes, and safetensors allows {MAX_HEADER_BYTES}; \
@@ -136,7 +139,7 @@ fn header(tensors: &[Tensor], metadata: &BTreeMap<&str, String>) -> Result<Vec<u
             header.len()
         )));
     }
-    Ok(header)
+    Ok(header.into_bytes())
 }
 
 /// The header behind its length, padded with spaces up to `data_start`.
