@@ -70,6 +70,33 @@ impl From<std::io::Error> for Fault {
     }
 }
 
+/// One item's error: its key, and the fault. Displays as `key: stage: message`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Failure {
+    /// The key, as its source spells it.
+    pub key: String,
+    /// The step that failed.
+    pub stage: Stage,
+    /// What was found, and what to do about it.
+    pub message: String,
+}
+
+impl Failure {
+    /// The failure of `key`.
+    pub fn new(key: impl Into<String>, fault: Fault) -> Self {
+        Self { key: key.into(), stage: fault.stage, message: fault.message }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}: {}", self.key, self.stage, self.message)
+    }
+}
+
+impl std::error::Error for Failure {}
+
 /// A failure that is not one item's.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -80,6 +107,14 @@ pub enum Error {
     Io(String),
     /// A worker could not be started.
     Start(String),
+    /// A batch's collate function panicked or timed out. Later batches still come.
+    Collate(String),
+    /// One worker's stream broke, and the rest of its epoch is missing. Other workers go on.
+    Stream(String),
+    /// The thread that holds the pause guard asked for an item, which would wait for ever.
+    Paused,
+    /// A thread that timed out is still inside the source, so a pause would not be safe.
+    Busy,
     /// The pool or loader was closed.
     Closed,
 }
@@ -89,9 +124,18 @@ impl fmt::Display for Error {
         match self {
             Self::Invalid(message) | Self::Io(message) => f.write_str(message),
             Self::Start(message) => write!(f, "a worker could not start: {message}"),
+            Self::Collate(message) => write!(f, "collate failed: {message}"),
+            Self::Stream(message) => write!(f, "a stream broke off: {message}"),
+            Self::Paused => f.write_str("this thread has paused the workers; drop the guard first"),
+            Self::Busy => f.write_str("a thread that timed out is still inside the source"),
             Self::Closed => f.write_str("used after close"),
         }
     }
 }
 
 impl std::error::Error for Error {}
+
+/// Refuses an option unless `holds`.
+pub(crate) fn require(holds: bool, otherwise: impl fmt::Display) -> Result<(), Error> {
+    if holds { Ok(()) } else { Err(Error::Invalid(otherwise.to_string())) }
+}

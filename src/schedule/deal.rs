@@ -1,0 +1,149 @@
+//! One epoch's sequence of indices, and how it is dealt to ranks and cut into batches.
+
+use super::random::{Permutation, Purpose, Random, check_seed};
+use super::{Shard, Weights};
+use crate::Error;
+use crate::error::require;
+
+/// An order without its keys: all that scheduling needs.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Rules {
+    pub(crate) len: u64,
+    pub(crate) seed: Option<u64>,
+    pub(crate) sampling: Sampling,
+    pub(crate) shard: Shard,
+}
+
+/// How an epoch's indices are chosen.
+#[derive(Clone, Debug, Default)]
+pub(crate) enum Sampling {
+    #[default]
+    Listed,
+    Shuffled,
+    Weighted(Weights),
+    /// The driver gives each epoch's [`Sample::Indices`].
+    Sampler,
+    /// The driver gives each epoch's [`Sample::Batches`].
+    BatchSampler,
+}
+
+/// What the caller's sampler returned for one epoch.
+#[derive(Debug)]
+pub(crate) enum Sample {
+    Indices(Vec<u64>),
+    Batches(Vec<Vec<u64>>),
+}
+
+/// Runs the caller's sampler for an epoch.
+pub(crate) type Sampler<'a> = &'a mut dyn FnMut(u64) -> Result<Sample, Error>;
+
+/// One epoch's positions, before any rank takes its share.
+#[derive(Debug)]
+pub(super) struct Sequence {
+    pub(super) positions: u64,
+    kind: Kind,
+}
+
+#[derive(Debug)]
+enum Kind {
+    Listed,
+    Shuffled(Permutation),
+    Weighted(Weights, Random),
+    Sampled(Sample),
+}
+
+impl Rules {
+    pub(super) fn check(&self) -> Result<(), Error> {
+        check_seed(self.seed.unwrap_or(0))?;
+        let Sampling::Weighted(weights) = &self.sampling else { return Ok(()) };
+        require(
+            weights.keys() == self.len,
+            format_args!("there are {} weights for {} keys", weights.keys(), self.len),
+        )
+    }
+
+    pub(super) fn sequence(&self, epoch: u64, sampler: Sampler<'_>) -> Result<Sequence, Error> {
+        let seed = self.seed.unwrap_or(0);
+        let (positions, kind) = match &self.sampling {
+            Sampling::Listed => (self.len, Kind::Listed),
+            Sampling::Shuffled => {
+                (self.len, Kind::Shuffled(Permutation::new(self.len, seed, epoch)))
+            }
+            Sampling::Weighted(weights) => {
+                let random = Random::new(Purpose::Weights, seed, epoch);
+                let kind = if weights.replaces() {
+                    Kind::Weighted(weights.clone(), random)
+                } else {
+                    Kind::Sampled(Sample::Indices(weights.draw_distinct(random)))
+                };
+                (weights.samples(), kind)
+            }
+            Sampling::Sampler | Sampling::BatchSampler => {
+                let sample = sampler(epoch)?;
+                let (positions, largest) = match &sample {
+                    Sample::Indices(indices) => (indices.len(), indices.iter().max()),
+                    Sample::Batches(batches) => (batches.len(), batches.iter().flatten().max()),
+                };
+                if let Some(&index) = largest {
+                    require(
+                        index < self.len,
+                        format_args!(
+                            "the sampler gave index {index} in epoch {epoch}, but there are {} keys",
+                            self.len
+                        ),
+                    )?;
+                }
+                (positions as u64, Kind::Sampled(sample))
+            }
+        };
+        Ok(Sequence { positions, kind })
+    }
+}
+
+/// How one rank cuts a sequence, from global position `start` on, into batches.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Deal {
+    pub(super) shard: Shard,
+    pub(super) batch_size: u64,
+    pub(super) drop_last: bool,
+    pub(super) start: u64,
+}
+
+impl Deal {
+    /// The positions that one batch on every rank covers.
+    pub(super) fn round(self) -> u64 {
+        self.shard.world().saturating_mul(self.batch_size)
+    }
+
+    pub(super) fn batches(self, sequence: &Sequence) -> u64 {
+        let left = sequence.positions.saturating_sub(self.start);
+        if self.drop_last {
+            left / self.round()
+        } else {
+            left.saturating_sub(self.shard.rank()).div_ceil(self.round())
+        }
+    }
+
+    /// The global position once every rank has delivered `batches` batches.
+    pub(super) fn after(self, sequence: &Sequence, batches: u64) -> u64 {
+        self.start.saturating_add(batches.saturating_mul(self.round())).min(sequence.positions)
+    }
+
+    pub(super) fn batch(self, sequence: &Sequence, batch: u64) -> Vec<u64> {
+        let first = self.after(sequence, batch).saturating_add(self.shard.rank());
+        let count =
+            self.after(sequence, batch + 1).saturating_sub(first).div_ceil(self.shard.world());
+        let positions = (0..count).map(|step| first + step * self.shard.world());
+        match &sequence.kind {
+            Kind::Listed => positions.collect(),
+            Kind::Shuffled(permutation) => positions.map(|p| permutation.at(p)).collect(),
+            Kind::Weighted(weights, random) => {
+                positions.map(|p| weights.draw(*random, p)).collect()
+            }
+            Kind::Sampled(Sample::Indices(list)) => positions.map(|p| list[p as usize]).collect(),
+            Kind::Sampled(Sample::Batches(list)) => {
+                positions.flat_map(|p| &list[p as usize]).copied().collect()
+            }
+        }
+    }
+}

@@ -1,0 +1,257 @@
+//! Feeds an order's batches through a window, epoch after epoch, and keeps the position.
+//!
+//! A driver calls `admit` until it gives nothing, reports each batch with `finish`, and hands out
+//! what `take` gives. After `begin`, `set_epoch` or `take`, there may be room to admit more.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use super::deal::{Deal, Sampler, Sequence};
+use super::{Position, Rules, Sampling, Window, default_prefetch};
+use crate::Error;
+use crate::error::require;
+
+/// A loader's options, as the caller gave them.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Options {
+    /// 0 when loading on the caller's thread.
+    pub(crate) workers: u64,
+    pub(crate) batch_size: Option<u64>,
+    pub(crate) drop_last: bool,
+    pub(crate) prefetch: Option<u64>,
+    pub(crate) as_ready: bool,
+    /// Epochs from this one on are empty.
+    pub(crate) epochs: Option<u64>,
+    pub(crate) resume: Option<Position>,
+    /// Batch numbers to leave out of the first epoch.
+    pub(crate) skip: BTreeSet<u64>,
+}
+
+impl Options {
+    /// The checks that hold for sources and streams alike.
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        require(self.batch_size != Some(0), "the batch size must be at least 1")?;
+        require(self.prefetch != Some(0), "prefetch must be at least 1 batch")?;
+        require(self.epochs != Some(0), "epochs must be at least 1")?;
+        require(self.workers > 0 || self.prefetch.is_none(), "prefetch needs at least one worker")?;
+        require(self.workers > 0 || !self.as_ready, "as-ready delivery needs at least one worker")?;
+        require(!self.as_ready || self.resume.is_none(), "as-ready delivery cannot resume")
+    }
+}
+
+/// A batch that may start.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Ticket {
+    pub(crate) id: u64,
+    pub(crate) epoch: u64,
+    /// The batch's place in this rank's epoch, from 0.
+    pub(crate) number: u64,
+    pub(crate) indices: Vec<u64>,
+}
+
+/// What the consumer gets next.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Next<T> {
+    /// The batch with this id.
+    Ready(u64, T),
+    /// Nothing until more is admitted or finished.
+    Wait,
+    /// The sampler failed for this epoch. `End` follows.
+    Failed(Error),
+    End,
+}
+
+/// One epoch on its way through the window.
+#[derive(Debug)]
+struct Lap {
+    sequence: Option<Sequence>,
+    error: Option<Error>,
+    deal: Deal,
+    /// Batches admitted or skipped, of `batches`.
+    dealt: u64,
+    batches: u64,
+    /// The global position after each batch that is admitted and not delivered.
+    undelivered: VecDeque<u64>,
+    /// One past the id of the last admitted batch.
+    end_id: u64,
+}
+
+#[derive(Debug)]
+pub(crate) struct Schedule<T> {
+    rules: Rules,
+    options: Options,
+    window: Window<T>,
+    /// The current epoch, then the next. Prefetch reaches no further.
+    laps: VecDeque<Lap>,
+    position: Position,
+    /// Whether the consumer has entered the current epoch.
+    begun: bool,
+    /// Batches in the whole of the epoch that was current last.
+    len: u64,
+}
+
+impl<T> Schedule<T> {
+    /// Refuses every combination that cannot work, and samples the first epoch.
+    pub(crate) fn new(rules: Rules, options: Options, sampler: Sampler<'_>) -> Result<Self, Error> {
+        rules.check()?;
+        options.check()?;
+        if matches!(rules.sampling, Sampling::BatchSampler) {
+            require(
+                options.batch_size.is_none() && !options.drop_last,
+                "a batch sampler makes its own batches, so it takes no batch size and cannot drop the last",
+            )?;
+        }
+        let position = options.resume.unwrap_or(Position::new(&rules, 0, 0));
+        position.check(&rules)?;
+        let prefetch = default_prefetch(options.workers, options.batch_size.unwrap_or(1));
+        let window = Window::new(options.prefetch.unwrap_or(prefetch), options.as_ready);
+        let laps = VecDeque::new();
+        let mut schedule = Self { rules, options, window, laps, position, begun: false, len: 0 };
+        schedule.add_lap(sampler);
+        schedule.laps[0].error.take().map_or(Ok(schedule), Err)
+    }
+
+    /// The next batch that may start, if the window has room. Never more than one epoch's worth
+    /// is held, whatever the prefetch.
+    pub(crate) fn admit(&mut self, sampler: Sampler<'_>) -> Option<Ticket> {
+        for ahead in 0..2 {
+            let limit = if ahead == 0 { u64::MAX } else { self.len.max(1) };
+            // Without workers, nothing is gained by sampling the next epoch early.
+            let early = ahead > 0 && self.options.workers == 0;
+            if early || !self.window.has_room() || self.window.held() >= limit {
+                return None;
+            }
+            if self.laps.len() == ahead {
+                self.add_lap(sampler);
+            }
+            let lap = &mut self.laps[ahead];
+            let Some(sequence) = &lap.sequence else { continue };
+            while lap.dealt < lap.batches {
+                let batch = lap.dealt;
+                lap.dealt += 1;
+                let number = lap.deal.start.div_ceil(lap.deal.round()) + batch;
+                if ahead == 0 && self.options.skip.contains(&number) {
+                    continue;
+                }
+                let id = self.window.open();
+                lap.end_id = id + 1;
+                lap.undelivered.push_back(lap.deal.after(sequence, batch + 1));
+                let epoch = self.position.epoch + ahead as u64;
+                return Some(Ticket {
+                    id,
+                    epoch,
+                    number,
+                    indices: lap.deal.batch(sequence, batch),
+                });
+            }
+        }
+        None
+    }
+
+    /// Keeps a finished batch. Returns false if it was discarded meanwhile.
+    pub(crate) fn finish(&mut self, id: u64, batch: T) -> bool {
+        self.window.finish(id, batch)
+    }
+
+    /// The consumer enters an epoch. One that it left early is discarded.
+    pub(crate) fn begin(&mut self) {
+        if self.begun {
+            self.advance();
+        }
+        self.begun = true;
+    }
+
+    /// What the consumer gets next in the epoch that it has begun.
+    pub(crate) fn take(&mut self) -> Next<T> {
+        if !self.begun {
+            return Next::End;
+        }
+        let Some(lap) = self.laps.front_mut() else { return Next::Wait };
+        if let Some(error) = lap.error.take() {
+            return Next::Failed(error);
+        }
+        if lap.dealt == lap.batches && lap.undelivered.is_empty() {
+            self.advance();
+            return Next::End;
+        }
+        let Some((id, batch)) = self.window.take(lap.end_id) else { return Next::Wait };
+        self.position.next = lap.undelivered.pop_front().unwrap_or(self.position.next);
+        Next::Ready(id, batch)
+    }
+
+    /// Discards everything, so that the next `begin` enters `epoch` at its start.
+    pub(crate) fn set_epoch(&mut self, epoch: u64) -> Result<(), Error> {
+        let position = Position::new(&self.rules, epoch, 0);
+        position.check(&self.rules)?;
+        self.window.discard(u64::MAX);
+        self.laps.clear();
+        self.options.skip.clear();
+        (self.position, self.begun) = (position, false);
+        Ok(())
+    }
+
+    /// Work on batches with an id below this is no longer wanted.
+    pub(crate) fn floor(&self) -> u64 {
+        self.window.floor()
+    }
+
+    /// How many batches the whole of the current epoch has on this rank.
+    pub(crate) fn len(&self) -> u64 {
+        self.len
+    }
+
+    pub(crate) fn position(&self) -> Result<Position, Error> {
+        require(!self.options.as_ready, "as-ready delivery has no position to resume from")?;
+        Ok(self.position)
+    }
+
+    fn advance(&mut self) {
+        if let Some(lap) = self.laps.pop_front() {
+            self.window.discard(lap.end_id);
+        }
+        self.options.skip.clear();
+        self.position = Position::new(&self.rules, self.position.epoch + 1, 0);
+        self.begun = false;
+        self.measure();
+    }
+
+    fn measure(&mut self) {
+        if let Some(Lap { sequence: Some(sequence), deal, .. }) = self.laps.front() {
+            self.len = Deal { start: 0, ..*deal }.batches(sequence);
+        }
+    }
+
+    fn add_lap(&mut self, sampler: Sampler<'_>) {
+        let epoch = self.position.epoch + self.laps.len() as u64;
+        let start = if self.laps.is_empty() { self.position.next } else { 0 };
+        let Options { batch_size, drop_last, epochs, .. } = self.options;
+        let deal =
+            Deal { shard: self.rules.shard, batch_size: batch_size.unwrap_or(1), drop_last, start };
+        let sampled = epochs.is_none_or(|epochs| epoch < epochs).then(|| {
+            let sequence = self.rules.sequence(epoch, sampler)?;
+            require(
+                start <= sequence.positions,
+                format_args!(
+                    "cannot resume at {start}: the epoch has {} positions",
+                    sequence.positions
+                ),
+            )?;
+            Ok(sequence)
+        });
+        let (sequence, error) = match sampled.transpose() {
+            Ok(sequence) => (sequence, None),
+            Err(error) => (None, Some(error)),
+        };
+        let batches = sequence.as_ref().map_or(0, |sequence| deal.batches(sequence));
+        let undelivered = VecDeque::new();
+        self.laps.push_back(Lap {
+            sequence,
+            error,
+            deal,
+            dealt: 0,
+            batches,
+            undelivered,
+            end_id: 0,
+        });
+        self.measure();
+    }
+}

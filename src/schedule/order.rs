@@ -1,0 +1,130 @@
+//! The caller's keys, with the rules that put them in sequence.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::deal::Deal;
+use super::{Rules, Sample, Sampling, Shard, Weights};
+use crate::Error;
+
+/// Which keys an epoch holds, and in what sequence: a pure function of seed, epoch and position.
+///
+/// Clones share the keys. Options that contradict each other are refused when a loader starts.
+#[derive(Clone)]
+pub struct Order<K> {
+    key: Arc<dyn Fn(u64) -> K + Send + Sync>,
+    sampler: Option<Arc<dyn Fn(u64, u64) -> Sample + Send + Sync>>,
+    rules: Rules,
+    conflict: Option<&'static str>,
+}
+
+impl Order<u64> {
+    /// The keys `0..len`, without a list.
+    pub fn range(len: u64) -> Self {
+        Self::from_fn(len, |index| index)
+    }
+}
+
+impl<K> Order<K> {
+    /// Every key once, as listed. A `Vec` is moved in, not copied.
+    pub fn new(keys: impl IntoIterator<Item = K>) -> Self
+    where
+        K: Clone + Send + Sync + 'static,
+    {
+        let keys: Vec<K> = keys.into_iter().collect();
+        Self::from_fn(keys.len() as u64, move |index| keys[index as usize].clone())
+    }
+
+    /// `len` keys, each made from its index when it is needed.
+    pub fn from_fn(len: u64, key: impl Fn(u64) -> K + Send + Sync + 'static) -> Self {
+        let rules = Rules { len, ..Rules::default() };
+        Self { key: Arc::new(key), sampler: None, rules, conflict: None }
+    }
+
+    /// Shuffles all keys, anew each epoch. The seed is below 2^53.
+    pub fn shuffle(self, seed: u64) -> Self {
+        self.seed(seed).sampling(Sampling::Shuffled)
+    }
+
+    /// Seeds weighted sampling, samplers and random augmentation, without shuffling.
+    pub fn seed(mut self, seed: u64) -> Self {
+        if self.rules.seed.replace(seed).is_some_and(|earlier| earlier != seed) {
+            self.conflict = Some("the order was given two different seeds");
+        }
+        self
+    }
+
+    /// Keeps only this rank's positions.
+    pub fn shard(mut self, shard: Shard) -> Self {
+        self.rules.shard = shard;
+        self
+    }
+
+    /// Draws each epoch's keys by weight.
+    pub fn weighted(self, weights: Weights) -> Self {
+        self.sampling(Sampling::Weighted(weights))
+    }
+
+    /// Takes each epoch's indices from `sampler(seed, epoch)`, which may be called an epoch ahead.
+    ///
+    /// Sharding and resuming rely on the same answer for the same arguments.
+    pub fn sampler(
+        mut self,
+        sampler: impl Fn(u64, u64) -> Vec<u64> + Send + Sync + 'static,
+    ) -> Self {
+        self.sampler = Some(Arc::new(move |seed, epoch| Sample::Indices(sampler(seed, epoch))));
+        self.sampling(Sampling::Sampler)
+    }
+
+    /// As [`sampler`](Self::sampler), but it gives whole batches, which ranks take in turn.
+    pub fn batch_sampler(
+        mut self,
+        sampler: impl Fn(u64, u64) -> Vec<Vec<u64>> + Send + Sync + 'static,
+    ) -> Self {
+        self.sampler = Some(Arc::new(move |seed, epoch| Sample::Batches(sampler(seed, epoch))));
+        self.sampling(Sampling::BatchSampler)
+    }
+
+    /// The indices that this rank takes in `epoch`, in sequence.
+    pub fn indices(&self, epoch: u64) -> Result<Vec<u64>, Error> {
+        let rules = self.rules()?;
+        let sequence = rules.sequence(epoch, &mut |epoch| self.sample(epoch))?;
+        let whole = Deal { shard: rules.shard, batch_size: u64::MAX, drop_last: false, start: 0 };
+        Ok(whole.batch(&sequence, 0))
+    }
+
+    /// The key at `index` of the caller's list.
+    pub(crate) fn key(&self, index: u64) -> K {
+        (self.key)(index)
+    }
+
+    pub(crate) fn rules(&self) -> Result<&Rules, Error> {
+        match self.conflict {
+            Some(conflict) => Err(Error::Invalid(conflict.into())),
+            None => self.rules.check().map(|()| &self.rules),
+        }
+    }
+
+    pub(crate) fn sample(&self, epoch: u64) -> Result<Sample, Error> {
+        let sampler =
+            self.sampler.as_ref().ok_or(Error::Invalid("the order has no sampler".into()))?;
+        Ok(sampler(self.rules.seed.unwrap_or(0), epoch))
+    }
+
+    fn sampling(mut self, sampling: Sampling) -> Self {
+        if !matches!(std::mem::replace(&mut self.rules.sampling, sampling), Sampling::Listed) {
+            self.conflict = Some(
+                "choose one of shuffle, weighted, sampler and batch_sampler; seed() seeds the last three",
+            );
+        }
+        self
+    }
+}
+
+impl<K> fmt::Debug for Order<K> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Rules { len, seed, shard, .. } = &self.rules;
+        let mut order = f.debug_struct("Order");
+        order.field("len", len).field("seed", seed).field("shard", shard).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,89 @@
+//! Random numbers that are computed from their address, not drawn from a state.
+//!
+//! Saved positions depend on every bit of this file's output, so it must never change.
+
+use crate::Error;
+use crate::error::require;
+
+/// The first whole number that JavaScript cannot tell from its neighbour.
+pub(super) const JS_LIMIT: u64 = 1 << 53;
+
+pub(crate) fn check_seed(seed: u64) -> Result<(), Error> {
+    require(seed < JS_LIMIT, format_args!("the seed must be below 2^53, but is {seed}"))
+}
+
+/// What the numbers are for. Two purposes get unrelated numbers from one seed.
+#[derive(Clone, Copy)]
+pub(super) enum Purpose {
+    Shuffle = 1,
+    Weights = 2,
+    Buffer = 3,
+}
+
+/// A SplitMix64 sequence, read at any place.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Random(u64);
+
+impl Random {
+    pub(super) fn new(purpose: Purpose, seed: u64, epoch: u64) -> Self {
+        Self(purpose as u64).branch(seed).branch(epoch)
+    }
+
+    /// An unrelated sequence for each `label`.
+    pub(super) fn branch(self, label: u64) -> Self {
+        Self(self.at(label))
+    }
+
+    fn at(self, place: u64) -> u64 {
+        let mut x = self.0.wrapping_add(place.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+        x = (x ^ (x >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        x = (x ^ (x >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        x ^ (x >> 31)
+    }
+
+    /// A whole number in `0..bound`.
+    pub(super) fn below(self, place: u64, bound: u64) -> u64 {
+        ((u128::from(self.at(place)) * u128::from(bound)) >> 64) as u64
+    }
+
+    /// A number in `[0, 1)`.
+    pub(super) fn unit(self, place: u64) -> f64 {
+        (self.at(place) >> 11) as f64 / JS_LIMIT as f64
+    }
+}
+
+/// A shuffle of `0..len` that takes no memory: a Feistel network over the next power of two,
+/// applied again until the result is in range.
+#[derive(Clone, Debug)]
+pub(super) struct Permutation {
+    len: u64,
+    low_bits: u32,
+    high_bits: u32,
+    rounds: [[Random; 2]; 4],
+}
+
+impl Permutation {
+    pub(super) fn new(len: u64, seed: u64, epoch: u64) -> Self {
+        // Narrower halves mix too slowly to make every order of a short list equally likely.
+        let bits = (u64::BITS - len.saturating_sub(1).leading_zeros()).max(8);
+        let random = Random::new(Purpose::Shuffle, seed, epoch);
+        let rounds = [0, 2, 4, 6].map(|round| [random.branch(round), random.branch(round + 1)]);
+        Self { len, low_bits: bits / 2, high_bits: bits - bits / 2, rounds }
+    }
+
+    /// The index at `position`, which is below `len`.
+    pub(super) fn at(&self, position: u64) -> u64 {
+        let (low_mask, high_mask) = ((1 << self.low_bits) - 1, (1 << self.high_bits) - 1);
+        let (mut high, mut low) = (position >> self.low_bits, position & low_mask);
+        loop {
+            for [first, second] in self.rounds {
+                high ^= first.at(low) & high_mask;
+                low ^= second.at(high) & low_mask;
+            }
+            let index = (high << self.low_bits) | low;
+            if index < self.len {
+                return index;
+            }
+        }
+    }
+}
