@@ -1,1 +1,124 @@
-//! The recipe module.
+//! Recipes: the rules that turn a picture into one model's input, and where they come from.
+//!
+//! A recipe is data. `plan` turns it into sizes, and `collate` into tensors.
+
+mod fields;
+#[cfg(feature = "threads")]
+mod file;
+mod named;
+mod rules;
+mod saved;
+mod validate;
+
+pub use rules::*;
+
+use crate::Error;
+
+/// [`RecipeRules`] that have been checked to work together.
+///
+/// ```
+/// use patchfeed::{Filter, RandomCrop, Recipe};
+///
+/// let long = Recipe::named("siglip2")?.max_seq_len(576)?;
+/// let training = Recipe::named("vit")?.with(|rules| {
+///     rules.filter = Filter::Bicubic;
+///     rules.random_crop = Some(RandomCrop::default());
+///     rules.flip = 0.5;
+/// })?;
+/// assert_eq!(Recipe::from_json(&training.to_json())?, training);
+/// # Ok::<(), patchfeed::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Recipe(RecipeRules);
+
+impl Recipe {
+    /// The names that [`Recipe::named`] knows.
+    pub const NAMES: &[&str] =
+        &["jtp3", "siglip2", "timm-naflex", "qwen2-vl", "vit", "clip", "dinov2"];
+
+    /// The default recipe: JTP-3's 8-bit patches, 16 pixels a side, at most 1024 of them.
+    pub fn jtp3() -> Self {
+        Self(named::jtp3())
+    }
+
+    /// One of [`Recipe::NAMES`].
+    pub fn named(name: &str) -> Result<Self, Error> {
+        named::rules(name).map(Self).ok_or_else(|| {
+            let names = Self::NAMES.join(", ");
+            Error::Invalid(format!("no recipe is named {name:?}; the names are {names}"))
+        })
+    }
+
+    /// Reads a saved recipe, or the text of a model's `preprocessor_config.json`.
+    pub fn from_json(text: &str) -> Result<Self, Error> {
+        Self::from_value(&fields::parse(text)?)
+    }
+
+    fn from_value(value: &serde_json::Value) -> Result<Self, Error> {
+        Self::checked(saved::read(value)?)
+    }
+
+    /// The recipe as versioned JSON, with every rule written out.
+    pub fn to_json(&self) -> String {
+        saved::write(&self.0)
+    }
+
+    /// What the recipe does.
+    pub fn rules(&self) -> &RecipeRules {
+        &self.0
+    }
+
+    /// Changes any rules, and checks that they still work together.
+    pub fn with(mut self, change: impl FnOnce(&mut RecipeRules)) -> Result<Self, Error> {
+        change(&mut self.0);
+        Self::checked(self.0)
+    }
+
+    /// Sets the side of a patch, in pixels. The greatest number of patches stays as it was.
+    pub fn patch_size(self, pixels: u32) -> Result<Self, Error> {
+        self.with(|rules| {
+            if let SizeRule::Area { max_pixels, .. } = &mut rules.size
+                && pixels != rules.patch_size
+            {
+                let patches = (*max_pixels / u64::from(rules.patch_size).pow(2)).max(1);
+                *max_pixels = patches.saturating_mul(u64::from(pixels).pow(2));
+            }
+            rules.patch_size = pixels;
+        })
+    }
+
+    /// Sets the greatest number of patches in a picture. Recipes of a fixed size refuse it.
+    pub fn max_seq_len(mut self, patches: u32) -> Result<Self, Error> {
+        validate::within("max_seq_len", patches, validate::MAX_SEQ_LEN)?;
+        match &mut self.0.size {
+            SizeRule::Shrink { max_seq_len } | SizeRule::Fit { max_seq_len } => {
+                *max_seq_len = patches;
+            }
+            SizeRule::Area { max_pixels, .. } => {
+                *max_pixels = u64::from(patches) * u64::from(self.0.patch_size).pow(2);
+            }
+            _ => {
+                return Err(Error::Invalid(format!(
+                    "max_seq_len does not apply to the recipe {:?}, which sets its size in pixels",
+                    self.0.name
+                )));
+            }
+        }
+        Self::checked(self.0)
+    }
+
+    /// Chooses whose resize to equal.
+    pub fn resampler(self, resampler: Resampler) -> Result<Self, Error> {
+        self.with(|rules| rules.resampler = resampler)
+    }
+
+    fn checked(rules: RecipeRules) -> Result<Self, Error> {
+        rules.validate().map(|()| Self(rules))
+    }
+}
+
+impl Default for Recipe {
+    fn default() -> Self {
+        Self::jtp3()
+    }
+}
