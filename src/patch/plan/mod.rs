@@ -84,7 +84,8 @@ impl Plan {
         };
         let kept = rules.crop.unwrap_or(resized);
         check_shape(rules, resized, kept)?;
-        if resized.width > width || resized.height > height {
+        // A sliver can grow enormously. Lowered limits are meant for files, and do not count here.
+        if Limits::default().check_size(resized.width, resized.height).is_err() {
             limits.check_size(resized.width, resized.height).map_err(|fault| {
                 Fault::new(fault.stage, format!("once resized from {upright}, {}", fault.message))
             })?;

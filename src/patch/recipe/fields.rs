@@ -54,6 +54,10 @@ impl<'a> Field<'a> {
         T::try_from(whole).map_err(|_| self.refuse("that is too large"))
     }
 
+    pub(super) fn positive(&self) -> Result<u32, Error> {
+        Some(self.whole()?).filter(|&n| n > 0).ok_or_else(|| self.refuse("it must be at least 1"))
+    }
+
     pub(super) fn text(&self) -> Result<&'a str, Error> {
         self.value.as_str().ok_or_else(|| self.refuse("it must be a string"))
     }

@@ -2,20 +2,30 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::Recipe;
+use super::{Recipe, fields};
 use crate::Error;
 
 /// Large enough for a `config.json` with 20,000 labels, and too small for a model's weights.
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
+const PREPROCESSOR: &str = "preprocessor_config.json";
+const PROCESSOR: &str = "processor_config.json";
+const MODEL: &str = "config.json";
+
 impl Recipe {
-    /// Reads a saved recipe, a `preprocessor_config.json`, or the model folder that holds one.
+    /// Reads a saved recipe, a `preprocessor_config.json`, or a model's folder.
+    ///
+    /// The model's `config.json` is used too, if it is there: see [`Recipe::from_config`].
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        let file = if path.is_dir() { path.join("preprocessor_config.json") } else { path.into() };
-        Self::from_json(&read_text(&file)?)
+        let file = if path.is_dir() { config_in(path)? } else { path.into() };
+        let model = file.with_file_name(MODEL);
+        let in_model =
+            (file.ends_with(PREPROCESSOR) || file.ends_with(PROCESSOR)) && model.is_file();
+        let model = in_model.then(|| read_text(&model)).transpose()?;
+        Self::from_config(&read_text(&file)?, model.as_deref())
             .map_err(|error| Error::Invalid(format!("{}: {error}", file.display())))
     }
 
@@ -31,6 +41,27 @@ impl Recipe {
             _ => Self::open(path),
         }
     }
+}
+
+/// The file that holds a model's image settings, in the order transformers looks for it.
+fn config_in(folder: &Path) -> Result<PathBuf, Error> {
+    let places = [
+        (PROCESSOR, Some("image_processor")),
+        (PREPROCESSOR, None),
+        (MODEL, Some("pretrained_cfg")),
+    ];
+    for (name, key) in places {
+        let file = folder.join(name);
+        if !file.is_file() {
+            continue;
+        }
+        let Some(key) = key else { return Ok(file) };
+        // Broken JSON is chosen too, so that reading it reports the fault.
+        if fields::parse(&read_text(&file)?).map_or(true, |json| json.get(key).is_some()) {
+            return Ok(file);
+        }
+    }
+    Err(Error::Io(format!("{} has no {PREPROCESSOR}", folder.display())))
 }
 
 fn read_text(path: &Path) -> Result<String, Error> {

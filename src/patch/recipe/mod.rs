@@ -2,6 +2,8 @@
 //!
 //! A recipe is data. `plan` turns it into sizes, and `collate` into tensors.
 
+mod config;
+mod family;
 mod fields;
 #[cfg(feature = "threads")]
 mod file;
@@ -11,6 +13,8 @@ mod saved;
 mod validate;
 
 pub use rules::*;
+
+use serde_json::Value;
 
 use crate::Error;
 
@@ -51,11 +55,21 @@ impl Recipe {
 
     /// Reads a saved recipe, or the text of a model's `preprocessor_config.json`.
     pub fn from_json(text: &str) -> Result<Self, Error> {
-        Self::from_value(&fields::parse(text)?)
+        Self::from_config(text, None)
     }
 
-    fn from_value(value: &serde_json::Value) -> Result<Self, Error> {
-        Self::checked(saved::read(value)?)
+    /// [`Recipe::from_json`], helped by the text of the model's `config.json`. That tells the
+    /// patch size of a model that cuts its own patches, and the processor of a config that names
+    /// none. The resampler of a transformers config is [`Resampler::Torchvision`].
+    pub fn from_config(text: &str, model_config: Option<&str>) -> Result<Self, Error> {
+        let model = model_config.map(fields::parse).transpose();
+        let model = model.map_err(|error| Error::Invalid(format!("config.json is {error}")))?;
+        Self::from_value(&fields::parse(text)?, model.as_ref())
+    }
+
+    fn from_value(value: &Value, model: Option<&Value>) -> Result<Self, Error> {
+        let is_config = config::is_config(value);
+        Self::checked(if is_config { config::read(value, model) } else { saved::read(value) }?)
     }
 
     /// The recipe as versioned JSON, with every rule written out.

@@ -3,11 +3,10 @@
 use super::rules::*;
 use crate::DType;
 
-pub(super) const BYTE_TO_UNIT: f64 = 1.0 / 255.0;
+const BYTE_TO_UNIT: f64 = 1.0 / 255.0;
 
-pub(super) const HALF: Normalize = Normalize { mean: [0.5; 3], std: [0.5; 3] };
-pub(super) const IMAGENET: Normalize =
-    Normalize { mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225] };
+const HALF: Normalize = Normalize { mean: [0.5; 3], std: [0.5; 3] };
+const IMAGENET: Normalize = Normalize { mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225] };
 pub(super) const CLIP: Normalize = Normalize {
     mean: [0.48145466, 0.4578275, 0.40821073],
     std: [0.26862954, 0.26130258, 0.27577711],
@@ -62,7 +61,7 @@ pub(super) fn siglip2() -> RecipeRules {
     }
 }
 
-fn timm_naflex() -> RecipeRules {
+pub(super) fn timm_naflex() -> RecipeRules {
     RecipeRules {
         name: "timm-naflex".into(),
         exif: false,

@@ -136,7 +136,7 @@ impl Serialize for Recipe {
 impl<'de> Deserialize<'de> for Recipe {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let recipe = if deserializer.is_human_readable() {
-            Self::from_value(&Value::deserialize(deserializer)?)
+            Self::from_value(&Value::deserialize(deserializer)?, None)
         } else {
             Self::from_json(&String::deserialize(deserializer)?)
         };

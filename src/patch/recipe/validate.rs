@@ -61,8 +61,8 @@ impl RecipeRules {
 
     fn validate_crop(&self) -> Result<(), Error> {
         let Some(crop) = self.crop else { return Ok(()) };
-        within("the width of the crop", crop.width, MAX_SIDE)?;
-        within("the height of the crop", crop.height, MAX_SIDE)?;
+        within("the width of crop (crop_size)", crop.width, MAX_SIDE)?;
+        within("the height of crop (crop_size)", crop.height, MAX_SIDE)?;
         let least = match self.size {
             SizeRule::Exact { width, height } => Size { width, height },
             SizeRule::ShortestEdge { pixels } => Size { width: pixels, height: pixels },
@@ -71,7 +71,7 @@ impl RecipeRules {
         };
         if crop.width > least.width || crop.height > least.height {
             return Err(Error::Invalid(format!(
-                "the crop size, {crop}, is larger than a picture resized to {least}"
+                "crop (crop_size in a config) is {crop}, larger than a picture resized to {least}"
             )));
         }
         Ok(())
@@ -104,10 +104,13 @@ impl RecipeRules {
 
     fn validate_numbers(&self) -> Result<(), Error> {
         let positive = |value: f64| (value as f32).is_normal() && value > 0.0;
-        require(self.rescale.is_none_or(positive), "the rescale factor must be over 0")?;
+        require(self.rescale.is_none_or(positive), "rescale (rescale_factor) must be over 0")?;
         if let Some(Normalize { mean, std }) = self.normalize {
-            require(mean.iter().all(|&v| (v as f32).is_finite()), "each mean must be finite")?;
-            require(std.into_iter().all(positive), "each std must be over 0")?;
+            require(
+                mean.iter().all(|&v| (v as f32).is_finite()),
+                "each mean (image_mean) must be finite",
+            )?;
+            require(std.into_iter().all(positive), "each std (image_std) must be over 0")?;
         }
         require((0.0..=1.0).contains(&self.flip), "flip is a chance, from 0 to 1")?;
         if let Some(RandomCrop { scale, ratio }) = self.random_crop {
