@@ -1,0 +1,95 @@
+//! Copies what a JPEG needs for its pixels, and nothing else, into a stream that a strict decoder takes.
+
+use super::segments::{DAC, DHT, DQT, DRI, EOI, SOS, Segments, is_frame};
+use super::{FORMAT, Jpeg};
+use crate::Fault;
+use crate::patch::decode::{damaged, truncated};
+
+/// The copy, and whether the file had its end marker.
+pub(super) fn copy(jpeg: &Jpeg<'_>) -> Result<(Vec<u8>, bool), Fault> {
+    let frame = &jpeg.frame;
+    let mut out = Vec::with_capacity(jpeg.tables.len() + jpeg.bytes.len() + 32);
+    out.extend([0xFF, 0xD8]);
+    let transform = if jpeg.ycbcr { frame.components.len() as u8 - 2 } else { 0 };
+    push(&mut out, 0xEE, &[b"Adobe\0\x64\0\0\0\0".as_slice(), &[transform]].concat());
+    for (marker, body) in Segments(jpeg.tables).filter(|(marker, _)| matches!(*marker, DQT | DHT)) {
+        push(&mut out, marker, body);
+    }
+
+    // For each component, the coefficients whose last bit has come, and whether any scan has it.
+    let mut finished = [0_u64; 4];
+    let mut seen = [false; 4];
+    let count = frame.components.len();
+    let (mut has_frame, mut has_end) = (false, false);
+    let mut segments = Segments(jpeg.bytes);
+    while let Some((marker, body)) = segments.next() {
+        match marker {
+            EOI if has_frame => {
+                has_end = true;
+                break;
+            }
+            DQT | DHT | DAC | DRI => push(&mut out, marker, body),
+            _ if is_frame(marker) && !has_frame => {
+                has_frame = true;
+                // Components are renumbered, as some writers give them all one identifier.
+                let mut body = body[..6 + 3 * count].to_vec();
+                body[6..].iter_mut().step_by(3).zip(1..).for_each(|(id, number)| *id = number);
+                push(&mut out, marker, &body);
+            }
+            SOS => {
+                let mut body = body.to_vec();
+                let (members, [first, last, bits]) = scan_header(&mut body, jpeg)?;
+                for member in (0..count).filter(|&index| members[index]) {
+                    seen[member] = true;
+                    if !frame.is_progressive() {
+                        finished[member] = u64::MAX;
+                    } else if bits & 15 == 0 {
+                        finished[member] |=
+                            (first..=last.min(63)).fold(0, |set, index| set | 1 << index);
+                    }
+                }
+                push(&mut out, SOS, &body);
+                out.extend_from_slice(segments.scan_data());
+            }
+            _ => {}
+        }
+        if finished[..count].iter().all(|&set| set == u64::MAX) {
+            has_end = segments.any(|(marker, _)| marker == EOI);
+            break;
+        }
+    }
+    // A progressive file may leave detail out on purpose, but then it must say where it ends.
+    if !(0..count).all(|index| finished[index] == u64::MAX || has_end && seen[index]) {
+        return Err(truncated(FORMAT));
+    }
+    out.extend([0xFF, EOI]);
+    Ok((out, has_end))
+}
+
+/// Mends a scan header in place. Gives its components, and its band and bit positions.
+fn scan_header(body: &mut [u8], jpeg: &Jpeg<'_>) -> Result<([bool; 4], [u8; 3]), Fault> {
+    let bad = || damaged(FORMAT, "a scan header does not match the frame");
+    let (count, rest) = body.split_first_mut().ok_or_else(bad)?;
+    let (selectors, band) = rest.split_at_mut_checked(2 * usize::from(*count)).ok_or_else(bad)?;
+    let band: &mut [u8; 3] = band.try_into().map_err(|_| bad())?;
+    let mut members = [false; 4];
+    for id in selectors.iter_mut().step_by(2) {
+        let mut components = jpeg.frame.components.iter().zip(members);
+        let index = components
+            .position(|(component, taken)| component[0] == *id && !taken)
+            .ok_or_else(bad)?;
+        members[index] = true;
+        *id = index as u8 + 1;
+    }
+    if !jpeg.frame.is_progressive() && !jpeg.frame.is_lossless() {
+        // A sequential scan has no use for these, and some phones write zeros.
+        *band = [0, 63, 0];
+    }
+    Ok((members, *band))
+}
+
+fn push(out: &mut Vec<u8>, marker: u8, body: &[u8]) {
+    out.extend([0xFF, marker]);
+    out.extend((body.len() as u16 + 2).to_be_bytes());
+    out.extend_from_slice(body);
+}

@@ -1,0 +1,87 @@
+//! Says what a file is when it is none of the formats that we decode.
+
+const SIGNATURES: &[(&[u8], &str)] = &[
+    (b"version https://git-lfs", "a Git LFS pointer, not the picture; run `git lfs pull`"),
+    (b"/annex/objects/", "a git-annex pointer, not the picture; run `git annex get`"),
+    (b"\0\x05\x16\x07", "a macOS sidecar (AppleDouble), not a picture"),
+    (b"\0\0\0\x01Bud1", "a macOS .DS_Store file, not a picture"),
+    (b"\x89PNG", "a PNG with a damaged signature, as after a transfer in text mode"),
+    (b"%PDF", "a PDF document, not a picture"),
+    (b"PK\x03\x04", "a ZIP archive, not a picture"),
+    (b"\x1f\x8b", "a gzip file, not a picture; decompress it"),
+    (b"\x89HDF", "an HDF5 file, not a picture"),
+    (b"\x93NUMPY", "a NumPy array, not a picture"),
+    (b"\x1a\x45\xdf\xa3", "a WebM or Matroska video, not a picture"),
+];
+
+const OTHER_FORMATS: &[(&[u8], &str)] = &[
+    (b"\xff\x0a", "JPEG XL"),
+    (b"\0\0\0\x0cJXL ", "JPEG XL"),
+    (b"\0\0\0\x0cjP  ", "JPEG 2000"),
+    (b"\xff\x4f\xff\x51", "JPEG 2000"),
+    (b"8BPS", "Photoshop"),
+    (b"\x76\x2f\x31\x01", "OpenEXR"),
+    (b"qoif", "QOI"),
+    (b"\0\0\x01\0", "ICO"),
+];
+
+pub(super) fn describe(bytes: &[u8]) -> String {
+    let start = &bytes[..bytes.len().min(1024)];
+    let find = |table: &[(&[u8], &'static str)]| {
+        table.iter().find(|(magic, _)| start.starts_with(magic)).map(|e| e.1)
+    };
+    if start.is_empty() {
+        return "the file is empty".into();
+    }
+    if let Some(what) = find(SIGNATURES) {
+        return format!("the file is {what}");
+    }
+    let text = String::from_utf8_lossy(start).to_ascii_lowercase();
+    let text = text.trim_start_matches('\u{feff}').trim_start();
+    let markup = |tags: &[&str]| text.starts_with('<') && tags.iter().any(|tag| text.contains(tag));
+    let is_page = markup(&["<!doctype html", "<html", "<head", "<body", "<script", "<h1"]);
+    let is_media = start.get(4..8) == Some(b"ftyp");
+    let format = match start {
+        _ if is_media => heif_family(start),
+        _ if !is_page && markup(&["<svg"]) => Some("SVG"),
+        [b'P', b'1'..=b'7', b'\n' | b'\r' | b' ', ..] => Some("Netpbm"),
+        _ => find(OTHER_FORMATS),
+    };
+    if let Some(format) = format {
+        return format!(
+            "the file is {format}, which is not supported; convert it to JPEG, PNG or WebP"
+        );
+    }
+    let what = match start {
+        _ if is_media => "an MP4 or QuickTime video",
+        _ if is_page => "a web page (HTML)",
+        _ if text.starts_with('<') => "XML or HTML text",
+        _ if text.starts_with("{\"") || text.starts_with("{\n") => "JSON text",
+        _ if start.iter().all(|&byte| byte == 0) => {
+            "zeros at its start, as after an unfinished download"
+        }
+        _ if start.iter().all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace()) => {
+            "plain text"
+        }
+        _ => {
+            return format!(
+                "not a JPEG, PNG, WebP, GIF, BMP or TIFF file: it starts {:02x?}",
+                &start[..start.len().min(8)]
+            );
+        }
+    };
+    format!("the file is {what}, not a picture")
+}
+
+/// The still format among the brands of an ISO media file's first box.
+fn heif_family(start: &[u8]) -> Option<&'static str> {
+    let len = super::bytes::big(start, 0, 4)? as usize;
+    let brands = start.get(8..len.min(start.len()))?;
+    let has = |wanted: &[&[u8]]| brands.chunks_exact(4).any(|brand| wanted.contains(&brand));
+    if has(&[b"avif", b"avis"]) {
+        Some("AVIF")
+    } else {
+        has(&[b"heic", b"heix", b"hevc", b"heim", b"heis", b"mif1", b"msf1"])
+            .then_some("HEIC (HEIF)")
+    }
+}
