@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::collate::item_bytes;
 use crate::{
-    Alpha, Content, DType, Draw, Fault, Filter, Limits, Recipe, RecipeRules, Resampler, Size, Stage,
+    Alpha, Content, DType, Draw, Fault, Filter, Grid, Limits, Recipe, RecipeRules, Resampler, Size, Stage,
 };
 
 /// A part of a picture, in pixels from its top left corner.
@@ -69,21 +69,13 @@ impl Plan {
             if rules.exif && (1..=8).contains(&orientation) { orientation } else { 1 };
         let (width, height) = if orientation >= 5 { (stored.1, stored.0) } else { stored };
         let upright = Size { width, height };
-        if width == 0 || height == 0 {
-            return Err(Fault::new(Stage::Decode, format!("{upright} has no pixels")));
-        }
+        check_not_empty(upright)?;
 
         let source = match &rules.random_crop {
             Some(ranges) => random::crop(ranges, upright, draw),
             None => Rect::centred(upright, upright),
         };
-        let resized = match rules.fixed_size() {
-            // The random crop takes the centre crop's place.
-            Some(fixed) if rules.random_crop.is_some() => fixed,
-            _ => size::resized(rules, source.size())?,
-        };
-        let kept = rules.crop.unwrap_or(resized);
-        check_shape(rules, resized, kept)?;
+        let (resized, kept) = sizes(rules, source.size())?;
         // A sliver can grow enormously. Lowered limits are meant for files, and do not count here.
         if Limits::default().check_size(resized.width, resized.height).is_err() {
             limits.check_size(resized.width, resized.height).map_err(|fault| {
@@ -107,6 +99,33 @@ impl Plan {
             icc: rules.icc,
         })
     }
+}
+
+impl Recipe {
+    /// The grid of an upright picture of this size, without loading it: to sort a dataset into
+    /// batches of like length, say. Under a random crop, `size` is the crop's.
+    pub fn grid(&self, size: Size) -> Result<Grid, Fault> {
+        check_not_empty(size)?;
+        sizes(self.rules(), size).map(|(_, kept)| self.rules().grid(kept))
+    }
+}
+
+/// What `source` is resized to, and how much of that is kept.
+fn sizes(rules: &RecipeRules, source: Size) -> Result<(Size, Size), Fault> {
+    let resized = match rules.fixed_size() {
+        // The random crop takes the centre crop's place.
+        Some(fixed) if rules.random_crop.is_some() => fixed,
+        _ => size::resized(rules, source)?,
+    };
+    let kept = rules.crop.unwrap_or(resized);
+    check_shape(rules, resized, kept).map(|()| (resized, kept))
+}
+
+fn check_not_empty(size: Size) -> Result<(), Fault> {
+    if size.width == 0 || size.height == 0 {
+        return Err(Fault::new(Stage::Decode, format!("{size} has no pixels")));
+    }
+    Ok(())
 }
 
 /// Refuses a picture that the recipe's crop or tensors cannot hold.

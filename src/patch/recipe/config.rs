@@ -117,7 +117,6 @@ fn filter(field: &Field) -> Result<Filter, Error> {
         Ok(1) => Ok(Filter::Lanczos),
         Ok(2) => Ok(Filter::Bilinear),
         Ok(3) => Ok(Filter::Bicubic),
-        _ if field.value.is_null() => Ok(Filter::Bilinear),
         _ => Err(field.refuse("patchfeed has 1 (Lanczos), 2 (bilinear) and 3 (bicubic)")),
     }
 }
