@@ -3,14 +3,18 @@
 //! Each format reports its orientation and ICC profile; applying them is left to the caller.
 //! Unusable metadata is ignored, and missing pixel data is an error.
 
+mod bmp;
 pub(super) mod bytes;
 mod directory;
+mod gif;
 mod inflate;
 mod jpeg;
+mod lzw;
 mod orientation;
 mod palette;
 mod png;
 mod sniff;
+mod tiff;
 mod webp;
 
 use std::fmt::Display;
@@ -125,24 +129,33 @@ pub(crate) fn open<'a>(bytes: &'a [u8], limits: &Limits) -> Result<Box<dyn Decod
         [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => {
             Box::new(webp::WebP::open(bytes, limits)?)
         }
+        [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => Box::new(gif::Gif::open(bytes, limits)?),
+        [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..] => {
+            Box::new(tiff::Tiff::open(bytes, limits)?)
+        }
+        // Two letters prove little, so the header's length must fit too.
+        [b'B', b'M', ..] if matches!(bytes::little(bytes, 14, 4), Some(12 | 16..=124)) => {
+            Box::new(bmp::Bmp::open(bytes, limits)?)
+        }
         _ => return Err(Fault::new(Stage::Decode, sniff::describe(bytes))),
     })
 }
 
+fn title(format: &str) -> String {
+    if format == "webp" { "WebP".into() } else { format.to_ascii_uppercase() }
+}
+
 fn truncated(format: &str) -> Fault {
-    let format = format.to_ascii_uppercase();
+    let format = title(format);
     Fault::new(Stage::Decode, format!("truncated {format}: the data ends before the picture does"))
 }
 
 fn damaged(format: &str, why: impl Display) -> Fault {
-    Fault::new(Stage::Decode, format!("damaged {}: {why}", format.to_ascii_uppercase()))
+    Fault::new(Stage::Decode, format!("damaged {}: {why}", title(format)))
 }
 
 fn unsupported(format: &str, what: impl Display) -> Fault {
-    Fault::new(
-        Stage::Decode,
-        format!("{} with {what} is not supported", format.to_ascii_uppercase()),
-    )
+    Fault::new(Stage::Decode, format!("{} with {what} is not supported", title(format)))
 }
 
 /// A buffer whose size a file chose. Running out of memory costs that item, not the process.

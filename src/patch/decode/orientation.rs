@@ -15,7 +15,7 @@ fn in_exif(mut exif: &[u8]) -> Option<u64> {
     while let Some(rest) = exif.strip_prefix(b"Exif\0\0") {
         exif = rest;
     }
-    Directory::first(exif)?.number(274)
+    Directory::first(exif)?.values(274)?.get(0)
 }
 
 fn in_xmp(xmp: &[u8]) -> Option<u64> {

@@ -49,6 +49,9 @@ impl<'a> Frame<'a> {
             Some(Self { marker, size: (big(body, 3, 2)?, big(body, 1, 2)?), components })
         };
         let frame = fields().ok_or_else(|| damaged(FORMAT, "its frame header is too short"))?;
+        if frame.components.iter().any(|component| component[1] >> 4 == 3) {
+            return Err(unsupported(FORMAT, "a horizontal sampling factor of 3"));
+        }
         match (marker, body[0]) {
             (0xC0..=0xC3 | 0xC9 | 0xCA, 8) => Ok(frame),
             (_, 8) => Err(unsupported(FORMAT, "hierarchical or lossless arithmetic coding")),
@@ -58,6 +61,10 @@ impl<'a> Frame<'a> {
 
     fn is_progressive(&self) -> bool {
         self.marker & 3 == 2
+    }
+
+    fn is_arithmetic(&self) -> bool {
+        self.marker & 8 != 0
     }
 
     fn is_lossless(&self) -> bool {
@@ -109,6 +116,27 @@ impl<'a> Jpeg<'a> {
         Ok(Self { header, tables: &[], bytes, frame, ycbcr, inverted: channels == Channels::Cmyk })
     }
 
+    /// A strip or tile of a TIFF, whose tags say what the components are.
+    pub(super) fn embedded(tables: &'a [u8], bytes: &'a [u8], ycbcr: bool) -> Result<Self, Fault> {
+        // The TIFF has met the caller's limits, and checks this size against its own.
+        let jpeg = Self::open(bytes, &Limits { max_pixels: u64::MAX, ..Limits::default() })?;
+        Ok(Self {
+            tables,
+            ycbcr: ycbcr && jpeg.header.channels == Channels::Rgb,
+            inverted: false,
+            ..jpeg
+        })
+    }
+
+    /// FNV-1a of the pixels.
+    fn digest(&self, stream: &[u8]) -> Result<u64, Fault> {
+        let mut sum = 0xCBF2_9CE4_8422_2325_u64;
+        self.read_rows(stream, &mut |row| {
+            row.iter().for_each(|&byte| sum = (sum ^ u64::from(byte)).wrapping_mul(0x100_0000_01B3))
+        })?;
+        Ok(sum)
+    }
+
     fn read_rows(&self, stream: &[u8], row: Rows<'_>) -> Result<(), Fault> {
         let output = match self.header.channels {
             Channels::Grey => ColorSpace::Luma,
@@ -150,9 +178,16 @@ impl Decoder for Jpeg<'_> {
     }
 
     fn decode(self: Box<Self>, _: &mut Scratch, row: Rows<'_>) -> Result<(), Fault> {
-        let (stream, has_end) = tidy::copy(&self)?;
-        self.read_rows(&stream, row)
-            .map_err(|fault| if has_end { fault } else { truncated(FORMAT) })
+        let guarded = tidy::copy(&self, true)?;
+        let explain = |fault| if guarded.has_end { fault } else { truncated(FORMAT) };
+        // If what follows the data changes the picture, the data is not all there.
+        if guarded.may_lack_bits
+            && self.digest(&guarded.stream).map_err(explain)?
+                != self.digest(&tidy::copy(&self, false)?.stream)?
+        {
+            return Err(truncated(FORMAT));
+        }
+        self.read_rows(&guarded.stream, row).map_err(explain)
     }
 }
 
@@ -160,7 +195,7 @@ fn fault(error: DecodeErrors) -> Fault {
     if error.is_recoverable_eof() {
         truncated(FORMAT)
     } else {
-        damaged(FORMAT, error.to_string().trim())
+        damaged(FORMAT, error.to_string().trim().trim_matches('"'))
     }
 }
 

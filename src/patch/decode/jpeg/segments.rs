@@ -19,8 +19,13 @@ impl<'a> Segments<'a> {
     /// The entropy-coded data after a scan header, with its restart markers.
     pub(super) fn scan_data(&mut self) -> &'a [u8] {
         let ends = |pair: &[u8]| pair[0] == 0xFF && !matches!(pair[1], 0 | 0xD0..=0xD7 | 0xFF);
-        let (data, rest) =
-            self.0.split_at(self.0.windows(2).position(ends).unwrap_or(self.0.len()));
+        let end = self.0.windows(2).position(ends).unwrap_or_else(|| {
+            // An unfinished download may end in zeros, which would decode. Real data ends in two at most.
+            self.0.len().min(self.0.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 3))
+        });
+        let (data, rest) = self.0.split_at(end);
+        // Fill bytes belong to the marker that follows.
+        let data = &data[..data.iter().rposition(|&byte| byte != 0xFF).map_or(0, |last| last + 1)];
         self.0 = rest;
         data
     }

@@ -5,8 +5,17 @@ use super::{FORMAT, Jpeg};
 use crate::Fault;
 use crate::patch::decode::{damaged, truncated};
 
-/// The copy, and whether the file had its end marker.
-pub(super) fn copy(jpeg: &Jpeg<'_>) -> Result<(Vec<u8>, bool), Fault> {
+pub(super) struct Tidy {
+    pub(super) stream: Vec<u8>,
+    /// Whether the file had its end marker.
+    pub(super) has_end: bool,
+    /// Whether the last scan may have lost refinement bits, which no decoder can tell from padding.
+    pub(super) may_lack_bits: bool,
+}
+
+/// zune-jpeg reads zeros past the end of a progressive scan, even in strict mode. With `guard`, each
+/// such scan is followed by ones, which are never a Huffman code, so that reading on is an error.
+pub(super) fn copy(jpeg: &Jpeg<'_>, guard: bool) -> Result<Tidy, Fault> {
     let frame = &jpeg.frame;
     let mut out = Vec::with_capacity(jpeg.tables.len() + jpeg.bytes.len() + 32);
     out.extend([0xFF, 0xD8]);
@@ -20,7 +29,8 @@ pub(super) fn copy(jpeg: &Jpeg<'_>) -> Result<(Vec<u8>, bool), Fault> {
     let mut finished = [0_u64; 4];
     let mut seen = [false; 4];
     let count = frame.components.len();
-    let (mut has_frame, mut has_end) = (false, false);
+    let (mut has_frame, mut has_end, mut ends_in_dc) = (false, false, false);
+    let needs_guard = frame.is_progressive() && !frame.is_arithmetic();
     let mut segments = Segments(jpeg.bytes);
     while let Some((marker, body)) = segments.next() {
         match marker {
@@ -50,6 +60,10 @@ pub(super) fn copy(jpeg: &Jpeg<'_>) -> Result<(Vec<u8>, bool), Fault> {
                 }
                 push(&mut out, SOS, &body);
                 out.extend_from_slice(segments.scan_data());
+                if guard && needs_guard {
+                    out.extend([[0xFF, 0]; 256].as_flattened());
+                }
+                ends_in_dc = first == 0;
             }
             _ => {}
         }
@@ -58,12 +72,18 @@ pub(super) fn copy(jpeg: &Jpeg<'_>) -> Result<(Vec<u8>, bool), Fault> {
             break;
         }
     }
-    // A progressive file may leave detail out on purpose, but then it must say where it ends.
-    if !(0..count).all(|index| finished[index] == u64::MAX || has_end && seen[index]) {
+    // A progressive file may leave detail out on purpose, and arithmetic coding its last zeros, but
+    // then the file must say where it ends.
+    let is_finished = finished[..count].iter().all(|&set| set == u64::MAX);
+    if seen[..count].contains(&false) || !has_end && (!is_finished || frame.is_arithmetic()) {
         return Err(truncated(FORMAT));
     }
     out.extend([0xFF, EOI]);
-    Ok((out, has_end))
+    Ok(Tidy {
+        stream: out,
+        has_end,
+        may_lack_bits: needs_guard && (!has_end || !is_finished || ends_in_dc),
+    })
 }
 
 /// Mends a scan header in place. Gives its components, and its band and bit positions.
