@@ -1,0 +1,141 @@
+//! RGB matrix profiles to sRGB, with the fixed-point arithmetic of Little CMS's 8-bit matrix-shaper path.
+
+use std::sync::LazyLock;
+
+use bytemuck::{cast_slice, cast_slice_mut};
+
+use crate::patch::plane::Row;
+use crate::patch::profile::Shaper;
+use crate::patch::simd::{Simd, Vector, kernel};
+
+const ONE: i32 = 1 << 14;
+
+/// Linear light, from 0 to `ONE`, to its sRGB byte. The length is a power of two so that a mask can check an index.
+type Encoding = [u8; 2 * ONE as usize];
+
+static ENCODING: LazyLock<Box<Encoding>> = LazyLock::new(|| {
+    let byte = |level: usize| {
+        let linear = level as f64 / f64::from(ONE);
+        let encoded = if linear <= 0.003_130_8 { 12.92 * linear } else { 1.055 * libm::pow(linear, 1.0 / 2.4) - 0.055 };
+        let word = (65535.0 * f64::from(encoded as f32) + 0.5) as u32;
+        ((65281 * word + (1 << 23)) >> 24) as u8
+    };
+    // Most neighbours are equal and the curve only rises, so each step is found by bisection.
+    let mut table = Box::new([255; 2 * ONE as usize]);
+    let mut start = 0;
+    for value in 0..255 {
+        let (mut low, mut high) = (start, (start + 256).min(ONE as usize));
+        while low < high {
+            let middle = (low + high) / 2;
+            (low, high) = if byte(middle) <= value { (middle + 1, high) } else { (low, middle) };
+        }
+        table[start..low].fill(value);
+        start = low;
+    }
+    table
+});
+
+fn encode(table: &Encoding, sum: i32) -> u8 {
+    table[(sum.wrapping_add(ONE / 2) >> 14).clamp(0, ONE) as usize]
+}
+
+/// The colours that a profile provably leaves alone. For the many profiles that are all but sRGB, that is nearly all.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Unchanged {
+    /// Those with every channel at or above its floor,
+    floors: [u8; 3],
+    /// and those whose channels differ by no more than this.
+    spread: u8,
+}
+
+impl Unchanged {
+    pub fn of(shaper: &Shaper) -> Option<Self> {
+        let in_range = |values: &[i32]| values.iter().all(|value| value.abs() < 2 * ONE);
+        let curves_rise = shaper.curves.iter().all(|curve| curve.is_sorted() && in_range(curve));
+        if !curves_rise || !in_range(shaper.matrix.as_flattened()) {
+            return None;
+        }
+        let table = &**ENCODING;
+        // The sum is monotonic in each channel, so it is enough to look at the ends of their ranges.
+        let holds = |channel: usize, value: usize, spread: usize| {
+            let (mut least, mut most) = (0i64, 0i64);
+            for (other, curve) in shaper.curves.iter().enumerate() {
+                let reach = if other == channel { 0 } else { spread };
+                let ends = [value.saturating_sub(reach), (value + reach).min(255)];
+                let [a, b] = ends.map(|end| i64::from(shaper.matrix[channel][other] * curve[end]));
+                (least, most) = (least + a.min(b), most + a.max(b));
+            }
+            [least, most].iter().all(|&sum| i32::try_from(sum).is_ok_and(|sum| usize::from(encode(table, sum)) == value))
+        };
+        let holds_everywhere = |spread: usize| (0..3).all(|c| (0..256).all(|value| holds(c, value, spread)));
+        let spread = [255, 128, 64, 32, 16, 0].into_iter().find(|&spread| holds_everywhere(spread.into()))?;
+        let floor = |c: usize| u8::try_from((0..256).rfind(|&value| !holds(c, value, 255)).map_or(0, |value| value + 1)).ok();
+        let floors = [floor(0)?, floor(1)?, floor(2)?];
+        floors.iter().all(|&floor| floor < 96).then_some(Self { floors, spread })
+    }
+}
+
+/// Converts `width` pixels in place.
+pub(super) fn convert(shaper: &Shaper, unchanged: Option<Unchanged>, row: Row<'_>, width: usize) {
+    match unchanged {
+        Some(Unchanged { spread: 255, .. }) => {}
+        Some(unchanged) => convert_few(shaper, &ENCODING, unchanged, row, width),
+        None => convert_all(shaper, &ENCODING, row, width),
+    }
+}
+
+kernel! {
+    fn convert_few(s: S, shaper: &Shaper, table: &Encoding, unchanged: Unchanged, row: Row<'_>, width: usize) {
+        let [red, green, blue] = row.map(|row| row[..width.next_multiple_of(S::BYTES)].chunks_exact_mut(S::BYTES));
+        let [red_floor, green_floor, blue_floor] = unchanged.floors;
+        for ((red, green), blue) in red.zip(green).zip(blue) {
+            let (r, g, b) = (s.load(red), s.load(green), s.load(blue));
+            let dark = (s.splat8(red_floor).saturating_sub_u8(r))
+                .or(s.splat8(green_floor).saturating_sub_u8(g))
+                .or(s.splat8(blue_floor).saturating_sub_u8(b));
+            let spread = r.max_u8(g).max_u8(b).saturating_sub_u8(r.min_u8(g).min_u8(b));
+            let mut pixels = dark.min_u8(spread.saturating_sub_u8(s.splat8(unchanged.spread))).nonzero_bytes();
+            while pixels != 0 {
+                let i = pixels.trailing_zeros() as usize;
+                pixels &= pixels - 1;
+                let [r, g, b] = [(0, red[i]), (1, green[i]), (2, blue[i])].map(|(c, v)| shaper.curves[c][usize::from(v)]);
+                let sum = |m: [i32; 3]| (m[0] * r).wrapping_add(m[1] * g).wrapping_add(m[2] * b);
+                [red[i], green[i], blue[i]] = shaper.matrix.map(|m| encode(table, sum(m)));
+            }
+        }
+    }
+}
+
+kernel! {
+    fn convert_all(s: S, shaper: &Shaper, table: &Encoding, row: Row<'_>, width: usize) {
+        const CHUNK: usize = 256;
+        let mut row = row;
+        let mut light = [[0i32; CHUNK]; 3];
+        let mut matrix = [[s.zero(); 3]; 3];
+        for (to, &weight) in matrix.as_flattened_mut().iter_mut().zip(shaper.matrix.as_flattened()) {
+            *to = s.splat32(weight);
+        }
+        for start in (0..width).step_by(CHUNK) {
+            let len = (width - start).min(CHUNK).next_multiple_of(8);
+            for ((light, row), curve) in light.iter_mut().zip(&row).zip(&shaper.curves) {
+                for (light, samples) in light.as_chunks_mut::<8>().0.iter_mut().zip(row[start..][..len].as_chunks::<8>().0) {
+                    *light = samples.map(|sample| curve[usize::from(sample)]);
+                }
+            }
+            for at in (0..len).step_by(S::BYTES / 4) {
+                let [red, green, blue] = &light;
+                let (r, g, b) =
+                    (s.load(cast_slice(&red[at..])), s.load(cast_slice(&green[at..])), s.load(cast_slice(&blue[at..])));
+                for (m, light) in matrix.iter().zip(&mut light) {
+                    let sum = r.mul32(m[0]).add32(g.mul32(m[1])).add32(b.mul32(m[2])).add32(s.splat32(ONE / 2));
+                    sum.shr_i32(14).max_i32(s.zero()).min_i32(s.splat32(ONE)).store(cast_slice_mut(&mut light[at..]));
+                }
+            }
+            for (light, row) in light.iter().zip(&mut row) {
+                for (light, samples) in light.as_chunks::<8>().0.iter().zip(row[start..][..len].as_chunks_mut::<8>().0) {
+                    *samples = light.map(|level| table[level as usize % table.len()]);
+                }
+            }
+        }
+    }
+}

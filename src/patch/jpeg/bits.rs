@@ -1,0 +1,159 @@
+//! A scan's entropy-coded data: freed of its stuffing once, so that reading bits needs no checks for markers.
+
+use super::Irregular;
+use crate::patch::simd::{Simd, Vector, kernel};
+
+/// Zeros after the data, so that the reader always loads whole words.
+const PADDING: usize = 16;
+
+#[derive(Default)]
+pub(super) struct Entropy {
+    pub bytes: Vec<u8>,
+    /// Where each restart interval ends.
+    ends: Vec<usize>,
+}
+
+kernel! {
+    /// Appends the bytes before the first 0xFF that is not stuffed, and returns that one's place.
+    fn unstuff(s: S, data: &[u8], out: &mut Vec<u8>) -> usize {
+        let mut start = 0;
+        let mut at = 0;
+        loop {
+            while let Some(chunk) = data.get(at..at + S::BYTES) {
+                let plain = s.load(chunk).xor(s.splat8(0xFF)).nonzero_bytes().trailing_ones() as usize;
+                if plain < S::BYTES {
+                    at += plain;
+                    break;
+                }
+                at += S::BYTES;
+            }
+            while data.get(at).is_some_and(|&byte| byte != 0xFF) {
+                at += 1;
+            }
+            if data.get(at + 1) != Some(&0) {
+                out.extend_from_slice(&data[start..at]);
+                return at;
+            }
+            out.extend_from_slice(&data[start..=at]);
+            at += 2;
+            start = at;
+        }
+    }
+}
+
+impl Entropy {
+    /// Takes in the scan that starts `data`, and returns what follows it.
+    pub fn read<'a>(&mut self, mut data: &'a [u8]) -> Result<&'a [u8], Irregular> {
+        self.bytes.clear();
+        self.ends.clear();
+        self.bytes.try_reserve(data.len() + PADDING).map_err(|_| Irregular)?;
+        loop {
+            data = &data[unstuff(data, &mut self.bytes)..];
+            let expected = 0xD0 + (self.ends.len() % 8) as u8;
+            self.ends.push(self.bytes.len());
+            match data {
+                [_, marker, rest @ ..] if *marker == expected => data = rest,
+                _ => break,
+            }
+        }
+        self.bytes.extend_from_slice(&[0; PADDING]);
+        Ok(data)
+    }
+}
+
+/// Reads bits, most significant first. Past the end it gives zeros, which [`Intervals`] then finds.
+#[derive(Clone, Copy)]
+pub(super) struct Bits<'a> {
+    data: &'a [u8],
+    next: usize,
+    word: u64,
+    /// How many of the word's bits lie before `next`.
+    count: u32,
+}
+
+impl<'a> Bits<'a> {
+    fn at(data: &'a [u8], start: usize) -> Self {
+        let mut bits = Self { data, next: start, word: 0, count: 0 };
+        bits.refill();
+        bits
+    }
+
+    /// Tops up to at least 56 bits.
+    #[inline(always)]
+    pub fn refill(&mut self) {
+        let at = self.next.min(self.data.len() - 8);
+        self.word |= u64::from_be_bytes(bytemuck::pod_read_unaligned(&self.data[at..at + 8])) >> self.count;
+        self.next += (63 - self.count as usize) >> 3;
+        self.count |= 56;
+    }
+
+    /// The next `n` bits, for `n` from 1 to 32.
+    #[inline(always)]
+    pub fn peek(&self, n: u32) -> usize {
+        (self.word >> (64 - n)) as usize
+    }
+
+    #[inline(always)]
+    pub fn skip(&mut self, n: u32) {
+        self.word = self.word.wrapping_shl(n);
+        self.count -= n;
+    }
+
+    /// Takes `n` bits, which may be none.
+    #[inline(always)]
+    pub fn take(&mut self, n: u32) -> u64 {
+        let value = (self.word >> 1).wrapping_shr(63 - n);
+        self.skip(n);
+        value
+    }
+
+    /// Takes a signed number of `size` bits.
+    #[inline(always)]
+    pub fn take_signed(&mut self, size: u32) -> i32 {
+        signed(self.take(size) as i32, size)
+    }
+
+    fn passed(&self, end: usize) -> bool {
+        self.next as u64 * 8 - u64::from(self.count) > end as u64 * 8
+    }
+}
+
+/// JPEG writes a negative number as its ones' complement, so with a leading zero.
+#[inline(always)]
+pub(super) fn signed(bits: i32, size: u32) -> i32 {
+    if bits < 1 << size >> 1 { bits + 1 - (1 << size) } else { bits }
+}
+
+/// Steps a reader through a scan's restart intervals.
+pub(super) struct Intervals<'a> {
+    pub bits: Bits<'a>,
+    ends: &'a [usize],
+    length: usize,
+    left: usize,
+}
+
+impl<'a> Intervals<'a> {
+    /// A restart comes after every `length` units, or never if that is 0.
+    pub fn new(entropy: &'a Entropy, length: usize) -> Self {
+        let length = if length == 0 { usize::MAX } else { length };
+        Self { bits: Bits::at(&entropy.bytes, 0), ends: &entropy.ends, length, left: length }
+    }
+
+    /// Claims up to `units` from one interval: how many, and whether they come straight after a restart.
+    pub fn claim(&mut self, units: usize) -> Result<(usize, bool), Irregular> {
+        self.check()?;
+        let restarts = self.left == 0;
+        if restarts {
+            let [end, _, ..] = *self.ends else { return Err(Irregular) };
+            (self.bits, self.ends, self.left) = (Bits::at(self.bits.data, end), &self.ends[1..], self.length);
+        }
+        let units = units.min(self.left);
+        self.left -= units;
+        Ok((units, restarts))
+    }
+
+    /// Fails if more was read than the interval holds: pixel data is missing.
+    pub fn check(&self) -> Result<(), Irregular> {
+        if self.bits.passed(self.ends[0]) { Err(Irregular) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,88 @@
+//! A JPEG decoder for ordinary files: 8-bit, Huffman-coded, grey or YCbCr, baseline or progressive.
+//!
+//! It gives libjpeg-turbo's pixels, one row per channel, straight into the resizer, and runs on the
+//! vector layer, so on WASM's SIMD too. It explains nothing and repairs nothing: at the first
+//! surprise it gives up, and the general decoder in `decode` starts again.
+
+mod bands;
+mod baseline;
+mod bits;
+mod huffman;
+mod idct;
+mod markers;
+mod progressive;
+mod rows;
+#[cfg(test)]
+mod tests;
+mod ycbcr;
+
+use bits::{Entropy, Intervals};
+use huffman::{AcTable, Table};
+use markers::{Frame, Markers, Scan};
+use progressive::Coefficients;
+use rows::Rows;
+
+use super::plane::{Row, trim};
+
+/// The file is damaged, or of a kind that is left to the general decoder.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Irregular;
+
+/// Called for each row in turn, with a function that writes it. A row that is not wanted need not be written.
+pub(crate) type Sink<'a> = dyn FnMut(&mut dyn FnMut(Row<'_>)) + 'a;
+
+/// 8 x 8 coefficients, row by row.
+type Block = [i16; 64];
+
+#[derive(Default)]
+struct Tables {
+    dc: [Table; 3],
+    ac: [AcTable; 3],
+}
+
+/// Buffers that a worker keeps between pictures.
+#[derive(Default)]
+pub(crate) struct Scratch {
+    entropy: Entropy,
+    tables: Box<Tables>,
+    coefficients: [Coefficients; 3],
+    rows: rows::Scratch,
+}
+
+impl Scratch {
+    pub fn trim(&mut self) {
+        trim(&mut self.entropy.bytes);
+        self.coefficients.iter_mut().for_each(Coefficients::trim);
+    }
+}
+
+/// A file whose header is read.
+pub(crate) struct Jpeg<'a> {
+    markers: Markers<'a>,
+    frame: Frame,
+    scan: Scan<'a>,
+}
+
+impl<'a> Jpeg<'a> {
+    pub fn open(bytes: &'a [u8]) -> Result<Self, Irregular> {
+        let (markers, frame, scan) = Markers::open(bytes)?;
+        Ok(Self { markers, frame, scan })
+    }
+
+    /// Width, height and number of channels.
+    pub fn shape(&self) -> (usize, usize, usize) {
+        (self.frame.width, self.frame.height, self.frame.components.len())
+    }
+
+    /// Decodes at `1 / shrink` of the size, for a `shrink` of 1, 2, 4 or 8. Grey fills a row's first channel alone.
+    pub fn decode(self, shrink: usize, scratch: &mut Scratch, sink: &mut Sink<'_>) -> Result<(), Irregular> {
+        let Self { markers, frame, scan } = self;
+        let Scratch { entropy, tables, coefficients, rows } = scratch;
+        let mut rows = Rows::new(&frame, shrink, rows, sink);
+        if frame.progressive {
+            return progressive::decode((markers, &frame, scan), entropy, tables, coefficients, &mut rows);
+        }
+        entropy.read(markers.rest)?;
+        baseline::decode(&frame, &scan, Intervals::new(entropy, scan.restart_interval), tables, &mut rows)
+    }
+}

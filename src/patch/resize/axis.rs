@@ -1,0 +1,42 @@
+//! One axis of a resize, in the picture's stored direction.
+
+use std::ops::Range;
+
+#[derive(Clone, Debug)]
+pub(super) struct Axis {
+    /// The decoded samples that are read.
+    pub window: Range<usize>,
+    /// How many of them the pre-reduction averages into one.
+    pub factor: usize,
+    /// Where the picture starts in the reduced samples, and how far it reaches. Neither need be whole.
+    pub start: f64,
+    pub extent: f64,
+    /// The length after resizing.
+    pub resized: usize,
+    /// The outputs that are wanted.
+    pub kept: Range<usize>,
+    /// Python mirrors this axis before it resizes. Rounding is not symmetric, so we mirror its weights instead.
+    pub mirrored: bool,
+}
+
+impl Axis {
+    /// The number of samples after the pre-reduction.
+    pub fn reduced(&self) -> usize {
+        self.window.len().div_ceil(self.factor)
+    }
+
+    /// Whether the filter is skipped.
+    pub fn is_copy(&self) -> bool {
+        self.resized == self.reduced() && self.extent == self.resized as f64
+    }
+
+    /// How many samples the first block of the pre-reduction lacks: mirrored, the partial block comes first.
+    pub fn missing_at_start(&self) -> usize {
+        if self.mirrored { self.reduced() * self.factor - self.window.len() } else { 0 }
+    }
+}
+
+/// `range` as seen from the other end of an axis of `len`.
+pub(super) fn mirror(range: Range<usize>, len: usize) -> Range<usize> {
+    len - range.end..len - range.start
+}

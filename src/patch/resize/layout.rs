@@ -1,0 +1,95 @@
+//! A plan, restated in the stored picture's axes, so that only the small result has to be turned.
+
+use std::ops::Range;
+
+use super::axis::{Axis, mirror};
+use crate::patch::{Filter, Plan, Rect, Resampler};
+
+/// How to read the resized planes to get the upright picture.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Turn {
+    pub transposed: bool,
+    /// Whether each stored axis runs backwards.
+    pub reverse_x: bool,
+    pub reverse_y: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Layout {
+    /// The width of a decoded row.
+    pub(super) width: usize,
+    pub(super) x: Axis,
+    pub(super) y: Axis,
+    /// The picture is rounded to bytes between the passes, so their order shows in the result.
+    pub(super) vertical_first: bool,
+    pub(super) filter: Filter,
+    pub(super) resampler: Resampler,
+    pub(super) turn: Turn,
+}
+
+fn spans(rect: Rect) -> [Range<usize>; 2] {
+    [(rect.x, rect.width), (rect.y, rect.height)].map(|(at, len)| at as usize..(at + len) as usize)
+}
+
+impl Layout {
+    /// The layout for a picture that is decoded at `1 / shrink` of its size.
+    pub fn new(plan: &Plan, shrink: usize) -> Self {
+        let transposed = plan.orientation >= 5;
+        let mirrored = [matches!(plan.orientation, 2 | 3 | 6 | 7), matches!(plan.orientation, 3 | 4 | 7 | 8)];
+        let whole = [plan.upright.0, plan.upright.1].map(|side| side as usize);
+        let resized = [plan.resized.0, plan.resized.1].map(|side| side as usize);
+        let (source, crop) = (spans(plan.source), spans(plan.crop));
+
+        let [across, down] = [0, 1].map(|i| {
+            let stored = |range: &Range<usize>, len| if mirrored[i] { mirror(range.clone(), len) } else { range.clone() };
+            let span = stored(&source[i], whole[i]);
+            let length = span.len() as f64 / shrink as f64;
+            let factor = if plan.reduce { ((length / resized[i] as f64 / 3.0) as usize).max(1) } else { 1 };
+            Axis {
+                window: span.start / shrink..span.end.div_ceil(shrink),
+                factor,
+                start: (span.start % shrink) as f64 / (shrink * factor) as f64,
+                // Pillow passes the box as f32.
+                extent: f64::from((length / factor as f64) as f32),
+                resized: resized[i],
+                kept: stored(&crop[i], resized[i]),
+                // A shrunk picture's partial block is at the stored end, however it is turned.
+                mirrored: mirrored[i] && shrink == 1,
+            }
+        });
+
+        let [w, h, new_w, new_h] = [across.reduced(), down.reduced(), resized[0], resized[1]].map(|n| n as i64);
+        let down_first = match plan.resampler {
+            Resampler::Pillow => h > new_h && h - new_h > 2 * (w - new_w),
+            Resampler::Pillow12 => h > new_h && h > 100 * w,
+            Resampler::Torchvision => false,
+        };
+        let reverse = [mirrored[0] != plan.flip, mirrored[1]];
+        let (x, y) = if transposed { (down, across) } else { (across, down) };
+        let (stored_x, stored_y) = (usize::from(transposed), usize::from(!transposed));
+        Self {
+            width: whole[stored_x].div_ceil(shrink),
+            x,
+            y,
+            vertical_first: down_first != transposed,
+            filter: plan.filter,
+            resampler: plan.resampler,
+            turn: Turn { transposed, reverse_x: reverse[stored_x], reverse_y: reverse[stored_y] },
+        }
+    }
+
+    /// The width of a decoded row.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// About how much memory resizing holds, the result included.
+    pub fn memory_bytes(&self) -> u64 {
+        let taps = 6 * self.y.reduced().div_ceil(self.y.resized) as u64;
+        let rows = taps.min(self.y.reduced() as u64) + 2 * super::STRIP as u64;
+        let window = if self.vertical_first { self.width } else { self.x.kept.len() } as u64;
+        let strip = (self.width * super::STRIP) as u64;
+        let result = self.x.kept.len() as u64 * self.y.kept.len() as u64;
+        3 * (rows * window + strip + 2 * result)
+    }
+}

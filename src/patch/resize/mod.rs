@@ -1,0 +1,211 @@
+//! Resizing with Pillow's and torchvision's exact arithmetic, on rows as they are decoded.
+//!
+//! Only a window of rows is held, so they pass through every stage while they are in cache.
+//! The arithmetic is that of Pillow's `Resample.c` and `Reduce.c`.
+
+mod axis;
+mod convolve;
+mod filter;
+mod layout;
+mod reduce;
+#[cfg(test)]
+mod tests;
+mod turn;
+mod weights;
+
+use convolve::{Strip, horizontal, vertical};
+pub(crate) use layout::Layout;
+use reduce::Reducer;
+use weights::Weights;
+
+use super::plane::{Plane, Row, row_of};
+use super::simd::MAX_BYTES;
+
+/// The horizontal pass takes this many rows at once, one per byte of a vector.
+const STRIP: usize = MAX_BYTES;
+
+/// Buffers that a worker keeps between pictures.
+#[derive(Default)]
+pub(crate) struct Scratch {
+    /// One row, before the pre-reduction.
+    line: [Plane; 3],
+    reducers: [Reducer; 3],
+    /// The input of the first pass, and of the second.
+    first: [Plane; 3],
+    second: [Plane; 3],
+    result: [Plane; 3],
+    tile: Plane,
+    x: Weights,
+    y: Weights,
+}
+
+impl Scratch {
+    pub fn trim(&mut self) {
+        [&mut self.first, &mut self.second, &mut self.result].into_iter().flatten().for_each(Plane::trim);
+        self.tile.trim();
+    }
+}
+
+/// One picture's resize. For each decoded row in turn, fill [`row`](Self::row) and call [`push`](Self::push).
+pub(crate) struct Resizer<'a> {
+    layout: Layout,
+    scratch: &'a mut Scratch,
+    /// 1 for a grey picture, whose other planes are then ignored.
+    channels: usize,
+    /// How many rows have been decoded, have left the pre-reduction, and have left the vertical pass.
+    decoded: usize,
+    reduced: usize,
+    filtered: usize,
+    /// How many rows the pre-reduction holds.
+    summed: usize,
+}
+
+impl<'a> Resizer<'a> {
+    pub fn new(layout: Layout, grey: bool, scratch: &'a mut Scratch) -> Self {
+        let channels = if grey { 1 } else { 3 };
+        let mut resizer = Self { layout, scratch, channels, decoded: 0, reduced: 0, filtered: 0, summed: 0 };
+        let reduces = resizer.reduces();
+        let Self { layout, scratch, .. } = &mut resizer;
+
+        let (offset, width) = if reduces { (0, layout.x.reduced()) } else { (layout.x.window.start, layout.width) };
+        scratch.x.fill(&layout.x, layout.filter, layout.resampler, offset, 2);
+        scratch.y.fill(&layout.y, layout.filter, layout.resampler, 0, 1);
+        let taps = scratch.y.taps.iter().map(ExactSizeIterator::len).max().unwrap_or(1);
+        let (kept_width, kept_height) = (layout.x.kept.len(), layout.y.kept.len());
+        for c in 0..3 {
+            scratch.line[c].reshape(layout.width, 1);
+            scratch.reducers[c].start(&layout.x);
+            if layout.vertical_first {
+                scratch.first[c].reshape(width, taps);
+                scratch.second[c].reshape(width, STRIP);
+            } else {
+                scratch.first[c].reshape(width, STRIP);
+                scratch.second[c].reshape(kept_width, (taps + STRIP).next_multiple_of(STRIP));
+            }
+            scratch.result[c].reshape(kept_width, kept_height.next_multiple_of(STRIP));
+        }
+        resizer
+    }
+
+    fn reduces(&self) -> bool {
+        self.layout.x.factor > 1 || self.layout.y.factor > 1
+    }
+
+    fn is_done(&self) -> bool {
+        self.filtered == self.layout.y.kept.len()
+    }
+
+    /// Where to write the next decoded row, unless a crop has no use for it.
+    pub fn row(&mut self) -> Option<Row<'_>> {
+        if !self.layout.y.window.contains(&self.decoded) || self.is_done() {
+            None
+        } else if self.reduces() {
+            Some(row_of(&mut self.scratch.line, 0))
+        } else {
+            (self.reduced >= self.scratch.y.taps[0].start).then(|| row_of(&mut self.scratch.first, self.reduced))
+        }
+    }
+
+    /// Moves on to the next decoded row.
+    pub fn push(&mut self) {
+        let y = self.decoded;
+        self.decoded += 1;
+        if !self.layout.y.window.contains(&y) || self.is_done() || self.reduces() && !self.reduce() {
+            return;
+        }
+        self.reduced += 1;
+        if self.layout.vertical_first {
+            self.filter_vertically_first();
+        } else {
+            self.filter_horizontally_first();
+        }
+    }
+
+    /// Adds the row to its band of blocks, and says whether that completed a reduced row.
+    fn reduce(&mut self) -> bool {
+        let Layout { x, y, .. } = &self.layout;
+        let Scratch { line, reducers, first, .. } = self.scratch;
+        self.summed += 1;
+        let place = self.decoded - y.window.start + y.missing_at_start();
+        let complete = place % y.factor == 0 || self.decoded == y.window.end;
+        for c in 0..self.channels {
+            reducers[c].add(x, line[c].row(0));
+            if complete {
+                reducers[c].finish(x, self.summed, first[c].row_mut(self.reduced));
+            }
+        }
+        if complete {
+            self.summed = 0;
+        }
+        complete
+    }
+
+    /// The next output row, if all the rows that it reads have arrived.
+    fn next_ready(&mut self) -> Option<usize> {
+        self.scratch.y.taps.get(self.filtered).filter(|taps| taps.end <= self.reduced)?;
+        self.filtered += 1;
+        Some(self.filtered - 1)
+    }
+
+    fn filter_vertically_first(&mut self) {
+        while let Some(y) = self.next_ready() {
+            let ends_strip = self.filtered % STRIP == 0 || self.is_done();
+            let Scratch { first, second, result, tile, x: across, y: down, .. } = self.scratch;
+            for c in 0..self.channels {
+                filter_down(&self.layout, &first[c], down, y, across.span(), second[c].row_mut(y));
+                if ends_strip {
+                    filter_across(&self.layout, &second[c], across, y, tile, &mut result[c]);
+                }
+            }
+        }
+    }
+
+    fn filter_horizontally_first(&mut self) {
+        let wanted = self.scratch.y.span();
+        if self.reduced <= wanted.start || self.reduced % STRIP != 0 && self.reduced != wanted.end {
+            return;
+        }
+        let Scratch { first, second, tile, x: across, .. } = self.scratch;
+        for c in 0..self.channels {
+            filter_across(&self.layout, &first[c], across, self.reduced - 1, tile, &mut second[c]);
+        }
+        while let Some(y) = self.next_ready() {
+            let Scratch { second, result, y: down, .. } = self.scratch;
+            for c in 0..self.channels {
+                filter_down(&self.layout, &second[c], down, y, 0..self.layout.x.kept.len(), result[c].row_mut(y));
+            }
+        }
+    }
+
+    /// The upright RGB picture, or `None` if rows are missing. `recolor` sees each resized row and its width first.
+    pub fn finish(self, mut recolor: impl FnMut(Row<'_>, usize)) -> Option<Vec<u8>> {
+        if !self.is_done() {
+            return None;
+        }
+        let (width, height) = (self.layout.x.kept.len(), self.layout.y.kept.len());
+        let Scratch { result, line, .. } = self.scratch;
+        (0..height).for_each(|y| recolor(row_of(result, y), width));
+        let planes = [0, 1, 2].map(|c| &result[c % self.channels]);
+        Some(turn::upright(planes, width, height, self.layout.turn, line))
+    }
+}
+
+fn filter_down(layout: &Layout, from: &Plane, weights: &Weights, y: usize, columns: std::ops::Range<usize>, to: &mut [u8]) {
+    if layout.y.is_copy() {
+        to[columns.clone()].copy_from_slice(&from.row(weights.taps[y].start)[columns]);
+    } else {
+        vertical(from, weights, y, columns, to);
+    }
+}
+
+/// Filters the strip that ends with row `last` into the same rows of `to`.
+fn filter_across(layout: &Layout, from: &Plane, weights: &Weights, last: usize, tile: &mut Plane, to: &mut Plane) {
+    let top = last - last % STRIP;
+    if layout.x.is_copy() {
+        let columns = weights.span();
+        (top..=last).for_each(|y| to.row_mut(y)[..columns.len()].copy_from_slice(&from.row(y)[columns.clone()]));
+    } else {
+        let from = Strip { stride: from.stride(), bytes: from.rows(top, STRIP) };
+        horizontal(from, weights, last + 1 - top, tile, Strip { stride: to.stride(), bytes: to.rows_mut(top, STRIP) });
+    }
+}

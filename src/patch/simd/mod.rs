@@ -1,0 +1,135 @@
+//! The vector layer: integer operations with one meaning on every instruction set.
+//!
+//! A kernel is written once, generic over [`Simd`], and [`kernel!`] picks the instruction set.
+//! A vector is one or more 16-byte blocks. Whatever moves lanes (zip, pack, shuffle) works inside
+//! each block, as AVX2 does natively: keeping whole-vector order would cost a permute each time.
+
+#[cfg_attr(target_arch = "x86_64", path = "avx2.rs")]
+#[cfg_attr(all(target_arch = "aarch64", target_endian = "little"), path = "neon.rs")]
+#[cfg_attr(all(target_arch = "wasm32", target_feature = "simd128"), path = "simd128.rs")]
+mod native;
+mod plain;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use native::Native;
+pub(crate) use plain::Plain;
+#[cfg(test)]
+pub(crate) use tests::{on_each_instruction_set, selected};
+
+#[cfg(not(test))]
+#[inline(always)]
+pub(crate) fn selected() -> Option<Native> {
+    Native::detect()
+}
+
+/// The widest vector, in bytes. Rows have this much slack, so kernels need no tail loops.
+pub(crate) const MAX_BYTES: usize = 32;
+
+/// Proof that an instruction set is there, and the only way to make its vectors.
+pub(crate) trait Simd: Copy {
+    type V: Vector;
+    const BYTES: usize;
+    const BLOCKS: usize = Self::BYTES / 16;
+
+    fn splat32(self, value: i32) -> Self::V;
+    fn load(self, bytes: &[u8]) -> Self::V;
+    /// Takes block `i` from `bytes[i * stride..]`.
+    fn load_blocks(self, bytes: &[u8], stride: usize) -> Self::V;
+    /// Zero-extends `BYTES / 2` bytes, in order.
+    fn load_widened(self, bytes: &[u8]) -> Self::V;
+
+    #[inline(always)]
+    fn zero(self) -> Self::V {
+        self.splat32(0)
+    }
+
+    #[inline(always)]
+    fn splat8(self, value: u8) -> Self::V {
+        self.splat32(i32::from_ne_bytes([value; 4]))
+    }
+
+    #[inline(always)]
+    fn splat16(self, value: i16) -> Self::V {
+        self.splat_pair(value, value)
+    }
+
+    /// The weights for [`Vector::dot16`].
+    #[inline(always)]
+    fn splat_pair(self, even: i16, odd: i16) -> Self::V {
+        self.splat32(pair(even, odd))
+    }
+}
+
+/// Two 16-bit lanes as one 32-bit lane.
+#[inline(always)]
+pub(crate) const fn pair(even: i16, odd: i16) -> i32 {
+    (odd as i32) << 16 | even as u16 as i32
+}
+
+/// Bits, read as lanes of the width that ends each method's name. Arithmetic wraps unless it says otherwise.
+pub(crate) trait Vector: Copy {
+    fn store(self, bytes: &mut [u8]);
+    /// Puts block `i` at `bytes[i * stride..]`.
+    fn store_blocks(self, bytes: &mut [u8], stride: usize);
+    /// Puts the first eight bytes of every block, in order, in `first`, and the other eight in `second`.
+    fn store_halves(self, first: &mut [u8], second: &mut [u8]);
+
+    fn and(self, other: Self) -> Self;
+    fn or(self, other: Self) -> Self;
+    fn xor(self, other: Self) -> Self;
+
+    fn min_u8(self, other: Self) -> Self;
+    fn max_u8(self, other: Self) -> Self;
+    fn saturating_sub_u8(self, other: Self) -> Self;
+    /// Bit `i` is set if byte `i` is not zero.
+    fn nonzero_bytes(self) -> u32;
+    /// Picks bytes of the block by index; an index of 128 gives zero.
+    fn shuffle8(self, indices: Self) -> Self;
+
+    fn add16(self, other: Self) -> Self;
+    fn sub16(self, other: Self) -> Self;
+    fn mul16(self, other: Self) -> Self;
+    /// `(a * b + 2^14) >> 15`. The lanes must not both be `i16::MIN`.
+    fn mul_q15(self, other: Self) -> Self;
+    fn shr_u16(self, bits: u32) -> Self;
+    /// Multiplies signed 16-bit lanes, and adds neighbours into 32-bit lanes.
+    fn dot16(self, other: Self) -> Self;
+
+    fn add32(self, other: Self) -> Self;
+    fn sub32(self, other: Self) -> Self;
+    fn mul32(self, other: Self) -> Self;
+    fn shl32(self, bits: u32) -> Self;
+    fn shr_i32(self, bits: u32) -> Self;
+    fn min_i32(self, other: Self) -> Self;
+    fn max_i32(self, other: Self) -> Self;
+
+    /// Interleaves the low halves of two blocks, and the high halves.
+    fn zip8(self, other: Self) -> (Self, Self);
+    fn zip16(self, other: Self) -> (Self, Self);
+    fn zip32(self, other: Self) -> (Self, Self);
+    /// Narrows `self`, then `other`, from i32 to i16, with saturation.
+    fn pack32(self, other: Self) -> Self;
+    /// Narrows `self`, then `other`, from i16 to u8, with saturation.
+    fn pack16(self, other: Self) -> Self;
+}
+
+/// Defines a function whose body is compiled once per instruction set, and chosen when called.
+///
+/// Whatever the body calls with vectors must be `#[inline(always)]`, and no closure may touch one:
+/// code that is not inlined is compiled without the instruction set, and runs many times slower.
+macro_rules! kernel {
+    ($(#[$meta:meta])* $vis:vis fn $name:ident $(<const $n:ident: $nty:ty>)?
+     ($s:ident: $simd:ident $(, $arg:ident: $ty:ty)* $(,)?) $(-> $ret:ty)? $body:block) => {
+        $(#[$meta])*
+        $vis fn $name $(<const $n: $nty>)? ($($arg: $ty),*) $(-> $ret)? {
+            #[inline(always)]
+            fn body<$simd: $crate::patch::simd::Simd $(, const $n: $nty)?>($s: $simd $(, $arg: $ty)*) $(-> $ret)? $body
+            match $crate::patch::simd::selected() {
+                Some(native) => native.enable(#[inline(always)] move || body::<_ $(, $n)?>(native $(, $arg)*)),
+                None => body::<_ $(, $n)?>($crate::patch::simd::Plain $(, $arg)*),
+            }
+        }
+    };
+}
+pub(crate) use kernel;
