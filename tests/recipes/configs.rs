@@ -1,0 +1,83 @@
+//! What configs may hold, beyond the ones that `python` compares.
+
+use patchfeed::{Recipe, Resampler};
+use serde_json::{Value, json};
+
+use crate::{assert_refused, every_host, named, read};
+
+fn config(family: &str, mut options: Value) -> Value {
+    options["image_processor_type"] = json!(format!("{family}ImageProcessor"));
+    options
+}
+
+#[every_host]
+fn an_option_that_cannot_be_honoured_is_named() {
+    let cases = [
+        ("Detr", json!({}), "image_processor_type is \"DetrImageProcessor\""),
+        ("ViT", json!({"do_pad": true}), "do_pad"),
+        ("ViT", json!({"do_flip_channel_order": true}), "do_flip_channel_order"),
+        ("ViT", json!({"resample": 0}), "resample is 0"),
+        ("ViT", json!({"resample": "bicubic"}), "resample"),
+        ("ViT", json!({"data_format": "channels_last"}), "data_format"),
+        ("ViT", json!({"auto_map": {"AutoImageProcessor": "own.Code"}}), "auto_map"),
+        ("ViT", json!({"size": {"shortest_edge": 8, "longest_edge": 9}}), "size.longest_edge"),
+        ("ViT", json!({"size": {"height": 224}}), "size"),
+        ("ViT", json!({"size": 0}), "size"),
+        ("ViT", json!({"size": 22.4}), "size is 22.4"),
+        ("ViT", json!({"size": null}), "size is null"),
+        ("ViT", json!({"do_resize": "false"}), "do_resize"),
+        ("ViT", json!({"do_center_crop": true}), "crop_size is missing"),
+        ("ViT", json!({"image_mean": [0.5]}), "image_mean"),
+        ("ViT", json!({"image_std": [1, 0, 1]}), "image_std"),
+        ("ViT", json!({"rescale_factor": 0}), "rescale_factor"),
+        ("CLIP", json!({"crop_size": 225}), "crop_size"),
+        ("CLIP", json!({"use_square_size": true}), "use_square_size"),
+        ("ConvNext", json!({"crop_pct": 1.1}), "crop_pct"),
+        ("ConvNext", json!({"size": [9, 9]}), "size"),
+        ("Siglip2", json!({"do_resize": false}), "do_resize"),
+        ("Siglip2", json!({"max_num_patches": 0}), "max_num_patches"),
+        ("Qwen2VL", json!({"do_center_crop": true}), "do_center_crop"),
+        ("Qwen2VL", json!({"size": {"height": 28, "width": 28}}), "size.height"),
+        ("Qwen2VL", json!({"merge_size": 0}), "merge_size"),
+    ];
+    for (family, options, words) in cases {
+        assert_refused(read(&config(family, options)), words);
+    }
+    assert_refused(
+        read(&json!({"architecture": "resnet18", "pretrained_cfg": {}})),
+        "architecture",
+    );
+}
+
+#[every_host]
+fn keys_that_change_nothing_are_accepted() {
+    let inert = json!({
+        "_valid_processor_keys": ["size"], "auto_map": {"AutoProcessor": "own.Code"},
+        "device": "cpu", "do_convert_rgb": false, "do_pad": false, "use_square_size": false,
+        "size": {"height": 224.0, "width": 224, "longest_edge": null}, "crop_size": 999,
+    });
+    assert_eq!(read(&config("ViT", inert)), named("vit").resampler(Resampler::Torchvision));
+}
+
+#[every_host]
+fn a_config_without_a_class_is_vit_unless_that_is_in_doubt() {
+    let old = json!({"size": 224, "image_mean": [0.5, 0.5, 0.5]});
+    assert_eq!(read(&old), named("vit").resampler(Resampler::Torchvision));
+    let cropping = json!({"size": 256, "crop_size": 224, "image_mean": [0.5, 0.5, 0.5]});
+    assert_refused(read(&cropping), "image_processor_type is missing");
+    assert_refused(read(&json!({})), "image_processor_type is missing");
+    let beit = Recipe::from_config(&old.to_string(), Some(r#"{"model_type": "beit"}"#));
+    assert_refused(beit, "model_type is \"beit\"");
+}
+
+#[every_host]
+fn the_models_config_tells_the_patch_size_of_whole_pictures_only() {
+    let patch_size = |family, model: Value| {
+        let (config, model) = (config(family, json!({})).to_string(), model.to_string());
+        Recipe::from_config(&config, Some(&model)).unwrap().rules().patch_size
+    };
+    assert_eq!(patch_size("ViT", json!({"patch_size": 32})), 32);
+    assert_eq!(patch_size("CLIP", json!({"vision_config": {"patch_size": 14}})), 14);
+    assert_eq!(patch_size("CLIP", json!({"vision_config": {}})), 32);
+    assert_eq!(patch_size("Qwen2VL", json!({"patch_size": 9})), 14);
+}
