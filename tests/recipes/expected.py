@@ -200,7 +200,11 @@ def crop_cases() -> list[Json]:
             (based_on("vit"), (224, 224), modes.BILINEAR),
             (based_on("dinov2"), (224, 224), modes.BICUBIC),
             (based_on("siglip2"), naflex, modes.BILINEAR),
-            (based_on("jtp3", **short), [n * 16 for n in jtp3_grid(width, height, 16)], modes.LANCZOS),
+            (
+                based_on("jtp3", **short),
+                [n * 16 for n in jtp3_grid(width, height, 16)],
+                modes.LANCZOS,
+            ),
         ):
             crop = vision.resized_crop(image, y, x, height, width, list(size), mode)
             pixels = zlib.crc32((vision.hflip(crop) if flip else crop).tobytes())
@@ -216,7 +220,9 @@ def crop_means() -> list[Json]:
     means = []
     for width, height in ((64, 48), (30, 120), (200, 8)):
         image = Image.new("L", (width, height))
-        boxes = [RandomResizedCrop.get_params(image, [0.08, 1], [3 / 4, 4 / 3]) for _ in range(20000)]
+        boxes = [
+            RandomResizedCrop.get_params(image, [0.08, 1], [3 / 4, 4 / 3]) for _ in range(20000)
+        ]
         y, x, h, w = (np.mean(boxes, axis=0) / [height, width, height, width]).round(3).tolist()
         means.append({"size": [width, height], "box": [x, y, w, h]})
     return means
