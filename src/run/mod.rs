@@ -1,1 +1,31 @@
-//! The run module.
+//! Runs sources and streams on threads and child processes. It knows nothing of images.
+
+mod crew;
+mod launcher;
+mod loader;
+mod pool;
+mod stream;
+
+pub use crew::Pause;
+pub use loader::{Batch, Epoch, Filled, Keyed, Loader, LoaderBuilder, Origin, Single, Stats};
+pub use pool::{Pool, PoolBuilder, Results};
+pub use stream::{Stream, Streamed};
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::{Fault, Stage};
+
+/// Locks `mutex` even after a panic: the caller's code never runs in the middle of an update.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Runs the caller's code, and turns its panic into a fault with the panic's message.
+fn contain<T>(code: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
+    catch_unwind(AssertUnwindSafe(code)).unwrap_or_else(|payload| {
+        let owned = payload.downcast_ref::<String>().map(String::as_str);
+        let message = owned.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
+        Err(Fault::new(Stage::Worker, format_args!("panicked: {message}")))
+    })
+}

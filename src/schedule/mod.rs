@@ -21,6 +21,7 @@ pub(crate) use epochs::{Next, Options, Schedule};
 pub(crate) use merge::Merge;
 pub use order::Order;
 pub use position::Position;
+pub(crate) use position::check_epoch;
 pub(crate) use random::check_seed;
 pub use shard::Shard;
 pub(crate) use shuffle_buffer::ShuffleBuffer;

@@ -27,6 +27,10 @@ pub struct Position {
     pub next: u64,
 }
 
+pub(crate) fn check_epoch(epoch: u64) -> Result<(), Error> {
+    require(epoch < JS_LIMIT, format_args!("the epoch must be below 2^53, but is {epoch}"))
+}
+
 impl Position {
     pub(super) fn new(rules: &Rules, epoch: u64, next: u64) -> Self {
         Self { version: VERSION, seed: rules.seed, len: rules.len, epoch, next }
@@ -58,6 +62,6 @@ impl Position {
                 rules.len
             ),
         )?;
-        require(epoch < JS_LIMIT, format_args!("the epoch must be below 2^53, but is {epoch}"))
+        check_epoch(epoch)
     }
 }

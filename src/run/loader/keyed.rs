@@ -1,0 +1,184 @@
+//! A loader over a pool and an order: it drives the schedule, on the consumer's thread.
+//!
+//! Room in the window only ever comes from the consumer, so no other thread needs to admit work.
+
+use std::sync::{Arc, Mutex};
+
+use super::{
+    Batch, Contents, Control, Delivery, Feed, Loader, LoaderBuilder, Origin, Progress, sealed,
+};
+use crate::error::require;
+use crate::run::lock;
+use crate::run::pool::{Call, Outcome, Request};
+use crate::schedule::{Next, Sampling, Schedule};
+use crate::{Error, Load, Order, Pause, Pool, Position};
+
+/// The [`Origin`] of a loader that loads an order's keys on a pool.
+pub struct Keyed<L: Load> {
+    pool: Pool<L>,
+    order: Order<L::Key>,
+}
+
+impl<L: Load> sealed::Sealed for Keyed<L> {}
+
+impl<L: Load> Origin for Keyed<L> {
+    type Key = L::Key;
+    type Item = L::Item;
+}
+
+impl<K: 'static, I: 'static> Loader<Batch<K, Vec<I>>> {
+    /// Options for a loader that loads the keys of `order` on `pool`.
+    pub fn builder<L: Load<Key = K, Item = I>>(
+        pool: Pool<L>,
+        order: Order<K>,
+    ) -> LoaderBuilder<Keyed<L>, Batch<K, Vec<I>>> {
+        LoaderBuilder::new(Keyed { pool, order })
+    }
+}
+
+impl<L: Load, B: 'static> LoaderBuilder<Keyed<L>, B> {
+    /// How many batches, in total, may be loading or waiting; never more than one epoch's.
+    ///
+    /// The default covers 16 items per worker, and at least 2 batches.
+    pub fn prefetch(mut self, batches: usize) -> Self {
+        self.options.prefetch = Some(batches as u64);
+        self
+    }
+
+    /// Delivers an epoch's batches as they finish, so that a slow one holds up no other.
+    pub fn as_ready(mut self, as_ready: bool) -> Self {
+        self.options.as_ready = as_ready;
+        self
+    }
+
+    /// Starts at a saved position. The order needs the same seed and length as it had then.
+    pub fn resume(mut self, position: Position) -> Self {
+        self.options.resume = Some(position);
+        self
+    }
+
+    /// Leaves the batches with these numbers out of the first epoch, without loading them.
+    pub fn skip_batches(mut self, numbers: impl IntoIterator<Item = u64>) -> Self {
+        self.options.skip.extend(numbers);
+        self
+    }
+
+    /// Checks the options, and starts prefetching.
+    pub fn start(self) -> Result<Loader<B>, Error> {
+        self.check()?;
+        let Self { origin: Keyed { pool, order }, mut options, collate, finish, single, .. } = self;
+        let rules = order.rules()?.clone();
+        require(
+            !single || !matches!(rules.sampling, Sampling::BatchSampler),
+            "single items take no batch sampler",
+        )?;
+        options.workers = pool.workers() as u64;
+        let seed = rules.seed.unwrap_or(0);
+        let schedule = Schedule::new(rules, options, &mut |epoch| order.sample(epoch))?;
+        let call = Arc::new(Call::open(&pool, collate));
+        call.check_open()?;
+        let mut feed = KeyedFeed { call: call.clone(), order, seed, schedule };
+        feed.admit();
+        Ok(Loader::new(feed, finish, KeyedControl { call, pool: Mutex::new(Some(pool)) }))
+    }
+}
+
+struct KeyedFeed<L: Load> {
+    call: Arc<Call<L>>,
+    order: Order<L::Key>,
+    seed: u64,
+    schedule: Schedule<Outcome<L>>,
+}
+
+impl<L: Load> KeyedFeed<L> {
+    fn admit(&mut self) {
+        let Self { call, order, seed, schedule } = self;
+        while let Some(ticket) = schedule.admit(&mut |epoch| order.sample(epoch)) {
+            let keys = ticket.indices.iter().map(|&index| order.key(index)).collect();
+            let request = Request {
+                keys,
+                indices: ticket.indices,
+                seed: *seed,
+                epoch: ticket.epoch,
+                number: ticket.number,
+            };
+            call.submit(ticket.id, Arc::new(request));
+        }
+    }
+
+    /// Stops the work that the schedule has discarded, and fills the room that this leaves.
+    fn refill(&mut self) {
+        self.call.cancel(self.schedule.floor());
+        self.admit();
+    }
+
+    fn take(&mut self) -> Result<Option<Outcome<L>>, Error> {
+        self.call.check_open()?;
+        loop {
+            let next = self.schedule.take();
+            // Every call ends with this, so whatever `take` waits for has been submitted.
+            self.admit();
+            match next {
+                Next::Ready(_, outcome) => return Ok(Some(outcome)),
+                Next::End => return Ok(None),
+                Next::Failed(error) => return Err(error),
+                Next::Wait => {
+                    for (id, outcome) in self.call.receive()? {
+                        self.schedule.finish(id, outcome);
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl<L: Load> Feed for KeyedFeed<L> {
+    type Key = L::Key;
+    type Item = L::Item;
+
+    fn begin(&mut self) {
+        self.schedule.begin();
+        self.refill();
+    }
+
+    fn next(&mut self) -> Option<Result<Delivery<L::Key, L::Item>, Error>> {
+        Some(self.take().transpose()?.and_then(|outcome| match outcome {
+            Outcome::Loaded(loaded) => {
+                Ok(loaded.into_batch(self.call.source()).map(Contents::Items))
+            }
+            Outcome::Collated(batch) => batch,
+        }))
+    }
+
+    fn set_epoch(&mut self, epoch: u64) -> Result<(), Error> {
+        self.call.check_open()?;
+        self.schedule.set_epoch(epoch)?;
+        self.refill();
+        Ok(())
+    }
+
+    fn progress(&self) -> Progress {
+        Progress { len: Some(self.schedule.len()), position: self.schedule.position() }
+    }
+}
+
+struct KeyedControl<L: Load> {
+    call: Arc<Call<L>>,
+    /// Gone once the loader is closed.
+    pool: Mutex<Option<Pool<L>>>,
+}
+
+impl<L: Load> Control for KeyedControl<L> {
+    fn pause(&self) -> Result<Pause, Error> {
+        lock(&self.pool).as_ref().ok_or(Error::Closed)?;
+        self.call.pause()
+    }
+
+    fn close(&self) {
+        self.call.hang_up();
+        let Some(pool) = lock(&self.pool).take() else { return };
+        if !pool.close_if_last() {
+            self.call.wait_for_workers();
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! One consumer's line to a pool.
+
+use std::sync::Arc;
+
+use super::Pool;
+use super::board::{Loaded, Loading, Outcome, Request};
+use crate::run::Pause;
+use crate::run::crew::Shared;
+use crate::run::loader::Collate;
+use crate::{Error, Load};
+
+/// Submits requests and receives their outcomes. Dropping it cancels all that it submitted.
+///
+/// It is not a handle: it does not keep the workers alive.
+pub(in crate::run) struct Call<L: Load> {
+    shared: Arc<Shared<Loading<L>>>,
+    id: u64,
+}
+
+impl<L: Load> Call<L> {
+    pub(in crate::run) fn open(pool: &Pool<L>, collate: Option<Collate<L::Item>>) -> Self {
+        let shared = pool.0.0.clone();
+        Self { id: shared.update(|board, _| board.open(collate)), shared }
+    }
+
+    pub(in crate::run) fn source(&self) -> &L {
+        &self.shared.work.0
+    }
+
+    /// Ids must rise from one request to the next.
+    pub(in crate::run) fn submit(&self, id: u64, request: Arc<Request<L::Key>>) {
+        let loaded = Loaded::new(request);
+        self.shared.update(|board, wake| {
+            let Some(queue) = board.queues.get_mut(&self.id) else { return Some(loaded) };
+            queue.submit(id, loaded, wake);
+            None
+        });
+    }
+
+    /// Waits until some request has ended, and gives all that have. One must be outstanding.
+    pub(in crate::run) fn receive(&self) -> Result<Vec<(u64, Outcome<L>)>, Error> {
+        self.shared.receive(self.id, |board, _| match board.queues.get_mut(&self.id) {
+            Some(queue) => (!queue.done.is_empty()).then(|| Ok(std::mem::take(&mut queue.done))),
+            None => Some(Err(Error::Closed)),
+        })?
+    }
+
+    /// Gives up every request with an id below `floor`.
+    pub(in crate::run) fn cancel(&self, floor: u64) {
+        self.shared
+            .update(|board, _| board.queues.get_mut(&self.id).map(|queue| queue.cancel(floor)));
+    }
+
+    pub(in crate::run) fn check_open(&self) -> Result<(), Error> {
+        self.shared.check_open()
+    }
+
+    pub(in crate::run) fn pause(&self) -> Result<Pause, Error> {
+        self.shared.pause()
+    }
+
+    /// Gives up everything, for good.
+    pub(in crate::run) fn hang_up(&self) {
+        self.shared.update(|board, wake| {
+            wake.consumers = true;
+            board.queues.remove(&self.id)
+        });
+    }
+
+    /// Waits, for at most the time-out, until no worker is busy with one of this call's keys.
+    pub(in crate::run) fn wait_for_workers(&self) {
+        self.shared.wait_for_tasks(|ticket| ticket.call == self.id);
+    }
+}
+
+impl<L: Load> Drop for Call<L> {
+    fn drop(&mut self) {
+        self.hang_up();
+    }
+}

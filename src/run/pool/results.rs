@@ -1,0 +1,104 @@
+//! A pool's results for a sequence of keys of any length, in bounded memory.
+
+use std::collections::BTreeMap;
+use std::iter::Fuse;
+use std::sync::Arc;
+
+use super::board::{Loaded, Outcome, Request};
+use super::{Call, Pool};
+use crate::schedule::{Window, default_prefetch};
+use crate::{Error, Failure, Fault, Load, Stage};
+
+/// Each key with its result, from [`Pool::iter`]. Dropping it cancels the keys that have not started.
+#[must_use = "nothing is loaded until this is iterated"]
+pub struct Results<L: Load, I> {
+    call: Call<L>,
+    pool: Pool<L>,
+    keys: Fuse<I>,
+    window: Window<Result<L::Item, Fault>>,
+    /// The keys in the window, kept here so that each has a result even if the pool dies.
+    held: BTreeMap<u64, Arc<Request<L::Key>>>,
+}
+
+type Indexed<L> = (u64, <L as Load>::Key, Result<<L as Load>::Item, Failure>);
+
+impl<L: Load, I: Iterator<Item = L::Key>> Results<L, I> {
+    pub(super) fn new(pool: Pool<L>, keys: I, as_ready: bool) -> Self {
+        let window = Window::new(default_prefetch(pool.workers() as u64, 1), as_ready);
+        Self {
+            call: Call::open(&pool, None),
+            pool,
+            keys: keys.fuse(),
+            window,
+            held: BTreeMap::new(),
+        }
+    }
+
+    /// The next result, with its key's place in the input.
+    pub(super) fn take(&mut self) -> Option<Indexed<L>> {
+        loop {
+            self.admit();
+            if let Some((index, result)) = self.window.take(u64::MAX) {
+                let key = Arc::unwrap_or_clone(self.held.remove(&index)?).keys.pop()?;
+                let result =
+                    result.map_err(|fault| Failure::new(self.pool.source().name(&key), fault));
+                return Some((index, key, result));
+            }
+            if self.window.held() == 0 {
+                return None;
+            }
+            match self.call.receive() {
+                Ok(outcomes) => {
+                    outcomes.into_iter().for_each(|(id, outcome)| self.finish(id, outcome))
+                }
+                Err(error) => self.fail_all(&error),
+            }
+        }
+    }
+
+    fn admit(&mut self) {
+        // Each key is submitted alone, as the caller's iterator may be slow to give the next.
+        while self.window.has_room()
+            && let Some(key) = self.keys.next()
+        {
+            let id = self.window.open();
+            let request = Arc::new(Request {
+                keys: vec![key],
+                indices: vec![id],
+                seed: 0,
+                epoch: 0,
+                number: id,
+            });
+            self.held.insert(id, request.clone());
+            self.call.submit(id, request);
+        }
+    }
+
+    fn finish(&mut self, id: u64, outcome: Outcome<L>) {
+        if let Outcome::Loaded(Loaded { mut results, .. }) = outcome
+            && let Some(result) = results.pop().flatten()
+        {
+            self.window.finish(id, result);
+        }
+    }
+
+    fn fail_all(&mut self, error: &Error) {
+        self.call.cancel(u64::MAX);
+        for &id in self.held.keys() {
+            self.window.finish(id, Err(Fault::new(Stage::Worker, error)));
+        }
+    }
+}
+
+impl<L: Load, I: Iterator<Item = L::Key>> Iterator for Results<L, I> {
+    type Item = (L::Key, Result<L::Item, Failure>);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.take().map(|(_, key, result)| (key, result))
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        let (held, (least, most)) = (self.held.len(), self.keys.size_hint());
+        (least.saturating_add(held), most.and_then(|most| most.checked_add(held)))
+    }
+}
