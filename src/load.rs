@@ -1,5 +1,8 @@
 //! The trait that makes a source: key to item, in any order.
 
+#[cfg(feature = "threads")]
+pub(crate) mod clock;
+
 use crate::{Draw, Fault};
 
 /// Which worker this is.
@@ -28,7 +31,8 @@ pub trait Load: Send + Sync + 'static {
     /// What one worker keeps between items: scratch buffers, file handles.
     type State: 'static;
 
-    /// Makes one worker's state, on that worker.
+    /// Makes one worker's state, on that worker. It runs again after a panic, a time-out, or a
+    /// fault at [`Stage::Worker`](crate::Stage), by which a source says that its state is broken.
     fn start(&self, worker: WorkerInfo) -> Result<Self::State, Fault>;
 
     /// Loads one item.

@@ -4,11 +4,15 @@ mod crew;
 mod launcher;
 mod loader;
 mod pool;
+#[cfg(feature = "process")]
+mod process;
 mod stream;
 
 pub use crew::Pause;
 pub use loader::{Batch, Epoch, Filled, Keyed, Loader, LoaderBuilder, Origin, Single, Stats};
 pub use pool::{Pool, PoolBuilder, Results};
+#[cfg(feature = "process")]
+pub use process::{ProcessSource, ProcessStream, process_stream, serve, serve_stream};
 pub use stream::{Stream, Streamed};
 
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -17,7 +17,7 @@ mod weights;
 mod window;
 
 pub(crate) use deal::{Rules, Sample, Sampling};
-pub(crate) use epochs::{Next, Options, Schedule};
+pub(crate) use epochs::{Next, Options, Schedule, Ticket};
 pub(crate) use merge::Merge;
 pub use order::Order;
 pub use position::Position;

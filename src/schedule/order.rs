@@ -87,10 +87,15 @@ impl<K> Order<K> {
 
     /// The indices that this rank takes in `epoch`, in sequence.
     pub fn indices(&self, epoch: u64) -> Result<Vec<u64>, Error> {
+        self.iter_indices(epoch).map(Iterator::collect)
+    }
+
+    /// As [`indices`](Self::indices), but computed on the way: a shuffle takes no memory.
+    pub fn iter_indices(&self, epoch: u64) -> Result<impl Iterator<Item = u64> + use<K>, Error> {
         let rules = self.rules()?;
         let sequence = rules.sequence(epoch, &mut |epoch| self.sample(epoch))?;
-        let whole = Deal { shard: rules.shard, batch_size: u64::MAX, drop_last: false, start: 0 };
-        Ok(whole.batch(&sequence, 0))
+        let deal = Deal { shard: rules.shard, batch_size: 1024, drop_last: false, start: 0 };
+        Ok((0..deal.batches(&sequence)).flat_map(move |batch| deal.batch(&sequence, batch)))
     }
 
     /// The key at `index` of the caller's list.

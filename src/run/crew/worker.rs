@@ -1,10 +1,12 @@
 //! One worker's life: start, claim and run tasks, and leave.
 
+use std::cell::Cell;
 use std::sync::{Arc, PoisonError};
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::{Claimant, Guard, Hub, Phase, Shared, Slot, Tether, Work};
+use crate::load::clock::{self, Clock};
 use crate::run::{contain, lock};
 use crate::{Error, Fault, Stage, WorkerInfo};
 
@@ -50,6 +52,9 @@ struct Worker<W: Work> {
 impl<W: Work> Worker<W> {
     fn live(self) {
         self.tether.attach();
+        let worker =
+            Self { shared: self.shared.clone(), index: self.index, tether: self.tether.clone() };
+        clock::install(Stopwatch { worker, left: Cell::new(None) });
         // The state is dropped in here too, if this thread was abandoned.
         let ended = contain(|| Ok(self.work()));
         let mut hub = lock(&self.shared.hub);
@@ -114,6 +119,16 @@ impl<W: Work> Worker<W> {
         Arc::ptr_eq(&hub.slots[self.index].tether, &self.tether)
     }
 
+    /// Sets this worker's deadline, and wakes the watchdog if it would look too late.
+    fn allow(&self, hub: &mut Hub<W>, time: Option<Duration>) {
+        let deadline = time.and_then(|time| Instant::now().checked_add(time));
+        hub.slots[self.index].deadline = deadline;
+        if deadline.is_some_and(|deadline| hub.watch_at.is_none_or(|at| deadline < at)) {
+            hub.watch_at = deadline;
+            self.shared.watchdog.notify_one();
+        }
+    }
+
     fn idle<'a>(&self, mut hub: Guard<'a, W>) -> Guard<'a, W> {
         self.shared.ring(&mut hub);
         hub.slots[self.index].phase = Phase::Idle;
@@ -140,13 +155,8 @@ impl<W: Work> Worker<W> {
         code: impl FnOnce() -> Result<T, Fault>,
     ) -> Option<(Guard<'a, W>, Result<T, Fault>)> {
         let shared = &*self.shared;
-        let deadline = shared.limit(phase).and_then(|limit| Instant::now().checked_add(limit));
-        let slot = &mut hub.slots[self.index];
-        (slot.phase, slot.deadline) = (phase, deadline);
-        if deadline.is_some_and(|deadline| hub.watch_at.is_none_or(|at| deadline < at)) {
-            hub.watch_at = deadline;
-            shared.watchdog.notify_one();
-        }
+        hub.slots[self.index].phase = phase;
+        self.allow(&mut hub, shared.limit(phase));
         shared.ring(&mut hub);
         drop(hub);
 
@@ -159,6 +169,38 @@ impl<W: Work> Worker<W> {
         }
         hub.slots[self.index].phase = Phase::Awake;
         Some((hub, result))
+    }
+}
+
+/// A worker's deadline, as its source may hold it up.
+struct Stopwatch<W: Work> {
+    worker: Worker<W>,
+    left: Cell<Option<Duration>>,
+}
+
+impl<W: Work> Clock for Stopwatch<W> {
+    fn stop(&self) {
+        let mut hub = lock(&self.worker.shared.hub);
+        if self.worker.holds_slot(&hub) {
+            let deadline = hub.slots[self.worker.index].deadline.take();
+            self.left.set(deadline.map(|at| at.saturating_duration_since(Instant::now())));
+        }
+    }
+
+    fn resume(&self) {
+        let mut hub = lock(&self.worker.shared.hub);
+        if self.worker.holds_slot(&hub) {
+            self.worker.allow(&mut hub, self.left.take());
+        }
+    }
+
+    fn deadline(&self) -> Option<Instant> {
+        let hub = lock(&self.worker.shared.hub);
+        if self.worker.holds_slot(&hub) {
+            hub.slots[self.worker.index].deadline
+        } else {
+            Some(Instant::now())
+        }
     }
 }
 

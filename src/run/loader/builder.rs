@@ -1,7 +1,7 @@
 //! The options that loaders over pools and over streams have in common.
 
-use super::collate::Spares;
-use super::{Batch, Collate, Contents, Delivery, Filled, Single};
+use super::collate::{Delivery, Spares};
+use super::{Batch, Collate, Contents, Filled, Single};
 use crate::Error;
 use crate::error::require;
 use crate::schedule::Options;

@@ -11,6 +11,9 @@ use crate::{Batch, Error, Fault};
 /// A batch on its way to the consumer.
 pub(in crate::run) type Delivery<K, I> = Batch<K, Contents<I>>;
 
+/// A batch, or why there is none.
+pub(in crate::run) type Delivered<K, I> = Result<Delivery<K, I>, Error>;
+
 /// Loaders with different collate functions share one pool, so their output travels untyped.
 pub(in crate::run) enum Contents<I> {
     Items(Vec<I>),
@@ -44,7 +47,7 @@ impl<I> Collate<I> {
     }
 
     /// A panic is caught here, as it says nothing about the worker's state.
-    pub(in crate::run) fn run<K>(&self, batch: Batch<K, Vec<I>>) -> Result<Delivery<K, I>, Error> {
+    pub(in crate::run) fn run<K>(&self, batch: Batch<K, Vec<I>>) -> Delivered<K, I> {
         let epoch = batch.epoch;
         contain(|| Ok(batch.map(&*self.0))).map_err(|fault| collate_error(epoch, &fault))
     }

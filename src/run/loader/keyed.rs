@@ -5,12 +5,12 @@
 use std::sync::{Arc, Mutex};
 
 use super::{
-    Batch, Contents, Control, Delivery, Feed, Loader, LoaderBuilder, Origin, Progress, sealed,
+    Batch, Contents, Control, Delivered, Feed, Loader, LoaderBuilder, Origin, Progress, sealed,
 };
 use crate::error::require;
-use crate::run::lock;
 use crate::run::pool::{Call, Outcome, Request};
-use crate::schedule::{Next, Sampling, Schedule};
+use crate::run::{contain, lock};
+use crate::schedule::{Next, Sample, Sampling, Schedule, Ticket};
 use crate::{Error, Load, Order, Pause, Pool, Position};
 
 /// The [`Origin`] of a loader that loads an order's keys on a pool.
@@ -74,13 +74,19 @@ impl<L: Load, B: 'static> LoaderBuilder<Keyed<L>, B> {
         )?;
         options.workers = pool.workers() as u64;
         let seed = rules.seed.unwrap_or(0);
-        let schedule = Schedule::new(rules, options, &mut |epoch| order.sample(epoch))?;
+        let schedule = Schedule::new(rules, options, &mut |epoch| sample(&order, epoch))?;
         let call = Arc::new(Call::open(&pool, collate));
         call.check_open()?;
         let mut feed = KeyedFeed { call: call.clone(), order, seed, schedule };
         feed.admit();
         Ok(Loader::new(feed, finish, KeyedControl { call, pool: Mutex::new(Some(pool)) }))
     }
+}
+
+/// Sampling runs ahead of the consumer, so a panic is kept until the epoch that it belongs to.
+fn sample<K>(order: &Order<K>, epoch: u64) -> Result<Sample, Error> {
+    contain(|| Ok(order.sample(epoch)))
+        .map_err(|fault| Error::Invalid(format!("the sampler {}", fault.message)))?
 }
 
 struct KeyedFeed<L: Load> {
@@ -93,16 +99,18 @@ struct KeyedFeed<L: Load> {
 impl<L: Load> KeyedFeed<L> {
     fn admit(&mut self) {
         let Self { call, order, seed, schedule } = self;
-        while let Some(ticket) = schedule.admit(&mut |epoch| order.sample(epoch)) {
-            let keys = ticket.indices.iter().map(|&index| order.key(index)).collect();
-            let request = Request {
-                keys,
-                indices: ticket.indices,
-                seed: *seed,
-                epoch: ticket.epoch,
-                number: ticket.number,
-            };
-            call.submit(ticket.id, Arc::new(request));
+        while let Some(Ticket { id, epoch, number, indices }) =
+            schedule.admit(&mut |epoch| sample(order, epoch))
+        {
+            match contain(|| Ok(indices.iter().map(|&index| order.key(index)).collect())) {
+                Ok(keys) => {
+                    call.submit(id, Arc::new(Request { keys, indices, seed: *seed, epoch, number }))
+                }
+                Err(fault) => {
+                    let error = Error::Invalid(format!("making a key {}", fault.message));
+                    schedule.finish(id, Outcome::Collated(Err(error)));
+                }
+            }
         }
     }
 
@@ -116,8 +124,10 @@ impl<L: Load> KeyedFeed<L> {
         self.call.check_open()?;
         loop {
             let next = self.schedule.take();
-            // Every call ends with this, so whatever `take` waits for has been submitted.
-            self.admit();
+            // Every step ends with this, so whatever `take` waits for has been submitted.
+            if !matches!(next, Next::Wait) {
+                self.admit();
+            }
             match next {
                 Next::Ready(_, outcome) => return Ok(Some(outcome)),
                 Next::End => return Ok(None),
@@ -141,7 +151,7 @@ impl<L: Load> Feed for KeyedFeed<L> {
         self.refill();
     }
 
-    fn next(&mut self) -> Option<Result<Delivery<L::Key, L::Item>, Error>> {
+    fn next(&mut self) -> Option<Delivered<L::Key, L::Item>> {
         Some(self.take().transpose()?.and_then(|outcome| match outcome {
             Outcome::Loaded(loaded) => {
                 Ok(loaded.into_batch(self.call.source()).map(Contents::Items))

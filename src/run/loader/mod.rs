@@ -14,7 +14,7 @@ pub use batch::{Batch, Single};
 pub(super) use builder::{Finish, sealed};
 pub use builder::{LoaderBuilder, Origin};
 pub use collate::Filled;
-pub(super) use collate::{Collate, Contents, Delivery, collate_error};
+pub(super) use collate::{Collate, Contents, Delivered, collate_error};
 pub use keyed::Keyed;
 pub use stats::Stats;
 
@@ -28,7 +28,7 @@ pub(super) trait Feed: Send + 'static {
 
     /// Enters an epoch, discarding one that was left early.
     fn begin(&mut self);
-    fn next(&mut self) -> Option<Result<Delivery<Self::Key, Self::Item>, Error>>;
+    fn next(&mut self) -> Option<Delivered<Self::Key, Self::Item>>;
     fn set_epoch(&mut self, epoch: u64) -> Result<(), Error>;
     fn progress(&self) -> Progress;
 }

@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use crate::run::crew::{Claimant, Wake, Work};
-use crate::run::loader::{Collate, Delivery, collate_error};
-use crate::{Batch, Draw, Error, Fault, Load, WorkerInfo};
+use crate::run::loader::{Collate, Delivered, collate_error};
+use crate::{Batch, Draw, Fault, Load, WorkerInfo};
 
 /// Keys whose results are wanted together.
 #[derive(Clone)]
@@ -49,7 +49,7 @@ impl<L: Load> Loaded<L> {
 /// How a request ended.
 pub(in crate::run) enum Outcome<L: Load> {
     Loaded(Loaded<L>),
-    Collated(Result<Delivery<L::Key, L::Item>, Error>),
+    Collated(Delivered<L::Key, L::Item>),
 }
 
 /// One call's requests, each under the id that its window gave it.
@@ -157,7 +157,7 @@ pub(in crate::run) enum Task<L: Load> {
 
 pub(in crate::run) enum Done<L: Load> {
     Item(L::Item),
-    Collated(Result<Delivery<L::Key, L::Item>, Error>),
+    Collated(Delivered<L::Key, L::Item>),
 }
 
 /// The work of running a source.

@@ -85,7 +85,8 @@ impl<L: Load> Pool<L> {
         let mut results: Vec<_> = keys.iter().map(|_| None).collect();
         // All results are kept anyway, so a slow key need not hold back those behind it.
         let mut as_ready = Results::new(self.clone(), keys.into_iter(), true);
-        for (done, (index, _, result)) in std::iter::from_fn(|| as_ready.take()).enumerate() {
+        for (done, (index, _, result)) in std::iter::from_fn(|| as_ready.next_indexed()).enumerate()
+        {
             results[index as usize] = Some(result);
             progress(done + 1, results.len());
         }

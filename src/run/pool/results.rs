@@ -35,7 +35,7 @@ impl<L: Load, I: Iterator<Item = L::Key>> Results<L, I> {
     }
 
     /// The next result, with its key's place in the input.
-    pub(super) fn take(&mut self) -> Option<Indexed<L>> {
+    pub(super) fn next_indexed(&mut self) -> Option<Indexed<L>> {
         loop {
             self.admit();
             if let Some((index, result)) = self.window.take(u64::MAX) {
@@ -94,7 +94,7 @@ impl<L: Load, I: Iterator<Item = L::Key>> Iterator for Results<L, I> {
     type Item = (L::Key, Result<L::Item, Failure>);
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.take().map(|(_, key, result)| (key, result))
+        self.next_indexed().map(|(_, key, result)| (key, result))
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {

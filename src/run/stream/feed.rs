@@ -6,7 +6,7 @@ use super::Stream;
 use super::lane::{Entry, Message, batch_of};
 use super::work::Streaming;
 use crate::run::crew::{Crew, Shared};
-use crate::run::loader::{Contents, Control, Delivery, Feed, Progress};
+use crate::run::loader::{Contents, Control, Delivered, Feed, Progress};
 use crate::schedule::{Merge, Options, check_epoch};
 use crate::{Batch, Error, Pause};
 
@@ -26,7 +26,7 @@ pub(super) struct StreamFeed<S: Stream> {
 enum Stop<I> {
     Full,
     Ended,
-    Batch(Result<Delivery<String, I>, Error>),
+    Batch(Delivered<String, I>),
     Lost(Error),
 }
 
@@ -80,10 +80,7 @@ impl<S: Stream> StreamFeed<S> {
         })
     }
 
-    fn merged_batch(
-        &mut self,
-        drop_items: bool,
-    ) -> Option<Result<Delivery<String, S::Item>, Error>> {
+    fn merged_batch(&mut self, drop_items: bool) -> Option<Delivered<String, S::Item>> {
         let batch = batch_of(std::mem::take(&mut self.merged), self.epoch, drop_items)?;
         Some(Ok(batch.map(Contents::Items)))
     }
@@ -100,7 +97,7 @@ impl<S: Stream> Feed for StreamFeed<S> {
         self.begun = true;
     }
 
-    fn next(&mut self) -> Option<Result<Delivery<String, S::Item>, Error>> {
+    fn next(&mut self) -> Option<Delivered<String, S::Item>> {
         let batch = match self.merge() {
             Ok(Stop::Full) => self.merged_batch(false),
             Ok(Stop::Ended) => self.merged_batch(self.options.drop_last),

@@ -5,7 +5,7 @@
 use std::collections::VecDeque;
 
 use crate::run::crew::Wake;
-use crate::run::loader::Delivery;
+use crate::run::loader::Delivered;
 use crate::schedule::ShuffleBuffer;
 use crate::{Batch, Error, Fault};
 
@@ -45,7 +45,7 @@ pub(super) fn batch_of<I>(
 
 pub(super) enum Message<I> {
     Entry(Entry<I>),
-    Batch(Result<Delivery<String, I>, Error>),
+    Batch(Delivered<String, I>),
     /// The stream broke, and cannot go on in this epoch.
     Lost(Error),
     End,

@@ -3,8 +3,8 @@
 use super::Stream;
 use super::lane::{Lane, Message, Step, batch_of};
 use crate::run::crew::{Claimant, Wake, Work};
-use crate::run::loader::{Collate, Contents, Delivery, collate_error};
-use crate::{Error, Fault, Stage, WorkerInfo};
+use crate::run::loader::{Collate, Contents, Delivered, collate_error};
+use crate::{Fault, Stage, WorkerInfo};
 
 pub(super) type Factory<S> = Box<dyn Fn(WorkerInfo) -> Result<S, Fault> + Send + Sync>;
 
@@ -45,7 +45,7 @@ pub(super) enum Done<I> {
     Read(Option<(String, Result<I, Fault>)>),
     /// The stream is not where the lane thinks: it was rebuilt while the lane was not reading.
     Misplaced,
-    Packed(Option<Result<Delivery<String, I>, Error>>),
+    Packed(Option<Delivered<String, I>>),
 }
 
 impl<S: Stream> Work for Streaming<S> {
