@@ -1,0 +1,60 @@
+"""Installs the pinned peers, and builds patchfeed. Each is quick if already done."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Collection
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parent.parent
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+VENV = CACHE / "patchfeed" / "reference"
+PYTHON = VENV / "bin" / "python"
+
+
+def run(*command: str | Path, cwd: Path = ROOT) -> None:
+    """Run a step, keeping standard output for the report."""
+    subprocess.run(command, cwd=cwd, stdout=sys.stderr, check=True)
+
+
+def peers(wanted: Collection[str]) -> dict[str, str]:
+    """Install the `wanted` packages, and return their versions."""
+    lines = (HERE / "requirements.txt").read_text().split()
+    pins = dict(line.split("==") for line in lines)
+    python = {name: pins[name] for name in pins if name in (*wanted, "numpy", "pillow")}
+    if not PYTHON.exists():
+        run(sys.executable, "-m", "venv", VENV)
+    requirements = (f"{name}=={version}" for name, version in python.items())
+    run(PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", *requirements)
+
+    pins = json.loads((HERE / "package.json").read_text())["dependencies"]
+    node = {name: pins[name] for name in pins if name in wanted}
+    if node:
+        run(
+            "npm",
+            "install",
+            "--no-package-lock",
+            "--no-audit",
+            "--no-fund",
+            "--loglevel=error",
+            cwd=HERE,
+        )
+    return python | node
+
+
+def command() -> Path:
+    """Build the command, and return its path."""
+    build = ["cargo", "build", "--release", "--package", "patchfeed-cli"]
+    build.append("--message-format=json-render-diagnostics")
+    messages = subprocess.run(build, cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout
+    programs = (json.loads(line).get("executable") for line in messages.splitlines())
+    return Path(next(filter(None, programs)))
+
+
+def package() -> Path:
+    """Build the npm package, and return its folder."""
+    run(ROOT / "scripts" / "setup", "wasm", "node")
+    run("npm", "run", "build")
+    return ROOT

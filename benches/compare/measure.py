@@ -1,0 +1,122 @@
+"""The measurements on one folder.
+
+Contenders take turns within each round, so that a slow spell of the machine falls on all of them.
+Each figure is the best of the rounds.
+"""
+
+import math
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from itertools import cycle, islice
+
+from contenders import EXACT, FLOOR, Contender
+from install import HERE, PYTHON
+from memory import Peak
+from runners import BATCH_SIZE, Command, CompareError, Runner, Server, listing
+
+WORKERS = 2
+# The CPU time that a list for the runs on several workers should take us.
+LIST_SECONDS = 2
+
+
+@dataclass
+class Pair:
+    """Two figures for the same list of inputs."""
+
+    first: float | None = None
+    second: float | None = None
+
+
+@dataclass
+class Folder:
+    name: str
+    paths: list[str]
+    left_out: int = 0
+    cpu_ms: dict[Contender, float] = field(default_factory=dict)
+    # Images per second of `export`, on one worker and on two.
+    scaling: Pair = field(default_factory=Pair)
+    # Megabytes of `export`, on a list and on ten times that list.
+    growth: Pair = field(default_factory=Pair)
+    # Ours and the DataLoader's.
+    epoch_rate: Pair = field(default_factory=Pair)
+    epoch_memory: Pair = field(default_factory=Pair)
+
+
+def say(text: str) -> None:
+    print("".join(c if c.isprintable() else " " for c in text), file=sys.stderr, flush=True)
+
+
+def warm_up(folder: Folder, runners: Mapping[Contender, Runner]) -> None:
+    """Run everyone once, and leave out for all the files that any cannot load."""
+    for contender, run in runners.items():
+        failures = run(folder.paths).failures
+        for path, why in failures.items():
+            say(f"leaving out {path}: {contender.name}: {why}")
+        folder.paths = [path for path in folder.paths if path not in failures]
+        folder.left_out += len(failures)
+        if not folder.paths:
+            raise CompareError(f"no file in {folder.name} is left that {contender.name} loads")
+
+
+def cpu_times(folder: Folder, runners: Mapping[Contender, Runner], rounds: int) -> None:
+    passes: dict[Contender, list[list[float]]] = {contender: [] for contender in runners}
+    for number in range(1, rounds + 1):
+        say(f"{folder.name}: one worker, round {number} of {rounds}")
+        for contender, run in runners.items():
+            done = run(folder.paths)
+            for path, why in done.failures.items():
+                raise CompareError(f"{contender.name} loaded {path} once, but now says: {why}")
+            passes[contender].append(done.seconds)
+    for contender, parts in passes.items():
+        best = sum(map(min, zip(*parts, strict=True)))
+        folder.cpu_ms[contender] = 1000 * best / len(folder.paths)
+    if not any(path.lower().endswith((".jpg", ".jpeg")) for path in folder.paths):
+        del folder.cpu_ms[FLOOR]
+
+
+def whole_batches(paths: Sequence[str], at_least: float) -> list[str]:
+    """`paths`, repeated until every worker of a DataLoader has the same number of full batches."""
+    unit = WORKERS * BATCH_SIZE
+    return list(islice(cycle(paths), math.ceil(max(at_least, len(paths)) / unit) * unit))
+
+
+def long_list(folder: Folder) -> list[str]:
+    return whole_batches(folder.paths, 1000 * LIST_SECONDS / folder.cpu_ms[EXACT])
+
+
+def scaling(folder: Folder, command: Command, rounds: int) -> None:
+    say(f"{folder.name}: one worker against {WORKERS}")
+    paths = long_list(folder)
+
+    def rate(workers: int) -> float:
+        return len(paths) / command.export(paths, "--workers", str(workers))[0].wall_seconds
+
+    ones, twos = zip(*((rate(1), rate(WORKERS)) for _ in range(rounds)), strict=True)
+    folder.scaling = Pair(max(ones), max(twos))
+
+
+def growth(folder: Folder, command: Command) -> None:
+    say(f"{folder.name}: memory on a list and on ten times that list")
+    paths, peaks = whole_batches(folder.paths, 0), (Peak(), Peak())
+    for times, peak in zip((1, 10), peaks, strict=True):
+        command.export(paths * times, "--workers", str(WORKERS), peak=peak)
+    folder.growth = Pair(peaks[0].megabytes, peaks[1].megabytes)
+
+
+def epoch(folder: Folder, command: Command, rounds: int) -> None:
+    say(f"{folder.name}: epochs against a DataLoader")
+    with listing(long_list(folder)) as inputs:
+        arguments = (HERE / "torch_epoch.py", inputs, str(WORKERS), str(BATCH_SIZE))
+        with closing(Server("the DataLoader", PYTHON, "-B", *arguments)) as torch:
+            ours, theirs = Peak(), Peak()
+            with theirs.watching(torch.process.pid):
+                torch.ask("epoch")
+            command.epoch(inputs, WORKERS, ours)
+            folder.epoch_memory = Pair(ours.megabytes, theirs.megabytes)
+            rates = [
+                (command.epoch(inputs, WORKERS), torch.ask("epoch")["images_per_s"])
+                for _ in range(rounds)
+            ]
+    folder.epoch_rate = Pair(*map(max, zip(*rates, strict=True)))
