@@ -1,9 +1,42 @@
-/** The entry point for browsers and bundlers. */
+/**
+ * The entry point for browsers and bundlers.
+ *
+ * Bundlers find the package's other files only by these literal `new URL` and `new Worker` expressions.
+ */
 
-import type { CreatePool, CreateStreamLoader, Recipe, RecipeOptions } from "./types.js";
+import { apiFor } from "./api.js";
+import { host, spawnWith } from "./hosts/browser.js";
 
+export { recipeNames } from "./api.js";
 export type * from "./types.js";
-export declare const createPool: CreatePool;
-export declare const createStreamLoader: CreateStreamLoader;
-export declare const loadRecipe: (options?: RecipeOptions) => Promise<Recipe>;
-export declare const recipeNames: readonly string[];
+
+/** A worker would resolve a relative URL against its own script. */
+const absolute = (name: string | URL) => new URL(name, globalThis.document?.baseURI ?? location.href).href;
+
+export const { createPool, createStreamLoader, loadRecipe } = apiFor({
+  ...host,
+  cores: () => navigator.hardwareConcurrency || 4,
+  locate: (name) => ({ url: absolute(name) }),
+  isFolder: () => false,
+  moduleUrl: absolute,
+  sendsBlobs: true,
+  checkShared() {
+    if (globalThis.crossOriginIsolated) return;
+    throw new Error(
+      "the shared backend needs a cross-origin-isolated page: serve it from https or localhost with the headers " +
+        '"Cross-Origin-Opener-Policy: same-origin" and "Cross-Origin-Embedder-Policy: require-corp", ' +
+        "or use the isolated backend",
+    );
+  },
+  wasmUrl: (backend) =>
+    backend === "shared"
+      ? new URL("./patchfeed-shared.wasm", import.meta.url)
+      : new URL("./patchfeed.wasm", import.meta.url),
+  spawner: (backend, workerUrl) =>
+    spawnWith(() => {
+      if (workerUrl) return new Worker(absolute(workerUrl), { type: "module" });
+      return backend === "shared"
+        ? new Worker(new URL("./worker-shared.js", import.meta.url), { type: "module" })
+        : new Worker(new URL("./worker.js", import.meta.url), { type: "module" });
+    }),
+});

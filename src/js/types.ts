@@ -41,6 +41,9 @@ export interface Rect extends Size {
   y: number;
 }
 
+/** Blend onto black or white, or keep the colours under it. */
+export type Alpha = "black" | "white" | "drop";
+
 /** What was done to one picture, in the order of the fields. */
 export interface Info {
   /** "jpeg", "png", "webp", "gif", "bmp" or "tiff", as told by the content. */
@@ -51,10 +54,10 @@ export interface Info {
   source: Size;
   /** Whether an ICC profile was converted to sRGB. */
   profile: boolean;
-  /** Whether the picture had transparency, to which the recipe's alpha policy was applied. */
-  alpha: boolean;
+  /** What became of transparency. Null if the picture had none. */
+  alpha: Alpha | null;
   /** The part of the upright picture that was resized: all of it, but for a random crop. */
-  sourceBox: Rect;
+  region: Rect;
   resized: Size;
   /** The part of the resized picture that was kept. */
   crop: Rect;
@@ -131,11 +134,13 @@ export interface Recipe {
   readonly mergeSize: number;
   readonly resampler: Resampler;
   readonly filter: "bilinear" | "bicubic" | "lanczos";
-  readonly alpha: "black" | "white" | "drop";
+  readonly alpha: Alpha;
   toJSON(): Record<string, unknown>;
-  /** Puts one item's tensors back together. It runs on the calling thread. */
-  toPicture(item: Pick<Patches, "tensors" | "info">): Picture;
+  /** The pictures in one item's or one batch's tensors. It runs on the calling thread. */
+  pictures(tensors: Tensors): Picture[];
 }
+
+export type LoadRecipe = (options?: RecipeOptions) => Promise<Recipe>;
 
 // Pools
 
@@ -169,6 +174,8 @@ export interface PoolOptions extends RecipeOptions, WorkerOptions, Limits {
   fast?: boolean;
   /** Default: "isolated". "shared" needs a cross-origin-isolated page. */
   backend?: "isolated" | "shared";
+  /** Where the shared backend's WASM file is, if a bundler or CDN moved it. */
+  sharedWasmUrl?: string | URL;
 }
 
 export interface SourcePoolOptions extends WorkerOptions {
@@ -256,7 +263,7 @@ export interface Pool extends PoolBase {
   loader<Collated>(
     inputs: Iterable<Input>,
     options: LoaderOptions & OutputOptions & { collate: Collate<Patches, Collated> },
-  ): Loader<CollatedBatch<ImageKey, Collated>>;
+  ): Loader<CollatedBatch<ImageKey, Collated>, never>;
   loader(inputs: Iterable<Input>, options?: LoaderOptions & StackOptions): Loader<Batch>;
 }
 
@@ -270,8 +277,11 @@ export interface SourcePool<Key, Item> extends PoolBase {
   loader<Collated>(
     keys: Iterable<Key>,
     options: LoaderOptions & { collate: Collate<Item, Collated> },
-  ): Loader<CollatedBatch<Key, Collated>>;
-  loader(keys: Iterable<Key>, options?: LoaderOptions): Loader<ItemBatch<Key, Item>>;
+  ): Loader<CollatedBatch<Key, Collated>, never>;
+  loader(
+    keys: Iterable<Key>,
+    options?: LoaderOptions,
+  ): Loader<ItemBatch<Key, Item>, SourceOutcome<Key, Item>>;
 }
 
 export interface CreatePool {
@@ -300,7 +310,7 @@ export interface LoaderOptions {
   batchSize?: number;
   /** The seed of a shuffle that is new each epoch. */
   shuffle?: number;
-  /** The seed of `weighted` and of random augmentation, where there is no `shuffle`. */
+  /** The seed of `weighted`, of samplers and of random augmentation, where there is no `shuffle`. */
   seed?: number;
   shard?: Shard;
   dropLast?: boolean;
@@ -308,11 +318,13 @@ export interface LoaderOptions {
   prefetch?: number | "epoch";
   /** `false` gives each batch as soon as it is ready. */
   inOrder?: boolean;
+  /** Epochs from this one on are empty, so nothing is loaded ahead for them. */
+  epochs?: number;
   resume?: Position;
   /** An epoch's indices. The same epoch must always give the same ones. */
-  sampler?: (epoch: number) => Iterable<number>;
+  sampler?: (epoch: number, seed: number) => Iterable<number>;
   /** An epoch's batches of indices. The same epoch must always give the same ones. */
-  batchSampler?: (epoch: number) => Iterable<Iterable<number>>;
+  batchSampler?: (epoch: number, seed: number) => Iterable<Iterable<number>>;
   /** Draws `samples` keys an epoch (default: as many as there are), by one weight per key. */
   weighted?: { weights: ArrayLike<number>; samples?: number; replacement?: boolean };
   /** Closes the loader. */
@@ -375,13 +387,17 @@ export interface Stats {
 }
 
 /** Each `for await` over it is one epoch. */
-export interface Loader<B = Batch> extends AsyncIterable<B>, AsyncDisposable {
+export interface Loader<B = Batch, Single = Outcome> extends AsyncIterable<B>, AsyncDisposable {
   /** This rank's batches in the current epoch. */
   readonly length: number;
   /** Batches that are loaded and not yet delivered. */
   readonly ready: number;
   [Symbol.asyncIterator](): AsyncIterableIterator<B>;
+  /** One epoch as single items, from a loader that was given no options for batches. */
+  items(): AsyncIterableIterator<Single & { index: number; epoch: number }>;
   position(): Position;
+  /** Drops what was loaded ahead, and makes this epoch the next. */
+  setEpoch(epoch: number): void;
   stats(): Stats;
   /** Pauses the whole pool. */
   pause(): Promise<Pause>;
@@ -409,7 +425,7 @@ export interface StreamOptions extends WorkerOptions {
   sourceOptions?: unknown;
   /** Default: 1. 0 runs the stream on the calling thread. */
   workers?: number;
-  /** How many items (or batches, if made there) each worker may run ahead. Default: 4. */
+  /** How many batches may wait: per worker if they are made there, or else in all. Default: 4. */
   queue?: number;
   /** Default: 1. */
   batchSize?: number;

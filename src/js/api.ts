@@ -1,0 +1,29 @@
+/** The public functions, for one host. */
+
+import { recipeNames as names } from "#bindings";
+import { createPool } from "./create-pool.js";
+import type { MainHost } from "./hosts/host.js";
+import { check } from "./options.js";
+import { recipeRules, resolveRecipe } from "./recipe.js";
+import { createStreamLoader } from "./stream-loader.js";
+import type { CreatePool, CreateStreamLoader, LoadRecipe } from "./types.js";
+import { mainInstance } from "./wasm.js";
+
+export const recipeNames: readonly string[] = Object.freeze([...names]);
+
+export function apiFor(host: MainHost): {
+  createPool: CreatePool;
+  createStreamLoader: CreateStreamLoader;
+  loadRecipe: LoadRecipe;
+} {
+  return {
+    // Inside, keys and items are unknown. The overloads give callers their types.
+    createPool: createPool.bind(null, host) as unknown as CreatePool,
+    createStreamLoader: createStreamLoader.bind(null, host) as unknown as CreateStreamLoader,
+    async loadRecipe(options = {}) {
+      check(options, recipeRules);
+      const { bindings } = await mainInstance(host, options.wasmUrl);
+      return (await resolveRecipe(options, host, bindings)).recipe;
+    },
+  };
+}

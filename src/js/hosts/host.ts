@@ -1,0 +1,57 @@
+/** What differs between Node and browsers. Nothing outside this folder and the entry points asks which it is. */
+
+/** One side of a channel between threads. */
+export interface Port<In, Out> {
+  post(message: Out, transfer?: ArrayBuffer[]): void;
+  listen(handler: (message: In) => void): void;
+}
+
+/** A worker, seen from the thread that started it. */
+export interface Thread<Out> {
+  post(message: Out, transfer?: ArrayBuffer[]): void;
+  /** Whether it keeps a Node process from exiting. It does at first. */
+  keepAlive(wanted: boolean): void;
+  /** No event follows this call. */
+  terminate(): Promise<void>;
+}
+
+export interface ThreadEvents<In> {
+  message(message: In): void;
+  /** The worker threw, exited, or could not be loaded. */
+  crash(cause: string): void;
+}
+
+export type Spawn = <In, Out>(events: ThreadEvents<In>) => Thread<Out>;
+
+/** What any thread needs. */
+export interface Host {
+  /** Resolves after the events that are waiting have run. */
+  breathe(): Promise<void>;
+  /** `checkSize` throws to refuse the file before it is read. */
+  readFile(path: string, checkSize: (bytes: number) => void): Uint8Array;
+}
+
+/** What a worker needs. */
+export interface WorkerHost extends Host {
+  /** Starts another worker from this one's script. */
+  spawn: Spawn;
+}
+
+export type Backend = "isolated" | "shared";
+
+/** What the caller's thread needs. */
+export interface MainHost extends Host {
+  cores(): number;
+  /** Tells a path from a URL, and makes a URL absolute. */
+  locate(name: string | URL): { path: string } | { url: string };
+  isFolder(path: string): boolean;
+  /** The URL from which a worker can import a module. */
+  moduleUrl(name: string | URL): string;
+  /** Node cannot send a Blob that is backed by a file to a worker. */
+  sendsBlobs: boolean;
+  /** Throws, with the reason, unless the shared backend can run. */
+  checkShared(): void;
+  /** Where the package's own WASM file is. */
+  wasmUrl(backend: Backend): URL;
+  spawner(backend: Backend, workerUrl: string | URL | undefined): Spawn;
+}

@@ -1,0 +1,32 @@
+/** The entry point for Node. */
+
+import { statSync } from "node:fs";
+import { availableParallelism } from "node:os";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { apiFor } from "./api.js";
+import { host, spawnFrom } from "./hosts/node.js";
+
+export { recipeNames } from "./api.js";
+export type * from "./types.js";
+
+const isUrl = (name: string | URL) => name instanceof URL || /^((https?|file):\/\/|data:)/i.test(name);
+const toUrl = (name: string | URL) => (isUrl(name) ? new URL(name) : pathToFileURL(name as string));
+
+export const { createPool, createStreamLoader, loadRecipe } = apiFor({
+  ...host,
+  cores: availableParallelism,
+  locate(name) {
+    if (!isUrl(name)) return { path: name as string };
+    const url = new URL(name);
+    return url.protocol === "file:" ? { path: fileURLToPath(url) } : { url: url.href };
+  },
+  isFolder: (path) => statSync(path).isDirectory(),
+  moduleUrl: (name) => toUrl(name).href,
+  sendsBlobs: false,
+  checkShared() {
+    throw new Error("the shared backend runs only in browsers; in Node, use the isolated backend");
+  },
+  wasmUrl: () => new URL("./patchfeed.wasm", import.meta.url),
+  spawner: (_backend, workerUrl) =>
+    spawnFrom(workerUrl ? toUrl(workerUrl) : new URL("./worker-node.js", import.meta.url)),
+});

@@ -1,0 +1,98 @@
+/** Turns a loader's options into Rust's `Schedule`, which holds every rule about order and prefetch. */
+
+import type { Bindings, Sampler, Schedule } from "#bindings";
+import { describe } from "./faults.js";
+import * as is from "./options.js";
+import type { LoaderOptions } from "./types.js";
+
+const count = is.whole(0);
+const positionRules = {
+  version: is.whole(0, is.U32),
+  seed: is.either(count, is.oneOf(null)),
+  len: count,
+  epoch: count,
+  next: count,
+};
+
+export const loaderRules: is.Rules<LoaderOptions> = {
+  batchSize: is.whole(1),
+  shuffle: count,
+  seed: count,
+  shard: is.nested({ rank: count, world: is.whole(1) }, ["rank", "world"]),
+  dropLast: is.boolean,
+  prefetch: is.either(is.whole(1), is.oneOf("epoch")),
+  inOrder: is.boolean,
+  epochs: is.whole(1),
+  resume: is.nested(positionRules, Object.keys(positionRules)),
+  sampler: is.callback,
+  batchSampler: is.callback,
+  weighted: is.nested({ weights: is.object, samples: count, replacement: is.boolean }, ["weights"]),
+  signal: is.signal,
+};
+
+export interface Order {
+  schedule: Schedule;
+  sampler: Sampler;
+  seed: number;
+}
+
+function indicesOf(list: Iterable<number>): Float64Array {
+  return Float64Array.from([...list], (index) => {
+    is.refuse(!Number.isSafeInteger(index) || index < 0, `${String(index)} is not an index`);
+    return index;
+  });
+}
+
+function samplingOf({ shuffle, sampler, batchSampler, weighted }: LoaderOptions, len: number): unknown {
+  const chosen = [
+    shuffle !== undefined && "shuffled",
+    sampler && "sampler",
+    batchSampler && "batchSampler",
+    weighted && {
+      [weighted.replacement === false ? "withoutReplacement" : "withReplacement"]: weighted.samples ?? len,
+    },
+  ].filter(Boolean);
+  is.refuse(
+    chosen.length > 1,
+    "choose one of shuffle, weighted, sampler and batchSampler; seed seeds the last three",
+  );
+  return chosen[0] ?? "listed";
+}
+
+export function makeOrder(rust: Bindings, len: number, workers: number, options: LoaderOptions): Order {
+  const {
+    shuffle,
+    seed = shuffle,
+    shard,
+    batchSize,
+    prefetch,
+    epochs,
+    resume,
+    sampler,
+    batchSampler,
+  } = options;
+  is.refuse(shuffle !== undefined && seed !== shuffle, "shuffle and seed are two different seeds");
+  const settings = JSON.stringify({
+    len,
+    seed,
+    sampling: samplingOf(options, len),
+    shard: [shard?.rank ?? 0, shard?.world ?? 1],
+    workers,
+    batchSize,
+    dropLast: options.dropLast ?? false,
+    prefetch: prefetch === "epoch" ? Number.MAX_SAFE_INTEGER : prefetch,
+    asReady: options.inOrder === false,
+    epochs,
+    resume,
+  });
+  const sample: Sampler = (epoch) => {
+    try {
+      if (batchSampler) return [...batchSampler(epoch, seed ?? 0)].map(indicesOf);
+      return indicesOf(sampler ? sampler(epoch, seed ?? 0) : []);
+    } catch (error) {
+      return `the sampler failed in epoch ${epoch}: ${describe(error)}`;
+    }
+  };
+  const weights = Float64Array.from(options.weighted?.weights ?? []);
+  return { schedule: new rust.Schedule(settings, weights, sample), sampler: sample, seed: seed ?? 0 };
+}
