@@ -77,12 +77,26 @@ impl Preprocessor {
         let refuse = |why| Fault::new(Stage::Decode, why);
         let kinds = [Channels::Grey, Channels::GreyAlpha, Channels::Rgb, Channels::Rgba];
         let kind = kinds.into_iter().find(|kind| kind.count() == channels);
-        let kind = kind.ok_or_else(|| refuse(format!("a picture has 1 to 4 channels, not {channels}")))?;
+        let kind =
+            kind.ok_or_else(|| refuse(format!("a picture has 1 to 4 channels, not {channels}")))?;
         self.limits.check_size(width, height)?;
-        if (u64::from(width) * u64::from(height)).checked_mul(channels as u64) != Some(pixels.len() as u64) {
-            return Err(refuse(format!("{} bytes are not {width} x {height} pixels of {channels} channels", pixels.len())));
+        if (u64::from(width) * u64::from(height)).checked_mul(channels as u64)
+            != Some(pixels.len() as u64)
+        {
+            return Err(refuse(format!(
+                "{} bytes are not {width} x {height} pixels of {channels} channels",
+                pixels.len()
+            )));
         }
-        let header = Header { format: "raw", width, height, orientation: 1, icc: None, channels: kind, memory_bytes: 0 };
+        let header = Header {
+            format: "raw",
+            width,
+            height,
+            orientation: 1,
+            icc: None,
+            channels: kind,
+            memory_bytes: 0,
+        };
         self.plan(Box::new(Pixels { header, pixels }), None, draw)
     }
 
@@ -93,7 +107,13 @@ impl Preprocessor {
         draw: Draw,
     ) -> Result<Prepared<'a>, Fault> {
         let header = decoder.header();
-        let plan = Plan::new(&self.recipe, (header.width, header.height), header.orientation, draw, &self.limits)?;
+        let plan = Plan::new(
+            &self.recipe,
+            (header.width, header.height),
+            header.orientation,
+            draw,
+            &self.limits,
+        )?;
         Ok(Prepared { preprocessor: self, decoder, jpeg, plan })
     }
 }
@@ -114,19 +134,45 @@ impl Prepared<'_> {
 
     /// Decodes, converts and resizes the picture.
     pub fn run(self) -> Result<Patches, Fault> {
-        let Self { preprocessor: Preprocessor { recipe, fast, profiles, scratch, .. }, decoder, jpeg, plan } = self;
+        let Self {
+            preprocessor: Preprocessor { recipe, fast, profiles, scratch, .. },
+            decoder,
+            jpeg,
+            plan,
+        } = self;
         let header = decoder.header();
-        let transform = header.icc.as_ref().filter(|_| plan.icc).and_then(|icc| profiles.transform(icc, header.channels));
-        let applied = Applied { format: header.format, profile: transform.is_some(), alpha: header.channels.has_alpha() };
+        let transform = header
+            .icc
+            .as_ref()
+            .filter(|_| plan.icc)
+            .and_then(|icc| profiles.transform(icc, header.channels));
+        let applied = Applied {
+            format: header.format,
+            profile: transform.is_some(),
+            alpha: header.channels.has_alpha(),
+        };
         let defer = *fast && is_oversampled(&plan, 1);
-        let mut converter = Converter::new(header.channels, plan.alpha, transform, defer, &mut scratch.color);
+        let mut converter =
+            Converter::new(header.channels, plan.alpha, transform, defer, &mut scratch.color);
 
-        let shrink = [8, 4, 2].into_iter().find(|&shrink| *fast && is_oversampled(&plan, shrink)).unwrap_or(1);
+        let shrink = [8, 4, 2]
+            .into_iter()
+            .find(|&shrink| *fast && is_oversampled(&plan, shrink))
+            .unwrap_or(1);
         let quick = jpeg.ok_or(Irregular).and_then(|jpeg| {
-            decode_jpeg(jpeg, &plan, shrink as usize, &mut converter, &mut scratch.jpeg, &mut scratch.resize)
+            decode_jpeg(
+                jpeg,
+                &plan,
+                shrink as usize,
+                &mut converter,
+                &mut scratch.jpeg,
+                &mut scratch.resize,
+            )
         });
         scratch.jpeg.trim();
-        let rgb = quick.or_else(|Irregular| decode_any(decoder, &plan, &mut converter, &mut scratch.decode, &mut scratch.resize));
+        let rgb = quick.or_else(|Irregular| {
+            decode_any(decoder, &plan, &mut converter, &mut scratch.decode, &mut scratch.resize)
+        });
         scratch.resize.trim();
         Ok(Patches::new(Arc::clone(recipe), &plan, rgb?, applied))
     }
@@ -158,7 +204,10 @@ fn decode_jpeg(
         }
         resizer.push();
     })?;
-    converted.ok().and_then(|()| resizer.finish(|row, width| converter.after_resize(row, width))).ok_or(Irregular)
+    converted
+        .ok()
+        .and_then(|()| resizer.finish(|row, width| converter.after_resize(row, width)))
+        .ok_or(Irregular)
 }
 
 fn decode_any(
@@ -192,8 +241,14 @@ impl Decoder for Pixels<'_> {
         &self.header
     }
 
-    fn decode(self: Box<Self>, _: &mut decode::Scratch, row: &mut dyn FnMut(&[u8])) -> Result<(), Fault> {
-        self.pixels.chunks_exact(self.header.width as usize * self.header.channels.count()).for_each(row);
+    fn decode(
+        self: Box<Self>,
+        _: &mut decode::Scratch,
+        row: &mut dyn FnMut(&[u8]),
+    ) -> Result<(), Fault> {
+        self.pixels
+            .chunks_exact(self.header.width as usize * self.header.channels.count())
+            .for_each(row);
         Ok(())
     }
 }

@@ -6,7 +6,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use crate::patch::plane::Row;
 use crate::patch::profile::Shaper;
-use crate::patch::simd::{Simd, Vector, kernel};
+use crate::patch::simd::{Vector, kernel};
 
 const ONE: i32 = 1 << 14;
 
@@ -16,7 +16,11 @@ type Encoding = [u8; 2 * ONE as usize];
 static ENCODING: LazyLock<Box<Encoding>> = LazyLock::new(|| {
     let byte = |level: usize| {
         let linear = level as f64 / f64::from(ONE);
-        let encoded = if linear <= 0.003_130_8 { 12.92 * linear } else { 1.055 * libm::pow(linear, 1.0 / 2.4) - 0.055 };
+        let encoded = if linear <= 0.003_130_8 {
+            12.92 * linear
+        } else {
+            1.055 * libm::pow(linear, 1.0 / 2.4) - 0.055
+        };
         let word = (65535.0 * f64::from(encoded as f32) + 0.5) as u32;
         ((65281 * word + (1 << 23)) >> 24) as u8
     };
@@ -35,8 +39,9 @@ static ENCODING: LazyLock<Box<Encoding>> = LazyLock::new(|| {
     table
 });
 
+#[inline(always)]
 fn encode(table: &Encoding, sum: i32) -> u8 {
-    table[(sum.wrapping_add(ONE / 2) >> 14).clamp(0, ONE) as usize]
+    table[((sum + ONE / 2) >> 14).clamp(0, ONE) as usize]
 }
 
 /// The colours that a profile provably leaves alone. For the many profiles that are all but sRGB, that is nearly all.
@@ -50,26 +55,32 @@ pub(super) struct Unchanged {
 
 impl Unchanged {
     pub fn of(shaper: &Shaper) -> Option<Self> {
-        let in_range = |values: &[i32]| values.iter().all(|value| value.abs() < 2 * ONE);
-        let curves_rise = shaper.curves.iter().all(|curve| curve.is_sorted() && in_range(curve));
-        if !curves_rise || !in_range(shaper.matrix.as_flattened()) {
+        if !shaper.curves.iter().all(|curve| curve.is_sorted()) {
             return None;
         }
         let table = &**ENCODING;
         // The sum is monotonic in each channel, so it is enough to look at the ends of their ranges.
         let holds = |channel: usize, value: usize, spread: usize| {
-            let (mut least, mut most) = (0i64, 0i64);
+            let (mut least, mut most) = (0, 0);
             for (other, curve) in shaper.curves.iter().enumerate() {
                 let reach = if other == channel { 0 } else { spread };
                 let ends = [value.saturating_sub(reach), (value + reach).min(255)];
-                let [a, b] = ends.map(|end| i64::from(shaper.matrix[channel][other] * curve[end]));
+                let [a, b] = ends.map(|end| shaper.matrix[channel][other] * curve[end]);
                 (least, most) = (least + a.min(b), most + a.max(b));
             }
-            [least, most].iter().all(|&sum| i32::try_from(sum).is_ok_and(|sum| usize::from(encode(table, sum)) == value))
+            [least, most].iter().all(|&sum| usize::from(encode(table, sum)) == value)
         };
-        let holds_everywhere = |spread: usize| (0..3).all(|c| (0..256).all(|value| holds(c, value, spread)));
-        let spread = [255, 128, 64, 32, 16, 0].into_iter().find(|&spread| holds_everywhere(spread.into()))?;
-        let floor = |c: usize| u8::try_from((0..256).rfind(|&value| !holds(c, value, 255)).map_or(0, |value| value + 1)).ok();
+        let holds_everywhere =
+            |spread: usize| (0..3).all(|c| (0..256).all(|value| holds(c, value, spread)));
+        let spread = [255, 128, 64, 32, 16, 0]
+            .into_iter()
+            .find(|&spread| holds_everywhere(spread.into()))?;
+        let floor = |c: usize| {
+            u8::try_from(
+                (0..256).rfind(|&value| !holds(c, value, 255)).map_or(0, |value| value + 1),
+            )
+            .ok()
+        };
         let floors = [floor(0)?, floor(1)?, floor(2)?];
         floors.iter().all(|&floor| floor < 96).then_some(Self { floors, spread })
     }
@@ -98,9 +109,11 @@ kernel! {
             while pixels != 0 {
                 let i = pixels.trailing_zeros() as usize;
                 pixels &= pixels - 1;
-                let [r, g, b] = [(0, red[i]), (1, green[i]), (2, blue[i])].map(|(c, v)| shaper.curves[c][usize::from(v)]);
-                let sum = |m: [i32; 3]| (m[0] * r).wrapping_add(m[1] * g).wrapping_add(m[2] * b);
-                [red[i], green[i], blue[i]] = shaper.matrix.map(|m| encode(table, sum(m)));
+                let light = |c: usize, sample: u8| shaper.curves[c][usize::from(sample)];
+                let (r, g, b) = (light(0, red[i]), light(1, green[i]), light(2, blue[i]));
+                for (m, samples) in shaper.matrix.iter().zip([&mut *red, green, blue]) {
+                    samples[i] = encode(table, m[0] * r + m[1] * g + m[2] * b);
+                }
             }
         }
     }
@@ -119,7 +132,9 @@ kernel! {
             let len = (width - start).min(CHUNK).next_multiple_of(8);
             for ((light, row), curve) in light.iter_mut().zip(&row).zip(&shaper.curves) {
                 for (light, samples) in light.as_chunks_mut::<8>().0.iter_mut().zip(row[start..][..len].as_chunks::<8>().0) {
-                    *light = samples.map(|sample| curve[usize::from(sample)]);
+                    for i in 0..8 {
+                        light[i] = curve[usize::from(samples[i])];
+                    }
                 }
             }
             for at in (0..len).step_by(S::BYTES / 4) {
@@ -133,7 +148,9 @@ kernel! {
             }
             for (light, row) in light.iter().zip(&mut row) {
                 for (light, samples) in light.as_chunks::<8>().0.iter().zip(row[start..][..len].as_chunks_mut::<8>().0) {
-                    *samples = light.map(|level| table[level as usize % table.len()]);
+                    for i in 0..8 {
+                        samples[i] = table[light[i] as usize % table.len()];
+                    }
                 }
             }
         }

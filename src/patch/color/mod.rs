@@ -52,7 +52,14 @@ impl<'a> Converter<'a> {
             Some(Transform::Shaper(shaper)) => Unchanged::of(shaper),
             _ => None,
         };
-        Self { channels, alpha, transform, unchanged, deferred: defer && !channels.has_alpha(), scratch }
+        Self {
+            channels,
+            alpha,
+            transform,
+            unchanged,
+            deferred: defer && !channels.has_alpha(),
+            scratch,
+        }
     }
 
     /// Whether the result is grey, and so is written to the first row alone.
@@ -61,7 +68,12 @@ impl<'a> Converter<'a> {
     }
 
     /// Converts, in place, a row that comes as red, green and blue, or as `grey` in its first channel.
-    pub fn convert_split(&mut self, mut row: Row<'_>, grey: bool, width: usize) -> Result<(), Fault> {
+    pub fn convert_split(
+        &mut self,
+        mut row: Row<'_>,
+        grey: bool,
+        width: usize,
+    ) -> Result<(), Fault> {
         if let Some(Transform::General(general)) = self.transform.as_deref() {
             let Scratch { opaque, rgb, .. } = self.scratch;
             opaque.clear();
@@ -124,7 +136,9 @@ impl<'a> Converter<'a> {
             general.to_rgb(colour, rgb)?;
             split::<3>(rgb, &mut [r, g, b]);
         } else if matches!(self.channels, Channels::Cmyk | Channels::CmykAlpha) {
-            [&mut *r, g, b].into_iter().for_each(|ink| blend::multiply(ink, black, width, blend::INK));
+            [&mut *r, g, b]
+                .into_iter()
+                .for_each(|ink| blend::multiply(ink, black, width, blend::INK));
         }
         self.before_resize([r, g, b], width);
 

@@ -1,6 +1,6 @@
 //! Between interleaved pixels and one row per channel.
 
-use crate::patch::simd::{MAX_BYTES, Simd, Vector, kernel};
+use crate::patch::simd::{MAX_BYTES, Vector, kernel};
 
 /// With `N` channels, 16 pixels fill `N` blocks. Entry `[block][channel]` is the shuffle that
 /// takes that channel's samples from that block or, unless `splitting`, puts them there.

@@ -32,8 +32,13 @@ pub(super) fn decode(
             tables.ac[c].build(member.ac.ok_or(Irregular)?)?;
         }
     }
-    let last = if scan.members.len() == 3 && scan.members[2].ac != scan.members[1].ac { 2 } else { 1 };
-    let coders = [(&tables.dc[0], &tables.ac[0]), (&tables.dc[1], &tables.ac[1]), (&tables.dc[2], &tables.ac[last])];
+    let last =
+        if scan.members.len() == 3 && scan.members[2].ac != scan.members[1].ac { 2 } else { 1 };
+    let coders = [
+        (&tables.dc[0], &tables.ac[0]),
+        (&tables.dc[1], &tables.ac[1]),
+        (&tables.dc[2], &tables.ac[last]),
+    ];
 
     let (across, down) = frame.units();
     let mut run: Box<Run> = bytemuck::zeroed_box();
@@ -47,7 +52,14 @@ pub(super) fn decode(
                 if restarted {
                     predictions = [0; 3];
                 }
-                read_units(&mut intervals.bits, &frame.components, &coders, done..done + units, &mut predictions, &mut run)?;
+                read_units(
+                    &mut intervals.bits,
+                    &frame.components,
+                    &coders,
+                    done..done + units,
+                    &mut predictions,
+                    &mut run,
+                )?;
                 done += units;
             }
             for (c, (component, blocks)) in frame.components.iter().zip(&mut *run).enumerate() {
@@ -114,7 +126,8 @@ fn read_ac(bits: &mut Bits<'_>, ac: &AcTable, block: &mut Block) -> Result<(), I
         block[usize::from(ZIGZAG[usize::from(k)]) % 64] = step.value[1];
         if k >= 63 {
             // If the first coefficient ended the block, the second one's bits belong to the next.
-            let (length, end) = if first >= 63 { (step.first_length, first) } else { (step.length, k) };
+            let (length, end) =
+                if first >= 63 { (step.first_length, first) } else { (step.length, k) };
             bits.skip(length.into());
             break end;
         }

@@ -1,7 +1,7 @@
 //! A scan's entropy-coded data: freed of its stuffing once, so that reading bits needs no checks for markers.
 
 use super::Irregular;
-use crate::patch::simd::{Simd, Vector, kernel};
+use crate::patch::simd::{Vector, kernel};
 
 /// Zeros after the data, so that the reader always loads whole words.
 const PADDING: usize = 16;
@@ -82,7 +82,8 @@ impl<'a> Bits<'a> {
     #[inline(always)]
     pub fn refill(&mut self) {
         let at = self.next.min(self.data.len() - 8);
-        self.word |= u64::from_be_bytes(bytemuck::pod_read_unaligned(&self.data[at..at + 8])) >> self.count;
+        self.word |=
+            u64::from_be_bytes(bytemuck::pod_read_unaligned(&self.data[at..at + 8])) >> self.count;
         self.next += (63 - self.count as usize) >> 3;
         self.count |= 56;
     }
@@ -145,7 +146,8 @@ impl<'a> Intervals<'a> {
         let restarts = self.left == 0;
         if restarts {
             let [end, _, ..] = *self.ends else { return Err(Irregular) };
-            (self.bits, self.ends, self.left) = (Bits::at(self.bits.data, end), &self.ends[1..], self.length);
+            (self.bits, self.ends, self.left) =
+                (Bits::at(self.bits.data, end), &self.ends[1..], self.length);
         }
         let units = units.min(self.left);
         self.left -= units;

@@ -19,7 +19,12 @@ pub(super) struct Table {
 
 impl Default for Table {
     fn default() -> Self {
-        Self { short: [(0, 0); 1 << SHORT_BITS], limits: [0; 17], offsets: [0; 17], symbols: [0; 256] }
+        Self {
+            short: [(0, 0); 1 << SHORT_BITS],
+            limits: [0; 17],
+            offsets: [0; 17],
+            symbols: [0; 256],
+        }
     }
 }
 
@@ -130,7 +135,9 @@ impl AcTable {
         let lone = |bits: usize| {
             let (code, symbol) = self.table.find(bits << (16 - PAIR_BITS))?;
             let size = u32::from(symbol & 15);
-            let spare = PAIR_BITS.checked_sub(code + size).filter(|_| size > 0 || matches!(symbol, 0 | 0xF0))?;
+            let spare = PAIR_BITS
+                .checked_sub(code + size)
+                .filter(|_| size > 0 || matches!(symbol, 0 | 0xF0))?;
             let value = signed((bits >> spare) as i32 & ((1 << size) - 1), size);
             let length = (code + size) as u8;
             Some(Step { length, first_length: length, ..Step::lone(symbol, value) })
@@ -143,9 +150,14 @@ impl AcTable {
             // Pairing leaves an entry's first coefficient as it was.
             let second = self.steps[(bits << first.length) % self.steps.len()];
             let length = first.length + second.first_length;
-            if first.length > 0 && second.length > 0 && u32::from(length) <= PAIR_BITS && first.advance[0] != END {
+            if first.length > 0
+                && second.length > 0
+                && u32::from(length) <= PAIR_BITS
+                && first.advance[0] != END
+            {
                 let advance = [first.advance[0], first.advance[0] + second.advance[0]];
-                self.steps[bits] = Step { length, advance, value: [first.value[0], second.value[0]], ..first };
+                self.steps[bits] =
+                    Step { length, advance, value: [first.value[0], second.value[0]], ..first };
             }
         }
         Ok(())

@@ -17,7 +17,13 @@ const FIRST_SHIFT: u32 = CONSTANT_BITS - KEPT_BITS;
 const SECOND_SHIFT: u32 = CONSTANT_BITS + KEPT_BITS + 3;
 
 /// Writes `size` rows of `size` samples per block. There must be an even number of blocks.
-pub(super) fn transform(size: usize, blocks: &mut [Block], quantization: &Block, to: &mut [u8], stride: usize) {
+pub(super) fn transform(
+    size: usize,
+    blocks: &mut [Block],
+    quantization: &Block,
+    to: &mut [u8],
+    stride: usize,
+) {
     match size {
         8 => full(blocks, quantization, to, stride),
         4 => half(blocks, quantization, to, stride),
@@ -28,7 +34,8 @@ pub(super) fn transform(size: usize, blocks: &mut [Block], quantization: &Block,
 /// One row of as many blocks as fit a vector, multiplied by its quantization steps.
 #[inline(always)]
 fn row<S: Simd>(s: S, blocks: &[u8], quantization: &Block, y: usize) -> S::V {
-    s.load_blocks(&blocks[16 * y..], BLOCK_BYTES).mul16(s.load_blocks(cast_slice(&quantization[8 * y..]), 0))
+    s.load_blocks(&blocks[16 * y..], BLOCK_BYTES)
+        .mul16(s.load_blocks(cast_slice(&quantization[8 * y..]), 0))
 }
 
 /// Inputs 0 and 4, 2 and 6, 1 and 3, 5 and 7, zipped, to the eight outputs.
@@ -37,8 +44,10 @@ fn eight_point<S: Simd>(s: S, [x04, x26, x13, x57]: [S::V; 4], shift: u32) -> [S
     let round = s.splat32(1 << (shift - 1));
     let sum = x04.dot16(s.splat_pair(8192, 8192)).add32(round);
     let difference = x04.dot16(s.splat_pair(8192, -8192)).add32(round);
-    let (outer, inner) = (x26.dot16(s.splat_pair(10703, 4433)), x26.dot16(s.splat_pair(4433, -10704)));
-    let even = [sum.add32(outer), difference.add32(inner), difference.sub32(inner), sum.sub32(outer)];
+    let (outer, inner) =
+        (x26.dot16(s.splat_pair(10703, 4433)), x26.dot16(s.splat_pair(4433, -10704)));
+    let even =
+        [sum.add32(outer), difference.add32(inner), difference.sub32(inner), sum.sub32(outer)];
     // libjpeg's butterflies, multiplied out. The odd last digits are how its rounded constants add up.
     let odd = [
         [11363, 9633, 6437, 2260],
@@ -117,7 +126,8 @@ fn four_point<S: Simd>(s: S, x02: S::V, x13: S::V, bias: i32, shift: u32) -> (S:
     let round = s.splat32((2 * bias + 1) << (shift - 1));
     let sum = x02.dot16(s.splat_pair(8192, 8192)).add32(round);
     let difference = x02.dot16(s.splat_pair(8192, -8192)).add32(round);
-    let (outer, inner) = (x13.dot16(s.splat_pair(10703, 4433)), x13.dot16(s.splat_pair(4433, -10703)));
+    let (outer, inner) =
+        (x13.dot16(s.splat_pair(10703, 4433)), x13.dot16(s.splat_pair(4433, -10703)));
     (
         sum.add32(outer).shr_i32(shift).pack32(difference.add32(inner).shr_i32(shift)),
         difference.sub32(inner).shr_i32(shift).pack32(sum.sub32(outer).shr_i32(shift)),

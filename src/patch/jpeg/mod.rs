@@ -75,14 +75,31 @@ impl<'a> Jpeg<'a> {
     }
 
     /// Decodes at `1 / shrink` of the size, for a `shrink` of 1, 2, 4 or 8. Grey fills a row's first channel alone.
-    pub fn decode(self, shrink: usize, scratch: &mut Scratch, sink: &mut Sink<'_>) -> Result<(), Irregular> {
+    pub fn decode(
+        self,
+        shrink: usize,
+        scratch: &mut Scratch,
+        sink: &mut Sink<'_>,
+    ) -> Result<(), Irregular> {
         let Self { markers, frame, scan } = self;
         let Scratch { entropy, tables, coefficients, rows } = scratch;
         let mut rows = Rows::new(&frame, shrink, rows, sink);
         if frame.progressive {
-            return progressive::decode((markers, &frame, scan), entropy, tables, coefficients, &mut rows);
+            return progressive::decode(
+                (markers, &frame, scan),
+                entropy,
+                tables,
+                coefficients,
+                &mut rows,
+            );
         }
         entropy.read(markers.rest)?;
-        baseline::decode(&frame, &scan, Intervals::new(entropy, scan.restart_interval), tables, &mut rows)
+        baseline::decode(
+            &frame,
+            &scan,
+            Intervals::new(entropy, scan.restart_interval),
+            tables,
+            &mut rows,
+        )
     }
 }

@@ -57,7 +57,12 @@ impl Progress {
     /// Refuses a scan that does not follow on from the ones before it.
     fn add(&mut self, scan: &Scan<'_>) -> Result<(), Irregular> {
         let shaped = if scan.first == 0 { scan.last == 0 } else { scan.members.len() == 1 };
-        if !shaped || scan.first > scan.last || scan.last > 63 || scan.low > 13 || scan.high > 0 && scan.high != scan.low + 1 {
+        if !shaped
+            || scan.first > scan.last
+            || scan.last > 63
+            || scan.low > 13
+            || scan.high > 0 && scan.high != scan.low + 1
+        {
             return Err(Irregular);
         }
         for member in &scan.members {
@@ -90,7 +95,13 @@ pub(super) fn decode<'a>(
     for number in 1.. {
         progress.add(&scan)?;
         markers.rest = entropy.read(markers.rest)?;
-        read_scan(frame, &scan, Intervals::new(entropy, scan.restart_interval), tables, coefficients)?;
+        read_scan(
+            frame,
+            &scan,
+            Intervals::new(entropy, scan.restart_interval),
+            tables,
+            coefficients,
+        )?;
         if progress.is_complete() {
             break;
         } else if number == MAX_SCANS {
@@ -100,10 +111,14 @@ pub(super) fn decode<'a>(
     }
 
     for y in 0..down {
-        for (c, (component, coefficients)) in frame.components.iter().zip(&mut *coefficients).enumerate() {
+        for (c, (component, coefficients)) in
+            frame.components.iter().zip(&mut *coefficients).enumerate()
+        {
             for y in y * component.v..(y + 1) * component.v {
                 let row = y * coefficients.stride..(y + 1) * coefficients.stride;
-                let runs = coefficients.blocks[row.clone()].chunks_mut(32).zip(coefficients.dc[row].chunks(32));
+                let runs = coefficients.blocks[row.clone()]
+                    .chunks_mut(32)
+                    .zip(coefficients.dc[row].chunks(32));
                 for (i, (blocks, dc)) in runs.enumerate() {
                     blocks.iter_mut().zip(dc).for_each(|(block, &dc)| block[0] = dc);
                     rows.transform(c, 32 * i, y, blocks);
@@ -112,7 +127,9 @@ pub(super) fn decode<'a>(
         }
         rows.emit(y);
     }
-    coefficients[..frame.components.len()].iter_mut().for_each(|coefficients| coefficients.dirty = false);
+    coefficients[..frame.components.len()]
+        .iter_mut()
+        .for_each(|coefficients| coefficients.dirty = false);
     Ok(())
 }
 
@@ -135,10 +152,15 @@ fn read_scan(
     // A scan of luma alone goes block by block, and leaves out those that only pad an MCU.
     let c = scan.members[0].component;
     let luma_alone = c == 0 && scan.members.len() == 1;
-    let (across, down) = if luma_alone { (frame.width.div_ceil(8), frame.height.div_ceil(8)) } else { frame.units() };
+    let (across, down) = if luma_alone {
+        (frame.width.div_ceil(8), frame.height.div_ceil(8))
+    } else {
+        frame.units()
+    };
 
     let mut predictions = [0; 3];
-    let mut band = Band { first: scan.first, last: scan.last, shift: scan.low.into(), empty_blocks: 0 };
+    let mut band =
+        Band { first: scan.first, last: scan.last, shift: scan.low.into(), empty_blocks: 0 };
     for y in 0..down {
         let mut x = 0;
         while x < across {
@@ -148,7 +170,14 @@ fn read_scan(
             }
             let bits = &mut intervals.bits;
             if scan.first == 0 {
-                read_dc(bits, (frame, scan), &tables.dc, (x..x + units, y), &mut predictions, coefficients)?;
+                read_dc(
+                    bits,
+                    (frame, scan),
+                    &tables.dc,
+                    (x..x + units, y),
+                    &mut predictions,
+                    coefficients,
+                )?;
             } else {
                 let Coefficients { blocks, nonzero, stride, .. } = &mut coefficients[c];
                 let run = y * *stride + x..y * *stride + x + units;

@@ -26,7 +26,12 @@ pub(super) struct Rows<'a, 's> {
 }
 
 impl<'a, 's> Rows<'a, 's> {
-    pub fn new(frame: &'a Frame, shrink: usize, scratch: &'a mut Scratch, sink: &'a mut Sink<'s>) -> Self {
+    pub fn new(
+        frame: &'a Frame,
+        shrink: usize,
+        scratch: &'a mut Scratch,
+        sink: &'a mut Sink<'s>,
+    ) -> Self {
         let (luma, size) = (&frame.components[0], 8 / shrink);
         let (sizes, upsample) = match (luma.h == 2, luma.v == 2) {
             // When shrinking, a larger transform gives chroma at the luma's size.
@@ -34,7 +39,9 @@ impl<'a, 's> Rows<'a, 's> {
             upsample => ([size; 3], upsample),
         };
         let (width, height) = (frame.width.div_ceil(shrink), frame.height.div_ceil(shrink));
-        for ((plane, component), size) in scratch.planes.iter_mut().zip(&frame.components).zip(sizes) {
+        for ((plane, component), size) in
+            scratch.planes.iter_mut().zip(&frame.components).zip(sizes)
+        {
             plane.reshape((frame.units().0 * component.h + 1) * size, 2 * component.v * size);
         }
         scratch.upsampled.iter_mut().for_each(|plane| plane.reshape(width, 1));
@@ -52,7 +59,11 @@ impl<'a, 's> Rows<'a, 's> {
     /// Hands on the rows that MCU row `y` completes.
     pub fn emit(&mut self, y: usize) {
         let transformed = (y + 1) * self.frame.components[0].v * self.sizes[0];
-        let ready = if transformed >= self.height { self.height } else { transformed - usize::from(self.upsample.1) };
+        let ready = if transformed >= self.height {
+            self.height
+        } else {
+            transformed - usize::from(self.upsample.1)
+        };
         for y in std::mem::replace(&mut self.emitted, ready)..ready {
             let Self { frame, scratch, sink, upsample, width, height, .. } = self;
             sink(&mut |to| match frame.components.len() {
@@ -64,10 +75,21 @@ impl<'a, 's> Rows<'a, 's> {
 }
 
 impl Scratch {
-    fn color_row(&mut self, y: usize, (width, height): (usize, usize), (across, down): (bool, bool), to: Row<'_>) {
+    fn color_row(
+        &mut self,
+        y: usize,
+        (width, height): (usize, usize),
+        (across, down): (bool, bool),
+        to: Row<'_>,
+    ) {
         let [luma, chroma @ ..] = &self.planes;
         if !across && !down {
-            return ycbcr::convert(luma.row(y), chroma.each_ref().map(|plane| plane.row(y)), width, to);
+            return ycbcr::convert(
+                luma.row(y),
+                chroma.each_ref().map(|plane| plane.row(y)),
+                width,
+                to,
+            );
         }
         let (near, far) = match (down, y % 2) {
             (false, _) => (y, y),
@@ -75,10 +97,20 @@ impl Scratch {
             (true, _) => (y / 2, (y / 2 + 1).min((height - 1) / 2)),
         };
         for (blend, plane) in self.blends.iter_mut().zip(chroma) {
-            blend.fill(plane.row(near), plane.row(far), if across { width.div_ceil(2) } else { width });
+            blend.fill(
+                plane.row(near),
+                plane.row(far),
+                if across { width.div_ceil(2) } else { width },
+            );
         }
         if across {
-            return ycbcr::convert_widening(luma.row(y), &self.blends, if down { [8, 7] } else { [4, 8] }, width, to);
+            return ycbcr::convert_widening(
+                luma.row(y),
+                &self.blends,
+                if down { [8, 7] } else { [4, 8] },
+                width,
+                to,
+            );
         }
         for (blend, plane) in self.blends.iter().zip(&mut self.upsampled) {
             blend.round(1 + (y % 2) as i16, width, plane.row_mut(0));

@@ -11,7 +11,11 @@ fn rgb<S: Simd>(s: S, y: S::V, cb: S::V, cr: S::V) -> [S::V; 3] {
     // Each of libjpeg's factors (1.402, -0.34414, -0.71414, 1.772) is split into a whole part and one that fits 16 bits.
     let (left, right) = cb.zip16(cr);
     let (factors, half) = (s.splat_pair(-22554, 18734), s.splat32(1 << 15));
-    let green = left.dot16(factors).add32(half).shr_i32(16).pack32(right.dot16(factors).add32(half).shr_i32(16));
+    let green = left
+        .dot16(factors)
+        .add32(half)
+        .shr_i32(16)
+        .pack32(right.dot16(factors).add32(half).shr_i32(16));
     [
         y.add16(cr).add16(cr.mul_q15(s.splat16(13173))),
         y.sub16(cr).add16(green),
@@ -21,7 +25,14 @@ fn rgb<S: Simd>(s: S, y: S::V, cb: S::V, cr: S::V) -> [S::V; 3] {
 
 /// Converts one vector of pixels. Chroma comes as `zip8` would widen it.
 #[inline(always)]
-fn put<S: Simd>(s: S, luma: &[u8], cb: (S::V, S::V), cr: (S::V, S::V), to: &mut Row<'_>, at: usize) {
+fn put<S: Simd>(
+    s: S,
+    luma: &[u8],
+    cb: (S::V, S::V),
+    cr: (S::V, S::V),
+    to: &mut Row<'_>,
+    at: usize,
+) {
     let (y, centre) = (s.load(luma).zip8(s.zero()), s.splat16(128));
     let left = rgb(s, y.0, cb.0.sub16(centre), cr.0.sub16(centre));
     let right = rgb(s, y.1, cb.1.sub16(centre), cr.1.sub16(centre));
@@ -57,7 +68,9 @@ impl Blend {
 
     /// The samples, where they need no upsampling across.
     pub fn round(&self, bias: i16, width: usize, to: &mut [u8]) {
-        to.iter_mut().zip(&self.0[LEAD..LEAD + width]).for_each(|(to, sum)| *to = ((sum + bias) >> 2) as u8);
+        to.iter_mut()
+            .zip(&self.0[LEAD..LEAD + width])
+            .for_each(|(to, sum)| *to = ((sum + bias) >> 2) as u8);
     }
 }
 

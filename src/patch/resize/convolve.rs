@@ -32,7 +32,8 @@ impl<S: Simd, const WIDE: bool> Sums<S, WIDE> {
 
     #[inline(always)]
     fn total(&self, i: usize, bits: u32) -> S::V {
-        if WIDE { self.low[i].add32(self.high[i].shl32(LOW_BITS)) } else { self.low[i] }.shr_i32(bits)
+        if WIDE { self.low[i].add32(self.high[i].shl32(LOW_BITS)) } else { self.low[i] }
+            .shr_i32(bits)
     }
 
     #[inline(always)]
@@ -43,12 +44,22 @@ impl<S: Simd, const WIDE: bool> Sums<S, WIDE> {
 }
 
 /// Computes `columns` of one output row.
-pub(super) fn vertical(from: &Plane, weights: &Weights, output: usize, columns: Range<usize>, to: &mut [u8]) {
+pub(super) fn vertical(
+    from: &Plane,
+    weights: &Weights,
+    output: usize,
+    columns: Range<usize>,
+    to: &mut [u8],
+) {
     let taps = &weights.taps[output];
     let row = |i: usize| &from.row((taps.start + i).min(taps.end - 1))[columns.start..];
     let pairs = &weights.of(output)[..taps.len().div_ceil(2)];
     let len = columns.len().next_multiple_of(MAX_BYTES);
-    let rows: Vec<_> = pairs.iter().enumerate().map(|(i, pair)| (&row(2 * i)[..len], &row(2 * i + 1)[..len], *pair)).collect();
+    let rows: Vec<_> = pairs
+        .iter()
+        .enumerate()
+        .map(|(i, pair)| (&row(2 * i)[..len], &row(2 * i + 1)[..len], *pair))
+        .collect();
     let run = if weights.wide { weigh_rows::<true> } else { weigh_rows::<false> };
     run(&rows, weights.bits, &mut to[columns.start..][..len]);
 }
@@ -75,11 +86,22 @@ pub(super) struct Strip<T> {
 }
 
 /// Resizes a strip of [`STRIP`] rows, of which the first `rows` matter.
-pub(super) fn horizontal(from: Strip<&[u8]>, weights: &Weights, rows: usize, tile: &mut Plane, to: Strip<&mut [u8]>) {
+pub(super) fn horizontal(
+    from: Strip<&[u8]>,
+    weights: &Weights,
+    rows: usize,
+    tile: &mut Plane,
+    to: Strip<&mut [u8]>,
+) {
     // Enough outputs at a time to share their columns, and few enough for those to stay in the first cache.
     let columns_per_output = weights.span().len().div_ceil(weights.taps.len());
     let outputs = 16 * (20 / columns_per_output).max(1);
-    let columns = weights.taps.chunks(outputs).map(|taps| taps[taps.len() - 1].start - taps[0].start).max().unwrap_or(0);
+    let columns = weights
+        .taps
+        .chunks(outputs)
+        .map(|taps| taps[taps.len() - 1].start - taps[0].start)
+        .max()
+        .unwrap_or(0);
     tile.reshape((columns + 2 * weights.pairs_per_output + 16) * 2 * STRIP, 1);
     let run = if weights.wide { weigh_columns::<true> } else { weigh_columns::<false> };
     run(from, weights, rows, outputs, tile.row_mut(0), to);
@@ -131,11 +153,15 @@ fn stand_up<S: Simd>(s: S, source: &[u8], stride: usize, columns: Range<usize>, 
     let (pair_bytes, block_stride) = (4 * S::BYTES, 16 * stride);
     for group in 0..4 {
         let source = &source[4 * group * stride + columns.start..];
-        for (step, to) in tile[..steps * 8 * pair_bytes].chunks_exact_mut(8 * pair_bytes).enumerate() {
+        for (step, to) in
+            tile[..steps * 8 * pair_bytes].chunks_exact_mut(8 * pair_bytes).enumerate()
+        {
             let at = &source[16 * step..];
-            let (ab_left, ab_right) = s.load_blocks(at, block_stride).zip16(s.load_blocks(&at[stride..], block_stride));
-            let (cd_left, cd_right) =
-                s.load_blocks(&at[2 * stride..], block_stride).zip16(s.load_blocks(&at[3 * stride..], block_stride));
+            let (ab_left, ab_right) =
+                s.load_blocks(at, block_stride).zip16(s.load_blocks(&at[stride..], block_stride));
+            let (cd_left, cd_right) = s
+                .load_blocks(&at[2 * stride..], block_stride)
+                .zip16(s.load_blocks(&at[3 * stride..], block_stride));
             let (left, right) = (ab_left.zip32(cd_left), ab_right.zip32(cd_right));
             for (i, two_pairs) in [left.0, left.1, right.0, right.1].into_iter().enumerate() {
                 let (first, second) = two_pairs.zip8(s.zero());

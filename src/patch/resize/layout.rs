@@ -35,16 +35,20 @@ impl Layout {
     /// The layout for a picture that is decoded at `1 / shrink` of its size.
     pub fn new(plan: &Plan, shrink: usize) -> Self {
         let transposed = plan.orientation >= 5;
-        let mirrored = [matches!(plan.orientation, 2 | 3 | 6 | 7), matches!(plan.orientation, 3 | 4 | 7 | 8)];
+        let mirrored =
+            [matches!(plan.orientation, 2 | 3 | 6 | 7), matches!(plan.orientation, 3 | 4 | 7 | 8)];
         let whole = [plan.upright.0, plan.upright.1].map(|side| side as usize);
         let resized = [plan.resized.0, plan.resized.1].map(|side| side as usize);
         let (source, crop) = (spans(plan.source), spans(plan.crop));
 
         let [across, down] = [0, 1].map(|i| {
-            let stored = |range: &Range<usize>, len| if mirrored[i] { mirror(range.clone(), len) } else { range.clone() };
+            let stored = |range: &Range<usize>, len| {
+                if mirrored[i] { mirror(range.clone(), len) } else { range.clone() }
+            };
             let span = stored(&source[i], whole[i]);
             let length = span.len() as f64 / shrink as f64;
-            let factor = if plan.reduce { ((length / resized[i] as f64 / 3.0) as usize).max(1) } else { 1 };
+            let factor =
+                if plan.reduce { ((length / resized[i] as f64 / 3.0) as usize).max(1) } else { 1 };
             Axis {
                 window: span.start / shrink..span.end.div_ceil(shrink),
                 factor,
@@ -58,7 +62,8 @@ impl Layout {
             }
         });
 
-        let [w, h, new_w, new_h] = [across.reduced(), down.reduced(), resized[0], resized[1]].map(|n| n as i64);
+        let [w, h, new_w, new_h] =
+            [across.reduced(), down.reduced(), resized[0], resized[1]].map(|n| n as i64);
         let down_first = match plan.resampler {
             Resampler::Pillow => h > new_h && h - new_h > 2 * (w - new_w),
             Resampler::Pillow12 => h > new_h && h > 100 * w,

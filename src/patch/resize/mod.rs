@@ -41,7 +41,10 @@ pub(crate) struct Scratch {
 
 impl Scratch {
     pub fn trim(&mut self) {
-        [&mut self.first, &mut self.second, &mut self.result].into_iter().flatten().for_each(Plane::trim);
+        [&mut self.first, &mut self.second, &mut self.result]
+            .into_iter()
+            .flatten()
+            .for_each(Plane::trim);
         self.tile.trim();
     }
 }
@@ -63,11 +66,13 @@ pub(crate) struct Resizer<'a> {
 impl<'a> Resizer<'a> {
     pub fn new(layout: Layout, grey: bool, scratch: &'a mut Scratch) -> Self {
         let channels = if grey { 1 } else { 3 };
-        let mut resizer = Self { layout, scratch, channels, decoded: 0, reduced: 0, filtered: 0, summed: 0 };
+        let mut resizer =
+            Self { layout, scratch, channels, decoded: 0, reduced: 0, filtered: 0, summed: 0 };
         let reduces = resizer.reduces();
         let Self { layout, scratch, .. } = &mut resizer;
 
-        let (offset, width) = if reduces { (0, layout.x.reduced()) } else { (layout.x.window.start, layout.width) };
+        let (offset, width) =
+            if reduces { (0, layout.x.reduced()) } else { (layout.x.window.start, layout.width) };
         scratch.x.fill(&layout.x, layout.filter, layout.resampler, offset, 2);
         scratch.y.fill(&layout.y, layout.filter, layout.resampler, 0, 1);
         let taps = scratch.y.taps.iter().map(ExactSizeIterator::len).max().unwrap_or(1);
@@ -102,7 +107,8 @@ impl<'a> Resizer<'a> {
         } else if self.reduces() {
             Some(row_of(&mut self.scratch.line, 0))
         } else {
-            (self.reduced >= self.scratch.y.taps[0].start).then(|| row_of(&mut self.scratch.first, self.reduced))
+            (self.reduced >= self.scratch.y.taps[0].start)
+                .then(|| row_of(&mut self.scratch.first, self.reduced))
         }
     }
 
@@ -110,7 +116,8 @@ impl<'a> Resizer<'a> {
     pub fn push(&mut self) {
         let y = self.decoded;
         self.decoded += 1;
-        if !self.layout.y.window.contains(&y) || self.is_done() || self.reduces() && !self.reduce() {
+        if !self.layout.y.window.contains(&y) || self.is_done() || self.reduces() && !self.reduce()
+        {
             return;
         }
         self.reduced += 1;
@@ -172,7 +179,14 @@ impl<'a> Resizer<'a> {
         while let Some(y) = self.next_ready() {
             let Scratch { second, result, y: down, .. } = self.scratch;
             for c in 0..self.channels {
-                filter_down(&self.layout, &second[c], down, y, 0..self.layout.x.kept.len(), result[c].row_mut(y));
+                filter_down(
+                    &self.layout,
+                    &second[c],
+                    down,
+                    y,
+                    0..self.layout.x.kept.len(),
+                    result[c].row_mut(y),
+                );
             }
         }
     }
@@ -190,7 +204,14 @@ impl<'a> Resizer<'a> {
     }
 }
 
-fn filter_down(layout: &Layout, from: &Plane, weights: &Weights, y: usize, columns: std::ops::Range<usize>, to: &mut [u8]) {
+fn filter_down(
+    layout: &Layout,
+    from: &Plane,
+    weights: &Weights,
+    y: usize,
+    columns: std::ops::Range<usize>,
+    to: &mut [u8],
+) {
     if layout.y.is_copy() {
         to[columns.clone()].copy_from_slice(&from.row(weights.taps[y].start)[columns]);
     } else {
@@ -199,13 +220,28 @@ fn filter_down(layout: &Layout, from: &Plane, weights: &Weights, y: usize, colum
 }
 
 /// Filters the strip that ends with row `last` into the same rows of `to`.
-fn filter_across(layout: &Layout, from: &Plane, weights: &Weights, last: usize, tile: &mut Plane, to: &mut Plane) {
+fn filter_across(
+    layout: &Layout,
+    from: &Plane,
+    weights: &Weights,
+    last: usize,
+    tile: &mut Plane,
+    to: &mut Plane,
+) {
     let top = last - last % STRIP;
     if layout.x.is_copy() {
         let columns = weights.span();
-        (top..=last).for_each(|y| to.row_mut(y)[..columns.len()].copy_from_slice(&from.row(y)[columns.clone()]));
+        (top..=last).for_each(|y| {
+            to.row_mut(y)[..columns.len()].copy_from_slice(&from.row(y)[columns.clone()])
+        });
     } else {
         let from = Strip { stride: from.stride(), bytes: from.rows(top, STRIP) };
-        horizontal(from, weights, last + 1 - top, tile, Strip { stride: to.stride(), bytes: to.rows_mut(top, STRIP) });
+        horizontal(
+            from,
+            weights,
+            last + 1 - top,
+            tile,
+            Strip { stride: to.stride(), bytes: to.rows_mut(top, STRIP) },
+        );
     }
 }

@@ -1,7 +1,7 @@
 //! Pillow's pre-reduction: the mean of each block of pixels, taken as the rows arrive.
 
 use super::axis::Axis;
-use crate::patch::simd::{MAX_BYTES, Simd, Vector, kernel};
+use crate::patch::simd::{MAX_BYTES, Vector, kernel};
 
 /// The block sums of one channel's current band of rows.
 #[derive(Default)]
@@ -36,7 +36,10 @@ impl Reducer {
             2 => add_pairs(body, sums),
             3 => add_blocks::<3>(body, sums),
             4 => add_blocks::<4>(body, sums),
-            factor => body.chunks(factor).zip(sums).for_each(|(block, sum)| *sum = sum.wrapping_add(total(block))),
+            factor => body
+                .chunks(factor)
+                .zip(sums)
+                .for_each(|(block, sum)| *sum = sum.wrapping_add(total(block))),
         }
     }
 
@@ -44,7 +47,11 @@ impl Reducer {
     pub fn finish(&mut self, axis: &Axis, rows: usize, to: &mut [u8]) {
         let (before, whole, after) = blocks(axis);
         let mut at = 0;
-        for (width, count) in [(before, usize::from(before > 0)), (axis.factor, whole), (after, usize::from(after > 0))] {
+        for (width, count) in [
+            (before, usize::from(before > 0)),
+            (axis.factor, whole),
+            (after, usize::from(after > 0)),
+        ] {
             if count > 0 {
                 let pixels = u32::try_from(width as u64 * rows as u64).unwrap_or(u32::MAX);
                 divide(&mut self.sums[at..at + count], pixels, &mut to[at..at + count]);

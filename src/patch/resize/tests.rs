@@ -35,11 +35,15 @@ fn cut(picture: &Picture, rect: Rect) -> Picture {
 
 fn reduced(picture: &Picture, across: usize, down: usize) -> Picture {
     let mean = |band: &[Vec<u8>], x: usize| {
-        let block: Vec<u64> = band.iter().flat_map(|row| row[x..].iter().take(across)).map(|&v| v.into()).collect();
+        let block: Vec<u64> =
+            band.iter().flat_map(|row| row[x..].iter().take(across)).map(|&v| v.into()).collect();
         let n = block.len() as u64;
         (((block.iter().sum::<u64>() + n / 2) * ((1 << 24) / n)) >> 24) as u8
     };
-    picture.chunks(down).map(|band| (0..band[0].len()).step_by(across).map(|x| mean(band, x)).collect()).collect()
+    picture
+        .chunks(down)
+        .map(|band| (0..band[0].len()).step_by(across).map(|x| mean(band, x)).collect())
+        .collect()
 }
 
 fn filtered_rows(picture: &Picture, extent: f64, outputs: u32, plan: &Plan) -> Picture {
@@ -54,7 +58,8 @@ fn filtered_rows(picture: &Picture, extent: f64, outputs: u32, plan: &Plan) -> P
         .map(|i| {
             let centre = (f64::from(i) + 0.5) * scale;
             let taps = (centre - reach + 0.5) as usize..len.min((centre + reach + 0.5) as usize);
-            let at = |j: usize| filter::value(plan.filter, (j as f64 - centre + 0.5) * (1.0 / stretch));
+            let at =
+                |j: usize| filter::value(plan.filter, (j as f64 - centre + 0.5) * (1.0 / stretch));
             let sum: f64 = taps.clone().map(at).sum();
             (taps.start, taps.map(|j| at(j) / sum).collect())
         })
@@ -65,7 +70,10 @@ fn filtered_rows(picture: &Picture, extent: f64, outputs: u32, plan: &Plan) -> P
         bits += 1;
     }
     let output = |row: &[u8], (start, weights): &(usize, Vec<f64>)| {
-        let products = weights.iter().zip(&row[*start..]).map(|(k, &v)| (k * f64::from(1 << bits)).round() as i32 * i32::from(v));
+        let products = weights
+            .iter()
+            .zip(&row[*start..])
+            .map(|(k, &v)| (k * f64::from(1 << bits)).round() as i32 * i32::from(v));
         ((products.sum::<i32>() + (1 << (bits - 1))) >> bits).clamp(0, 255) as u8
     };
     picture.iter().map(|row| weights.iter().map(|weights| output(row, weights)).collect()).collect()
@@ -78,8 +86,16 @@ fn literally(stored: &Picture, plan: &Plan) -> Picture {
     let (fx, fy) = (factor(plan.source.width, new_w), factor(plan.source.height, new_h));
     let picture = reduced(&picture, fx as usize, fy as usize);
     let extent = |side: u32, factor: u32| f64::from((f64::from(side) / f64::from(factor)) as f32);
-    let across = |picture: &Picture| filtered_rows(picture, extent(plan.source.width, fx), new_w, plan);
-    let down = |picture: &Picture| transposed(&filtered_rows(&transposed(picture), extent(plan.source.height, fy), new_h, plan));
+    let across =
+        |picture: &Picture| filtered_rows(picture, extent(plan.source.width, fx), new_w, plan);
+    let down = |picture: &Picture| {
+        transposed(&filtered_rows(
+            &transposed(picture),
+            extent(plan.source.height, fy),
+            new_h,
+            plan,
+        ))
+    };
     let (w, h) = (picture[0].len() as i32, picture.len() as i32);
     let down_first = h > new_h as i32
         && match plan.resampler {
@@ -87,7 +103,8 @@ fn literally(stored: &Picture, plan: &Plan) -> Picture {
             Resampler::Pillow12 => h > 100 * w,
             Resampler::Torchvision => false,
         };
-    let picture = cut(&if down_first { across(&down(&picture)) } else { down(&across(&picture)) }, plan.crop);
+    let picture =
+        cut(&if down_first { across(&down(&picture)) } else { down(&across(&picture)) }, plan.crop);
     if plan.flip { mirrored(&picture) } else { picture }
 }
 
@@ -99,9 +116,14 @@ fn random_plan(rng: &mut fastrand::Rng) -> Plan {
         let (x, y) = (rng.u32(..width), rng.u32(..height));
         Rect { x, y, width: rng.u32(1..=width - x), height: rng.u32(1..=height - y) }
     };
-    let upright = if rng.u8(..10) == 0 { (rng.u32(1..4), rng.u32(1..900)) } else { (rng.u32(1..200), rng.u32(1..150)) };
+    let upright = if rng.u8(..10) == 0 {
+        (rng.u32(1..4), rng.u32(1..900))
+    } else {
+        (rng.u32(1..200), rng.u32(1..150))
+    };
     let source = part(rng, upright);
-    let mut side = |from: u32| [from, rng.u32(1..12), rng.u32(1..40), rng.u32(1..120)][rng.usize(..4)];
+    let mut side =
+        |from: u32| [from, rng.u32(1..12), rng.u32(1..40), rng.u32(1..120)][rng.usize(..4)];
     let resized = (side(source.width), side(source.height));
     Plan {
         orientation: rng.u8(1..=8),
@@ -124,12 +146,15 @@ fn any_plan_gives_what_the_literal_steps_give() {
     let mut scratch = Scratch::default();
     for _ in 0..400 {
         let plan = random_plan(&mut rng);
-        let (width, height) = if plan.orientation >= 5 { (plan.upright.1, plan.upright.0) } else { plan.upright };
+        let (width, height) =
+            if plan.orientation >= 5 { (plan.upright.1, plan.upright.0) } else { plan.upright };
         let grey = rng.u8(..4) == 0;
         let mut noise = || (0..height).map(|_| (0..width).map(|_| rng.u8(..)).collect()).collect();
         let planes: [Picture; 3] = [noise(), noise(), noise()];
-        let expected = [0, 1, 2].map(|c| literally(&planes[if grey { 0 } else { c }], &plan).concat());
-        let expected: Vec<u8> = (0..expected[0].len()).flat_map(|i| [0, 1, 2].map(|c| expected[c][i])).collect();
+        let expected =
+            [0, 1, 2].map(|c| literally(&planes[if grey { 0 } else { c }], &plan).concat());
+        let expected: Vec<u8> =
+            (0..expected[0].len()).flat_map(|i| [0, 1, 2].map(|c| expected[c][i])).collect();
 
         let results = on_each_instruction_set(|| {
             let mut resizer = Resizer::new(Layout::new(&plan, 1), grey, &mut scratch);
@@ -148,13 +173,19 @@ fn any_plan_gives_what_the_literal_steps_give() {
 #[test]
 fn a_picture_that_lacks_rows_gives_nothing() {
     let plan = random_plan(&mut fastrand::Rng::with_seed(3));
-    assert_eq!(Resizer::new(Layout::new(&plan, 1), false, &mut Scratch::default()).finish(|_, _| {}), None);
+    assert_eq!(
+        Resizer::new(Layout::new(&plan, 1), false, &mut Scratch::default()).finish(|_, _| {}),
+        None
+    );
 }
 
 #[test]
 fn the_quick_lanczos_is_far_closer_than_the_margin_kept_around_ties() {
     for i in -40_000..40_000 {
         let t = f64::from(i) * 8.1e-5;
-        assert!((filter::quick_lanczos(t) - filter::value(Filter::Lanczos, t)).abs() < 1e-14, "at {t}");
+        assert!(
+            (filter::quick_lanczos(t) - filter::value(Filter::Lanczos, t)).abs() < 1e-14,
+            "at {t}"
+        );
     }
 }

@@ -6,10 +6,19 @@ use crate::patch::plane::{Plane, row_of};
 use crate::patch::simd::MAX_BYTES;
 
 /// Reads `width` x `height` stored pixels of `planes` in upright order. `line` is scratch.
-pub(super) fn upright(planes: [&Plane; 3], width: usize, height: usize, turn: Turn, line: &mut [Plane; 3]) -> Vec<u8> {
+pub(super) fn upright(
+    planes: [&Plane; 3],
+    width: usize,
+    height: usize,
+    turn: Turn,
+    line: &mut [Plane; 3],
+) -> Vec<u8> {
     let (across, down) = if turn.transposed { (height, width) } else { (width, height) };
-    let (reverse_across, reverse_down) =
-        if turn.transposed { (turn.reverse_y, turn.reverse_x) } else { (turn.reverse_x, turn.reverse_y) };
+    let (reverse_across, reverse_down) = if turn.transposed {
+        (turn.reverse_y, turn.reverse_x)
+    } else {
+        (turn.reverse_x, turn.reverse_y)
+    };
     line.iter_mut().for_each(|line| line.reshape(across, 1));
     let mut rgb = Vec::with_capacity(3 * (across * down + MAX_BYTES));
     for y in 0..down {

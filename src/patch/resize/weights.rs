@@ -57,7 +57,9 @@ impl Sampling {
     fn weigh(&self, output: usize, quick: bool, reals: &mut Vec<f64>) {
         let (centre, step, taps) = (self.centre(output), 1.0 / self.stretch, self.taps(output));
         reals.clear();
-        reals.extend((taps.start as i32..taps.end as i32).map(|j| (f64::from(j) - centre + 0.5) * step));
+        reals.extend(
+            (taps.start as i32..taps.end as i32).map(|j| (f64::from(j) - centre + 0.5) * step),
+        );
         if quick {
             reals.resize(taps.len().next_multiple_of(4), 0.0);
             quick_lanczos(reals);
@@ -97,10 +99,24 @@ fn round(reals: &[f64], bits: u32, whole: &mut Vec<i32>) -> bool {
 
 impl Weights {
     /// Weighs `axis`. Its first sample has the number `offset`, and each output's taps start on a multiple of `align`.
-    pub fn fill(&mut self, axis: &Axis, filter: Filter, resampler: Resampler, offset: usize, align: usize) {
+    pub fn fill(
+        &mut self,
+        axis: &Axis,
+        filter: Filter,
+        resampler: Resampler,
+        offset: usize,
+        align: usize,
+    ) {
         let scale = axis.extent / axis.resized as f64;
-        let sampling = Sampling { filter, start: axis.start, scale, stretch: scale.max(1.0), len: axis.reduced() };
-        let original = |output: usize| if axis.mirrored { axis.resized - 1 - output } else { output };
+        let sampling = Sampling {
+            filter,
+            start: axis.start,
+            scale,
+            stretch: scale.max(1.0),
+            len: axis.reduced(),
+        };
+        let original =
+            |output: usize| if axis.mirrored { axis.resized - 1 - output } else { output };
         let stored_taps = |output: usize| {
             let taps = sampling.taps(original(output));
             let taps = if axis.mirrored { mirror(taps, sampling.len) } else { taps };
@@ -114,8 +130,10 @@ impl Weights {
         }
         self.taps.extend(axis.kept.clone().map(stored_taps));
         self.wide = resampler != Resampler::Torchvision;
-        self.bits = if self.wide { PILLOW_BITS } else { self.torchvision_bits(&sampling, axis.resized) };
-        let longest = self.taps.iter().map(|taps| taps.len() + taps.start % align).max().unwrap_or(0);
+        self.bits =
+            if self.wide { PILLOW_BITS } else { self.torchvision_bits(&sampling, axis.resized) };
+        let longest =
+            self.taps.iter().map(|taps| taps.len() + taps.start % align).max().unwrap_or(0);
         self.pairs_per_output = longest.div_ceil(2).max(1);
         self.pairs.clear();
 
@@ -151,7 +169,9 @@ impl Weights {
             sampling.weigh(output, false, &mut self.reals);
             largest = self.reals.iter().copied().fold(largest, f64::max);
         }
-        (0..PILLOW_BITS).find(|bits| 0.5 + largest * f64::from(2 << bits) >= 32768.0).unwrap_or(PILLOW_BITS)
+        (0..PILLOW_BITS)
+            .find(|bits| 0.5 + largest * f64::from(2 << bits) >= 32768.0)
+            .unwrap_or(PILLOW_BITS)
     }
 
     pub fn of(&self, output: usize) -> &[Pair] {

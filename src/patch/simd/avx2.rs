@@ -64,7 +64,8 @@ impl Simd for Native {
 
     #[inline(always)]
     fn load_blocks(self, bytes: &[u8], stride: usize) -> Ymm {
-        let (low, high) = (pod_read_unaligned(&bytes[..16]), pod_read_unaligned(&bytes[stride..][..16]));
+        let (low, high) =
+            (pod_read_unaligned(&bytes[..16]), pod_read_unaligned(&bytes[stride..][..16]));
         Ymm(avx2!(_mm256_set_m128i(high, low)))
     }
 

@@ -136,7 +136,10 @@ impl Vector for Q {
     #[inline(always)]
     fn dot16(self, other: Self) -> Self {
         let (a, b) = (cast(self.0), cast(other.0));
-        Self(cast(neon!(vpaddq_s32(vmull_s16(vget_low_s16(a), vget_low_s16(b)), vmull_high_s16(a, b)))))
+        Self(cast(neon!(vpaddq_s32(
+            vmull_s16(vget_low_s16(a), vget_low_s16(b)),
+            vmull_high_s16(a, b)
+        ))))
     }
 
     #[inline(always)]

@@ -52,7 +52,10 @@ macro_rules! lanewise {
 
 impl Block {
     #[inline]
-    fn zip<T: Copy, const N: usize>(self, other: Self) -> (Self, Self) where [T; N]: Pod {
+    fn zip<T: Copy, const N: usize>(self, other: Self) -> (Self, Self)
+    where
+        [T; N]: Pod,
+    {
         let sides: [[T; N]; 2] = [cast(self.0), cast(other.0)];
         let from = |start: usize| Self(cast::<[T; N], _>(from_fn(|i| sides[i % 2][start + i / 2])));
         (from(0), from(N / 2))

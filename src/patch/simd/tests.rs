@@ -53,9 +53,11 @@ kernel! {
 fn every_operation_equals_the_plain_version() {
     let mut rng = fastrand::Rng::with_seed(1);
     for round in 0..2000 {
-        let mut byte = || if round % 2 == 0 { rng.u8(..) } else { [0, 0, 127, 128, 255][rng.usize(..5)] };
+        let mut byte =
+            || if round % 2 == 0 { rng.u8(..) } else { [0, 0, 127, 128, 255][rng.usize(..5)] };
         let bytes: Vec<u8> = (0..96).map(|_| byte()).collect();
-        let [plain, native] = on_each_instruction_set(|| every_operation(&bytes, &bytes[64..], round % 32));
+        let [plain, native] =
+            on_each_instruction_set(|| every_operation(&bytes, &bytes[64..], round % 32));
         assert_eq!(plain, native);
     }
 }

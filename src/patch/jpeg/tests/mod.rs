@@ -26,7 +26,9 @@ fn ours(file: &[u8], shrink: usize, scratch: &mut Scratch) -> Result<Vec<u8>, Ir
 fn general(file: &[u8]) -> Vec<u8> {
     let mut pixels = Vec::new();
     let decoder = decode::open(file, &Limits::default()).unwrap();
-    decoder.decode(&mut decode::Scratch::default(), &mut |row| pixels.extend_from_slice(row)).unwrap();
+    decoder
+        .decode(&mut decode::Scratch::default(), &mut |row| pixels.extend_from_slice(row))
+        .unwrap();
     pixels
 }
 
@@ -52,7 +54,11 @@ fn random_scans(components: usize, rng: &mut fastrand::Rng) -> Vec<Scan> {
     let mut scans = Vec::new();
     for (members, first, last) in bands {
         let top = rng.u8(..3);
-        scans.extend((0..=top).rev().map(|low| (members.clone(), first, last, if low == top { 0 } else { low + 1 }, low)));
+        scans.extend(
+            (0..=top).rev().map(|low| {
+                (members.clone(), first, last, if low == top { 0 } else { low + 1 }, low)
+            }),
+        );
     }
     scans
 }
@@ -76,22 +82,29 @@ fn baseline_and_progressive_files_give_the_general_decoders_pixels() {
 fn a_shrunk_picture_is_the_same_everywhere_and_close_to_the_means_of_the_full_one() {
     use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
     let (width, height, mut scratch) = (128, 48, Scratch::default());
-    let wave = |i: usize| (128.0 + 100.0 * ((i / 3 % width + i % 3 * (i / 3 / width)) as f32 / 20.0).sin()) as u8;
+    let wave = |i: usize| {
+        (128.0 + 100.0 * ((i / 3 % width + i % 3 * (i / 3 / width)) as f32 / 20.0).sin()) as u8
+    };
     let pixels: Vec<u8> = (0..3 * width * height).map(wave).collect();
-    for sampling in [SamplingFactor::F_1_1, SamplingFactor::F_2_1, SamplingFactor::F_1_2, SamplingFactor::F_2_2] {
+    for sampling in
+        [SamplingFactor::F_1_1, SamplingFactor::F_2_1, SamplingFactor::F_1_2, SamplingFactor::F_2_2]
+    {
         let mut file = Vec::new();
         let mut encoder = Encoder::new(&mut file, 95);
         encoder.set_sampling_factor(sampling);
         encoder.encode(&pixels, width as u16, height as u16, ColorType::Rgb).unwrap();
         for shrink in [2, 4, 8] {
-            let [plain, native] = on_each_instruction_set(|| ours(&file, shrink, &mut scratch).unwrap());
+            let [plain, native] =
+                on_each_instruction_set(|| ours(&file, shrink, &mut scratch).unwrap());
             assert!(plain == native && plain.len() == pixels.len() / shrink / shrink);
             let gap = |(i, &value): (usize, &u8)| {
                 let (x, y) = (i / 3 % (width / shrink) * shrink, i / 3 / (width / shrink) * shrink);
-                let block = (0..shrink * shrink).map(|j| pixels[3 * ((y + j / shrink) * width + x + j % shrink) + i % 3]);
+                let block = (0..shrink * shrink)
+                    .map(|j| pixels[3 * ((y + j / shrink) * width + x + j % shrink) + i % 3]);
                 (block.map(usize::from).sum::<usize>() / shrink / shrink).abs_diff(value.into())
             };
-            let mean_gap = plain.iter().enumerate().map(gap).sum::<usize>() as f64 / plain.len() as f64;
+            let mean_gap =
+                plain.iter().enumerate().map(gap).sum::<usize>() as f64 / plain.len() as f64;
             assert!(mean_gap < 1.0 + shrink as f64 / 2.0, "{sampling:?} at 1/{shrink}: {mean_gap}");
         }
     }
@@ -103,10 +116,15 @@ fn a_file_cut_anywhere_is_irregular_and_leaves_nothing_behind_for_the_next() {
     for _ in 0..30 {
         let shape = random_shape(&mut rng);
         let picture = Picture::random(&shape, &mut rng);
-        for file in [picture.baseline(), picture.write(0xC2, &random_scans(shape.sampling.len(), &mut rng))] {
+        for file in
+            [picture.baseline(), picture.write(0xC2, &random_scans(shape.sampling.len(), &mut rng))]
+        {
             let whole = ours(&file, 1, &mut scratch).unwrap();
             for end in (0..10).map(|_| rng.usize(..file.len() - 4)) {
-                assert_eq!(ours(&[&file[..end], &[0xFF, 0xD9]].concat(), 1, &mut scratch), Err(Irregular));
+                assert_eq!(
+                    ours(&[&file[..end], &[0xFF, 0xD9]].concat(), 1, &mut scratch),
+                    Err(Irregular)
+                );
                 assert_eq!(ours(&file[..end], 1, &mut scratch), Err(Irregular));
             }
             assert!(ours(&file, 1, &mut scratch) == Ok(whole));

@@ -76,7 +76,8 @@ impl Coder {
     /// Codes a band. In a refinement, values of 2 or more are known already, and get a correction bit.
     fn band(&mut self, values: &[i32], refines: bool) {
         let is_new = |value: &i32| *value != 0 && (!refines || value.abs() == 1);
-        let (coded, rest) = values.split_at(values.iter().rposition(is_new).map_or(0, |last| last + 1));
+        let (coded, rest) =
+            values.split_at(values.iter().rposition(is_new).map_or(0, |last| last + 1));
         let (mut run, mut passed) = (0, Vec::new());
         for value in coded {
             self.end_empty_blocks();
@@ -95,7 +96,8 @@ impl Coder {
             run = 0;
         }
         self.empty_blocks += u32::from(!rest.is_empty());
-        self.corrections.extend(rest.iter().filter(|&&value| value != 0).map(|value| value & 1 == 1));
+        self.corrections
+            .extend(rest.iter().filter(|&&value| value != 0).map(|value| value & 1 == 1));
     }
 
     fn flush(&mut self, file: &mut Vec<u8>) {
@@ -117,11 +119,14 @@ impl Picture {
         let (across, down) = shape.units();
         let mut block = || {
             let (percent, size) = [(0, 0), (0, 0), (5, 30), (30, 8), (100, 3)][rng.usize(..5)];
-            let mut block = [0; 64].map(|_| if rng.u8(..100) < percent { rng.i32(-size..=size) } else { 0 });
+            let mut block =
+                [0; 64].map(|_| if rng.u8(..100) < percent { rng.i32(-size..=size) } else { 0 });
             block[0] = rng.i32(-400..400);
             block
         };
-        let plane = |&(h, v): &(usize, usize)| (0..down * v).map(|_| (0..across * h).map(|_| block()).collect()).collect();
+        let plane = |&(h, v): &(usize, usize)| {
+            (0..down * v).map(|_| (0..across * h).map(|_| block()).collect()).collect()
+        };
         Self { shape: shape.clone(), blocks: shape.sampling.iter().map(plane).collect() }
     }
 
@@ -132,13 +137,29 @@ impl Picture {
     pub fn write(&self, frame_marker: u8, scans: &[Scan]) -> Vec<u8> {
         let Shape { width, height, sampling, restart_interval } = &self.shape;
         let mut file = vec![0xFF, 0xD8];
-        segment(&mut file, 0xDB, &[&[0][..], &ZIGZAG[..64].iter().map(|place| 2 + place % 3).collect::<Vec<_>>()].concat());
-        let mut frame = [&[8][..], &(*height as u16).to_be_bytes(), &(*width as u16).to_be_bytes(), &[sampling.len() as u8]].concat();
+        segment(
+            &mut file,
+            0xDB,
+            &[&[0][..], &ZIGZAG[..64].iter().map(|place| 2 + place % 3).collect::<Vec<_>>()]
+                .concat(),
+        );
+        let mut frame = [
+            &[8][..],
+            &(*height as u16).to_be_bytes(),
+            &(*width as u16).to_be_bytes(),
+            &[sampling.len() as u8],
+        ]
+        .concat();
         frame.extend((1..).zip(sampling).flat_map(|(id, (h, v))| [id, (16 * h + v) as u8, 0]));
         segment(&mut file, frame_marker, &frame);
         // The DC table gives the sizes 0 to 11 the same codes as the AC table does.
-        let dc_symbols: Vec<u8> = symbols().iter().map(|&symbol| if symbol < 12 { symbol } else { 15 }).collect();
-        segment(&mut file, 0xC4, &[&[0][..], &COUNTS, &dc_symbols, &[0x10], &COUNTS, &symbols()].concat());
+        let dc_symbols: Vec<u8> =
+            symbols().iter().map(|&symbol| if symbol < 12 { symbol } else { 15 }).collect();
+        segment(
+            &mut file,
+            0xC4,
+            &[&[0][..], &COUNTS, &dc_symbols, &[0x10], &COUNTS, &symbols()].concat(),
+        );
         segment(&mut file, 0xDD, &(*restart_interval as u16).to_be_bytes());
         scans.iter().for_each(|scan| self.write_scan(&mut file, scan));
         file.extend([0xFF, 0xD9]);
@@ -147,9 +168,18 @@ impl Picture {
 
     fn write_scan(&self, file: &mut Vec<u8>, &(ref members, first, last, high, low): &Scan) {
         let selectors: Vec<u8> = members.iter().flat_map(|&c| [c as u8 + 1, 0]).collect();
-        segment(file, 0xDA, &[&[members.len() as u8][..], &selectors, &[first as u8, last as u8, 16 * high + low]].concat());
+        segment(
+            file,
+            0xDA,
+            &[&[members.len() as u8][..], &selectors, &[first as u8, last as u8, 16 * high + low]]
+                .concat(),
+        );
         let Shape { width, height, sampling, restart_interval } = &self.shape;
-        let (across, down) = if members == &[0] { (width.div_ceil(8), height.div_ceil(8)) } else { self.shape.units() };
+        let (across, down) = if members == &[0] {
+            (width.div_ceil(8), height.div_ceil(8))
+        } else {
+            self.shape.units()
+        };
         let (mut coder, mut predictions) = (Coder::new(), [0; 3]);
         for unit in 0..across * down {
             if unit > 0 && unit.checked_rem(*restart_interval) == Some(0) {
@@ -159,13 +189,22 @@ impl Picture {
             }
             for &c in members {
                 let (h, v) = if members.len() == 1 { (1, 1) } else { sampling[c] };
-                for block in (0..h * v).map(|i| &self.blocks[c][unit / across * v + i / h][unit % across * h + i % h]) {
+                for block in (0..h * v)
+                    .map(|i| &self.blocks[c][unit / across * v + i / h][unit % across * h + i % h])
+                {
                     if first == 0 && high == 0 {
-                        coder.number(0, (block[0] >> low) - std::mem::replace(&mut predictions[c], block[0] >> low));
+                        coder.number(
+                            0,
+                            (block[0] >> low)
+                                - std::mem::replace(&mut predictions[c], block[0] >> low),
+                        );
                     } else if first == 0 {
                         coder.put((block[0] >> low) as u32, 1);
                     }
-                    let band: Vec<i32> = block[first.max(1)..last + 1].iter().map(|value| value / (1 << low)).collect();
+                    let band: Vec<i32> = block[first.max(1)..last + 1]
+                        .iter()
+                        .map(|value| value / (1 << low))
+                        .collect();
                     coder.band(&band, high > 0);
                     if first == 0 {
                         coder.end_empty_blocks();
