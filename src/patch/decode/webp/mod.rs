@@ -1,6 +1,7 @@
 //! WebP: the container, and the first frame's place on its canvas.
 
 mod lossless;
+mod lossy;
 
 use super::bytes::little;
 use super::{Channels, Decoder, Header, Rows, Scratch, damaged, orientation, truncated};
@@ -117,30 +118,17 @@ impl Decoder for WebP<'_> {
         };
         match pixels {
             Pixels::Lossless(stream) => lossless::decode(stream, size, count, &mut place)?,
+            Pixels::Lossy { colour, .. } if count == 3 => lossy::decode(colour, size, &mut place)?,
             Pixels::Lossy { colour, alpha } => {
-                let _ = alpha;
-                let mut file = b"RIFF\0\0\0\0WEBPVP8 ".to_vec();
-                file.extend((colour.len() as u32).to_le_bytes());
-                file.extend(colour);
-                let mut d = image_webp::WebPDecoder::new(std::io::Cursor::new(&file[..]))
-                    .map_err(|e| damaged(FORMAT, e))?;
-                let mut rgb = super::zeroed(3 * u64::from(size.0 * size.1))?;
-                d.read_image(&mut rgb).map_err(|e| damaged(FORMAT, e))?;
-                let alpha = alpha.map(|chunk| lossless::alpha_plane(chunk, size)).transpose()?;
-                for (y, rgb) in rgb.chunks_exact(3 * size.0 as usize).enumerate() {
-                    if count == 3 {
-                        place(rgb)
-                    } else {
-                        let a =
-                            |x: usize| alpha.as_ref().map_or(255, |a| a[y * size.0 as usize + x]);
-                        place(
-                            &rgb.chunks(3)
-                                .enumerate()
-                                .flat_map(|(x, p)| [p[0], p[1], p[2], a(x)])
-                                .collect::<Vec<_>>(),
-                        );
+                let plane = alpha.map(|chunk| lossless::alpha_plane(chunk, size)).transpose()?;
+                let mut alphas = plane.into_iter().flatten();
+                let mut rgba = vec![[0; 4]; size.0 as usize];
+                lossy::decode(colour, size, &mut |rgb| {
+                    for (pixel, &[r, g, b]) in rgba.iter_mut().zip(rgb.as_chunks().0) {
+                        *pixel = [r, g, b, alphas.next().unwrap_or(255)];
                     }
-                }
+                    place(rgba.as_flattened());
+                })?;
             }
         }
         line.fill(0);

@@ -1,0 +1,99 @@
+//! Lossy WebP: one VP8 key frame (RFC 6386), a row of macroblocks at a time, with libwebp's pixels.
+//!
+//! The block kernels use `wide`, as they need exactly sixteen lanes and signed saturation.
+
+mod bits;
+mod deblock;
+mod frame;
+mod parse;
+mod predict;
+mod tables;
+mod transform;
+mod yuv;
+
+use bytemuck::{Pod, Zeroable};
+
+use self::frame::Frame;
+use self::parse::{Macroblock, Side};
+use self::predict::Predictor;
+use self::yuv::Converter;
+use super::FORMAT;
+use crate::Fault;
+use crate::patch::decode::{Rows, damaged, truncated};
+
+/// One macroblock's pixels, below the last rows of the one above. A chroma row is U, then V.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(16))]
+struct Tile {
+    luma: [[u8; 16]; Tile::KEPT + 16],
+    chroma: [[u8; 16]; Tile::KEPT + 8],
+}
+
+impl Tile {
+    /// The filter changes the rows above a macroblock, so they are given out this many rows late.
+    const KEPT: usize = 8;
+}
+
+/// Gives RGB rows of a frame whose size is at least 1 x 1.
+pub(super) fn decode(data: &[u8], size: (u32, u32), row: Rows<'_>) -> Result<(), Fault> {
+    // A key frame that is shown, of version 0 to 3.
+    if !matches!(data, [tag, _, _, 0x9D, 0x01, 0x2A, ..] if tag & 0x19 == 0x10) {
+        return Err(damaged(FORMAT, "its lossy header is wrong"));
+    }
+    let mut frame = Frame::parse(data).ok_or_else(|| truncated(FORMAT))?;
+    let (width, height) = (size.0 as usize, size.1 as usize);
+    let (columns, bands) = (width.div_ceil(16), height.div_ceil(16));
+    let mut tiles = vec![Tile::zeroed(); columns.next_multiple_of(2)];
+    let mut sides = vec![Side::default(); columns];
+    let (mut predictor, mut converter) = (Predictor::new(columns), Converter::new(width));
+    let mut block = Macroblock::default();
+    let filter = if frame.simple_filter {
+        deblock::macroblock::<true>
+    } else {
+        deblock::macroblock::<false>
+    };
+
+    for band in 0..bands {
+        let partition = band % frame.partitions.len();
+        let mut left = Side::default();
+        for (x, above) in sides.iter_mut().enumerate() {
+            block.read_modes(&mut frame, above, &mut left);
+            let segment = &frame.segments[block.segment];
+            block.read_coefficients(
+                &mut frame.partitions[partition],
+                &frame.tokens,
+                segment,
+                above,
+                &mut left,
+            );
+            let (before, rest) = tiles.split_at_mut(x);
+            let tile = &mut rest[0];
+            tile.luma.copy_within(16.., 0);
+            tile.chroma.copy_within(8.., 0);
+            predictor.rebuild(&mut block, (x, band), tile);
+            if let Some(strength) = segment.strengths[usize::from(block.luma.is_none())] {
+                filter(
+                    strength,
+                    block.luma.is_none() || block.with_any != 0,
+                    before.last_mut(),
+                    band > 0,
+                    tile,
+                );
+            }
+        }
+        if frame.modes.overran || frame.partitions[partition].overran {
+            return Err(truncated(FORMAT));
+        }
+        let end = if band + 1 == bands { height } else { 16 * band + 16 - Tile::KEPT };
+        for y in (16 * band).saturating_sub(Tile::KEPT)..end {
+            let far = if y % 2 == 0 {
+                (y / 2).saturating_sub(1)
+            } else {
+                (y / 2 + 1).min((height - 1) / 2)
+            };
+            let [near, far] = [y / 2, far].map(|chroma| chroma + Tile::KEPT - 8 * band);
+            row(converter.row(&tiles, y + Tile::KEPT - 16 * band, near, far));
+        }
+    }
+    Ok(())
+}
