@@ -1,5 +1,8 @@
 //! Undoes PNG's row filters.
 
+use bytemuck::cast;
+use wide::{i16x8, u8x16};
+
 /// Fills `out` from a filtered row and the row above. `step` is the bytes in a pixel, at least 1.
 /// `None` for a filter that does not exist.
 pub(super) fn undo(
@@ -29,7 +32,8 @@ fn from_left<const N: usize>(filter: u8, row: &[u8], above: &[u8], out: &mut [u8
     match filter {
         1 => predict::<N>(row, above, out, |a, _, _| a),
         3 => predict::<N>(row, above, out, |a, b, _| (a + b) >> 1),
-        _ => predict::<N>(row, above, out, paeth),
+        _ if N < 3 => predict::<N>(row, above, out, paeth),
+        _ => paeth_in_lanes::<N>(row, above, out),
     }
 }
 
@@ -58,4 +62,33 @@ fn paeth(a: i16, b: i16, c: i16) -> i16 {
     let (threshold, low, high) = (3 * c - a - b, a.min(b), a.max(b));
     let near = if high <= threshold { low } else { c };
     if threshold <= low { high } else { near }
+}
+
+/// [`paeth`] on all the bytes of a pixel at once. Each pixel waits for the last, so the chain is kept short.
+fn paeth_in_lanes<const N: usize>(row: &[u8], above: &[u8], out: &mut [u8]) {
+    let (above, out) = (&above[..row.len()], &mut out[..row.len()]);
+    let widen = |bytes: [u8; 8]| i16x8::from_u8x16_low(cast([u64::from_ne_bytes(bytes), 0]));
+    // Adding bytes wraps the sample, and leaves the high half of its lane zero.
+    let add = |a: i16x8, b: i16x8| -> i16x8 { cast(cast::<_, u8x16>(a) + cast::<_, u8x16>(b)) };
+    let sub = |a: i16x8, b: i16x8| -> i16x8 { cast(cast::<_, u8x16>(a) - cast::<_, u8x16>(b)) };
+    let (mut a, mut c) = (i16x8::ZERO, i16x8::ZERO);
+    let mut next = |x: [u8; 8], b: [u8; 8]| -> [u8; 8] {
+        let b = widen(b);
+        let (threshold, low, high) = (c + c + c - b - a, a.min(b), a.max(b));
+        let near = add(add(widen(x), low), high.simd_gt(threshold) & sub(c, low));
+        (a, c) = (add(near, !threshold.simd_gt(low) & sub(high, c)), b);
+        cast::<_, [[u8; 8]; 2]>(u8x16::narrow_i16x8(a, a))[0]
+    };
+    // Eight bytes move at a time. Those past the pixel are wrong, and the next pixel overwrites them.
+    let mut at = 0;
+    while let (Some(x), Some(b), Some(out)) =
+        (row[at..].first_chunk(), above[at..].first_chunk(), out[at..].first_chunk_mut())
+    {
+        *out = next(*x, *b);
+        at += N;
+    }
+    for at in (at..row.len()).step_by(N) {
+        let padded = |bytes: &[u8]| std::array::from_fn(|i| bytes[at + i % N]);
+        out[at..at + N].copy_from_slice(&next(padded(row), padded(above))[..N]);
+    }
 }
