@@ -253,7 +253,7 @@ def grid_cases() -> list[Json]:
 
 def main() -> None:
     libraries = (PIL, transformers, timm, torch, torchvision)
-    sections = {
+    sections: dict[str, list[Any]] = {
         "libraries": [f"{library.__name__} {library.__version__}" for library in libraries],
         "named": named_cases(),
         "configs": config_cases(),

@@ -82,7 +82,12 @@ impl Plan {
                 Fault::new(fault.stage, format!("once resized from {upright}, {}", fault.message))
             })?;
         }
-        limits.check_output(item_bytes(rules, kept))?;
+        let bytes = item_bytes(rules, kept);
+        limits.check_output(bytes)?;
+        if isize::try_from(bytes).is_err() {
+            let why = format!("the output would be {bytes} bytes, more than this host can address");
+            return Err(Fault::new(Stage::Limits, why));
+        }
 
         Ok(Self {
             orientation,
