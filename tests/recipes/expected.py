@@ -137,7 +137,7 @@ def jtp3(images: list[Image.Image], budget: int) -> Json:
         image = image.resize((columns * 16, rows * 16), Image.Resampling.LANCZOS, reducing_gap=3)
         for index, (i, j) in enumerate(np.ndindex(rows, columns)):
             patch = image.crop((j * 16, i * 16, j * 16 + 16, i * 16 + 16))
-            patches[item, index] = np.ravel(patch)
+            patches[item, index] = np.asarray(patch).ravel()
             coords[item, index], valid[item, index] = (i, j), True
         grids.append((rows, columns))
     return {"patches": patches, "coords": coords, "valid": valid, "grid": np.array(grids)}
