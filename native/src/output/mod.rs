@@ -3,7 +3,7 @@
 mod pending;
 mod tensors;
 
-pub use pending::{PendingFile, refuse_existing};
+pub use pending::{PendingFile, final_name, refuse_existing};
 pub use tensors::{MAX_HEADER_BYTES, METADATA, TensorFile};
 
 /// The `version` in the metadata of every exported file.

@@ -10,7 +10,12 @@ use patchfeed::Error;
 use crate::system;
 
 /// Ends the name of a file that is not yet in place: `NAME.RANDOM.partial`.
-pub const PARTIAL: &str = "partial";
+const PARTIAL: &str = ".partial";
+
+/// The name that a file left unfinished would have been given, if this is such a file.
+pub fn final_name(name: &str) -> Option<&str> {
+    Some(name.strip_suffix(PARTIAL)?.rsplit_once('.')?.0)
+}
 
 /// Refuses a `path` that exists, unless it may be overwritten.
 pub fn refuse_existing(path: &Path, overwrite: bool) -> Result<(), Error> {
@@ -99,7 +104,7 @@ fn partial_name(path: &Path) -> PathBuf {
     // The process id alone will not do: containers repeat it, and one path can be pending twice.
     let unique = RandomState::new().hash_one(path) as u32;
     let mut name = path.as_os_str().to_owned();
-    name.push(format!(".{unique:08x}.{PARTIAL}"));
+    name.push(format!(".{unique:08x}{PARTIAL}"));
     name.into()
 }
 

@@ -1,7 +1,7 @@
 //! The Unix calls. `unsafe` is needed because the standard library wraps none of them.
 #![allow(unsafe_code)]
 
-use std::ffi::CString;
+use std::ffi::{CString, OsStr, OsString};
 use std::fs::File;
 use std::io;
 use std::os::fd::AsRawFd;
@@ -54,4 +54,9 @@ pub fn cpu_time() -> Option<Duration> {
         (status == 0).then(|| time(usage.ru_utime) + time(usage.ru_stime))
     };
     Some(of(libc::RUSAGE_SELF)? + of(libc::RUSAGE_CHILDREN)?)
+}
+
+/// The path that these bytes spell.
+pub fn os_string(bytes: &[u8]) -> Option<OsString> {
+    Some(OsStr::from_bytes(bytes).to_owned())
 }
