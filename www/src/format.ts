@@ -1,0 +1,34 @@
+// Numbers and errors as the page writes them.
+
+const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+
+export function count(value: number): string {
+  return whole.format(value);
+}
+
+export function plural(value: number, one: string, many = `${one}s`): string {
+  return `${count(value)} ${value === 1 ? one : many}`;
+}
+
+export function percent(share: number): string {
+  return `${Number((share * 100).toFixed(1))}%`;
+}
+
+export function bytes(value: number): string {
+  const units = ["B", "kB", "MB", "GB", "TB"];
+  const step = Math.floor(Math.log10(Math.max(1, value)) / 3);
+  return `${Number((value / 1000 ** step).toPrecision(3))} ${units[step]}`;
+}
+
+export function size({ width, height }: { width: number; height: number }): string {
+  return `${width} × ${height}`;
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** Short enough to fit over a narrow bar. */
+export function compact(value: number): string {
+  return value < 1000 ? String(value) : `${Number((value / 1000).toPrecision(2))}k`;
+}
