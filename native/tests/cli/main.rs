@@ -1,0 +1,10 @@
+//! Runs the real `patchfeed` binary, each test in a folder of its own.
+#![cfg(unix)]
+
+mod commands;
+mod export;
+mod inputs;
+mod order;
+mod resume;
+mod support;
+mod trouble;
