@@ -105,7 +105,10 @@ fn a_shrunk_picture_is_the_same_everywhere_and_close_to_the_means_of_the_full_on
             };
             let mean_gap =
                 plain.iter().enumerate().map(gap).sum::<usize>() as f64 / plain.len() as f64;
-            assert!(mean_gap < 1.0 + shrink as f64 / 2.0, "{sampling:?} at 1/{shrink}: {mean_gap}");
+            // Chroma that is halved along one axis alone stays twice as coarse as the luma.
+            let lopsided = matches!(sampling, SamplingFactor::F_2_1 | SamplingFactor::F_1_2);
+            let cell = if lopsided { 2 * shrink } else { shrink };
+            assert!(mean_gap < 1.0 + cell as f64 / 2.0, "{sampling:?} at 1/{shrink}: {mean_gap}");
         }
     }
 }

@@ -1,0 +1,68 @@
+//! The same bytes on every host: x86-64, aarch64 and wasm32 all run this, against one table.
+
+mod pictures;
+
+use patchfeed::{Preprocessor, Recipe};
+#[cfg(target_arch = "wasm32")]
+use wasm_bindgen_test::wasm_bindgen_test as test;
+
+/// Each picture's checksum under `jtp3` with 64 patches. The first is that of the tensors that
+/// Pillow 13.0 gives. The second is fast mode's, which has no outside reference.
+const CHECKSUMS: [(&str, u64, u64); 8] = [
+    ("plain.jpg", 0xCBF7_7AEA_FA2A_B28F, 0xCBF7_7AEA_FA2A_B28F),
+    ("camera.jpg", 0x70D4_6681_1839_1541, 0x5E8E_AD1B_7CAF_1F6C),
+    ("progressive.jpg", 0x1DC2_1BD8_07C8_03EB, 0xC9A5_9480_1156_A946),
+    ("grey.jpg", 0x733B_E8D4_768C_B5D6, 0x2D26_F44A_A764_9A95),
+    ("tall.png", 0x0929_04D1_64B1_2530, 0x0929_04D1_64B1_2530),
+    ("alpha.png", 0x44D4_F3FC_73D5_BF8B, 0x44D4_F3FC_73D5_BF8B),
+    ("tiny.png", 0xDBAE_02B7_709B_F582, 0xDBAE_02B7_709B_F582),
+    ("profile.webp", 0xB840_CAA1_01D5_A8DF, 0xB840_CAA1_01D5_A8DF),
+];
+
+fn preprocessor(fast: bool) -> Preprocessor {
+    Preprocessor::new(Recipe::jtp3().max_seq_len(64).unwrap()).fast(fast)
+}
+
+/// FNV-1a over the tensors' bytes.
+fn checksum(preprocessor: &mut Preprocessor, name: &str) -> u64 {
+    let tensors = preprocessor.process(&pictures::file(name)).unwrap().tensors();
+    let bytes =
+        ["patches", "coords", "valid", "grid"].into_iter().flat_map(|name| tensors[name].bytes());
+    bytes.fold(0xCBF2_9CE4_8422_2325, |hash, &byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01B3)
+    })
+}
+
+#[test]
+fn exact_mode_gives_pillows_bytes() {
+    let mut exact = preprocessor(false);
+    for (name, expected, _) in CHECKSUMS {
+        assert_eq!(checksum(&mut exact, name), expected, "{name}");
+    }
+}
+
+#[test]
+fn fast_mode_gives_the_same_bytes_on_every_host() {
+    let mut fast = preprocessor(true);
+    for (name, _, expected) in CHECKSUMS {
+        assert_eq!(checksum(&mut fast, name), expected, "{name}");
+    }
+}
+
+#[test]
+fn fast_mode_keeps_the_grid_and_stays_close_to_exact() {
+    for (name, ..) in CHECKSUMS {
+        let [exact, fast] =
+            [false, true].map(|fast| preprocessor(fast).process(&pictures::file(name)).unwrap());
+        assert_eq!(exact.info(), fast.info());
+        let squares = exact
+            .pixels()
+            .iter()
+            .zip(fast.pixels())
+            .map(|(&a, &b)| f64::from(a.abs_diff(b)).powi(2));
+        let psnr_db =
+            10.0 * (255.0 * 255.0 * exact.pixels().len() as f64 / squares.sum::<f64>()).log10();
+        // Hard edges between colours outside sRGB are fast mode's worst case. Photos stay above 40 dB.
+        assert!(psnr_db >= 32.0, "{name}: {psnr_db} dB");
+    }
+}
