@@ -25,6 +25,8 @@ export interface LoaderSettings {
 }
 
 const SETTLE_MS = 80;
+/** A worker keeps the memory of the largest picture it has met, so many cores would fill the tab. */
+const WORKERS = Math.min(6, navigator.hardwareConcurrency);
 
 export const entries = signal<Entry[]>([]);
 export const selection = signal<ReadonlySet<Entry>>(new Set());
@@ -77,7 +79,7 @@ function startSurvey(settings: Settings, survey: Survey): void {
 async function startPool(settings: Settings): Promise<void> {
   const { recipe } = settings;
   try {
-    const pool = await createPool(settings);
+    const pool = await createPool({ ...settings, workers: WORKERS });
     if (requested.value !== settings) return await pool.close();
     const previous = active.value?.survey.pool;
     batch(() => {

@@ -5,6 +5,8 @@ import type { Batch, Loader, Picture, Position, Recipe } from "patchfeed";
 export interface Step extends Pick<Batch, "epoch" | "indices" | "errors" | "infos"> {
   /** From 1, within the epoch. */
   number: number;
+  /** In the epoch. */
+  batches: number;
   tensors: { name: string; type: string; dims: number[]; bytes: number }[];
   /** Rebuilt from the tensors. */
   pictures: Picture[];
@@ -48,6 +50,7 @@ export class Stepper {
       errors,
       infos,
       number: ++this.#number,
+      batches: this.loader.length,
       tensors: Object.entries(tensors).map(([name, { type, dims, data }]) => ({
         name,
         type,

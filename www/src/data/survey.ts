@@ -157,7 +157,7 @@ export class Survey {
       done: this.results.size,
       total: this.#entries.length,
       perSecond: done && (1000 * done) / (lastResultMs - startedMs),
-      cancelled: this.#cancelled,
+      cancelled: this.#cancelled && this.results.size < this.#entries.length,
     };
   }
 }

@@ -56,7 +56,7 @@ function LoaderFacts({ loader, step, budget }: { loader: Loader; step: Step; bud
     return () => clearInterval(timer);
   }, [loader]);
   // The loader holds at most one epoch.
-  const capacity = Math.min(loaderSettings.value.prefetch, loader.length);
+  const capacity = Math.min(loaderSettings.value.prefetch, step.batches);
   const tokens = step.infos.reduce((sum, info) => sum + info.tokens, 0);
   const length = budget === null ? tokens : budget * step.infos.length;
   return (
@@ -112,7 +112,7 @@ function Batch({ stepper, entries, step }: Required<Run>) {
   return (
     <>
       <h2 aria-live="polite">
-        Epoch {step.epoch}, batch {count(step.number)} of {count(stepper.loader.length)}
+        Epoch {step.epoch}, batch {count(step.number)} of {count(step.batches)}
         {step.errors.length > 0 && (
           <span class="muted"> · {count(step.errors.length)} failed and left out</span>
         )}
