@@ -2,7 +2,7 @@
 
 use super::bits::Bits;
 use super::huffman::{AcTable, END, PAIR_BITS};
-use super::markers::ZIGZAG;
+use super::markers::coefficient;
 use super::{Block, Irregular};
 use crate::patch::simd::kernel;
 
@@ -19,11 +19,6 @@ impl Band {
     fn mask(&self) -> u64 {
         u64::MAX << self.first & u64::MAX >> (63 - self.last)
     }
-}
-
-#[inline(always)]
-fn at(block: &mut Block, k: usize) -> &mut i16 {
-    &mut block[usize::from(ZIGZAG[k % 256]) % 64]
 }
 
 /// The length of a run of empty blocks, this one included.
@@ -48,7 +43,7 @@ kernel! {
             next += 1;
             let (mut k, mut found) = (band.first - 1, 0u64);
             let mut put = |k: usize, value: i16| {
-                *at(block, k) = value << shift;
+                *coefficient(block, k) = value << shift;
                 found |= u64::from(value << shift != 0) << (k % 64);
             };
             while k < last {
@@ -61,17 +56,17 @@ kernel! {
                         break;
                     }
                     k += usize::from(symbol >> 4) + 1;
-                    put(k, bits.take_signed((symbol & 15).into()) as i16);
+                    put(k, bits.take_signed((symbol & 15).into()));
                     continue;
                 }
                 let first = k + usize::from(step.advance[0]);
-                put(first, step.value[0]);
-                if first >= last {
+                put(first, step.first_value);
+                if first >= last && step.length != step.first_length {
                     k = first;
                     bits.skip(step.first_length.into());
                 } else {
                     k += usize::from(step.advance[1]);
-                    put(k, step.value[1]);
+                    put(k, step.last_value(&bits));
                     bits.skip(step.length.into());
                 }
             }
@@ -158,7 +153,7 @@ kernel! {
                     let before = (k - band.first - passed) as u32;
                     gather(&mut bits, &mut corrections, before - corrected);
                     (corrected, passed) = (before, passed + 1);
-                    *at(block, k) = (2 * sign - size as i16) * one;
+                    *coefficient(block, k) = (2 * sign - size as i16) * one;
                     found |= u64::from(size) << k;
                     if k == band.last {
                         break;
@@ -174,7 +169,7 @@ kernel! {
             gather(&mut bits, &mut corrections, known.count_ones() - corrected);
             corrections <<= 64 - known.count_ones();
             while corrections != 0 {
-                let value = at(block, known.trailing_zeros() as usize);
+                let value = coefficient(block, known.trailing_zeros() as usize);
                 let step = ((corrections as i64) >> 63) as i16 & one;
                 let negative = *value >> 15;
                 *value = value.wrapping_add((step ^ negative) - negative);

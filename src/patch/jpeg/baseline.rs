@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::bits::{Bits, Intervals};
-use super::huffman::{AcTable, END, PAIR_BITS, Step, Table};
-use super::markers::{Component, Frame, Scan, ZIGZAG};
+use super::huffman::{AcTable, END, PAIR_BITS, Table, advance};
+use super::markers::{Component, Frame, Scan, coefficient};
 use super::rows::Rows;
 use super::{Block, Irregular, Tables};
 use crate::patch::simd::kernel;
@@ -112,9 +112,8 @@ fn read_ac(bits: &mut Bits<'_>, ac: &AcTable, block: &mut Block) -> Result<(), I
         bits.refill();
         if step.length == 0 {
             let symbol = ac.table.read(bits)?;
-            let step = Step::lone(symbol, bits.take_signed((symbol & 15).into()));
-            k += step.advance[0];
-            block[usize::from(ZIGZAG[usize::from(k)]) % 64] = step.value[0];
+            k += advance(symbol);
+            *coefficient(block, k.into()) = bits.take_signed((symbol & 15).into());
             if k >= 63 {
                 break k;
             }
@@ -122,8 +121,8 @@ fn read_ac(bits: &mut Bits<'_>, ac: &AcTable, block: &mut Block) -> Result<(), I
         }
         let first = k + step.advance[0];
         k += step.advance[1];
-        block[usize::from(ZIGZAG[usize::from(first)]) % 64] = step.value[0];
-        block[usize::from(ZIGZAG[usize::from(k)]) % 64] = step.value[1];
+        *coefficient(block, first.into()) = step.first_value;
+        *coefficient(block, k.into()) = step.last_value(bits);
         if k >= 63 {
             // If the first coefficient ended the block, the second one's bits belong to the next.
             let (length, end) =

@@ -81,9 +81,9 @@ impl<'a> Bits<'a> {
     /// Tops up to at least 56 bits.
     #[inline(always)]
     pub fn refill(&mut self) {
-        let at = self.next.min(self.data.len() - 8);
-        self.word |=
-            u64::from_be_bytes(bytemuck::pod_read_unaligned(&self.data[at..at + 8])) >> self.count;
+        if let Some(bytes) = self.data.get(self.next..).and_then(<[u8]>::first_chunk) {
+            self.word |= u64::from_be_bytes(*bytes) >> self.count;
+        }
         self.next += (63 - self.count as usize) >> 3;
         self.count |= 56;
     }
@@ -110,8 +110,8 @@ impl<'a> Bits<'a> {
 
     /// Takes a signed number of `size` bits.
     #[inline(always)]
-    pub fn take_signed(&mut self, size: u32) -> i32 {
-        signed(self.take(size) as i32, size)
+    pub fn take_signed(&mut self, size: u32) -> i16 {
+        signed(self.take(size) as u32, (1 << size) - 1)
     }
 
     fn passed(&self, end: usize) -> bool {
@@ -119,10 +119,12 @@ impl<'a> Bits<'a> {
     }
 }
 
-/// JPEG writes a negative number as its ones' complement, so with a leading zero.
+/// The number in the bits of `mask`. JPEG writes a negative one as its ones' complement, so with a leading zero.
 #[inline(always)]
-pub(super) fn signed(bits: i32, size: u32) -> i32 {
-    if bits < 1 << size >> 1 { bits + 1 - (1 << size) } else { bits }
+pub(super) fn signed(bits: u32, mask: u32) -> i16 {
+    let (bits, mask) = ((bits & mask) as i32, mask as i32);
+    // Without a branch: signs are as good as random.
+    (bits - (mask & (2 * bits - mask) >> 31)) as i16
 }
 
 /// Steps a reader through a scan's restart intervals.

@@ -87,7 +87,7 @@ impl Table {
     #[inline(always)]
     pub fn read_dc(&self, bits: &mut Bits<'_>) -> Result<i16, Irregular> {
         let size = self.read_and_refill(bits)?;
-        if size < 16 { Ok(bits.take_signed(size.into()) as i16) } else { Err(Irregular) }
+        if size < 16 { Ok(bits.take_signed(size.into())) } else { Err(Irregular) }
     }
 }
 
@@ -96,24 +96,32 @@ pub(super) const PAIR_BITS: u32 = 11;
 /// An `advance` that ends the block.
 pub(super) const END: u8 = 128;
 
-/// One or two coefficients. A lone one is repeated, so that both can always be written.
+/// How far a symbol's coefficient lies past the one before it.
+#[inline(always)]
+pub(super) fn advance(symbol: u8) -> u8 {
+    if symbol & 15 == 0 && symbol != 0xF0 { END } else { (symbol >> 4) + 1 }
+}
+
+/// One or two coefficients. A lone one counts as both, so that both can always be written, in order.
+/// Only the codes have to lie within the look-up: the last value's bits may follow it.
 #[derive(Clone, Copy, Default)]
 #[repr(C, align(8))]
 pub(super) struct Step {
-    /// The bits that both take, or 0 if even the first takes more than [`PAIR_BITS`].
+    /// The bits that both take, or 0 if even the first code is longer than [`PAIR_BITS`].
     pub length: u8,
     pub first_length: u8,
     /// How far each lies past the coefficient before the step.
     pub advance: [u8; 2],
-    pub value: [i16; 2],
+    /// Not set for a lone coefficient.
+    pub first_value: i16,
+    /// The last value's bits, among all that the step takes.
+    last_mask: u16,
 }
 
 impl Step {
-    /// A lone coefficient whose bits are already read.
     #[inline(always)]
-    pub fn lone(symbol: u8, value: i32) -> Self {
-        let advance = if symbol & 15 == 0 && symbol != 0xF0 { END } else { (symbol >> 4) + 1 };
-        Self { length: 0, first_length: 0, advance: [advance; 2], value: [value as i16; 2] }
+    pub fn last_value(&self, bits: &Bits<'_>) -> i16 {
+        signed(bits.peek(self.length.into()) as u32, self.last_mask.into())
     }
 }
 
@@ -131,33 +139,43 @@ impl Default for AcTable {
 impl AcTable {
     pub fn build(&mut self, definition: Definition<'_>) -> Result<(), Irregular> {
         self.table.build(definition)?;
-        // Runs of empty blocks, which only progressive scans have, are left to the caller.
-        let lone = |bits: usize| {
-            let (code, symbol) = self.table.find(bits << (16 - PAIR_BITS))?;
-            let size = u32::from(symbol & 15);
-            let spare = PAIR_BITS
-                .checked_sub(code + size)
-                .filter(|_| size > 0 || matches!(symbol, 0 | 0xF0))?;
-            let value = signed((bits >> spare) as i32 & ((1 << size) - 1), size);
-            let length = (code + size) as u8;
-            Some(Step { length, first_length: length, ..Step::lone(symbol, value) })
-        };
         for (bits, step) in self.steps.iter_mut().enumerate() {
-            *step = lone(bits).unwrap_or_default();
+            // Runs of empty blocks, which only progressive scans have, are left to the caller.
+            let found = self.table.find(bits << (16 - PAIR_BITS));
+            *step = match found {
+                Some((code, symbol))
+                    if code <= PAIR_BITS && (symbol & 15 > 0 || matches!(symbol, 0 | 0xF0)) =>
+                {
+                    let length = code as u8 + (symbol & 15);
+                    let last_mask = (1 << (symbol & 15)) - 1;
+                    Step {
+                        length,
+                        first_length: length,
+                        advance: [advance(symbol); 2],
+                        first_value: 0,
+                        last_mask,
+                    }
+                }
+                _ => Step::default(),
+            };
         }
-        for bits in 0..self.steps.len() {
+        // An entry's second coefficient is in one with more trailing zeros, which must still be a lone one.
+        let len = self.steps.len();
+        for bits in
+            (0..PAIR_BITS).flat_map(|zeros| (1 << zeros..len).step_by(2 << zeros)).chain([0])
+        {
             let first = self.steps[bits];
-            // Pairing leaves an entry's first coefficient as it was.
-            let second = self.steps[(bits << first.length) % self.steps.len()];
-            let length = first.length + second.first_length;
-            if first.length > 0
-                && second.length > 0
-                && u32::from(length) <= PAIR_BITS
-                && first.advance[0] != END
-            {
-                let advance = [first.advance[0], first.advance[0] + second.advance[0]];
-                self.steps[bits] =
-                    Step { length, advance, value: [first.value[0], second.value[0]], ..first };
+            let Some(spare) = PAIR_BITS.checked_sub(first.length.into()) else { continue };
+            let second = self.steps[(bits << first.length) % len];
+            let code = u32::from(second.length) - second.last_mask.count_ones();
+            if first.length > 0 && second.length > 0 && code <= spare && first.advance[0] != END {
+                self.steps[bits] = Step {
+                    length: first.length + second.length,
+                    advance: [first.advance[0], first.advance[0] + second.advance[0]],
+                    first_value: signed((bits >> spare) as u32, first.last_mask.into()),
+                    last_mask: second.last_mask,
+                    ..first
+                };
             }
         }
         Ok(())

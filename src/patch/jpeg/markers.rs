@@ -1,7 +1,7 @@
 //! The segments that say how to decode: tables, the frame and scan headers. Metadata is left to `decode`.
 
-use super::Irregular;
 use super::huffman::Definition;
+use super::{Block, Irregular};
 
 /// The place in a block of each coefficient, in the order of the file. Past the block's end it gives
 /// place 0, so that a decoder can write there first and look at where it is later.
@@ -22,6 +22,12 @@ pub(super) const ZIGZAG: [u8; 256] = {
     }
     order
 };
+
+/// The block's coefficient number `k`, in the order of the file.
+#[inline(always)]
+pub(super) fn coefficient(block: &mut Block, k: usize) -> &mut i16 {
+    &mut block[usize::from(ZIGZAG[k % 256]) % 64]
+}
 
 pub(super) struct Component {
     id: u8,

@@ -18,7 +18,8 @@ impl Native {
         Some(Self(()))
     }
 
-    #[inline(always)]
+    /// Engines allocate registers better in small functions, and optimise each one once it is hot.
+    #[inline(never)]
     pub(crate) fn enable<R>(self, body: impl FnOnce() -> R) -> R {
         body()
     }
