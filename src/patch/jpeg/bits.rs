@@ -53,6 +53,8 @@ impl Entropy {
             self.ends.push(self.bytes.len());
             match data {
                 [_, marker, rest @ ..] if *marker == expected => data = rest,
+                // With no marker after it, the scan may end in filler.
+                [] => return Err(Irregular),
                 _ => break,
             }
         }

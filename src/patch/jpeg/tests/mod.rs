@@ -93,6 +93,7 @@ fn a_shrunk_picture_is_the_same_everywhere_and_close_to_the_means_of_the_full_on
         let mut encoder = Encoder::new(&mut file, 95);
         encoder.set_sampling_factor(sampling);
         encoder.encode(&pixels, width as u16, height as u16, ColorType::Rgb).unwrap();
+        let pixels = general(&file);
         for shrink in [2, 4, 8] {
             let [plain, native] =
                 on_each_instruction_set(|| ours(&file, shrink, &mut scratch).unwrap());
@@ -130,6 +131,9 @@ fn a_file_cut_anywhere_is_irregular_and_leaves_nothing_behind_for_the_next() {
                 );
                 assert_eq!(ours(&file[..end], 1, &mut scratch), Err(Irregular));
             }
+            // A download that stopped in a file of its full size leaves zeros, which are valid codes.
+            let unfinished = [&file[..file.len() - 5], &[0; 4096]].concat();
+            assert_eq!(ours(&unfinished, 1, &mut scratch), Err(Irregular));
             assert!(ours(&file, 1, &mut scratch) == Ok(whole));
         }
     }
