@@ -5,7 +5,7 @@ import type { Spawn, Thread } from "./hosts/host.js";
 import { KeepAlive, makePause, onDrop } from "./lifetime.js";
 import type { FromDispatcher, PoolSetup, Start, Task, TaskResult, ToDispatcher } from "./protocol.js";
 import type { Pause } from "./types.js";
-import { stop } from "./waiting.js";
+import { after, startTimeoutMs, stop } from "./waiting.js";
 
 interface Waiter {
   resolve(result: TaskResult): void;
@@ -79,13 +79,20 @@ export class Crew {
   }
 
   static async start(spawn: Spawn, setup: PoolSetup): Promise<Crew> {
-    const crew = new Crew(new Link(spawn));
+    const link = new Link(spawn);
+    const crew = new Crew(link);
+    // Later than the dispatcher's own deadline, whose message says more.
+    const cancel = after(2 * startTimeoutMs(setup.timeoutMs), () =>
+      link.end(new Error("the pool's worker did not answer")),
+    );
     try {
       await crew.#ask(STARTING, { role: "dispatcher", setup });
       return crew;
     } catch (error) {
       await crew.close();
       throw error;
+    } finally {
+      cancel();
     }
   }
 

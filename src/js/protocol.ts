@@ -123,6 +123,7 @@ export type ToStream =
 /** Each takes one credit. */
 export type StreamOutput =
   | { type: "items"; epoch: number; items: unknown[] }
+  | { type: "failure"; epoch: number; fault: Fault }
   | { type: "end"; epoch: number; fault: Fault | undefined };
 
 export type FromStream = Started | StreamOutput | { type: "heartbeat" } | { type: "paused"; id: number };

@@ -90,13 +90,10 @@ class MergingLoader {
         const lane = this.#lanes[worker] as Lane;
         const output = await this.#wait(() => lane.take(epoch));
         if (epoch !== this.#epoch) throw discardedError();
-        if (output.type === "items") {
-          merge.took();
-          for (const item of output.items) batch.items.push(item);
-        } else {
-          merge.ended();
-          if (output.fault) batch.errors.push({ worker, ...output.fault });
-        }
+        if (output.type === "end") merge.ended();
+        else merge.took();
+        if (output.type === "items") for (const item of output.items) batch.items.push(item);
+        else if (output.fault) batch.errors.push({ worker, ...output.fault });
         // As with keys, a failure takes one place in its batch.
         if (batch.items.length + batch.errors.length >= (batchIn === "worker" ? 1 : batchSize)) {
           yield batch;

@@ -415,7 +415,8 @@ export interface StreamModule<Item> {
 
 /** Items in sequence. It keeps its state from one epoch to the next. */
 export interface Stream<Item> {
-  epoch(epoch: number): Iterable<Item> | AsyncIterable<Item>;
+  /** An `Error` that it yields is one item's failure. */
+  epoch(epoch: number): Iterable<Item | Error> | AsyncIterable<Item | Error>;
 }
 
 export interface StreamOptions extends WorkerOptions {
@@ -439,7 +440,7 @@ export interface StreamOptions extends WorkerOptions {
 export interface StreamBatch<Item> {
   epoch: number;
   items: Item[];
-  /** A stream that throws, hangs or dies is reported here, and ends its share of the epoch. */
+  /** A stream that throws, hangs or dies is reported here too, and ends its share of the epoch. */
   errors: (Fault & { worker: number })[];
 }
 

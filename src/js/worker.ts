@@ -1,6 +1,6 @@
 /** The script of every worker in a browser, on the isolated backend. */
 
-import { parentPort, workerHost } from "./hosts/browser.js";
+import { connect } from "./hosts/browser-worker.js";
 import { serve } from "./workers/serve.js";
 
-serve(parentPort(), workerHost());
+serve(...connect());

@@ -1,6 +1,6 @@
 /** Threads and files in a browser, on the page or in a worker. */
 
-import type { Host, Port, Spawn, WorkerHost } from "./host.js";
+import type { Host, Spawn, Thread, ThreadEvents } from "./host.js";
 
 export const host: Host = {
   // Timers are slowed to one a second in a background tab; messages are not.
@@ -18,35 +18,54 @@ export const host: Host = {
   },
 };
 
-export function spawnWith(create: () => Worker): Spawn {
-  return (events) => {
-    const worker = create();
-    worker.onmessage = (event) => events.message(event.data);
-    worker.onmessageerror = () => events.crash("it sent a message that cannot be read");
-    worker.onerror = (event) => {
-      // Otherwise the error is raised again in the parent.
-      event.preventDefault();
-      events.crash(event.message || "its script did not load; set workerUrl if the file was moved");
-    };
-    return {
-      post: (message, transfer = []) => worker.postMessage(message, transfer),
-      keepAlive() {},
-      async terminate() {
-        worker.onmessage = worker.onmessageerror = null;
-        worker.onerror = (event) => event.preventDefault();
-        worker.terminate();
-      },
-    };
+/** Messages between a worker and the page about the workers that the page starts on its behalf. */
+export type Relay =
+  | { relay: "spawn"; id: number; port: MessagePort }
+  | { relay: "stop"; id: number }
+  | { relay: "crash"; id: number; cause: string }
+  | { relay: "port"; port: MessagePort };
+
+export const isRelay = (data: unknown): data is Relay =>
+  typeof data === "object" && data !== null && "relay" in data;
+
+export const UNREADABLE = "it sent a message that cannot be read";
+
+function start(create: () => Worker, events: ThreadEvents<never>): Thread<unknown> & { worker: Worker } {
+  const worker = create();
+  const children = new Map<number, Thread<unknown>>();
+  worker.onmessage = ({ data }: MessageEvent<unknown>) => {
+    if (!isRelay(data)) return events.message(data as never);
+    if (data.relay === "spawn") {
+      const { id, port } = data;
+      const crash = (cause: string) => worker.postMessage({ relay: "crash", id, cause } satisfies Relay);
+      const child = start(create, { message() {}, crash });
+      child.worker.postMessage({ relay: "port", port } satisfies Relay, [port]);
+      children.set(id, child);
+    } else if (data.relay === "stop") {
+      children.get(data.id)?.terminate();
+      children.delete(data.id);
+    }
   };
-}
-
-export function workerHost(): WorkerHost {
-  return { ...host, spawn: spawnWith(() => new Worker(self.location.href, { type: "module" })) };
-}
-
-export function parentPort<In, Out>(): Port<In, Out> {
+  worker.onmessageerror = () => events.crash(UNREADABLE);
+  worker.onerror = (event) => {
+    // Otherwise the error is raised again in the parent.
+    event.preventDefault();
+    events.crash(event.message || "its script did not load; set workerUrl if the file was moved");
+  };
   return {
-    post: (message, transfer = []) => self.postMessage(message, { transfer }),
-    listen: (handler) => self.addEventListener("message", (event) => handler(event.data)),
+    worker,
+    post: (message, transfer = []) => worker.postMessage(message, transfer),
+    keepAlive() {},
+    async terminate() {
+      worker.onmessage = worker.onmessageerror = null;
+      worker.onerror = (event) => event.preventDefault();
+      worker.terminate();
+      for (const child of children.values()) child.terminate();
+    },
   };
 }
+
+export const spawnWith =
+  (create: () => Worker): Spawn =>
+  (events) =>
+    start(create, events);

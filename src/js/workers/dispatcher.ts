@@ -111,13 +111,16 @@ export class Dispatcher {
     const task: OpenTask = { ...rest, results: [], missing: jobs.length };
     this.#tasks.set(task.id, task);
     if (jobs.length === 0) this.#deliver(task);
-    jobs.forEach((job, slot) => {
-      if ("fault" in job) return this.#record(task, slot, job);
+    for (const [slot, job] of jobs.entries()) {
+      if ("fault" in job) {
+        this.#record(task, slot, job);
+        continue;
+      }
       const entry = { task, slot, job, weight: this.#share };
       if (this.#first && this.#last) this.#last.behind = entry;
       else this.#first = entry;
       this.#last = entry;
-    });
+    }
   }
 
   #retry(entry: Entry): void {

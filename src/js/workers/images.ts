@@ -30,8 +30,8 @@ export type Answer = { fault: Fault } | { needs: number } | { item: Patches };
 
 /** Rust's message is kept, so that it is the same on every host, but a limit is spelt differently here. */
 function withOptionName({ stage, message }: Fault): Fault {
-  const limit = stage === "limits" && /over (max_\w+)/.exec(message)?.[1];
-  const option = limit && limit.replace(/_(\w)/g, (_, letter: string) => letter.toUpperCase());
+  const limit = stage === "limits" ? /over (max_\w+)/.exec(message)?.[1] : undefined;
+  const option = limit?.replace(/_(\w)/g, (_, letter: string) => letter.toUpperCase());
   return { stage, message: option ? `${message} (the option ${option})` : message };
 }
 

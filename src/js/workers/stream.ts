@@ -114,7 +114,12 @@ class StreamRunner {
     };
     try {
       for await (const item of stream.epoch(epoch)) {
-        await add(shuffled.push(item));
+        if (item instanceof Error) {
+          await this.#turn();
+          this.#send({ type: "failure", epoch, fault: faultOf(item) });
+        } else {
+          await add(shuffled.push(item));
+        }
         await this.#turn();
         if (epoch < this.#wantedEpoch) return;
       }
