@@ -1,0 +1,47 @@
+// Node and the browsers against the native command, on the sample pictures and two bad files.
+
+import assert from "node:assert/strict";
+import { cpSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { freshProject, root, run } from "./support/project.js";
+
+const project = await freshProject([]);
+const folder = join(project, "pictures");
+cpSync(join(root, "samples"), folder, { recursive: true });
+writeFileSync(join(folder, "empty.png"), "");
+writeFileSync(join(folder, "cut #1.jpg"), readFileSync(join(folder, "dunes.jpg")).subarray(0, 9000));
+
+const command = join(process.env.CARGO_TARGET_DIR ?? "target", "debug/patchfeed");
+if (!process.env.PATCHFEED_BIN)
+  await run("cargo", ["build", "--quiet", "-p", "patchfeed-cli"], root, 3_600_000);
+
+async function compare(...options) {
+  const where = [
+    "--bin",
+    process.env.PATCHFEED_BIN ?? command,
+    "--package",
+    join(project, "node_modules/patchfeed"),
+  ];
+  const { stdout } = await run(
+    process.execPath,
+    ["benches/js/same-bytes.js", ...where, ...options, folder],
+    root,
+    900_000,
+  );
+  return stdout.match(/14\/14 equal/g).length;
+}
+
+test("every host and backend gives the native command's bytes and failures", async () => {
+  assert.equal(await compare(), 5);
+});
+
+test("so does Node for every other recipe, and in fast mode", async () => {
+  for (const recipe of ["siglip2", "timm-naflex", "qwen2-vl", "vit", "clip", "dinov2"]) {
+    assert.equal(await compare("--hosts", "node", "--recipe", recipe), 1);
+  }
+  assert.equal(
+    await compare("--hosts", "node", "--recipe", "vit", "--resampler", "torchvision", "--fast"),
+    1,
+  );
+});

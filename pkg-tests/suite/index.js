@@ -1,0 +1,11 @@
+// The tests that run in Node and in browsers alike. They know only what the package exports.
+
+import "./pool.js";
+import "./failures.js";
+import "./recipes.js";
+import "./loader.js";
+import "./order.js";
+import "./lifetime.js";
+import "./streams.js";
+
+export { runTest, testsFor } from "./harness.js";

@@ -1,0 +1,104 @@
+import { loadRecipe, recipeNames } from "patchfeed";
+import { backendTest, collect, differ, equal, ok, range, rejects, test } from "./harness.js";
+import { bmp, pixel } from "./pictures.js";
+
+backendTest("every recipe's tensors turn back into the picture that the model sees", async (t) => {
+  equal(recipeNames, ["jtp3", "siglip2", "timm-naflex", "qwen2-vl", "vit", "clip", "dinov2"]);
+  const inputs = [bmp(90, 60), bmp(70, 120)];
+  for (const recipe of recipeNames) {
+    const pool = await t.pool({ recipe, workers: 1 });
+    const outcomes = await pool.load(inputs, { picture: true });
+    const pictures = outcomes.map(({ picture }) => picture);
+    equal(
+      outcomes.flatMap(({ tensors }) => pool.recipe.pictures(tensors)),
+      pictures,
+      recipe,
+    );
+    for (const padding of ["budget", "longest"]) {
+      const [batch] = await collect(pool.loader(inputs, { batchSize: 2, padding, epochs: 1 }));
+      equal(pool.recipe.pictures(batch.tensors), pictures, `${recipe}, ${padding}`);
+    }
+    await pool.close();
+  }
+});
+
+test("a picture can come without tensors, as RGBA", async (t) => {
+  const [{ tensors, picture }] = await (await t.pool()).load([bmp(32, 16)], {
+    picture: true,
+    tensors: false,
+  });
+  const data = Uint8ClampedArray.from(
+    range(16).flatMap((y) => range(32).flatMap((x) => [...pixel(x, y), 255])),
+  );
+  equal([tensors, picture], [{}, { width: 32, height: 16, data }]);
+});
+
+test("a recipe comes from an object, a Blob, a URL or a model folder", async (t) => {
+  const fromFolder = await loadRecipe({ recipe: `${t.server}/model` });
+  equal([fromFolder.patchSize, fromFolder.resampler, fromFolder.maxSeqLen], [8, "torchvision", null]);
+  const config = {
+    image_processor_type: "ViTImageProcessor",
+    size: 32,
+    image_mean: [0, 0, 0],
+    image_std: [1, 1, 1],
+  };
+  const withMark = new Blob(["\ufeff", JSON.stringify(config)]);
+  for (const recipe of [
+    config,
+    withMark,
+    new URL(`${t.server}/model/preprocessor_config.json`),
+    fromFolder,
+  ]) {
+    const [{ tensors }] = await (await t.pool({ recipe, workers: 0 })).load([bmp(32, 32)]);
+    equal([tensors.pixel_values.dims, tensors.pixel_values.data[31]], [[3, 32, 32], Math.fround(31 / 255)]);
+  }
+});
+
+test("a saved recipe has a version, and loads again with its changes", async () => {
+  const options = { recipe: "siglip2", patchSize: 14, maxSeqLen: 99, resampler: "pillow12" };
+  const saved = JSON.parse(
+    JSON.stringify(await loadRecipe({ ...options, augment: { horizontalFlip: 0.5 } })),
+  );
+  const again = await loadRecipe({ recipe: saved });
+  equal(
+    [saved.version, saved.flip, again.patchSize, again.maxSeqLen, again.resampler],
+    [1, 0.5, 14, 99, "pillow12"],
+  );
+  equal(again.toJSON(), saved);
+});
+
+test("a recipe that cannot be used is refused by name", async (t) => {
+  await rejects(loadRecipe({ recipe: "sigilp2" }), /sigilp2.*built-in recipes are jtp3/);
+  await rejects(loadRecipe({ recipe: `${t.server}/nothing.json` }), /nothing.json.*404/);
+  await rejects(
+    loadRecipe({ recipe: { image_processor_type: "ViTImageProcessor", resample: 0 } }),
+    /resample/,
+  );
+  await rejects(loadRecipe({ augment: { horizontalFlip: 2 } }), /flip/);
+  const recipe = await loadRecipe();
+  await rejects(() => recipe.pictures({}), /missing/);
+});
+
+test("augmentation depends on the seed, the epoch and the index alone", async (t) => {
+  const options = {
+    recipe: "vit",
+    augment: { randomResizedCrop: { scale: [0.1, 0.5] }, horizontalFlip: 0.5 },
+  };
+  const [pool, inline] = [await t.pool(options), await t.pool({ ...options, workers: 0 })];
+  const inputs = Array(12).fill(bmp(120, 90));
+  const infos = async (pool, draw) => (await pool.load(inputs, draw)).map(({ info }) => info);
+  const first = await infos(pool, { seed: 1 });
+  equal(await infos(inline, { seed: 1 }), first);
+  differ(await infos(pool, { seed: 2 }), first);
+  differ(await infos(pool, { seed: 1, epoch: 1 }), first);
+  equal(new Set(first.map(({ flip }) => flip)).size, 2);
+  ok(
+    first.every(({ region }) => region.width * region.height < 0.52 * 120 * 90),
+    "crops within the scale",
+  );
+  const [batch] = await collect(pool.loader(inputs, { shuffle: 1, batchSize: 12 }));
+  equal(
+    batch.infos,
+    batch.indices.map((index) => first[index]),
+  );
+});
