@@ -136,7 +136,11 @@ impl Deal {
         let positions = (0..count).map(|step| first + step * self.shard.world());
         match &sequence.kind {
             Kind::Listed => positions.collect(),
-            Kind::Shuffled(permutation) => positions.map(|p| permutation.at(p)).collect(),
+            Kind::Shuffled(permutation) => {
+                let mut indices: Vec<_> = positions.collect();
+                permutation.apply(&mut indices);
+                indices
+            }
             Kind::Weighted(weights, random) => {
                 positions.map(|p| weights.draw(*random, p)).collect()
             }

@@ -71,19 +71,24 @@ impl Permutation {
         Self { len, low_bits: bits / 2, high_bits: bits - bits / 2, rounds }
     }
 
-    /// The index at `position`, which is below `len`.
-    pub(super) fn at(&self, position: u64) -> u64 {
+    /// Turns positions, each below `len`, into their indices.
+    pub(super) fn apply(&self, positions: &mut [u64]) {
+        self.scramble(positions);
+        for index in positions {
+            while *index >= self.len {
+                self.scramble(std::slice::from_mut(index));
+            }
+        }
+    }
+
+    /// Round by round, not value by value, so that the processor works on many at once.
+    fn scramble(&self, values: &mut [u64]) {
         let (low_mask, high_mask) = ((1 << self.low_bits) - 1, (1 << self.high_bits) - 1);
-        let (mut high, mut low) = (position >> self.low_bits, position & low_mask);
-        loop {
-            for [first, second] in self.rounds {
-                high ^= first.at(low) & high_mask;
-                low ^= second.at(high) & low_mask;
-            }
-            let index = (high << self.low_bits) | low;
-            if index < self.len {
-                return index;
-            }
+        for [first, second] in self.rounds {
+            values
+                .iter_mut()
+                .for_each(|x| *x ^= (first.at(*x & low_mask) & high_mask) << self.low_bits);
+            values.iter_mut().for_each(|x| *x ^= second.at(*x >> self.low_bits) & low_mask);
         }
     }
 }

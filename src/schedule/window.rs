@@ -9,7 +9,7 @@ const ITEMS_PER_WORKER: u64 = 16;
 pub(crate) fn default_prefetch(workers: u64, batch_size: u64) -> u64 {
     match workers {
         0 => 1,
-        _ => workers.saturating_mul(ITEMS_PER_WORKER).div_ceil(batch_size.max(1)).max(2),
+        _ => workers.saturating_mul(ITEMS_PER_WORKER).div_ceil(batch_size.max(1)).max(4),
     }
 }
 
@@ -71,5 +71,49 @@ impl<T> Window<T> {
     pub(crate) fn floor(&self) -> u64 {
         let oldest = self.running.first().into_iter().chain(self.ready.keys().next()).min();
         oldest.copied().unwrap_or(self.next_id)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Window;
+
+    fn full(as_ready: bool) -> Window<char> {
+        let mut window = Window::new(3, as_ready);
+        assert_eq!([window.open(), window.open(), window.open()], [0, 1, 2]);
+        window
+    }
+
+    #[test]
+    fn results_wait_for_a_late_one_and_hold_their_room() {
+        let mut window = full(false);
+        assert!(window.finish(2, 'c') && window.finish(1, 'b'));
+        assert_eq!((window.take(3), window.has_room()), (None, false));
+        assert!(window.finish(0, 'a'));
+        assert_eq!(
+            [window.take(2), window.take(2), window.take(2)],
+            [Some((0, 'a')), Some((1, 'b')), None]
+        );
+        assert_eq!((window.floor(), window.has_room()), (2, true));
+    }
+
+    #[test]
+    fn as_ready_results_pass_one_that_never_finishes() {
+        let mut window = full(true);
+        assert!(window.finish(2, 'c'));
+        assert_eq!([window.take(2), window.take(3)], [None, Some((2, 'c'))]);
+        assert_eq!(window.floor(), 0);
+    }
+
+    #[test]
+    fn a_result_that_was_discarded_or_comes_twice_is_refused() {
+        let mut window = full(false);
+        assert!(window.finish(1, 'b'));
+        window.discard(2);
+        assert_eq!(
+            [window.finish(0, 'a'), window.finish(2, 'c'), window.finish(2, 'x')],
+            [false, true, false]
+        );
+        assert_eq!([window.take(3), window.take(3)], [Some((2, 'c')), None]);
     }
 }

@@ -200,3 +200,35 @@ fn options_that_cannot_work_are_refused() {
     assert_refused(batched().single().start(), "batch sampler");
     assert_eq!(epoch(&mut plain(1).batch_size(usize::MAX).start().unwrap()), [[0, 1, 2, 3]]);
 }
+
+#[test]
+fn a_panic_or_a_hang_among_quick_items_costs_only_its_own_key() {
+    let release = Count::default();
+    let released = release.clone();
+    let faulty = source(move |key, _| match key {
+        300 => panic!("broken"),
+        700 => Ok((released.reach(1), key).1),
+        _ => Ok(key),
+    });
+    let pool = Pool::builder().workers(1).timeout(TIMEOUT).build(faulty).unwrap();
+    let mut loader =
+        Loader::builder(pool, Order::range(1000)).batch_size(1000).epochs(1).start().unwrap();
+    let batch = loader.epoch().next().unwrap().unwrap();
+    assert_eq!(batch.failed, [300, 700]);
+    assert!(batch.items.into_iter().eq((0..1000).filter(|key| ![300, 700].contains(key))));
+    release.raise();
+}
+
+#[test]
+fn no_key_waits_behind_a_slow_one_in_its_batch() {
+    let last_three = Count::default();
+    let pool = pool(3, move |key| {
+        if key >= 9997 {
+            last_three.raise();
+            last_three.reach(3);
+        }
+        Ok(key)
+    });
+    let mut loader = Loader::builder(pool, Order::range(10_000)).batch_size(100).start().unwrap();
+    assert_eq!(epoch(&mut loader).concat(), Vec::from_iter(0..10_000));
+}

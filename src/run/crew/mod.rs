@@ -7,6 +7,7 @@ mod inline;
 mod pause;
 mod settings;
 mod tether;
+mod wake;
 mod watchdog;
 mod worker;
 
@@ -18,6 +19,7 @@ pub use pause::Pause;
 pub(super) use settings::Settings;
 use settings::Terms;
 pub(super) use tether::Tether;
+pub(super) use wake::Wake;
 
 use super::lock;
 use crate::{Error, Fault, WorkerInfo};
@@ -28,9 +30,11 @@ pub(super) trait Work: Send + Sync + 'static {
     /// What one worker keeps between tasks. A fault at `Stage::Worker` discards it.
     type State: 'static;
     /// Names a claimed task, so that it can be failed without its worker.
-    type Ticket: Copy + Send;
+    type Ticket: Send;
     type Task;
     type Done;
+    /// Results that nobody waits for any more, to be dropped outside the lock.
+    type Unwanted;
 
     /// Whether the others cannot stand in for a worker that fails to restart.
     const NEEDS_EVERY_WORKER: bool;
@@ -51,7 +55,7 @@ pub(super) trait Work: Send + Sync + 'static {
         ticket: Self::Ticket,
         done: Result<Self::Done, Fault>,
         wake: &mut Wake,
-    ) -> Option<Self::Done>;
+    ) -> Option<Self::Unwanted>;
 }
 
 /// Who asks for a task.
@@ -62,16 +66,6 @@ pub(super) enum Claimant {
     Caller(u64),
 }
 
-/// Whom a change to the board concerns.
-#[derive(Default)]
-pub(super) struct Wake {
-    pub(super) consumers: bool,
-    /// So many workers, whichever are idle.
-    pub(super) any_workers: usize,
-    pub(super) workers: Vec<usize>,
-}
-
-#[derive(Clone, Copy)]
 enum Phase<T> {
     Idle,
     /// Between tasks, and about to look at the board.
@@ -110,7 +104,7 @@ struct Hub<W: Work> {
     strays: Vec<Arc<Tether>>,
     /// Consumers that are running a task themselves.
     callers_running: usize,
-    consumers_waiting: usize,
+    consumers_asleep: bool,
     /// Threads that wait for a change of phase.
     observers: usize,
     pausers: Vec<ThreadId>,
@@ -157,7 +151,7 @@ impl<W: Work> Crew<W> {
             slots: (0..terms.workers).map(slot).collect(),
             strays: Vec::new(),
             callers_running: 0,
-            consumers_waiting: 0,
+            consumers_asleep: false,
             observers: 0,
             pausers: Vec::new(),
             watch_at: None,
@@ -222,9 +216,10 @@ impl<W: Work> Shared<W> {
 
     /// Changes the board. What `change` returns is dropped outside the lock.
     pub(super) fn update<R>(&self, change: impl FnOnce(&mut W::Board, &mut Wake) -> R) -> R {
-        let hub = &mut *lock(&self.hub);
+        let mut guard = lock(&self.hub);
+        let hub = &mut *guard;
         let result = change(&mut hub.board, &mut hub.wake);
-        self.ring(hub);
+        self.release(guard);
         result
     }
 
@@ -245,11 +240,11 @@ impl<W: Work> Shared<W> {
             if hub.closed {
                 return Err(Error::Closed);
             }
-            let found = ready(&mut hub.board, &mut hub.wake);
-            self.ring(hub);
-            if let Some(found) = found {
+            if let Some(found) = ready(&mut hub.board, &mut hub.wake) {
+                self.release(guard);
                 return Ok(found);
             }
+            self.ring(hub);
             if let Some(error) = hub.start_error.as_ref().filter(|_| hub.dead) {
                 return Err(error.clone());
             }
@@ -258,16 +253,16 @@ impl<W: Work> Shared<W> {
             } else if hub.pausers.contains(&thread::current().id()) {
                 return Err(Error::Paused);
             } else {
-                hub.consumers_waiting += 1;
+                hub.consumers_asleep = true;
                 guard = self.consumers.wait(guard).unwrap_or_else(PoisonError::into_inner);
-                guard.consumers_waiting -= 1;
             }
         }
     }
 
     /// Waits, for at most the time-out, until no worker runs a task that `picks` picks.
-    pub(super) fn wait_for_tasks(&self, picks: impl Fn(W::Ticket) -> bool) {
-        let picked = |slot: &Slot<_>| matches!(slot.phase, Phase::Running(ticket) if picks(ticket));
+    pub(super) fn wait_for_tasks(&self, picks: impl Fn(&W::Ticket) -> bool) {
+        let picked =
+            |slot: &Slot<_>| matches!(&slot.phase, Phase::Running(ticket) if picks(ticket));
         let finished = |hub: &Hub<W>| !hub.slots.iter().any(picked);
         drop(self.wait_until(lock(&self.hub), self.terms.timeout, finished));
     }
@@ -310,33 +305,5 @@ impl<W: Work> Shared<W> {
         let (mut hub, outcome) = waited.unwrap_or_else(PoisonError::into_inner);
         hub.observers -= 1;
         (hub, !outcome.timed_out())
-    }
-
-    /// Wakes those whom the board's changes concern. Each wake costs a system call, so only
-    /// threads that are asleep get one.
-    fn ring(&self, hub: &mut Hub<W>) {
-        let Hub { wake, slots, consumers_waiting, observers, .. } = hub;
-        if *observers > 0 {
-            self.changed.notify_all();
-        }
-        if std::mem::take(&mut wake.consumers) && *consumers_waiting > 0 {
-            self.consumers.notify_all();
-        }
-        let mut rouse = |worker: usize| {
-            let idle = slots.get_mut(worker).filter(|slot| matches!(slot.phase, Phase::Idle));
-            idle.map(|slot| slot.phase = Phase::Awake).inspect(|()| self.bells[worker].notify_one())
-        };
-        for worker in wake.workers.drain(..) {
-            rouse(worker);
-        }
-        let wanted = std::mem::take(&mut wake.any_workers);
-        (0..self.terms.workers).filter_map(rouse).take(wanted).for_each(drop);
-    }
-
-    fn ring_all(&self, hub: &mut Hub<W>) {
-        hub.wake.consumers = true;
-        hub.wake.any_workers = usize::MAX;
-        self.ring(hub);
-        self.watchdog.notify_one();
     }
 }

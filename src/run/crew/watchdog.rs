@@ -17,7 +17,7 @@ impl<W: Work> Shared<W> {
     }
 
     /// How long a worker may stay in `phase`.
-    pub(super) fn limit(&self, phase: Phase<W::Ticket>) -> Option<Duration> {
+    pub(super) fn limit(&self, phase: &Phase<W::Ticket>) -> Option<Duration> {
         match phase {
             Phase::Running(_) => self.terms.timeout,
             _ => self.terms.start_timeout,
@@ -61,7 +61,7 @@ impl<W: Work> Shared<W> {
 
     fn abandon(self: &Arc<Self>, hub: &mut Hub<W>, index: usize) {
         let slot = &mut hub.slots[index];
-        let limit = self.limit(slot.phase).unwrap_or_default();
+        let limit = self.limit(&slot.phase).unwrap_or_default();
         let message = match slot.phase {
             Phase::Starting => format!("set-up took longer than the start time-out ({limit:?})"),
             _ => {

@@ -87,10 +87,7 @@ impl<W: Work> Worker<W> {
                 })?;
                 match started {
                     Ok(started) => state = Some(started),
-                    Err(fault) => {
-                        guard.slots[self.index].phase = Phase::Starting;
-                        return Some(Err(fault));
-                    }
+                    Err(fault) => return Some(Err(fault)),
                 }
                 guard.slots[self.index].started = true;
                 continue;
@@ -108,6 +105,11 @@ impl<W: Work> Worker<W> {
                 broken = state.take();
             }
             let hub = &mut *guard;
+            let Phase::Running(ticket) =
+                std::mem::replace(&mut hub.slots[self.index].phase, Phase::Awake)
+            else {
+                unreachable!("only abandoning a thread changes its phase")
+            };
             if let Some(unwanted) = W::settle(&mut hub.board, ticket, done, &mut hub.wake) {
                 guard = self.tidy(guard, unwanted)?;
             }
@@ -129,9 +131,10 @@ impl<W: Work> Worker<W> {
         }
     }
 
-    fn idle<'a>(&self, mut hub: Guard<'a, W>) -> Guard<'a, W> {
-        self.shared.ring(&mut hub);
+    fn idle<'a>(&'a self, mut hub: Guard<'a, W>) -> Guard<'a, W> {
         hub.slots[self.index].phase = Phase::Idle;
+        self.shared.release(hub);
+        let hub = lock(&self.shared.hub);
         let asleep = |hub: &mut Hub<W>| matches!(hub.slots[self.index].phase, Phase::Idle);
         self.shared.bells[self.index]
             .wait_while(hub, asleep)
@@ -155,19 +158,17 @@ impl<W: Work> Worker<W> {
         code: impl FnOnce() -> Result<T, Fault>,
     ) -> Option<(Guard<'a, W>, Result<T, Fault>)> {
         let shared = &*self.shared;
+        self.allow(&mut hub, shared.limit(&phase));
         hub.slots[self.index].phase = phase;
-        self.allow(&mut hub, shared.limit(phase));
-        shared.ring(&mut hub);
-        drop(hub);
+        shared.release(hub);
 
         let result = contain(code);
 
-        let mut hub = lock(&shared.hub);
+        let hub = lock(&shared.hub);
         if !self.holds_slot(&hub) {
             drop(hub);
             return None;
         }
-        hub.slots[self.index].phase = Phase::Awake;
         Some((hub, result))
     }
 }

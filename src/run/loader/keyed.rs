@@ -39,7 +39,7 @@ impl<K: 'static, I: 'static> Loader<Batch<K, Vec<I>>> {
 impl<L: Load, B: 'static> LoaderBuilder<Keyed<L>, B> {
     /// How many batches, in total, may be loading or waiting; never more than one epoch's.
     ///
-    /// The default covers 16 items per worker, and at least 2 batches.
+    /// The default covers 16 items per worker, and at least 4 batches.
     pub fn prefetch(mut self, batches: usize) -> Self {
         self.options.prefetch = Some(batches as u64);
         self
@@ -103,9 +103,7 @@ impl<L: Load> KeyedFeed<L> {
             schedule.admit(&mut |epoch| sample(order, epoch))
         {
             match contain(|| Ok(indices.iter().map(|&index| order.key(index)).collect())) {
-                Ok(keys) => {
-                    call.submit(id, Arc::new(Request { keys, indices, seed: *seed, epoch, number }))
-                }
+                Ok(keys) => call.submit(id, Request::new(keys, indices, *seed, epoch, number)),
                 Err(fault) => {
                     let error = Error::Invalid(format!("making a key {}", fault.message));
                     schedule.finish(id, Outcome::Collated(Err(error)));

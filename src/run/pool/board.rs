@@ -1,50 +1,12 @@
 //! A pool's tasks: each call's requests, from submitted to done.
-//!
-//! Workers take single keys, so that all of them share the oldest request of a call.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
+use super::request::{Loaded, Request, Stint};
 use crate::run::crew::{Claimant, Wake, Work};
 use crate::run::loader::{Collate, Delivered, collate_error};
-use crate::{Batch, Draw, Fault, Load, WorkerInfo};
-
-/// Keys whose results are wanted together.
-#[derive(Clone)]
-pub(in crate::run) struct Request<K> {
-    pub(in crate::run) keys: Vec<K>,
-    pub(in crate::run) indices: Vec<u64>,
-    pub(in crate::run) seed: u64,
-    pub(in crate::run) epoch: u64,
-    pub(in crate::run) number: u64,
-}
-
-/// A request, and the results that it has so far.
-pub(in crate::run) struct Loaded<L: Load> {
-    request: Arc<Request<L::Key>>,
-    pub(super) results: Vec<Option<Result<L::Item, Fault>>>,
-    claimed: usize,
-    settled: usize,
-}
-
-impl<L: Load> Loaded<L> {
-    pub(super) fn new(request: Arc<Request<L::Key>>) -> Self {
-        let results = request.keys.iter().map(|_| None).collect();
-        Self { request, results, claimed: 0, settled: 0 }
-    }
-
-    pub(in crate::run) fn into_batch(self, source: &L) -> Batch<L::Key, Vec<L::Item>> {
-        // The keys are cloned only if an abandoned thread still holds them.
-        let Request { keys, indices, epoch, number, .. } = Arc::unwrap_or_clone(self.request);
-        let mut batch = Batch::with_capacity(keys.len(), epoch, number);
-        for ((key, index), result) in
-            keys.into_iter().zip(indices).zip(self.results.into_iter().flatten())
-        {
-            batch.push(key, index, result, |key| source.name(&key));
-        }
-        batch
-    }
-}
+use crate::{Fault, Load, WorkerInfo};
 
 /// How a request ended.
 pub(in crate::run) enum Outcome<L: Load> {
@@ -56,16 +18,16 @@ pub(in crate::run) enum Outcome<L: Load> {
 pub(super) struct Queue<L: Load> {
     collate: Option<Collate<L::Item>>,
     loading: BTreeMap<u64, Loaded<L>>,
-    /// Requests below this id have no key left to claim.
-    claim_from: u64,
+    /// How many keys the latest stint loaded.
+    stint_len: usize,
     to_collate: VecDeque<(u64, Loaded<L>)>,
     pub(super) done: Vec<(u64, Outcome<L>)>,
 }
 
 impl<L: Load> Queue<L> {
     pub(super) fn submit(&mut self, id: u64, loaded: Loaded<L>, wake: &mut Wake) {
-        wake.any_workers += loaded.results.len().max(1);
-        if loaded.results.is_empty() {
+        wake.any_workers += loaded.missing.max(1);
+        if loaded.missing == 0 {
             self.complete(id, loaded, wake);
         } else {
             self.loading.insert(id, loaded);
@@ -81,21 +43,26 @@ impl<L: Load> Queue<L> {
         (std::mem::replace(&mut self.loading, wanted), cancelled, done)
     }
 
-    fn claim(&mut self, call: u64) -> Option<(Ticket, Task<L>)> {
+    fn claim(&mut self, call: u64) -> Option<(Ticket<L::Item>, Task<L>)> {
         if let Some(collate) = &self.collate
             && let Some((id, loaded)) = self.to_collate.pop_front()
         {
             let part = Part::Collate { epoch: loaded.request.epoch };
             return Some((Ticket { call, id, part }, Task::Collate(loaded, collate.clone())));
         }
-        let (&id, loaded) = self.loading.range_mut(self.claim_from..).next()?;
-        let place = loaded.claimed;
-        loaded.claimed += 1;
-        self.claim_from = id + u64::from(loaded.claimed == loaded.results.len());
-        Some((
-            Ticket { call, id, part: Part::Key(place) },
-            Task::Load(loaded.request.clone(), place),
-        ))
+        let expected = self.stint_len;
+        let mut join = |alone: bool| {
+            self.loading.iter_mut().find_map(|(&id, loaded)| {
+                let open = loaded.request.has_unclaimed() && (!alone || loaded.stints == 0);
+                let stint = Arc::new(Stint::new(open.then(|| loaded.request.claim())??, expected));
+                loaded.stints += 1;
+                let task = Task::Load(loaded.request.clone(), stint.clone());
+                Some((Ticket { call, id, part: Part::Load(stint) }, task))
+            })
+        };
+        // All workers share the oldest request, unless its items are so quick that they would only
+        // fight over it.
+        if expected > 1 { join(true).or_else(|| join(false)) } else { join(false) }
     }
 
     fn complete(&mut self, id: u64, loaded: Loaded<L>, wake: &mut Wake) {
@@ -121,43 +88,34 @@ pub(in crate::run) struct Board<L: Load> {
     served: u64,
 }
 
-impl<L: Load> Default for Board<L> {
-    fn default() -> Self {
+impl<L: Load> Board<L> {
+    pub(super) fn new() -> Self {
         Self { queues: BTreeMap::new(), next_call: 0, served: 0 }
     }
-}
 
-impl<L: Load> Board<L> {
     pub(super) fn open(&mut self, collate: Option<Collate<L::Item>>) -> u64 {
         self.next_call += 1;
         let (loading, to_collate, done) = Default::default();
         self.queues
-            .insert(self.next_call, Queue { collate, loading, claim_from: 0, to_collate, done });
+            .insert(self.next_call, Queue { collate, loading, stint_len: 1, to_collate, done });
         self.next_call
     }
 }
 
-#[derive(Clone, Copy)]
-pub(in crate::run) struct Ticket {
+pub(in crate::run) struct Ticket<I> {
     pub(super) call: u64,
     id: u64,
-    part: Part,
+    part: Part<I>,
 }
 
-#[derive(Clone, Copy)]
-enum Part {
-    Key(usize),
+enum Part<I> {
+    Load(Arc<Stint<I>>),
     Collate { epoch: u64 },
 }
 
 pub(in crate::run) enum Task<L: Load> {
-    Load(Arc<Request<L::Key>>, usize),
+    Load(Arc<Request<L::Key>>, Arc<Stint<L::Item>>),
     Collate(Loaded<L>, Collate<L::Item>),
-}
-
-pub(in crate::run) enum Done<L: Load> {
-    Item(L::Item),
-    Collated(Delivered<L::Key, L::Item>),
 }
 
 /// The work of running a source.
@@ -166,9 +124,11 @@ pub(in crate::run) struct Loading<L>(pub(super) L);
 impl<L: Load> Work for Loading<L> {
     type Board = Board<L>;
     type State = L::State;
-    type Ticket = Ticket;
+    type Ticket = Ticket<L::Item>;
     type Task = Task<L>;
-    type Done = Done<L>;
+    /// A collated batch. Loaded items are in their stint.
+    type Done = Option<Delivered<L::Key, L::Item>>;
+    type Unwanted = (Self::Ticket, Self::Done);
 
     const NEEDS_EVERY_WORKER: bool = false;
 
@@ -176,7 +136,7 @@ impl<L: Load> Work for Loading<L> {
         self.0.start(worker)
     }
 
-    fn claim(board: &mut Board<L>, by: Claimant, _: &mut Wake) -> Option<(Ticket, Task<L>)> {
+    fn claim(board: &mut Board<L>, by: Claimant, _: &mut Wake) -> Option<(Self::Ticket, Task<L>)> {
         let Board { queues, served, .. } = board;
         let claim = |(&call, queue): (&u64, &mut Queue<L>)| queue.claim(call);
         let claimed = match by {
@@ -189,47 +149,46 @@ impl<L: Load> Work for Loading<L> {
         claimed.inspect(|(ticket, _)| *served = ticket.call)
     }
 
-    fn run(&self, state: &mut L::State, task: Task<L>) -> Result<Done<L>, Fault> {
+    fn run(&self, state: &mut L::State, task: Task<L>) -> Result<Self::Done, Fault> {
         match task {
-            Task::Load(request, place) => {
-                let Request { keys, indices, seed, epoch, .. } = &*request;
-                let draw = Draw { seed: *seed, epoch: *epoch, index: indices[place] };
-                self.0.load(state, &keys[place], draw).map(Done::Item)
-            }
-            Task::Collate(loaded, collate) => {
-                Ok(Done::Collated(collate.run(loaded.into_batch(&self.0))))
-            }
+            Task::Load(request, stint) => stint.run(&self.0, state, &request).map(|()| None),
+            Task::Collate(loaded, collate) => Ok(Some(collate.run(loaded.into_batch(&self.0)))),
         }
     }
 
     fn settle(
         board: &mut Board<L>,
-        ticket: Ticket,
-        done: Result<Done<L>, Fault>,
+        ticket: Self::Ticket,
+        done: Result<Self::Done, Fault>,
         wake: &mut Wake,
-    ) -> Option<Done<L>> {
-        let Ticket { call, id, part } = ticket;
-        let Some(queue) = board.queues.get_mut(&call) else { return done.ok() };
-        let (place, result) = match (part, done) {
-            (Part::Key(place), Ok(Done::Item(item))) => (place, Ok(item)),
-            (Part::Key(place), Err(fault)) => (place, Err(fault)),
-            // If the request was cancelled meanwhile, the call's window drops the batch.
-            (_, Ok(Done::Collated(batch))) => {
-                queue.deliver(id, Outcome::Collated(batch), wake);
-                return None;
-            }
-            (Part::Collate { epoch }, done) => {
-                let error = collate_error(epoch, &done.err()?);
-                queue.deliver(id, Outcome::Collated(Err(error)), wake);
-                return None;
-            }
+    ) -> Option<Self::Unwanted> {
+        let id = ticket.id;
+        let Some(queue) = board.queues.get_mut(&ticket.call) else {
+            return Some((ticket, done.ok().flatten()));
         };
-        let Some(loaded) = queue.loading.get_mut(&id) else { return result.ok().map(Done::Item) };
-        loaded.results[place] = Some(result);
-        loaded.settled += 1;
-        if loaded.settled == loaded.results.len() {
-            let loaded = queue.loading.remove(&id)?;
-            queue.complete(id, loaded, wake);
+        match &ticket.part {
+            Part::Collate { epoch } => {
+                // If the request was cancelled meanwhile, the call's window drops the batch.
+                let batch =
+                    done.unwrap_or_else(|fault| Some(Err(collate_error(*epoch, &fault))))?;
+                queue.deliver(id, Outcome::Collated(batch), wake);
+            }
+            Part::Load(stint) => {
+                let Some(loaded) = queue.loading.get_mut(&id) else { return Some((ticket, None)) };
+                let haul = stint.end();
+                queue.stint_len = haul.results.len();
+                loaded.stints -= 1;
+                for (place, result) in
+                    haul.results.into_iter().chain(haul.current.zip(done.err().map(Err)))
+                {
+                    loaded.results[place] = Some(result);
+                    loaded.missing -= 1;
+                }
+                if loaded.missing == 0 {
+                    let loaded = queue.loading.remove(&id)?;
+                    queue.complete(id, loaded, wake);
+                }
+            }
         }
         None
     }

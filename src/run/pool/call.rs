@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::Pool;
-use super::board::{Loaded, Loading, Outcome, Request};
+use super::board::{Loading, Outcome};
+use super::request::{Loaded, Request};
 use crate::run::Pause;
 use crate::run::crew::Shared;
 use crate::run::loader::Collate;

@@ -2,6 +2,7 @@
 
 mod board;
 mod call;
+mod request;
 mod results;
 
 use std::fmt;
@@ -10,9 +11,10 @@ use std::num::NonZero;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub(super) use board::Outcome;
 use board::{Board, Loading};
-pub(super) use board::{Outcome, Request};
 pub(super) use call::Call;
+pub(super) use request::Request;
 pub use results::Results;
 
 use super::Pause;
@@ -58,7 +60,7 @@ impl<L: Load> PoolBuilder<L> {
     /// Starts the workers in parallel, and waits until each has run [`Load::start`].
     pub fn build(self, source: L) -> Result<Pool<L>, Error> {
         let terms = self.0.check(std::thread::available_parallelism().map_or(1, NonZero::get))?;
-        Ok(Pool(Arc::new(Crew::start(Loading(source), Board::default(), terms)?)))
+        Ok(Pool(Arc::new(Crew::start(Loading(source), Board::new(), terms)?)))
     }
 }
 

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::iter::Fuse;
 use std::sync::Arc;
 
-use super::board::{Loaded, Outcome, Request};
+use super::board::Outcome;
+use super::request::{Loaded, Request};
 use super::{Call, Pool};
 use crate::schedule::{Window, default_prefetch};
 use crate::{Error, Failure, Fault, Load, Stage};
@@ -39,7 +40,7 @@ impl<L: Load, I: Iterator<Item = L::Key>> Results<L, I> {
         loop {
             self.admit();
             if let Some((index, result)) = self.window.take(u64::MAX) {
-                let key = Arc::unwrap_or_clone(self.held.remove(&index)?).keys.pop()?;
+                let key = self.held.remove(&index)?.into_lists().0.pop()?;
                 let result =
                     result.map_err(|fault| Failure::new(self.pool.source().name(&key), fault));
                 return Some((index, key, result));
@@ -62,13 +63,7 @@ impl<L: Load, I: Iterator<Item = L::Key>> Results<L, I> {
             && let Some(key) = self.keys.next()
         {
             let id = self.window.open();
-            let request = Arc::new(Request {
-                keys: vec![key],
-                indices: vec![id],
-                seed: 0,
-                epoch: 0,
-                number: id,
-            });
+            let request = Request::new(vec![key], vec![id], 0, 0, id);
             self.held.insert(id, request.clone());
             self.call.submit(id, request);
         }

@@ -26,7 +26,6 @@ pub(super) struct Reader<S> {
     place: Option<(u64, u64)>,
 }
 
-#[derive(Clone, Copy)]
 pub(super) struct Ticket {
     lane: usize,
     serial: u64,
@@ -54,6 +53,7 @@ impl<S: Stream> Work for Streaming<S> {
     type Ticket = Ticket;
     type Task = Step<S::Item>;
     type Done = Done<S::Item>;
+    type Unwanted = Self::Done;
 
     const NEEDS_EVERY_WORKER: bool = true;
 

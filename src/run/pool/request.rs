@@ -1,0 +1,134 @@
+//! Keys whose results are wanted together, and how workers share them out.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use crate::run::lock;
+use crate::{Batch, Draw, Fault, Load, Stage};
+
+/// A worker goes on to a request's next key, without the pool's lock, until this much time has
+/// passed. So quick items cost little, and an item's time-out starts at most this early.
+const STINT: Duration = Duration::from_micros(50);
+
+pub(in crate::run) struct Request<K> {
+    keys: Vec<K>,
+    indices: Vec<u64>,
+    seed: u64,
+    pub(super) epoch: u64,
+    number: u64,
+    /// Keys are claimed one at a time, so that none ever waits behind a slow one.
+    claimed: AtomicUsize,
+}
+
+impl<K: Clone> Request<K> {
+    pub(in crate::run) fn new(
+        keys: Vec<K>,
+        indices: Vec<u64>,
+        seed: u64,
+        epoch: u64,
+        number: u64,
+    ) -> Arc<Self> {
+        Arc::new(Self { keys, indices, seed, epoch, number, claimed: AtomicUsize::new(0) })
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.keys.len()
+    }
+
+    pub(super) fn has_unclaimed(&self) -> bool {
+        self.claimed.load(Relaxed) < self.len()
+    }
+
+    /// The place of a key that no other worker will load.
+    pub(super) fn claim(&self) -> Option<usize> {
+        Some(self.claimed.fetch_add(1, Relaxed)).filter(|&place| place < self.len())
+    }
+
+    /// The keys and their indices, which are cloned only if an abandoned thread still holds them.
+    pub(super) fn into_lists(self: Arc<Self>) -> (Vec<K>, Vec<u64>) {
+        match Arc::try_unwrap(self) {
+            Ok(request) => (request.keys, request.indices),
+            Err(shared) => (shared.keys.clone(), shared.indices.clone()),
+        }
+    }
+}
+
+/// What one worker has loaded of one request since it last held the pool's lock. It is shared, so
+/// that a panic or a time-out costs only the key under way.
+pub(in crate::run) struct Stint<I>(Mutex<Haul<I>>);
+
+pub(super) struct Haul<I> {
+    /// The place of the key under way.
+    pub(super) current: Option<usize>,
+    pub(super) results: Vec<(usize, Result<I, Fault>)>,
+}
+
+impl<I> Stint<I> {
+    /// A stint that starts at `place`, and is likely to load `expected` keys.
+    pub(super) fn new(place: usize, expected: usize) -> Self {
+        Self(Mutex::new(Haul { current: Some(place), results: Vec::with_capacity(expected) }))
+    }
+
+    /// Loads keys until the time is up. A fault is that of the current key, and ends the state.
+    pub(super) fn run<L: Load<Item = I>>(
+        &self,
+        source: &L,
+        state: &mut L::State,
+        request: &Request<L::Key>,
+    ) -> Result<(), Fault> {
+        let began = request.has_unclaimed().then(Instant::now);
+        let mut current = lock(&self.0).current;
+        while let Some(place) = current {
+            let draw =
+                Draw { seed: request.seed, epoch: request.epoch, index: request.indices[place] };
+            let result = match source.load(state, &request.keys[place], draw) {
+                Err(fault) if fault.stage == Stage::Worker => return Err(fault),
+                result => result,
+            };
+            let in_time = began.is_some_and(|began| began.elapsed() < STINT);
+            let mut haul = lock(&self.0);
+            if haul.current.is_none() {
+                // The key timed out, and has its result already.
+                break;
+            }
+            haul.results.push((place, result));
+            current = if in_time { request.claim() } else { None };
+            haul.current = current;
+        }
+        Ok(())
+    }
+
+    /// Takes all that was loaded. The worker, if it is still there, adds nothing more.
+    pub(super) fn end(&self) -> Haul<I> {
+        std::mem::replace(&mut lock(&self.0), Haul { current: None, results: Vec::new() })
+    }
+}
+
+/// A request, and the results that it has so far.
+pub(in crate::run) struct Loaded<L: Load> {
+    pub(super) request: Arc<Request<L::Key>>,
+    pub(super) results: Vec<Option<Result<L::Item, Fault>>>,
+    pub(super) missing: usize,
+    /// How many workers are on a stint in it.
+    pub(super) stints: usize,
+}
+
+impl<L: Load> Loaded<L> {
+    pub(super) fn new(request: Arc<Request<L::Key>>) -> Self {
+        let results = request.keys.iter().map(|_| None).collect();
+        Self { missing: request.len(), request, results, stints: 0 }
+    }
+
+    pub(in crate::run) fn into_batch(self, source: &L) -> Batch<L::Key, Vec<L::Item>> {
+        let Request { epoch, number, .. } = *self.request;
+        let (keys, indices) = self.request.into_lists();
+        let mut batch = Batch::with_capacity(keys.len(), epoch, number);
+        for ((key, index), result) in
+            keys.into_iter().zip(indices).zip(self.results.into_iter().flatten())
+        {
+            batch.push(key, index, result, |key| source.name(&key));
+        }
+        batch
+    }
+}
