@@ -1,6 +1,6 @@
 //! The time-out of the item that this thread is loading, as a built-in source sees it.
 
-use std::cell::OnceCell;
+use std::cell::RefCell;
 use std::time::Instant;
 
 /// Installed by whatever times this thread's items.
@@ -12,20 +12,20 @@ pub(crate) trait Clock {
 }
 
 thread_local! {
-    static CLOCK: OnceCell<Box<dyn Clock>> = const { OnceCell::new() };
+    static CLOCK: RefCell<Option<Box<dyn Clock>>> = const { RefCell::new(None) };
 }
 
-/// Gives this thread its clock, for good.
-pub(crate) fn install(clock: impl Clock + 'static) {
-    CLOCK.with(|slot| drop(slot.set(Box::new(clock))));
+/// Gives this thread its clock, or takes it away.
+pub(crate) fn install(clock: Option<Box<dyn Clock>>) {
+    CLOCK.set(clock);
 }
 
 /// Runs `wait` without counting it against the item's time-out. It must end by itself.
 pub(crate) fn off_the_clock<T>(wait: impl FnOnce() -> T) -> T {
-    CLOCK.with(|clock| {
-        clock.get().inspect(|clock| clock.stop());
+    CLOCK.with_borrow(|clock| {
+        clock.as_ref().inspect(|clock| clock.stop());
         let result = wait();
-        clock.get().inspect(|clock| clock.resume());
+        clock.as_ref().inspect(|clock| clock.resume());
         result
     })
 }
@@ -33,5 +33,5 @@ pub(crate) fn off_the_clock<T>(wait: impl FnOnce() -> T) -> T {
 /// When this thread will be abandoned. `None` without a time-out, on the caller's thread, and in a
 /// child process, which is killed instead.
 pub(crate) fn deadline() -> Option<Instant> {
-    CLOCK.with(|clock| clock.get()?.deadline())
+    CLOCK.with_borrow(|clock| clock.as_ref()?.deadline())
 }

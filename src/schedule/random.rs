@@ -73,22 +73,24 @@ impl Permutation {
 
     /// Turns positions, each below `len`, into their indices.
     pub(super) fn apply(&self, positions: &mut [u64]) {
-        self.scramble(positions);
+        // One value's rounds wait on each other, so the processor is given four values at once.
+        let (fours, rest) = positions.as_chunks_mut::<4>();
+        fours.iter_mut().for_each(|four| *four = self.scramble(*four));
+        rest.iter_mut().for_each(|one| [*one] = self.scramble([*one]));
         for index in positions {
             while *index >= self.len {
-                self.scramble(std::slice::from_mut(index));
+                [*index] = self.scramble([*index]);
             }
         }
     }
 
-    /// Round by round, not value by value, so that the processor works on many at once.
-    fn scramble(&self, values: &mut [u64]) {
+    fn scramble<const N: usize>(&self, values: [u64; N]) -> [u64; N] {
         let (low_mask, high_mask) = ((1 << self.low_bits) - 1, (1 << self.high_bits) - 1);
+        let mut halves = values.map(|value| (value >> self.low_bits, value & low_mask));
         for [first, second] in self.rounds {
-            values
-                .iter_mut()
-                .for_each(|x| *x ^= (first.at(*x & low_mask) & high_mask) << self.low_bits);
-            values.iter_mut().for_each(|x| *x ^= second.at(*x >> self.low_bits) & low_mask);
+            halves.iter_mut().for_each(|(high, low)| *high ^= first.at(*low) & high_mask);
+            halves.iter_mut().for_each(|(high, low)| *low ^= second.at(*high) & low_mask);
         }
+        halves.map(|(high, low)| (high << self.low_bits) | low)
     }
 }

@@ -290,7 +290,6 @@ mod waiting {
 
     #[test]
     fn never_spins_or_polls() {
-        let output = rerun("lifecycle::waiting::alone").output().unwrap();
-        assert!(String::from_utf8_lossy(&output.stdout).contains("1 passed"), "{output:?}");
+        assert_passes_alone("lifecycle::waiting::alone");
     }
 }

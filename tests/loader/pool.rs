@@ -104,6 +104,26 @@ fn the_time_out_runs_from_each_items_start() {
 }
 
 #[test]
+#[ignore = "stops its own process"]
+fn suspended() {
+    let stop_for_a_while = source(|key, _| {
+        let script = "kill -STOP $PPID; sleep 3; kill -CONT $PPID; sleep 0.1";
+        std::process::Command::new("sh").args(["-c", script]).status()?;
+        Ok(key)
+    });
+    if is_rerun() {
+        let pool = Pool::builder().workers(1).timeout(TIMEOUT).build(stop_for_a_while).unwrap();
+        assert_eq!(pool.load([1]), [Ok(1)]);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn suspending_the_process_times_nothing_out() {
+    assert_passes_alone("pool::suspended");
+}
+
+#[test]
 fn an_abandoned_call_leaks_nothing_into_the_next() {
     let (pool, loads) = counting_pool(2);
     assert_eq!(pool.iter(0..100_000).next(), Some((0, Ok(0))));

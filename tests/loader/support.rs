@@ -132,6 +132,11 @@ pub fn rerun(name: &str) -> Command {
     command
 }
 
+pub fn assert_passes_alone(name: &str) {
+    let output = rerun(name).output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains("ok. 1 passed"), "{output:?}");
+}
+
 const RERUN: &str = "PATCHFEED_TEST_RERUN";
 
 /// Whether [`rerun`] started this process, and not `cargo test -- --ignored`.

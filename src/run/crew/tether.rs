@@ -1,7 +1,7 @@
 //! The link by which a crew ends the child process that a worker's thread is waiting for.
 
 use std::cell::OnceCell;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use crate::run::lock;
 
@@ -17,8 +17,10 @@ pub(in crate::run) struct Tether(Mutex<Link>);
 #[derive(Default)]
 struct Link {
     cut: bool,
-    kill: Option<Box<dyn Fn() + Send>>,
+    kills: Vec<Weak<Kill>>,
 }
+
+type Kill = dyn Fn() + Send + Sync;
 
 impl Tether {
     /// This thread's tether, if it is a worker.
@@ -27,14 +29,15 @@ impl Tether {
         CURRENT.with(|current| current.get().cloned())
     }
 
-    /// Runs `kill` when the tether is cut, or at once if it is already.
+    /// Runs `kill`, if it still exists, when the tether is cut; at once if that has happened.
     #[cfg_attr(not(feature = "process"), expect(dead_code))]
-    pub(in crate::run) fn on_cut(&self, kill: impl Fn() + Send + 'static) {
+    pub(in crate::run) fn on_cut(&self, kill: &Arc<Kill>) {
         let mut link = lock(&self.0);
         if link.cut {
             kill();
         }
-        link.kill = Some(Box::new(kill));
+        link.kills.retain(|kill| kill.strong_count() > 0);
+        link.kills.push(Arc::downgrade(kill));
     }
 
     pub(super) fn attach(self: &Arc<Self>) {
@@ -42,12 +45,12 @@ impl Tether {
     }
 
     pub(super) fn can_cut(&self) -> bool {
-        lock(&self.0).kill.is_some()
+        lock(&self.0).kills.iter().any(|kill| kill.strong_count() > 0)
     }
 
     pub(super) fn cut(&self) {
         let mut link = lock(&self.0);
         link.cut = true;
-        link.kill.iter().for_each(|kill| kill());
+        link.kills.iter().filter_map(Weak::upgrade).for_each(|kill| kill());
     }
 }

@@ -8,6 +8,9 @@ use super::{Hub, Phase, Shared, Slot, Work};
 use crate::run::lock;
 use crate::{Error, Fault, Stage};
 
+/// A watchdog that wakes this late was suspended, and the workers with it.
+const OVERSLEPT: Duration = Duration::from_secs(1);
+
 impl<W: Work> Shared<W> {
     pub(super) fn spawn_watchdog(self: &Arc<Self>) -> Result<JoinHandle<()>, Error> {
         let shared = self.clone();
@@ -43,6 +46,12 @@ impl<W: Work> Shared<W> {
         let mut hub = lock(&self.hub);
         loop {
             let now = Instant::now();
+            if hub.watch_at.is_some_and(|at| now.saturating_duration_since(at) > OVERSLEPT) {
+                for slot in &mut hub.slots {
+                    slot.deadline =
+                        slot.deadline.and_then(|_| now.checked_add(self.limit(&slot.phase)?));
+                }
+            }
             for index in 0..hub.slots.len() {
                 if deadline(&hub.slots[index]).is_some_and(|deadline| deadline <= now) {
                     self.abandon(&mut hub, index);

@@ -28,7 +28,8 @@ impl<W: Work> Shared<W> {
             slot.thread = Some(thread.stack_size(STACK_BYTES).spawn(|| rayon.run())?);
             Ok(())
         });
-        match pool.build() {
+        // Without a handler, a panic in the source's own `drop` would abort the process.
+        match pool.panic_handler(drop).build() {
             Ok(pool) => pool.spawn(move || worker.live()),
             Err(error) => self.retire(hub, index, format!("no thread could be made: {error}")),
         }
@@ -54,9 +55,10 @@ impl<W: Work> Worker<W> {
         self.tether.attach();
         let worker =
             Self { shared: self.shared.clone(), index: self.index, tether: self.tether.clone() };
-        clock::install(Stopwatch { worker, left: Cell::new(None) });
+        clock::install(Some(Box::new(Stopwatch { worker, left: Cell::new(None) })));
         // The state is dropped in here too, if this thread was abandoned.
         let ended = contain(|| Ok(self.work()));
+        clock::install(None);
         let mut hub = lock(&self.shared.hub);
         match ended {
             _ if !self.holds_slot(&hub) => {

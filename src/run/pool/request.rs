@@ -77,7 +77,7 @@ impl<I> Stint<I> {
         state: &mut L::State,
         request: &Request<L::Key>,
     ) -> Result<(), Fault> {
-        let began = request.has_unclaimed().then(Instant::now);
+        let end = request.has_unclaimed().then(|| Instant::now() + STINT);
         let mut current = lock(&self.0).current;
         while let Some(place) = current {
             let draw =
@@ -86,7 +86,7 @@ impl<I> Stint<I> {
                 Err(fault) if fault.stage == Stage::Worker => return Err(fault),
                 result => result,
             };
-            let in_time = began.is_some_and(|began| began.elapsed() < STINT);
+            let in_time = end.is_some_and(|end| Instant::now() < end);
             let mut haul = lock(&self.0);
             if haul.current.is_none() {
                 // The key timed out, and has its result already.
@@ -123,6 +123,10 @@ impl<L: Load> Loaded<L> {
     pub(in crate::run) fn into_batch(self, source: &L) -> Batch<L::Key, Vec<L::Item>> {
         let Request { epoch, number, .. } = *self.request;
         let (keys, indices) = self.request.into_lists();
+        if self.results.iter().flatten().all(Result::is_ok) {
+            let items = self.results.into_iter().filter_map(|result| result?.ok()).collect();
+            return Batch { keys, indices, items, ..Batch::with_capacity(0, epoch, number) };
+        }
         let mut batch = Batch::with_capacity(keys.len(), epoch, number);
         for ((key, index), result) in
             keys.into_iter().zip(indices).zip(self.results.into_iter().flatten())

@@ -82,6 +82,8 @@ pub struct Child {
     role: Role,
     worker: WorkerInfo,
     process: Process,
+    /// The tether can kill the process for as long as this lives.
+    _kill: Arc<dyn Fn() + Send + Sync>,
     channel: Channel,
     region: Region,
 }
@@ -100,9 +102,10 @@ impl Child {
         channel.greet(region.file()).map_err(broken)?;
         let process = Process(Arc::new(Mutex::new(Some(program.spawn(theirs).map_err(broken)?))));
         let killable = process.clone();
-        tether.on_cut(move || killable.kill());
+        let kill: Arc<dyn Fn() + Send + Sync> = Arc::new(move || killable.kill());
+        tether.on_cut(&kill);
 
-        let mut child = Self { program, role, worker, process, channel, region };
+        let mut child = Self { program, role, worker, process, _kill: kill, channel, region };
         match child.ask(&Ask::<()>::Start(role, worker)) {
             Ok(()) => Ok(child),
             Err(fault) if lock(&child.process.0).is_some() => Err(fault),

@@ -77,7 +77,7 @@ impl Parent {
             std::thread::Builder::new()
                 .name("patchfeed-parent".into())
                 .spawn(move || die_with(&watched))?;
-            clock::install(ParentsClock(channel.clone()));
+            clock::install(Some(Box::new(ParentsClock(channel.clone()))));
             Ok(Self { channel, region, message: Vec::new() })
         };
         connect().map_err(|error| {
