@@ -117,7 +117,7 @@ fn filter(field: &Field) -> Result<Filter, Error> {
         Ok(1) => Ok(Filter::Lanczos),
         Ok(2) => Ok(Filter::Bilinear),
         Ok(3) => Ok(Filter::Bicubic),
-        _ => Err(field.refuse("patchfeed has 1 (Lanczos), 2 (bilinear) and 3 (bicubic)")),
+        _ => Err(field.refuse("use the number 1 (Lanczos), 2 (bilinear) or 3 (bicubic)")),
     }
 }
 
