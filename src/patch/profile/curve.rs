@@ -27,7 +27,12 @@ impl Curve {
             b"para" => match big(data, 8, 2)? {
                 0 => fixed(data, 12).map(|[gamma]| (plain(gamma), 16)),
                 1 => fixed(data, 12).map(|[g, a, b]| (power([g, a, b, 0.0, -b / a, 0.0, 0.0]), 24)),
-                2 => fixed(data, 12).map(|[g, a, b, c]| (power([g, a, b, 0.0, -b / a, c, c]), 28)),
+                2 => fixed(data, 12).map(|[g, a, b, c]| {
+                    // Little CMS leaves the offset out where the base is exactly zero.
+                    let (start, below) =
+                        if b == 0.0 { (f64::MIN_POSITIVE, 0.0) } else { (-b / a, c) };
+                    (power([g, a, b, 0.0, start, c, below]), 28)
+                }),
                 3 => fixed(data, 12).map(|[g, a, b, c, d]| (power([g, a, b, c, d, 0.0, 0.0]), 32)),
                 4 => fixed(data, 12).map(|all| (power(all), 40)),
                 _ => None,

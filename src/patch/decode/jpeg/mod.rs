@@ -22,6 +22,8 @@ use crate::{Fault, Limits};
 const FORMAT: &str = "jpeg";
 /// Rows decoded at a time: twice the tallest block row.
 const BAND: usize = 64;
+/// Enough for one scan of each coefficient of each channel. Every scan costs a pass over the picture.
+const MAX_SCANS: usize = 256;
 
 pub(super) struct Jpeg<'a> {
     header: Header,
@@ -145,7 +147,10 @@ impl<'a> Jpeg<'a> {
         };
         let options =
             DecoderOptions::default().set_strict_mode(true).jpeg_set_out_colorspace(output);
-        let options = options.set_max_width(usize::MAX).set_max_height(usize::MAX);
+        let options = options
+            .set_max_width(usize::MAX)
+            .set_max_height(usize::MAX)
+            .jpeg_set_max_scans(MAX_SCANS);
         let mut decoder = JpegDecoder::new_with_options(ZCursor::new(stream), options);
         let stride = self.header.row_bytes();
         let mut deliver = |rows: &mut [u8]| {

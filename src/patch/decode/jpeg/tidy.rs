@@ -1,9 +1,9 @@
 //! Copies what a JPEG needs for its pixels, and nothing else, into a stream that a strict decoder takes.
 
 use super::segments::{DAC, DHT, DQT, DRI, EOI, SOS, Segments, is_frame};
-use super::{FORMAT, Jpeg};
+use super::{FORMAT, Jpeg, MAX_SCANS};
 use crate::Fault;
-use crate::patch::decode::{damaged, truncated};
+use crate::patch::decode::{damaged, truncated, unsupported};
 
 pub(super) struct Tidy {
     pub(super) stream: Vec<u8>,
@@ -27,7 +27,7 @@ pub(super) fn copy(jpeg: &Jpeg<'_>, guard: bool) -> Result<Tidy, Fault> {
 
     // For each component, the coefficients whose last bit has come, and whether any scan has it.
     let mut finished = [0_u64; 4];
-    let mut seen = [false; 4];
+    let (mut seen, mut scans) = ([false; 4], 0);
     let count = frame.components.len();
     let (mut has_frame, mut has_end, mut ends_in_dc) = (false, false, false);
     let needs_guard = frame.is_progressive() && !frame.is_arithmetic();
@@ -46,7 +46,11 @@ pub(super) fn copy(jpeg: &Jpeg<'_>, guard: bool) -> Result<Tidy, Fault> {
                 body[6..].iter_mut().step_by(3).zip(1..).for_each(|(id, number)| *id = number);
                 push(&mut out, marker, &body);
             }
+            SOS if scans == MAX_SCANS => {
+                return Err(unsupported(FORMAT, format!("over {MAX_SCANS} scans")));
+            }
             SOS => {
+                scans += 1;
                 let mut body = body.to_vec();
                 let (members, [first, last, bits]) = scan_header(&mut body, jpeg)?;
                 for member in (0..count).filter(|&index| members[index]) {

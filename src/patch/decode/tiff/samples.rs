@@ -145,8 +145,8 @@ impl Samples {
                     let pair =
                         u16::from_be_bytes([bytes[at], bytes.get(at + 1).copied().unwrap_or(0)]);
                     let level = pair << skip >> (16 - bits.min(8));
-                    let is_colour = part.plane + index % part.samples == 0;
-                    if is_index && is_colour { level as u8 } else { levels[usize::from(level)] }
+                    let is_colour = || part.plane + index % part.samples == 0;
+                    if is_index && is_colour() { level as u8 } else { levels[usize::from(level)] }
                 });
             }
         }
