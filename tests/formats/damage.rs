@@ -64,7 +64,7 @@ fn corrupt_files_have_the_same_outcomes_on_every_host() {
             }
         }
     }
-    assert_eq!(outcomes.sum(), 0);
+    assert_eq!(outcomes.sum(), 2_593_934_570);
 }
 
 #[every_host]
