@@ -1,4 +1,20 @@
 //! A prefetching image-to-patch data loader for vision transformers.
+//!
+//! A [`Recipe`] says what a model takes, and a [`Preprocessor`] applies it to one file's bytes. With
+//! the default feature `threads`, a `Pool` runs the `Images` source, or your own [`Load`], on all
+//! cores, and a `Loader` deals an [`Order`] into batches, epoch after epoch.
+//!
+//! ```
+//! use patchfeed::{Preprocessor, Recipe};
+//!
+//! let item = Preprocessor::new(Recipe::named("clip")?).process(&std::fs::read("samples/balloons.jpg")?)?;
+//! assert_eq!(item.tensors()["pixel_values"].shape(), [3, 224, 224]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#[cfg(all(doctest, feature = "threads"))]
+#[doc = include_str!("../README.md")]
+struct Readme;
 
 mod array;
 mod draw;
