@@ -1,3 +1,5 @@
+/// <reference lib="esnext.disposable" preserve="true" />
+
 /** The public types. Every entry point exports all of them. */
 
 // Items
