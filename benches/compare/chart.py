@@ -6,7 +6,7 @@ from html import escape
 from contenders import FLOOR, OURS
 from measure import Folder
 
-LABELS = 150
+LABELS = 176
 PANEL = 240
 # The room for a bar's figure, at its right.
 FIGURE = 56

@@ -59,7 +59,7 @@ def parse_options() -> argparse.Namespace:
         metavar="A,B",
         help=f"parts to leave out: {', '.join(PARTS)}; epoch also needs the peer torchvision",
     )
-    add("--rounds", type=count, default=4, metavar="N", help="timed rounds (default: 4)")
+    add("--rounds", type=count, default=3, metavar="N", help="timed rounds (default: 3)")
     add(
         "--max-files",
         type=count,

@@ -19,6 +19,8 @@ from runners import BATCH_SIZE, Command, CompareError, Runner, Server, listing
 WORKERS = 2
 # The CPU time that a list for the runs on several workers should take us.
 LIST_SECONDS = 2
+# Enough inputs to fill the prefetch queue, which is where memory would otherwise seem to grow.
+SHORT_LIST = 128
 
 
 @dataclass
@@ -99,7 +101,7 @@ def scaling(folder: Folder, command: Command, rounds: int) -> None:
 
 def growth(folder: Folder, command: Command) -> None:
     say(f"{folder.name}: memory on a list and on ten times that list")
-    paths, peaks = whole_batches(folder.paths, 0), (Peak(), Peak())
+    paths, peaks = whole_batches(folder.paths, SHORT_LIST), (Peak(), Peak())
     for times, peak in zip((1, 10), peaks, strict=True):
         command.export(paths * times, "--workers", str(WORKERS), peak=peak)
     folder.growth = Pair(peaks[0].megabytes, peaks[1].megabytes)

@@ -67,9 +67,9 @@ mod linked {
     fn ls_shows_type_shape_and_storage() {
         let (status, listed, _) = run(small_file().path(), "h5 ls a.h5");
         let lines = [
-            "a/flags  bool      [3]",
-            "b        int32     [2, 2]            chunks [1, 2], shuffle, lzf",
-            "link     int32     [2, 2]            chunks [1, 2], shuffle, lzf  (soft link)",
+            "a/flags  bool            [3]",
+            "b        int32           [2, 2]            chunks [1, 2], shuffle, lzf",
+            "link     int32           [2, 2]            chunks [1, 2], shuffle, lzf  (soft link)",
         ];
         assert_eq!((status, listed.lines().collect()), (0, lines.to_vec()));
     }

@@ -233,8 +233,8 @@ impl Dataset {
             Some(missing) => Fault::new(
                 Stage::Decode,
                 format!(
-                    "it needs the filter {}, which this libhdf5 lacks; set HDF5_PLUGIN_PATH to a \
-                     folder that has it, or rewrite the file with gzip or LZF",
+                    "it needs the filter {}, which this libhdf5 lacks; rewrite the file with \
+                     gzip or LZF, or use a libhdf5 that has the filter (see HDF5_PLUGIN_PATH)",
                     filter_name(missing)
                 ),
             ),
@@ -244,7 +244,7 @@ impl Dataset {
 }
 
 fn unsupported(elements: &str) -> Fault {
-    let message = format!("unsupported type: it holds {elements}, not numbers or booleans");
+    let message = format!("unsupported type: it holds {elements}");
     Fault::new(Stage::Decode, message)
 }
 
@@ -252,9 +252,13 @@ fn unsupported(elements: &str) -> Fault {
 fn filter_name(filter: &ffi::Declared) -> String {
     match (filter.id, filter.name.split([';', ',']).next()) {
         (1, _) => "gzip".into(),
+        (2, _) => "shuffle".into(),
+        (3, _) => "fletcher32".into(),
+        (4, _) => "szip".into(),
+        (5, _) => "nbit".into(),
+        (6, _) => "scaleoffset".into(),
         (32000, _) => "lzf".into(),
-        (2..=6, _) => filter.name.clone(),
-        (id, None | Some("")) => id.to_string(),
+        (id, None | Some("" | "Unknown library filter")) => id.to_string(),
         (id, Some(name)) => format!("{id} ({name})"),
     }
 }

@@ -26,7 +26,7 @@ pub fn run(path: &Path) -> Result<(), Error> {
 fn describe(info: Info) -> String {
     let shape = info.shape.map_or("empty".into(), |shape| format!("{shape:?}"));
     let chunks = info.chunk.map(|chunk| format!("chunks {chunk:?}"));
-    let unsupported = info.dtype.is_none().then(|| "not an array of numbers".into());
+    let unsupported = info.dtype.is_none().then(|| "unsupported".into());
     let notes: Vec<String> = chunks.into_iter().chain(info.filters).chain(unsupported).collect();
-    format!("{:8}  {shape:16}  {}", info.element, notes.join(", "))
+    format!("{:14}  {shape:16}  {}", info.element, notes.join(", "))
 }
