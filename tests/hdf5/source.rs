@@ -89,7 +89,8 @@ fn listing_follows_other_files_and_survives_loops() {
         file.link_external("part.h5", "/", "part").unwrap();
     });
     let part = hdf5::File::create(fixture.folder.path().join("part.h5")).unwrap();
-    put(&part, "y", &[3_u8]);
+    // Its chunk's address means nothing in the first file.
+    part.new_dataset_builder().with_data(&[3_u8]).chunk(1).shuffle().create("y").unwrap();
     part.link_external("part.h5", "/", "itself").unwrap();
     drop(part);
 

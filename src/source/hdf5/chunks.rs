@@ -1,8 +1,9 @@
-//! The fast path: stored chunks are read under libhdf5's lock, and decoded after it is released.
+//! The fast path: stored chunks are fetched a few at a time, and decoded with no lock held.
 
 use std::ops::Range;
 
 use super::dataset::Dataset;
+use super::direct::Index;
 use super::element::Number;
 use super::ffi;
 use super::filters::{self, Decoder, Filter};
@@ -38,9 +39,10 @@ impl Chunks {
         let chunk_bytes = Region::whole(chunk).bytes(number.item_bytes) as usize;
         let mut passing = None;
         let this = if chunk_bytes > KEPT_BYTES { passing.insert(Self::default()) } else { self };
+        let index = dataset.direct.as_ref().and_then(|file| file.index(dataset, chunk, region));
         let mut cells = region.tiles(chunk).peekable();
         while cells.peek().is_some() {
-            for (cell, found) in this.fetch(dataset, &mut cells, chunk_bytes) {
+            for (cell, found) in this.fetch(dataset, index.as_ref(), &mut cells, chunk_bytes) {
                 let part = cell.overlap(region);
                 let Some((place, skipped)) = found else {
                     // libhdf5 supplies the fill value, or says what is wrong.
@@ -61,25 +63,35 @@ impl Chunks {
         Ok(())
     }
 
-    /// Reads the next few of `cells`.
+    /// Reads the next few of `cells`: by `index`, or else through libhdf5, under its lock.
     fn fetch(
         &mut self,
         dataset: &Dataset,
+        index: Option<&Index>,
         cells: impl Iterator<Item = Region>,
         chunk_bytes: usize,
     ) -> Vec<Fetched> {
         let count = (BATCH_BYTES / chunk_bytes).clamp(1, BATCH_CHUNKS);
         let mut batch: Vec<Fetched> = cells.take(count).map(|cell| (cell, None)).collect();
         let (mut end, max_bytes) = (0, filters::worst_case(chunk_bytes));
-        hdf5::sync::sync(|| {
+        let mut read_all = || {
             for (cell, found) in &mut batch {
-                let read = ffi::read_chunk(&dataset.handle, cell, &mut self.stored, end, max_bytes);
+                let stored = &mut self.stored;
+                let read = match index {
+                    Some(index) => index.read_chunk(cell, stored, end, max_bytes),
+                    None => ffi::read_chunk(&dataset.handle, cell, stored, end, max_bytes),
+                };
                 if let Some((len, skipped)) = read {
                     *found = Some((end..end + len, skipped));
                     end += len;
                 }
             }
-        });
+        };
+        if index.is_some() {
+            read_all()
+        } else {
+            hdf5::sync::sync(read_all)
+        }
         batch
     }
 }

@@ -1,9 +1,12 @@
 //! One open dataset: what it holds, which part a key means, and the choice of how to read that.
 
+use std::sync::Arc;
+
 use hdf5::dataset::{ChunkOpts, Layout};
 use hdf5::{Extents, LocationType};
 
 use super::chunks::Chunks;
+use super::direct::Direct;
 use super::element::{Element, Number};
 use super::explain::{self, unreadable};
 use super::filters::Filter;
@@ -30,6 +33,7 @@ pub struct Info {
 
 pub(super) struct Dataset {
     pub handle: hdf5::Dataset,
+    pub direct: Option<Arc<Direct>>,
     pub element: Element,
     pub shape: Option<Vec<usize>>,
     pub chunk: Option<Vec<usize>>,
@@ -61,11 +65,11 @@ impl Dataset {
                 };
                 Fault::new(Stage::Read, message)
             })?;
-            Self::inspect(handle, file.max_array_bytes).map_err(unreadable)
+            Self::inspect(handle, file).map_err(unreadable)
         })
     }
 
-    fn inspect(handle: hdf5::Dataset, max_bytes: u64) -> hdf5::Result<Self> {
+    fn inspect(handle: hdf5::Dataset, file: &File) -> hdf5::Result<Self> {
         let element = Element::of(handle.dtype()?)?;
         let shape = match handle.space()?.extents()? {
             Extents::Null => None,
@@ -85,7 +89,8 @@ impl Dataset {
                 pipeline = filters.iter().map(Filter::of).collect();
             }
         }
-        Ok(Self { handle, element, shape, chunk, filters, pipeline, max_bytes })
+        let (direct, max_bytes) = (file.direct.clone(), file.max_array_bytes);
+        Ok(Self { handle, direct, element, shape, chunk, filters, pipeline, max_bytes })
     }
 
     pub fn info(self) -> Info {

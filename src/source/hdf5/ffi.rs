@@ -277,10 +277,8 @@ fn select(space: Dataspace, part: &Region) -> Result<Dataspace> {
         let (start, shape) = (coordinates(&part.start), coordinates(&part.shape));
         let (start, shape, unit) = (start.as_ptr(), shape.as_ptr(), ptr::null());
         // SAFETY: The lock is held, and both lists are as long as any space's rank.
-        sync(|| {
-            h5check(unsafe {
-                H5Sselect_hyperslab(space.id(), H5S_SELECT_SET, start, unit, shape, unit)
-            })
+        sync(|| unsafe {
+            h5check(H5Sselect_hyperslab(space.id(), H5S_SELECT_SET, start, unit, shape, unit))
         })?;
     }
     Ok(space)

@@ -1,12 +1,14 @@
 //! An open file, and the source from its keys to arrays.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{fmt, fs};
 
 use hdf5::MinorErrorCode;
 use hdf5::file::{FileAccessBuilder, MetadataCacheConfig};
 
 use super::dataset::Dataset;
+use super::direct::Direct;
 use super::{Info, Key, Reader, explain};
 use crate::{Array, Draw, Error, Fault, Load, Pool, WorkerInfo};
 
@@ -16,6 +18,7 @@ use crate::{Array, Draw, Error, Fault, Load, Pool, WorkerInfo};
 #[derive(Clone)]
 pub struct File {
     pub(super) handle: hdf5::File,
+    pub(super) direct: Option<Arc<Direct>>,
     pub(super) path: PathBuf,
     pub(super) max_array_bytes: u64,
 }
@@ -32,9 +35,15 @@ impl File {
         if !fs::metadata(path).map_err(|error| refuse(&error))?.is_file() {
             return Err(refuse(&"not a regular file"));
         }
-        fs::File::open(path).map_err(|error| refuse(&error))?;
+        let plain = fs::File::open(path).map_err(|error| refuse(&error))?;
         let handle = open(path).map_err(|error| refuse(&explain::unopened(&error)))?;
-        Ok(Self { handle, path: path.into(), max_array_bytes: Self::DEFAULT_MAX_ARRAY_BYTES })
+        let direct = Direct::new(plain, &handle).map(Arc::new);
+        Ok(Self {
+            handle,
+            direct,
+            path: path.into(),
+            max_array_bytes: Self::DEFAULT_MAX_ARRAY_BYTES,
+        })
     }
 
     /// Refuses a key whose array, or one of whose compressed chunks, declares more bytes than this.

@@ -1,8 +1,8 @@
 //! HDF5 files as sources: keys to [`Array`]s, and stored pictures to patches.
 //!
-//! libhdf5 runs under one lock for the whole process. So it only finds and reads the stored
-//! chunks, and each worker undoes gzip, LZF, shuffle and Fletcher-32 on its own. Every other
-//! layout and filter is left to libhdf5.
+//! libhdf5 runs under one lock for the whole process. So it only finds the stored chunks, and each
+//! worker undoes gzip, LZF, shuffle and Fletcher-32 on its own. Every other layout and filter is
+//! left to libhdf5.
 //!
 //! ```no_run
 //! use patchfeed::{Pool, hdf5};
@@ -20,6 +20,7 @@
 
 mod chunks;
 mod dataset;
+mod direct;
 mod element;
 mod explain;
 mod ffi;
