@@ -21,6 +21,7 @@ enum Format {
     JpegTurned,
     JpegDisplayP3,
     Png,
+    PngAlpha,
     WebP,
 }
 
@@ -29,7 +30,7 @@ const SAMPLES: [(&str, u16, u16, Scene, Format); 12] = [
     ("balloons.jpg", 640, 800, balloons, Format::JpegProgressive),
     ("city.png", 720, 400, city, Format::Png),
     ("dunes.jpg", 1800, 450, dunes, Format::Jpeg),
-    ("flower-alpha.png", 360, 360, flower, Format::Png),
+    ("flower-alpha.png", 360, 360, flower, Format::PngAlpha),
     ("icon.png", 48, 48, ridges, Format::Png),
     ("julia.jpg", 750, 500, julia, Format::Jpeg),
     ("lighthouse-turned.jpg", 540, 1080, lighthouse, Format::JpegTurned),
@@ -56,17 +57,19 @@ fn save(path: &Path, w: u16, h: u16, scene: Scene, format: Format) -> Result<(),
         .map(|(column, row)| if turned { (w - 1 - row, column) } else { (column, row) })
         .flat_map(|(x, y)| pixel(scene, f32::from(x) - f32::from(w) / 2.0, y.into(), h.into()))
         .collect();
+    let rgb: Vec<u8> = rgba.chunks(4).flat_map(|pixel| &pixel[..3]).copied().collect();
     let file = File::create(path)?;
     match format {
-        Format::Png => {
+        Format::Png | Format::PngAlpha => {
+            let alpha = format == Format::PngAlpha;
             let mut encoder = png::Encoder::new(file, w.into(), h.into());
-            encoder.set_color(png::ColorType::Rgba);
+            encoder.set_color(if alpha { png::ColorType::Rgba } else { png::ColorType::Rgb });
             encoder.set_compression(png::Compression::High);
-            encoder.write_header()?.write_image_data(&rgba)?;
+            encoder.write_header()?.write_image_data(if alpha { &rgba } else { &rgb })?;
         }
         Format::WebP => {
             let encoder = image_webp::WebPEncoder::new(file);
-            encoder.encode(&rgba, w.into(), h.into(), image_webp::ColorType::Rgba8)?;
+            encoder.encode(&rgb, w.into(), h.into(), image_webp::ColorType::Rgb8)?;
         }
         Format::JpegGrey => {
             let grey: Vec<u8> = rgba.iter().copied().skip(1).step_by(4).collect();
