@@ -20,7 +20,22 @@ pub fn prepare() {
     // Past a file size limit, a write then fails with an error instead of killing the process.
     // SAFETY: ignoring a signal installs no handler.
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
+    keep_freed_memory();
 }
+
+/// glibc hands each freed picture back to the kernel, so the next one starts with page faults.
+/// These are the highest values that it would reach by itself.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn keep_freed_memory() {
+    for (option, bytes) in [(libc::M_MMAP_THRESHOLD, 32 << 20), (libc::M_TRIM_THRESHOLD, 64 << 20)]
+    {
+        // SAFETY: it takes only integers, and no other thread is allocating yet.
+        unsafe { libc::mallopt(option, bytes) };
+    }
+}
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+fn keep_freed_memory() {}
 
 /// A file in `folder` that vanishes unless it is linked, where the file system has such files.
 pub fn create_unnamed(folder: &Path) -> Option<File> {
