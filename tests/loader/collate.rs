@@ -40,7 +40,9 @@ fn a_collate_that_panics_or_hangs_costs_its_batch_alone() {
     let released = release.clone();
     let pool = Pool::builder().workers(1).timeout(TIMEOUT).build(source(|key, _| Ok(key))).unwrap();
     let builder = Loader::builder(pool, Order::range(4)).epochs(1).collate(move |items| {
-        assert!(items != [1], "bad shape");
+        if items == [1] {
+            panic_quickly("bad shape");
+        }
         released.reach(u64::from(items == [2]));
         items[0]
     });

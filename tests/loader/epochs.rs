@@ -206,7 +206,7 @@ fn a_panic_or_a_hang_among_quick_items_costs_only_its_own_key() {
     let release = Count::default();
     let released = release.clone();
     let faulty = source(move |key, _| match key {
-        300 => panic!("broken"),
+        300 => panic_quickly("broken"),
         700 => Ok((released.reach(1), key).1),
         _ => Ok(key),
     });

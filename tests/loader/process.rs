@@ -95,7 +95,7 @@ fn stream_child() {
     let visit = |number| match number {
         102 => Err(Fault::new(Stage::Decode, "bad data")),
         103 => std::process::exit(3),
-        104 => panic!("out of range"),
+        104 => panic_quickly("out of range"),
         109 => hang(),
         _ => Ok(()),
     };

@@ -220,7 +220,9 @@ fn a_panic_or_a_hang_costs_one_entry_and_nothing_in_the_buffer() {
     let release = Count::default();
     let released = release.clone();
     let builder = numbers(move |number| {
-        assert!(number != 4, "broken");
+        if number == 4 {
+            panic_quickly("broken");
+        }
         released.reach(u64::from(number == 7));
     });
     let (mut items, mut errors) =

@@ -68,6 +68,11 @@ pub fn assert_refused<T>(result: Result<T, Error>, words: &str) {
     }
 }
 
+/// Panics without the hook, whose backtrace can take longer than [`TIMEOUT`] on a busy machine.
+pub fn panic_quickly(message: &'static str) -> ! {
+    std::panic::resume_unwind(Box::new(message))
+}
+
 /// A count that threads raise and wait for.
 #[derive(Clone, Default)]
 pub struct Count(Arc<(Mutex<u64>, Condvar)>);
