@@ -5,7 +5,7 @@ import { launchChromium, ROOT, serveSite } from "./support/site.js";
 
 const [site, browser] = await Promise.all([serveSite(), launchChromium()]);
 try {
-  const page = await browser.newPage({ viewport: { width: 1400, height: 830 }, colorScheme: "dark" });
+  const page = await browser.newPage({ viewport: { width: 1400, height: 848 }, colorScheme: "dark" });
   await page.goto(site.url);
   await page.getByRole("button", { name: "Try the sample pictures" }).click();
   await page.waitForFunction(
