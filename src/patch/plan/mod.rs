@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::collate::item_bytes;
 use crate::{
-    Alpha, Content, DType, Draw, Fault, Filter, Grid, Limits, Recipe, RecipeRules, Resampler, Size, Stage,
+    Alpha, Content, DType, Draw, Fault, Filter, Grid, Limits, Recipe, RecipeRules, Resampler, Size,
+    Stage,
 };
 
 /// A part of a picture, in pixels from its top left corner.
