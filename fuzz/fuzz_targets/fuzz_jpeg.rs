@@ -10,6 +10,7 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     let recipe = Recipe::jtp3().patch_size(2).and_then(|recipe| recipe.max_seq_len(6)).unwrap();
     let mut preprocessor = Preprocessor::new(recipe).limits(limits).fast(file.len() % 2 == 1);
     // Whatever the first run leaves in the scratch buffers must not show in the second.
-    let [first, second] = [(); 2].map(|()| preprocessor.process(file).map(|item| item.pixels().to_vec()));
+    let [first, second] =
+        [(); 2].map(|()| preprocessor.process(file).map(|item| item.pixels().to_vec()));
     assert_eq!(first, second);
 });

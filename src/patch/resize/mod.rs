@@ -134,7 +134,7 @@ impl<'a> Resizer<'a> {
         let Scratch { line, reducers, first, .. } = self.scratch;
         self.summed += 1;
         let place = self.decoded - y.window.start + y.missing_at_start();
-        let complete = place % y.factor == 0 || self.decoded == y.window.end;
+        let complete = place.is_multiple_of(y.factor) || self.decoded == y.window.end;
         for c in 0..self.channels {
             reducers[c].add(x, line[c].row(0));
             if complete {
@@ -156,7 +156,7 @@ impl<'a> Resizer<'a> {
 
     fn filter_vertically_first(&mut self) {
         while let Some(y) = self.next_ready() {
-            let ends_strip = self.filtered % STRIP == 0 || self.is_done();
+            let ends_strip = self.filtered.is_multiple_of(STRIP) || self.is_done();
             let Scratch { first, second, result, tile, x: across, y: down, .. } = self.scratch;
             for c in 0..self.channels {
                 filter_down(&self.layout, &first[c], down, y, across.span(), second[c].row_mut(y));
@@ -169,7 +169,9 @@ impl<'a> Resizer<'a> {
 
     fn filter_horizontally_first(&mut self) {
         let wanted = self.scratch.y.span();
-        if self.reduced <= wanted.start || self.reduced % STRIP != 0 && self.reduced != wanted.end {
+        if self.reduced <= wanted.start
+            || !self.reduced.is_multiple_of(STRIP) && self.reduced != wanted.end
+        {
             return;
         }
         let Scratch { first, second, tile, x: across, .. } = self.scratch;
