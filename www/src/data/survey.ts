@@ -27,6 +27,7 @@ export interface Progress {
 interface Request {
   entry: Entry;
   deliver?: (picture: Picture | undefined) => void;
+  unwanted?: AbortSignal;
 }
 
 /** Every view is derived again on each report, so reports are spaced out. */
@@ -80,7 +81,7 @@ export class Survey {
   /** What the model sees, or nothing if the entry failed, was cancelled, or is no longer wanted. */
   picture(entry: Entry, unwanted: AbortSignal): Promise<Picture | undefined> {
     return new Promise((deliver) => {
-      const request = { entry, deliver };
+      const request = { entry, deliver, unwanted };
       this.#wanted.add(request);
       unwanted.addEventListener("abort", () => {
         this.#wanted.delete(request);
@@ -117,7 +118,7 @@ export class Survey {
     }
   }
 
-  async #load({ entry, deliver }: Request): Promise<void> {
+  async #load({ entry, deliver, unwanted }: Request): Promise<void> {
     const { signal } = this.#abort;
     try {
       const options = { signal, tensors: false, picture: deliver !== undefined };
@@ -125,7 +126,8 @@ export class Survey {
       if (outcome?.ok) {
         const length = this.pool.recipe.maxSeqLen ?? outcome.info.tokens;
         this.#record(entry, { ok: true, info: outcome.info, length });
-        deliver?.(outcome.picture);
+        if (unwanted?.aborted) outcome.picture?.data.buffer.transfer(0);
+        else deliver?.(outcome.picture);
         return;
       }
       if (outcome) this.#record(entry, { ok: false, error: outcome.error });

@@ -44,6 +44,8 @@ export async function withThumbnail(
     resizeHeight: Math.ceil(height * scale),
     resizeQuality: "medium",
   });
+  // Frees the full-size pixels now. Left to the garbage collector, hundreds of megabytes pile up.
+  data.buffer.transfer(0);
   if (!unwanted.aborted) draw(bitmap);
   evict(entry);
   cache.set(entry, { survey, bitmap });

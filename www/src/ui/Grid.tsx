@@ -130,7 +130,7 @@ export function Grid({ entries, survey, lines }: { entries: Entry[]; survey: Sur
             >
               <Tile entry={entry} survey={survey} lines={lines} />
               <span class="tick" title="Select">
-                <Icon name="tick" />
+                {selection.value.has(entry) && <Icon name="tick" />}
               </span>
             </div>
           );

@@ -8,7 +8,7 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 export function Frame(props: { size?: Size; stale?: boolean; children: ComponentChildren }) {
   const { size, stale, children } = props;
   return (
-    <div class="well">
+    <div class={size ? "well" : "well empty"}>
       <div
         class={stale ? "frame stale" : "frame"}
         style={{ "--aspect": size ? size.width / size.height : 1 }}
