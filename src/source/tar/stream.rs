@@ -95,14 +95,17 @@ pub struct TarStream {
     /// Those of the rank and the worker that take pictures in turn, not shards.
     shared_by: Vec<Shard>,
     current: u64,
-    /// What is left of the current shard, last first, with each entry's number in it.
-    entries: Vec<(u64, TarEntry)>,
+    /// What is left of the current shard, last first.
+    entries: Vec<Numbered>,
     broken: Option<Fault>,
 }
 
+/// An entry, and its number in its shard.
+type Numbered = (u64, TarEntry);
+
 impl TarStream {
     /// The next key, with its entry or its shard's fault.
-    fn advance(&mut self) -> Option<(String, Result<(u64, TarEntry), Fault>)> {
+    fn advance(&mut self) -> Option<(String, Result<Numbered, Fault>)> {
         loop {
             if let Some((number, entry)) = self.entries.pop() {
                 return Some((entry.key(self.path()), Ok((number, entry))));
