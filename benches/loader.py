@@ -7,10 +7,10 @@ first with the default collate and then with none.
 import sys
 import time
 
-from torch.utils.data import DataLoader, Dataset
+from torch.utils.data import DataLoader
 
 
-class Nothing(Dataset[int]):
+class Nothing:
     """Each item is its own index."""
 
     def __init__(self, keys: int) -> None:

@@ -5,7 +5,7 @@ use std::cell::Cell;
 #[cfg(target_arch = "wasm32")]
 use wasm_bindgen_test::wasm_bindgen_test as test;
 
-use super::{Native, Simd, Vector, kernel};
+use super::{Native, Vector, kernel};
 
 thread_local!(static FORCE_PLAIN: Cell<bool> = const { Cell::new(false) });
 
