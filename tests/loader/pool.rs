@@ -76,7 +76,7 @@ fn iterating_reads_a_bounded_way_into_endless_keys() {
     let pulled = Count::default();
     let keys = (0..).inspect(|_| _ = pulled.raise());
     assert_eq!(pool(2, Ok).iter(keys).nth(999), Some((999, Ok(999))));
-    assert!(pulled.get() <= 1000 + 2 * 16);
+    assert!(pulled.get() <= 1000 + 2 * 8);
 }
 
 #[test]

@@ -95,7 +95,7 @@ impl<L: Load> Pool<L> {
         results.into_iter().flatten().collect()
     }
 
-    /// Gives each key with its result, in order, reading at most 16 keys per worker ahead.
+    /// Gives each key with its result, in order, reading at most 8 keys per worker ahead.
     pub fn iter<I: IntoIterator<Item = L::Key>>(&self, keys: I) -> Results<L, I::IntoIter> {
         Results::new(self.clone(), keys.into_iter(), false)
     }

@@ -25,7 +25,9 @@ type Indexed<L> = (u64, <L as Load>::Key, Result<<L as Load>::Item, Failure>);
 
 impl<L: Load, I: Iterator<Item = L::Key>> Results<L, I> {
     pub(super) fn new(pool: Pool<L>, keys: I, as_ready: bool) -> Self {
-        let window = Window::new(default_prefetch(pool.workers() as u64, 1), as_ready);
+        // Results in order pile up behind a slow consumer, and are then most of the memory in use.
+        let usual = default_prefetch(pool.workers() as u64, 1);
+        let window = Window::new(if as_ready { usual } else { usual.div_ceil(2) }, as_ready);
         Self {
             call: Call::open(&pool, None),
             pool,
