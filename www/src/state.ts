@@ -25,8 +25,11 @@ export interface LoaderSettings {
 }
 
 const SETTLE_MS = 80;
-/** A worker keeps the memory of the largest picture it has met, so many cores would fill the tab. */
-const WORKERS = Math.min(6, navigator.hardwareConcurrency);
+/**
+ * One core is left for scrolling and painting. A worker keeps the memory of the largest picture it has met,
+ * so many cores would fill the tab.
+ */
+const WORKERS = Math.max(1, Math.min(6, navigator.hardwareConcurrency - 1));
 
 export const entries = signal<Entry[]>([]);
 export const selection = signal<ReadonlySet<Entry>>(new Set());
