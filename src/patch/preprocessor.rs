@@ -196,18 +196,14 @@ fn decode_jpeg(
     let layout = Layout::new(plan, shrink);
     let (width, grey) = (layout.width(), jpeg.shape().2 == 1);
     let mut resizer = Resizer::new(layout, converter.is_grey(), resizing);
-    let mut converted = Ok(());
     jpeg.decode(shrink, decoding, &mut |write| {
-        if let Some(mut row) = resizer.row().filter(|_| converted.is_ok()) {
+        if let Some(mut row) = resizer.row() {
             write(row.each_mut().map(|samples| &mut **samples));
-            converted = converter.convert_split(row, grey, width);
+            converter.convert_split(row, grey, width);
         }
         resizer.push();
     })?;
-    converted
-        .ok()
-        .and_then(|()| resizer.finish(|row, width| converter.after_resize(row, width)))
-        .ok_or(Irregular)
+    resizer.finish(|row, width| converter.after_resize(row, width)).ok_or(Irregular)
 }
 
 fn decode_any(
@@ -218,14 +214,12 @@ fn decode_any(
     resizing: &mut resize::Scratch,
 ) -> Result<Vec<u8>, Fault> {
     let mut resizer = Resizer::new(Layout::new(plan, 1), converter.is_grey(), resizing);
-    let mut converted = Ok(());
     decoder.decode(decoding, &mut |pixels| {
-        if let Some(row) = resizer.row().filter(|_| converted.is_ok()) {
-            converted = converter.convert(pixels, row);
+        if let Some(row) = resizer.row() {
+            converter.convert(pixels, row);
         }
         resizer.push();
     })?;
-    converted?;
     let rgb = resizer.finish(|row, width| converter.after_resize(row, width));
     rgb.ok_or_else(|| Fault::new(Stage::Decode, "the picture ends before its last row"))
 }

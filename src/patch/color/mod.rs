@@ -17,7 +17,6 @@ use super::Alpha;
 use super::decode::Channels;
 use super::plane::{Plane, Row};
 use super::profile::Transform;
-use crate::Fault;
 
 /// Buffers that a worker keeps between pictures.
 #[derive(Default)]
@@ -68,12 +67,7 @@ impl<'a> Converter<'a> {
     }
 
     /// Converts, in place, a row that comes as red, green and blue, or as `grey` in its first channel.
-    pub fn convert_split(
-        &mut self,
-        mut row: Row<'_>,
-        grey: bool,
-        width: usize,
-    ) -> Result<(), Fault> {
+    pub fn convert_split(&mut self, mut row: Row<'_>, grey: bool, width: usize) {
         if let Some(Transform::General(general)) = self.transform.as_deref() {
             let Scratch { opaque, rgb, .. } = self.scratch;
             opaque.clear();
@@ -83,11 +77,10 @@ impl<'a> Converter<'a> {
                 interleave(row.each_ref().map(|samples| &**samples), width, opaque);
             }
             rgb.resize(3 * width, 0);
-            general.to_rgb(opaque, rgb)?;
+            general.to_rgb(opaque, rgb);
             split::<3>(rgb, &mut row);
         }
         self.before_resize(row, width);
-        Ok(())
     }
 
     fn before_resize(&self, row: Row<'_>, width: usize) {
@@ -109,7 +102,7 @@ impl<'a> Converter<'a> {
     }
 
     /// Converts a row of interleaved pixels.
-    pub fn convert(&mut self, pixels: &[u8], row: Row<'_>) -> Result<(), Fault> {
+    pub fn convert(&mut self, pixels: &[u8], row: Row<'_>) {
         let (count, width) = (self.channels.count(), pixels.len() / self.channels.count());
         let Scratch { black, alpha, opaque, rgb } = self.scratch;
         black.reshape(width, 1);
@@ -133,7 +126,7 @@ impl<'a> Converter<'a> {
                 pixels
             };
             rgb.resize(3 * width, 0);
-            general.to_rgb(colour, rgb)?;
+            general.to_rgb(colour, rgb);
             split::<3>(rgb, &mut [r, g, b]);
         } else if matches!(self.channels, Channels::Cmyk | Channels::CmykAlpha) {
             [&mut *r, g, b]
@@ -145,11 +138,10 @@ impl<'a> Converter<'a> {
         let background = match self.alpha {
             Alpha::Black if self.channels.has_alpha() => blend::ONTO_BLACK,
             Alpha::White if self.channels.has_alpha() => blend::ONTO_WHITE,
-            _ => return Ok(()),
+            _ => return,
         };
         for samples in [r, g, b].into_iter().take(if self.is_grey() { 1 } else { 3 }) {
             blend::multiply(samples, self.scratch.alpha.row(0), width, background);
         }
-        Ok(())
     }
 }

@@ -25,7 +25,7 @@ fn assert_converts(
             (Scratch::default(), <[Plane; 3]>::default(), Vec::new());
         planes.iter_mut().for_each(|plane| plane.reshape(width, 1));
         let mut converter = Converter::new(channels, alpha, transform.clone(), false, &mut scratch);
-        converter.convert(pixels, row_of(&mut planes, 0)).unwrap();
+        converter.convert(pixels, row_of(&mut planes, 0));
         interleave(
             [0, 1, 2].map(|c| planes[if converter.is_grey() { 0 } else { c }].row(0)),
             width,

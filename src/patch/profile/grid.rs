@@ -5,7 +5,6 @@ use std::array::from_fn;
 use super::curve::{Curve, to_word};
 use super::lut::Table;
 use super::model::Model;
-use crate::Fault;
 
 pub(crate) struct General {
     /// Where each 8-bit sample of each channel falls on the grid.
@@ -51,14 +50,13 @@ impl General {
     }
 
     /// Converts interleaved pixels that have no alpha.
-    pub(crate) fn to_rgb(&self, colour: &[u8], rgb: &mut [u8]) -> Result<(), Fault> {
+    pub(crate) fn to_rgb(&self, colour: &[u8], rgb: &mut [u8]) {
         let pixels =
             rgb.as_chunks_mut().0.iter_mut().zip(colour.chunks_exact(self.positions.len()));
         match &self.greys {
             Some(greys) => pixels.for_each(|(rgb, grey)| *rgb = greys[usize::from(grey[0])]),
             None => pixels.for_each(|(rgb, pixel)| *rgb = self.convert(pixel)),
         }
-        Ok(())
     }
 
     fn convert(&self, pixel: &[u8]) -> [u8; 3] {
