@@ -46,7 +46,13 @@ impl Plane {
     }
 
     fn offset(&self, y: usize) -> usize {
-        self.start + y % self.rows * self.stride
+        // Few rings need the division, which is slow enough to show on short rows.
+        let place = match self.rows.is_power_of_two() {
+            true => y & (self.rows - 1),
+            false if y < self.rows => y,
+            false => y % self.rows,
+        };
+        self.start + place * self.stride
     }
 
     /// `count` rows from `y` on. They must not wrap around the ring.

@@ -44,8 +44,8 @@ impl Preprocessor {
         Self { limits, ..self }
     }
 
-    /// Gives up Python's exact pixels for speed: large JPEGs are decoded at a reduced scale, and
-    /// colour profiles are applied after the resize. The grid is the same, and so are the bytes on every host.
+    /// Gives up Python's exact pixels for speed: large JPEGs are decoded at a reduced scale, colour
+    /// profiles are applied after the resize, and its weights are shorter. The grid is the same, and so are the bytes on every host.
     #[must_use]
     pub fn fast(self, fast: bool) -> Self {
         Self { fast, ..self }
@@ -159,19 +159,17 @@ impl Prepared<'_> {
             .into_iter()
             .find(|&shrink| *fast && is_oversampled(&plan, shrink))
             .unwrap_or(1);
+        let layout = |shrink: usize| {
+            let layout = Layout::new(&plan, shrink);
+            if *fast { layout.roughly() } else { layout }
+        };
         let quick = jpeg.ok_or(Irregular).and_then(|jpeg| {
-            decode_jpeg(
-                jpeg,
-                &plan,
-                shrink as usize,
-                &mut converter,
-                &mut scratch.jpeg,
-                &mut scratch.resize,
-            )
+            let (shrink, decoding) = (shrink as usize, &mut scratch.jpeg);
+            decode_jpeg(jpeg, layout(shrink), shrink, &mut converter, decoding, &mut scratch.resize)
         });
         scratch.jpeg.trim();
         let rgb = quick.or_else(|Irregular| {
-            decode_any(decoder, &plan, &mut converter, &mut scratch.decode, &mut scratch.resize)
+            decode_any(decoder, layout(1), &mut converter, &mut scratch.decode, &mut scratch.resize)
         });
         scratch.resize.trim();
         Ok(Patches::new(Arc::clone(recipe), &plan, rgb?, applied))
@@ -187,13 +185,12 @@ fn is_oversampled(plan: &Plan, shrink: u64) -> bool {
 
 fn decode_jpeg(
     jpeg: Jpeg<'_>,
-    plan: &Plan,
+    layout: Layout,
     shrink: usize,
     converter: &mut Converter<'_>,
     decoding: &mut jpeg::Scratch,
     resizing: &mut resize::Scratch,
 ) -> Result<Vec<u8>, Irregular> {
-    let layout = Layout::new(plan, shrink);
     let (width, grey) = (layout.width(), jpeg.shape().2 == 1);
     let mut resizer = Resizer::new(layout, converter.is_grey(), resizing);
     jpeg.decode(shrink, decoding, &mut |write| {
@@ -208,12 +205,12 @@ fn decode_jpeg(
 
 fn decode_any(
     decoder: Box<dyn Decoder + '_>,
-    plan: &Plan,
+    layout: Layout,
     converter: &mut Converter<'_>,
     decoding: &mut decode::Scratch,
     resizing: &mut resize::Scratch,
 ) -> Result<Vec<u8>, Fault> {
-    let mut resizer = Resizer::new(Layout::new(plan, 1), converter.is_grey(), resizing);
+    let mut resizer = Resizer::new(layout, converter.is_grey(), resizing);
     decoder.decode(decoding, &mut |pixels| {
         if let Some(row) = resizer.row() {
             converter.convert(pixels, row);

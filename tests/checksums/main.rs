@@ -9,14 +9,14 @@ use wasm_bindgen_test::wasm_bindgen_test as test;
 /// Each picture's checksum under `jtp3` with 64 patches. The first is that of the tensors that
 /// Pillow 13.0 gives. The second is fast mode's, which has no outside reference.
 const CHECKSUMS: [(&str, u64, u64); 8] = [
-    ("plain.jpg", 0xCBF7_7AEA_FA2A_B28F, 0xCBF7_7AEA_FA2A_B28F),
-    ("camera.jpg", 0x70D4_6681_1839_1541, 0x5E8E_AD1B_7CAF_1F6C),
-    ("progressive.jpg", 0x1DC2_1BD8_07C8_03EB, 0xC9A5_9480_1156_A946),
-    ("grey.jpg", 0x733B_E8D4_768C_B5D6, 0x2D26_F44A_A764_9A95),
-    ("tall.png", 0x0929_04D1_64B1_2530, 0x0929_04D1_64B1_2530),
-    ("alpha.png", 0x44D4_F3FC_73D5_BF8B, 0x44D4_F3FC_73D5_BF8B),
-    ("tiny.png", 0xDBAE_02B7_709B_F582, 0xDBAE_02B7_709B_F582),
-    ("profile.webp", 0xB840_CAA1_01D5_A8DF, 0xB840_CAA1_01D5_A8DF),
+    ("plain.jpg", 0xCBF7_7AEA_FA2A_B28F, 0xB998_D1C9_C70C_6822),
+    ("camera.jpg", 0x70D4_6681_1839_1541, 0x4F46_1E9A_A2D2_DDE0),
+    ("progressive.jpg", 0x1DC2_1BD8_07C8_03EB, 0xA8CC_6C86_1D23_08FD),
+    ("grey.jpg", 0x733B_E8D4_768C_B5D6, 0xA3A5_95F1_30DB_39E1),
+    ("tall.png", 0x0929_04D1_64B1_2530, 0x2C87_422C_B30E_A58C),
+    ("alpha.png", 0x44D4_F3FC_73D5_BF8B, 0x93C5_5B4C_5D47_CA05),
+    ("tiny.png", 0xDBAE_02B7_709B_F582, 0x7AFE_66FA_0C34_BA4B),
+    ("profile.webp", 0xB840_CAA1_01D5_A8DF, 0x0673_E7F1_0D00_BF22),
 ];
 
 fn preprocessor(fast: bool) -> Preprocessor {

@@ -43,11 +43,13 @@ kernel! {
         let table = const { &shuffles::<3>(false) };
         let start = rgb.len();
         rgb.resize(start + 3 * width.next_multiple_of(S::BYTES), 0);
-        for (i, chunk) in rgb[start..].chunks_exact_mut(3 * S::BYTES).enumerate() {
+        let [red, green, blue] = rows.map(|row| row[..width.next_multiple_of(S::BYTES)].chunks_exact(S::BYTES));
+        for (chunk, (r, (g, b))) in rgb[start..].chunks_exact_mut(3 * S::BYTES).zip(red.zip(green.zip(blue))) {
+            let channels = [s.load(r), s.load(g), s.load(b)];
             for (block, shuffles) in table.iter().enumerate() {
                 let mut bytes = s.zero();
-                for (row, shuffle) in rows.iter().zip(shuffles) {
-                    bytes = bytes.or(s.load(&row[i * S::BYTES..]).shuffle8(s.load_blocks(shuffle, 0)));
+                for (samples, shuffle) in channels.iter().zip(shuffles) {
+                    bytes = bytes.or(samples.shuffle8(s.load_blocks(shuffle, 0)));
                 }
                 bytes.store_blocks(&mut chunk[16 * block..], 48);
             }

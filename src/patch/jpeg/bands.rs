@@ -1,9 +1,9 @@
 //! A progressive file's AC scans: a band of coefficients' first bits, or one more bit of each.
 
+use super::Irregular;
 use super::bits::Bits;
-use super::huffman::{AcTable, END, PAIR_BITS};
-use super::markers::coefficient;
-use super::{Block, Irregular};
+use super::block::{Block, Window};
+use super::steps::{AcTable, END, LoneTable, advance};
 use crate::patch::simd::kernel;
 
 pub(super) struct Band {
@@ -37,17 +37,18 @@ kernel! {
         blocks: &mut [Block],
         nonzero: &mut [u64],
     ) -> Result<(), Irregular> {
-        let (mut bits, last, shift) = (*reader, band.last, band.shift);
+        let (mut bits, last, shift) = (reader.copy(), band.last.min(63), band.shift);
         let mut next = band.empty_blocks;
-        while let (Some(block), Some(nonzero)) = (blocks.get_mut(next), nonzero.get_mut(next)) {
+        while let Some(nonzero) = nonzero.get_mut(next) {
+            let mut block = Window::at(blocks, next);
             next += 1;
             let (mut k, mut found) = (band.first - 1, 0u64);
             let mut put = |k: usize, value: i16| {
-                *coefficient(block, k) = value << shift;
+                *block.coefficient(k) = value << shift;
                 found |= u64::from(value << shift != 0) << (k % 64);
             };
             while k < last {
-                let step = &ac.steps[bits.peek(PAIR_BITS)];
+                let step = ac.look_up(&bits);
                 bits.refill();
                 if step.length == 0 {
                     let symbol = ac.table.read(&mut bits)?;
@@ -61,11 +62,11 @@ kernel! {
                 }
                 let first = k + usize::from(step.advance[0]);
                 put(first, step.first_value);
-                if first >= last && step.length != step.first_length {
+                if first >= last && step.is_pair() {
                     k = first;
                     bits.skip(step.first_length.into());
                 } else {
-                    k += usize::from(step.advance[1]);
+                    k = first + usize::from(step.advance[1]);
                     put(k, step.last_value(&bits));
                     bits.skip(step.length.into());
                 }
@@ -75,7 +76,7 @@ kernel! {
             }
             *nonzero |= found;
         }
-        band.empty_blocks = next - blocks.len();
+        band.empty_blocks = next - nonzero.len();
         *reader = bits;
         Ok(())
     }
@@ -94,14 +95,14 @@ const PLACES: [u64; 256] = {
 
 /// Lists the places of the set bits, then 128 for long enough that no run can jump past it.
 #[inline(always)]
-fn list(mask: u64, places: &mut [u8; 128 + 32]) {
-    let mut len = 0;
+fn list(mask: u64, places: &mut [u8; 256 + 16]) {
+    let mut len = 0u8;
     for (i, byte) in (0u64..).zip(mask.to_le_bytes()) {
         let word = PLACES[usize::from(byte)] + i * 0x0808_0808_0808_0808;
-        places[len % 128..][..8].copy_from_slice(&word.to_le_bytes());
-        len += byte.count_ones() as usize;
+        places[len.into()..][..8].copy_from_slice(&word.to_le_bytes());
+        len += byte.count_ones() as u8;
     }
-    places[len % 128..][..16].fill(128);
+    places[len.into()..][..16].fill(128);
 }
 
 /// Appends `count` bits, up to 63, to `corrections`. The reader must hold 39, and keeps 16.
@@ -115,51 +116,72 @@ fn gather(bits: &mut Bits<'_>, corrections: &mut u64, mut count: u32) {
     *corrections = *corrections << count | bits.take(count);
 }
 
+/// Reads a block's new coefficients, and gathers the correction bits among them. It returns how many of those there were.
+///
+/// A symbol's run counts only coefficients that are still zero, and each other one on the way has a
+/// correction bit. With the `zeros` listed, a run's end is found without walking to it.
+#[inline(always)]
+fn read_new(
+    bits: &mut Bits<'_>,
+    ac: &LoneTable,
+    band: &mut Band,
+    zeros: &[u8; 256 + 16],
+    (block, nonzero): (&mut Window<'_>, &mut u64),
+    corrections: &mut u64,
+) -> Result<u32, Irregular> {
+    let (mut passed, mut k) = (u8::MAX, band.first as u32 - 1);
+    let (last, one) = (band.last.min(63) as u32, 1 << band.shift);
+    loop {
+        let step = ac.look_up(bits);
+        bits.refill();
+        let (advance, value) = if step.length > 0 {
+            let value = step.last_value(bits);
+            bits.skip(step.length.into());
+            (step.advance[0], value)
+        } else {
+            match ac.table.read(bits)? {
+                0xF0 => (16, 0),
+                symbol if symbol & 15 == 1 => (advance(symbol), bits.take_signed(1)),
+                symbol if symbol & 15 == 0 => {
+                    band.empty_blocks = run_of_blocks(bits, symbol >> 4);
+                    break;
+                }
+                _ => return Err(Irregular),
+            }
+        };
+        passed = passed.wrapping_add(advance);
+        let before = std::mem::replace(&mut k, zeros[usize::from(passed)].into());
+        if k > last {
+            return Err(Irregular);
+        }
+        gather(bits, corrections, k - before - u32::from(advance));
+        *block.coefficient(k as usize) = value * one;
+        *nonzero |= u64::from(value as u16 & 1) << k;
+        if k == last {
+            break;
+        }
+    }
+    Ok(k + 1 - band.first as u32 - u32::from(passed.wrapping_add(1)))
+}
+
 kernel! {
-    /// A symbol's run counts only coefficients that are still zero, and each other one on the way
-    /// has a correction bit. Listing the zeros first finds the run's end without walking to it.
     pub(super) fn refine(
         _s: S,
         reader: &mut Bits<'_>,
-        ac: &AcTable,
+        ac: &LoneTable,
         band: &mut Band,
         blocks: &mut [Block],
         nonzero: &mut [u64],
     ) -> Result<(), Irregular> {
-        let (mut bits, mask, one) = (*reader, band.mask(), 1i16 << band.shift);
-        let mut zeros = [0; 128 + 32];
-        for (block, nonzero) in blocks.iter_mut().zip(nonzero) {
+        let (mut bits, mask, one) = (reader.copy(), band.mask(), 1i16 << band.shift);
+        let mut zeros = [0; _];
+        for (x, nonzero) in nonzero.iter_mut().enumerate() {
+            let mut block = Window::at(blocks, x);
             let mut known = *nonzero & mask;
             let (mut corrections, mut corrected) = (0u64, 0);
             if band.empty_blocks == 0 {
                 list(!known & mask, &mut zeros);
-                let (mut passed, mut found) = (0, 0u64);
-                loop {
-                    let symbol = ac.table.read_and_refill(&mut bits)?;
-                    if symbol & 15 != 1 && symbol != 0xF0 {
-                        if symbol & 15 != 0 {
-                            return Err(Irregular);
-                        }
-                        band.empty_blocks = run_of_blocks(&mut bits, symbol >> 4);
-                        break;
-                    }
-                    let size = u32::from(symbol & 1);
-                    let sign = bits.take(size) as i16;
-                    passed += usize::from(symbol >> 4);
-                    let k = usize::from(zeros[passed % 128]);
-                    if k > 63 {
-                        return Err(Irregular);
-                    }
-                    let before = (k - band.first - passed) as u32;
-                    gather(&mut bits, &mut corrections, before - corrected);
-                    (corrected, passed) = (before, passed + 1);
-                    *coefficient(block, k) = (2 * sign - size as i16) * one;
-                    found |= u64::from(size) << k;
-                    if k == band.last {
-                        break;
-                    }
-                }
-                *nonzero |= found;
+                corrected = read_new(&mut bits, ac, band, &zeros, (&mut block, nonzero), &mut corrections)?;
             }
             band.empty_blocks = band.empty_blocks.saturating_sub(1);
             if known == 0 {
@@ -169,10 +191,9 @@ kernel! {
             gather(&mut bits, &mut corrections, known.count_ones() - corrected);
             corrections <<= 64 - known.count_ones();
             while corrections != 0 {
-                let value = coefficient(block, known.trailing_zeros() as usize);
+                let value = block.coefficient(known.trailing_zeros() as usize % 64);
                 let step = ((corrections as i64) >> 63) as i16 & one;
-                let negative = *value >> 15;
-                *value = value.wrapping_add((step ^ negative) - negative);
+                *value = value.wrapping_add((*value >> 15 | 1) * step);
                 (known, corrections) = (known & (known - 1), corrections << 1);
             }
         }

@@ -1,4 +1,6 @@
-//! A scan's entropy-coded data: freed of its stuffing once, so that reading bits needs no checks for markers.
+//! The scans' entropy-coded data: freed of its stuffing once, so that reading bits needs no checks for markers.
+
+use std::ops::Range;
 
 use super::Irregular;
 use crate::patch::simd::{Vector, kernel};
@@ -42,28 +44,38 @@ kernel! {
 }
 
 impl Entropy {
-    /// Takes in the scan that starts `data`, and returns what follows it.
-    pub fn read<'a>(&mut self, mut data: &'a [u8]) -> Result<&'a [u8], Irregular> {
+    pub fn clear(&mut self) {
         self.bytes.clear();
         self.ends.clear();
+    }
+
+    /// Takes in the scan that starts `data`, and moves `data` past it.
+    pub fn read(&mut self, data: &mut &[u8]) -> Result<Stored, Irregular> {
+        let (start, first) = (self.bytes.len(), self.ends.len());
         self.bytes.try_reserve(data.len() + PADDING).map_err(|_| Irregular)?;
         loop {
-            data = &data[unstuff(data, &mut self.bytes)..];
-            let expected = 0xD0 + (self.ends.len() % 8) as u8;
+            *data = &data[unstuff(data, &mut self.bytes)..];
+            let expected = 0xD0 + ((self.ends.len() - first) % 8) as u8;
             self.ends.push(self.bytes.len());
-            match data {
-                [_, marker, rest @ ..] if *marker == expected => data = rest,
+            match *data {
+                [_, marker, rest @ ..] if *marker == expected => *data = rest,
                 // With no marker after it, the scan may end in filler.
                 [] => return Err(Irregular),
                 _ => break,
             }
         }
         self.bytes.extend_from_slice(&[0; PADDING]);
-        Ok(data)
+        Ok(Stored { start, intervals: first..self.ends.len() })
     }
 }
 
-/// Reads bits, most significant first. Past the end it gives zeros, which [`Intervals`] then finds.
+/// Where one scan lies in an [`Entropy`].
+pub(super) struct Stored {
+    start: usize,
+    intervals: Range<usize>,
+}
+
+/// Reads bits, most significant first. It reads on past the end, which [`Intervals`] then finds.
 #[derive(Clone, Copy)]
 pub(super) struct Bits<'a> {
     data: &'a [u8],
@@ -80,11 +92,19 @@ impl<'a> Bits<'a> {
         bits
     }
 
+    /// A copy for a kernel to keep in registers, which shows the compiler that a refill needs one comparison.
+    #[inline(always)]
+    pub fn copy(&self) -> Self {
+        assert!(self.data.len() >= PADDING);
+        *self
+    }
+
     /// Tops up to at least 56 bits.
     #[inline(always)]
     pub fn refill(&mut self) {
-        if let Some(bytes) = self.data.get(self.next..).and_then(<[u8]>::first_chunk) {
-            self.word |= u64::from_be_bytes(*bytes) >> self.count;
+        if self.data.len().checked_sub(8).is_some_and(|last| self.next <= last) {
+            let bytes = bytemuck::pod_read_unaligned(&self.data[self.next..][..8]);
+            self.word |= u64::from_be_bytes(bytes) >> self.count;
         }
         self.next += (63 - self.count as usize) >> 3;
         self.count |= 56;
@@ -123,7 +143,7 @@ impl<'a> Bits<'a> {
 
 /// The number in the bits of `mask`. JPEG writes a negative one as its ones' complement, so with a leading zero.
 #[inline(always)]
-pub(super) fn signed(bits: u32, mask: u32) -> i16 {
+fn signed(bits: u32, mask: u32) -> i16 {
     let (bits, mask) = ((bits & mask) as i32, mask as i32);
     // Without a branch: signs are as good as random.
     (bits - (mask & (2 * bits - mask) >> 31)) as i16
@@ -139,9 +159,10 @@ pub(super) struct Intervals<'a> {
 
 impl<'a> Intervals<'a> {
     /// A restart comes after every `length` units, or never if that is 0.
-    pub fn new(entropy: &'a Entropy, length: usize) -> Self {
+    pub fn new(entropy: &'a Entropy, scan: Stored, length: usize) -> Self {
         let length = if length == 0 { usize::MAX } else { length };
-        Self { bits: Bits::at(&entropy.bytes, 0), ends: &entropy.ends, length, left: length }
+        let (bits, ends) = (Bits::at(&entropy.bytes, scan.start), &entropy.ends[scan.intervals]);
+        Self { bits, ends, length, left: length }
     }
 
     /// Claims up to `units` from one interval: how many, and whether they come straight after a restart.

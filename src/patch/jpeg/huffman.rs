@@ -1,7 +1,7 @@
-//! Huffman tables: one symbol at a time, and a look-up that yields two whole coefficients at once.
+//! Huffman tables, which yield one symbol at a time.
 
 use super::Irregular;
-use super::bits::{Bits, signed};
+use super::bits::Bits;
 
 const SHORT_BITS: u32 = 10;
 
@@ -72,112 +72,5 @@ impl Table {
         let (length, symbol) = self.find(bits.peek(16)).ok_or(Irregular)?;
         bits.skip(length);
         Ok(symbol)
-    }
-
-    /// The same from a reader that holds only 16 bits. It holds 40 afterwards.
-    #[inline(always)]
-    pub fn read_and_refill(&self, bits: &mut Bits<'_>) -> Result<u8, Irregular> {
-        let (length, symbol) = self.find(bits.peek(16)).ok_or(Irregular)?;
-        bits.refill();
-        bits.skip(length);
-        Ok(symbol)
-    }
-
-    /// Reads the change in a block's DC coefficient, and leaves the reader full enough for another look-up.
-    #[inline(always)]
-    pub fn read_dc(&self, bits: &mut Bits<'_>) -> Result<i16, Irregular> {
-        let size = self.read_and_refill(bits)?;
-        if size < 16 { Ok(bits.take_signed(size.into())) } else { Err(Irregular) }
-    }
-}
-
-pub(super) const PAIR_BITS: u32 = 11;
-
-/// An `advance` that ends the block.
-pub(super) const END: u8 = 128;
-
-/// How far a symbol's coefficient lies past the one before it.
-#[inline(always)]
-pub(super) fn advance(symbol: u8) -> u8 {
-    if symbol & 15 == 0 && symbol != 0xF0 { END } else { (symbol >> 4) + 1 }
-}
-
-/// One or two coefficients. A lone one counts as both, so that both can always be written, in order.
-/// Only the codes have to lie within the look-up: the last value's bits may follow it.
-#[derive(Clone, Copy, Default)]
-#[repr(C, align(8))]
-pub(super) struct Step {
-    /// The bits that both take, or 0 if even the first code is longer than [`PAIR_BITS`].
-    pub length: u8,
-    pub first_length: u8,
-    /// How far each lies past the coefficient before the step.
-    pub advance: [u8; 2],
-    /// Not set for a lone coefficient.
-    pub first_value: i16,
-    /// The last value's bits, among all that the step takes.
-    last_mask: u16,
-}
-
-impl Step {
-    #[inline(always)]
-    pub fn last_value(&self, bits: &Bits<'_>) -> i16 {
-        signed(bits.peek(self.length.into()) as u32, self.last_mask.into())
-    }
-}
-
-pub(super) struct AcTable {
-    pub table: Table,
-    pub steps: [Step; 1 << PAIR_BITS],
-}
-
-impl Default for AcTable {
-    fn default() -> Self {
-        Self { table: Table::default(), steps: [Step::default(); 1 << PAIR_BITS] }
-    }
-}
-
-impl AcTable {
-    pub fn build(&mut self, definition: Definition<'_>) -> Result<(), Irregular> {
-        self.table.build(definition)?;
-        for (bits, step) in self.steps.iter_mut().enumerate() {
-            // Runs of empty blocks, which only progressive scans have, are left to the caller.
-            let found = self.table.find(bits << (16 - PAIR_BITS));
-            *step = match found {
-                Some((code, symbol))
-                    if code <= PAIR_BITS && (symbol & 15 > 0 || matches!(symbol, 0 | 0xF0)) =>
-                {
-                    let length = code as u8 + (symbol & 15);
-                    let last_mask = (1 << (symbol & 15)) - 1;
-                    Step {
-                        length,
-                        first_length: length,
-                        advance: [advance(symbol); 2],
-                        first_value: 0,
-                        last_mask,
-                    }
-                }
-                _ => Step::default(),
-            };
-        }
-        // An entry's second coefficient is in one with more trailing zeros, which must still be a lone one.
-        let len = self.steps.len();
-        for bits in
-            (0..PAIR_BITS).flat_map(|zeros| (1 << zeros..len).step_by(2 << zeros)).chain([0])
-        {
-            let first = self.steps[bits];
-            let Some(spare) = PAIR_BITS.checked_sub(first.length.into()) else { continue };
-            let second = self.steps[(bits << first.length) % len];
-            let code = u32::from(second.length) - second.last_mask.count_ones();
-            if first.length > 0 && second.length > 0 && code <= spare && first.advance[0] != END {
-                self.steps[bits] = Step {
-                    length: first.length + second.length,
-                    advance: [first.advance[0], first.advance[0] + second.advance[0]],
-                    first_value: signed((bits >> spare) as u32, first.last_mask.into()),
-                    last_mask: second.last_mask,
-                    ..first
-                };
-            }
-        }
-        Ok(())
     }
 }

@@ -5,7 +5,7 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use super::Block;
+use super::block::{Block, place};
 use crate::patch::simd::{Simd, Vector, kernel};
 
 const BLOCK_BYTES: usize = size_of::<Block>();
@@ -31,17 +31,20 @@ pub(super) fn transform(
     }
 }
 
-/// One row of as many blocks as fit a vector, multiplied by its quantization steps.
+/// Eight entries of as many blocks as fit a vector, multiplied by their quantization steps.
 #[inline(always)]
-fn row<S: Simd>(s: S, blocks: &[u8], quantization: &Block, y: usize) -> S::V {
-    s.load_blocks(&blocks[16 * y..], BLOCK_BYTES)
-        .mul16(s.load_blocks(cast_slice(&quantization[8 * y..]), 0))
+fn entries<S: Simd>(s: S, blocks: &[u8], quantization: &Block, i: usize) -> S::V {
+    s.load_blocks(&blocks[16 * i..], BLOCK_BYTES)
+        .mul16(s.load_blocks(cast_slice(&quantization[8 * i..]), 0))
 }
+
+/// Transposes each block's 4 x 4 bytes.
+const TRANSPOSE: [u8; 16] = [0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15];
 
 /// Inputs 0 and 4, 2 and 6, 1 and 3, 5 and 7, zipped, to the eight outputs.
 #[inline(always)]
-fn eight_point<S: Simd>(s: S, [x04, x26, x13, x57]: [S::V; 4], shift: u32) -> [S::V; 8] {
-    let round = s.splat32(1 << (shift - 1));
+fn eight_point<S: Simd>(s: S, [x04, x26, x13, x57]: [S::V; 4], bias: i32, shift: u32) -> [S::V; 8] {
+    let round = s.splat32((2 * bias + 1) << (shift - 1));
     let sum = x04.dot16(s.splat_pair(8192, 8192)).add32(round);
     let difference = x04.dot16(s.splat_pair(8192, -8192)).add32(round);
     let (outer, inner) =
@@ -65,51 +68,63 @@ fn eight_point<S: Simd>(s: S, [x04, x26, x13, x57]: [S::V; 4], shift: u32) -> [S
     out
 }
 
+/// Between the passes, the even columns (`side` 0) and the odd ones are four vectors each, kept where
+/// their coefficients were: two pairs of columns for the upper rows, then for the lower.
 #[inline(always)]
-fn pass<S: Simd>(s: S, x: [S::V; 8], shift: u32) -> [S::V; 8] {
-    let (a, b, c, d) = (x[0].zip16(x[4]), x[2].zip16(x[6]), x[1].zip16(x[3]), x[5].zip16(x[7]));
-    let mut out = eight_point(s, [a.0, b.0, c.0, d.0], shift);
-    let right = eight_point(s, [a.1, b.1, c.1, d.1], shift);
-    for i in 0..8 {
-        out[i] = out[i].pack32(right[i]);
-    }
-    out
+fn between<S: Simd>(side: usize, i: usize) -> usize {
+    let (half, at) = (BLOCK_BYTES / 2, i * S::BYTES);
+    at / half * BLOCK_BYTES + side * half + at % half
 }
 
-/// A perfect shuffle. Three of them transpose each block's 8 x 8 lanes.
 #[inline(always)]
-fn shuffle_rows<V: Vector>(x: [V; 8]) -> [V; 8] {
-    let (a, b, c, d) = (x[0].zip16(x[4]), x[1].zip16(x[5]), x[2].zip16(x[6]), x[3].zip16(x[7]));
-    [a.0, a.1, b.0, b.1, c.0, c.1, d.0, d.1]
+fn down<S: Simd>(s: S, blocks: &mut [u8], quantization: &Block, side: usize) {
+    for blocks in blocks.chunks_exact_mut(S::BLOCKS * BLOCK_BYTES) {
+        let mut x = [s.zero(); 4];
+        for (i, x) in x.iter_mut().enumerate() {
+            *x = entries(s, blocks, quantization, 4 * side + i);
+        }
+        for (half, x) in eight_point(s, x, 0, FIRST_SHIFT).as_chunks::<4>().0.iter().enumerate() {
+            let (upper, lower) = x[0].pack32(x[2]).zip32(x[1].pack32(x[3]));
+            let (first, second) = upper.zip64(lower);
+            first.store(&mut blocks[between::<S>(side, 2 * half)..]);
+            second.store(&mut blocks[between::<S>(side, 2 * half + 1)..]);
+        }
+    }
+}
+
+#[inline(always)]
+fn across<S: Simd>(s: S, blocks: &mut [u8], half: usize, to: &mut [u8], stride: usize) {
+    let transpose = s.load_blocks(&TRANSPOSE, 0);
+    let (step, width) = (S::BYTES / 2, blocks.len() / 16);
+    let (upper, lower) = to.split_at_mut(2 * stride);
+    let ((a, b), (c, d)) = (upper.split_at_mut(stride), lower.split_at_mut(stride));
+    let upper = a[..width].chunks_exact_mut(step).zip(b[..width].chunks_exact_mut(step));
+    let lower = c[..width].chunks_exact_mut(step).zip(d[..width].chunks_exact_mut(step));
+    let blocks = blocks.chunks_exact_mut(S::BLOCKS * BLOCK_BYTES);
+    for (blocks, ((a, b), (c, d))) in blocks.zip(upper.zip(lower)) {
+        let mut x = [s.zero(); 4];
+        for (i, x) in x.iter_mut().enumerate() {
+            let bytes = &mut blocks[between::<S>(i / 2, 2 * half + i % 2)..];
+            *x = s.load(bytes);
+            s.zero().store(bytes);
+        }
+        let x = eight_point(s, x, 128, SECOND_SHIFT);
+        let left = x[0].pack32(x[1]).pack16(x[2].pack32(x[3]));
+        let right = x[4].pack32(x[5]).pack16(x[6].pack32(x[7]));
+        let (upper, lower) = left.shuffle8(transpose).zip32(right.shuffle8(transpose));
+        upper.store_halves(a, b);
+        lower.store_halves(c, d);
+    }
 }
 
 kernel! {
+    /// Four loops, since one would not fit the registers.
     fn full(s: S, blocks: &mut [Block], quantization: &Block, to: &mut [u8], stride: usize) {
-        let width = 8 * blocks.len();
-        let mut lines = to.chunks_mut(stride).map(|line| &mut line[..width]);
-        let mut lines: [[&mut [u8]; 2]; 4] = std::array::from_fn(|_| [(); 2].map(|()| lines.next().unwrap_or_default()));
-        for (i, blocks) in cast_slice_mut::<_, u8>(blocks).chunks_exact_mut(S::BLOCKS * BLOCK_BYTES).enumerate() {
-            let mut x = [s.zero(); 8];
-            for (y, x) in x.iter_mut().enumerate() {
-                *x = row(s, blocks, quantization, y);
-            }
-            clear(s, blocks);
-            let x = pass(s, shuffle_rows(shuffle_rows(shuffle_rows(pass(s, x, FIRST_SHIFT)))), SECOND_SHIFT);
-
-            // Columns to rows of bytes, two rows per block of a vector.
-            let mut bytes = [s.zero(); 4];
-            for (j, bytes) in bytes.iter_mut().enumerate() {
-                *bytes = x[2 * j].add16(s.splat16(128)).pack16(x[2 * j + 1].add16(s.splat16(128)));
-            }
-            for _ in 0..3 {
-                let (a, b) = (bytes[0].zip8(bytes[2]), bytes[1].zip8(bytes[3]));
-                bytes = [a.0, a.1, b.0, b.1];
-            }
-            let at = i * S::BYTES / 2..(i + 1) * S::BYTES / 2;
-            for (bytes, [upper, lower]) in bytes.into_iter().zip(&mut lines) {
-                bytes.store_halves(&mut upper[at.clone()], &mut lower[at.clone()]);
-            }
-        }
+        let blocks = cast_slice_mut(blocks);
+        down(s, blocks, quantization, 0);
+        down(s, blocks, quantization, 1);
+        across(s, blocks, 0, to, stride);
+        across(s, blocks, 1, &mut to[4 * stride..], stride);
     }
 }
 
@@ -134,17 +149,23 @@ fn four_point<S: Simd>(s: S, x02: S::V, x13: S::V, bias: i32, shift: u32) -> (S:
     )
 }
 
+/// Columns 0, 2, 1 and 3 of one pair of rows.
+#[inline(always)]
+fn low_columns<S: Simd>(s: S, blocks: &[u8], quantization: &Block, rows: usize) -> S::V {
+    const EVEN_LANES: [u8; 16] = [0, 1, 2, 3, 8, 9, 10, 11, 4, 5, 6, 7, 12, 13, 14, 15];
+    let even = entries(s, blocks, quantization, rows).shuffle8(s.load_blocks(&EVEN_LANES, 0));
+    even.zip64(entries(s, blocks, quantization, 4 + rows)).0
+}
+
 kernel! {
     fn half(s: S, blocks: &mut [Block], quantization: &Block, to: &mut [u8], stride: usize) {
-        const TRANSPOSE: [u8; 16] = [0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15];
         for (i, blocks) in cast_slice_mut::<_, u8>(blocks).chunks_exact_mut(S::BLOCKS * BLOCK_BYTES).enumerate() {
-            let x02 = row(s, blocks, quantization, 0).zip16(row(s, blocks, quantization, 2)).0;
-            let x13 = row(s, blocks, quantization, 1).zip16(row(s, blocks, quantization, 3)).0;
+            let (x04, x26) = (low_columns(s, blocks, quantization, 0), low_columns(s, blocks, quantization, 1));
+            let (x02, x13) = (x04.and(s.splat32(0xFFFF)).or(x26.shl32(16)), low_columns(s, blocks, quantization, 2));
             clear(s, blocks);
             let (upper, lower) = four_point(s, x02, x13, 0, FIRST_SHIFT);
-            let rows = upper.zip16(lower);
-            let columns = rows.0.zip16(rows.1);
-            let (x02, x13) = columns.0.zip16(columns.1);
+            let (even, odd) = upper.zip32(lower);
+            let (x02, x13) = even.zip32(odd);
             let (left, right) = four_point(s, x02, x13, 128, SECOND_SHIFT);
             let mut samples = [[[0; 4]; 4]; 2];
             left.pack16(right).shuffle8(s.load_blocks(&TRANSPOSE, 0)).store(cast_slice_mut(&mut samples));
@@ -161,9 +182,10 @@ kernel! {
 kernel! {
     /// Two samples a side, or one.
     fn tiny(s: S, size: usize, blocks: &mut [Block], quantization: &Block, to: &mut [u8], stride: usize) {
+        const LOWEST: [usize; 4] = [place(0, 0), place(0, 1), place(1, 0), place(1, 1)];
         let sample = |sum: i32| (((sum + 4) >> 3) + 128).clamp(0, 255) as u8;
         for (x, block) in blocks.iter_mut().enumerate() {
-            let [mean, across, down, both] = [0, 1, 8, 9].map(|i| i32::from(block[i]) * i32::from(quantization[i]));
+            let [mean, across, down, both] = LOWEST.map(|i| i32::from(block[i]) * i32::from(quantization[i]));
             if size == 1 {
                 to[x] = sample(mean);
             } else {

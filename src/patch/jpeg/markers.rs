@@ -1,33 +1,8 @@
 //! The segments that say how to decode: tables, the frame and scan headers. Metadata is left to `decode`.
 
+use super::Irregular;
+use super::block::{Block, ZIGZAG};
 use super::huffman::Definition;
-use super::{Block, Irregular};
-
-/// The place in a block of each coefficient, in the order of the file. Past the block's end it gives
-/// place 0, so that a decoder can write there first and look at where it is later.
-pub(super) const ZIGZAG: [u8; 256] = {
-    let mut order = [0; 256];
-    let (mut k, mut diagonal) = (0, 0);
-    while diagonal < 15 {
-        let mut i = 0;
-        while i <= diagonal {
-            let row = if diagonal % 2 == 1 { i } else { diagonal - i };
-            if row < 8 && diagonal - row < 8 {
-                order[k] = 8 * row + diagonal - row;
-                k += 1;
-            }
-            i += 1;
-        }
-        diagonal += 1;
-    }
-    order
-};
-
-/// The block's coefficient number `k`, in the order of the file.
-#[inline(always)]
-pub(super) fn coefficient(block: &mut Block, k: usize) -> &mut i16 {
-    &mut block[usize::from(ZIGZAG[k % 256]) % 64]
-}
 
 pub(super) struct Component {
     id: u8,
@@ -35,7 +10,7 @@ pub(super) struct Component {
     /// Blocks per minimum coded unit (MCU), across and down.
     pub h: usize,
     pub v: usize,
-    pub quantization: [i16; 64],
+    pub quantization: Block,
 }
 
 /// A grey picture, or a YCbCr one whose luma is sampled once or twice per chroma sample each way.

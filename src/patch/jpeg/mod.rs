@@ -7,20 +7,21 @@
 mod bands;
 mod baseline;
 mod bits;
+mod block;
 mod huffman;
 mod idct;
 mod markers;
 mod progressive;
 mod rows;
+mod steps;
 #[cfg(test)]
 mod tests;
 mod ycbcr;
 
 use bits::{Entropy, Intervals};
-use huffman::{AcTable, Table};
 use markers::{Frame, Markers, Scan};
-use progressive::Coefficients;
 use rows::Rows;
+use steps::{AcTable, LoneTable};
 
 use super::plane::{Row, trim};
 
@@ -31,13 +32,18 @@ pub(crate) struct Irregular;
 /// Called for each row in turn, with a function that writes it. A row that is not wanted need not be written.
 pub(crate) type Sink<'a> = dyn FnMut(&mut dyn FnMut(Row<'_>)) + 'a;
 
-/// 8 x 8 coefficients, row by row.
-type Block = [i16; 64];
-
 #[derive(Default)]
 struct Tables {
-    dc: [Table; 3],
-    ac: [AcTable; 3],
+    dc: [LoneTable; 3],
+    ac: Vec<AcTable>,
+    signs: Vec<LoneTable>,
+}
+
+impl Tables {
+    fn make_room(&mut self, ac: usize, signs: usize) {
+        self.ac.resize_with(ac.max(self.ac.len()), AcTable::default);
+        self.signs.resize_with(signs.max(self.signs.len()), LoneTable::default);
+    }
 }
 
 /// Buffers that a worker keeps between pictures.
@@ -45,14 +51,12 @@ struct Tables {
 pub(crate) struct Scratch {
     entropy: Entropy,
     tables: Box<Tables>,
-    coefficients: [Coefficients; 3],
     rows: rows::Scratch,
 }
 
 impl Scratch {
     pub fn trim(&mut self) {
         trim(&mut self.entropy.bytes);
-        self.coefficients.iter_mut().for_each(Coefficients::trim);
     }
 }
 
@@ -81,25 +85,15 @@ impl<'a> Jpeg<'a> {
         scratch: &mut Scratch,
         sink: &mut Sink<'_>,
     ) -> Result<(), Irregular> {
-        let Self { markers, frame, scan } = self;
-        let Scratch { entropy, tables, coefficients, rows } = scratch;
+        let Self { mut markers, frame, scan } = self;
+        let Scratch { entropy, tables, rows } = scratch;
         let mut rows = Rows::new(&frame, shrink, rows, sink);
+        entropy.clear();
         if frame.progressive {
-            return progressive::decode(
-                (markers, &frame, scan),
-                entropy,
-                tables,
-                coefficients,
-                &mut rows,
-            );
+            return progressive::decode((markers, &frame, scan), entropy, tables, &mut rows);
         }
-        entropy.read(markers.rest)?;
-        baseline::decode(
-            &frame,
-            &scan,
-            Intervals::new(entropy, scan.restart_interval),
-            tables,
-            &mut rows,
-        )
+        let stored = entropy.read(&mut markers.rest)?;
+        let intervals = Intervals::new(entropy, stored, scan.restart_interval);
+        baseline::decode(&frame, &scan, intervals, tables, &mut rows)
     }
 }

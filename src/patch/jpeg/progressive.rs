@@ -1,52 +1,50 @@
-//! Progressive files: every scan adds to the whole picture's coefficients, which are transformed at the end.
+//! Progressive files. Their scans are read side by side, a row of MCUs at a time, so that the
+//! coefficients stay in cache and the whole picture's are never held.
 
 use std::ops::Range;
 
 use super::bands::{Band, first_pass, refine};
 use super::bits::{Bits, Entropy, Intervals};
-use super::huffman::Table;
-use super::markers::{Frame, Markers, Scan};
+use super::block::{Block, SLACK};
+use super::markers::{Component, Frame, Markers, Scan};
 use super::rows::Rows;
-use super::{Block, Irregular, Tables};
-use crate::patch::plane::trim;
+use super::steps::LoneTable;
+use super::{Irregular, Tables};
+use crate::patch::simd::kernel;
 
 /// More than encoders write. A file of very many tiny scans would take long for nothing.
 const MAX_SCANS: usize = 64;
 
-/// One component's blocks.
-#[derive(Default)]
-pub(super) struct Coefficients {
-    /// All zero but for the AC coefficients of the picture in hand.
+/// One component's blocks in a row of MCUs.
+struct Coefficients {
     blocks: Vec<Block>,
-    /// Apart from the blocks, so that a DC scan does not have to touch them.
+    /// Apart from the blocks, where the AC scans leave rubbish.
     dc: Vec<i16>,
     /// For each block, which coefficients are not zero, in the order of the file.
     nonzero: Vec<u64>,
     stride: usize,
-    /// A picture failed, so its blocks were never transformed and cleared.
-    dirty: bool,
 }
 
 impl Coefficients {
-    fn start(&mut self, across: usize, down: usize) -> Result<(), Irregular> {
-        self.stride = across.next_multiple_of(2);
-        let count = self.stride * down;
-        if self.dirty || self.blocks.len() < count {
-            self.blocks = Vec::new();
-            self.blocks = bytemuck::try_zeroed_vec(count).map_err(|()| Irregular)?;
-        }
-        self.dirty = true;
-        self.dc.clear();
-        self.dc.resize(count, 0);
-        self.nonzero.clear();
-        self.nonzero.resize(count, 0);
-        Ok(())
+    fn new(component: &Component, units: usize) -> Self {
+        let stride = (units * component.h).next_multiple_of(2);
+        let count = stride * component.v;
+        let blocks = vec![[0; 64]; count + SLACK];
+        Self { blocks, dc: vec![0; count], nonzero: vec![0; count], stride }
     }
 
-    pub fn trim(&mut self) {
-        trim(&mut self.blocks);
-        trim(&mut self.dc);
-        trim(&mut self.nonzero);
+    /// Transforms the blocks as component `c`'s in MCU row `y`, which leaves them empty.
+    fn transform(&mut self, c: usize, y: usize, rows: &mut Rows<'_, '_>) {
+        const RUN: usize = 32;
+        let lines = self.blocks.chunks_mut(self.stride).zip(self.dc.chunks(self.stride));
+        for (y, (blocks, dc)) in (y * (self.dc.len() / self.stride)..).zip(lines) {
+            for (i, (blocks, dc)) in blocks.chunks_mut(RUN).zip(dc.chunks(RUN)).enumerate() {
+                blocks.iter_mut().zip(dc).for_each(|(block, &dc)| block[0] = dc);
+                rows.transform(c, RUN * i, y, blocks);
+            }
+        }
+        self.dc.fill(0);
+        self.nonzero.fill(0);
     }
 }
 
@@ -84,139 +82,151 @@ pub(super) fn decode<'a>(
     (mut markers, frame, mut scan): (Markers<'a>, &Frame, Scan<'a>),
     entropy: &mut Entropy,
     tables: &mut Tables,
-    coefficients: &mut [Coefficients; 3],
     rows: &mut Rows<'_, '_>,
 ) -> Result<(), Irregular> {
-    let (across, down) = frame.units();
-    for (component, coefficients) in frame.components.iter().zip(&mut *coefficients) {
-        coefficients.start(across * component.h, down * component.v)?;
-    }
     let mut progress = Progress(vec![[None; 64]; frame.components.len()]);
-    for number in 1.. {
+    let (mut scans, mut built) = (Vec::new(), [0; 2]);
+    loop {
         progress.add(&scan)?;
-        markers.rest = entropy.read(markers.rest)?;
-        read_scan(
-            frame,
-            &scan,
-            Intervals::new(entropy, scan.restart_interval),
-            tables,
-            coefficients,
-        )?;
+        let table = build_tables(&scan, tables, &mut built)?;
+        scans.push((entropy.read(&mut markers.rest)?, scan, table));
         if progress.is_complete() {
             break;
-        } else if number == MAX_SCANS {
+        } else if scans.len() == MAX_SCANS {
             return Err(Irregular);
         }
         scan = markers.next_scan(frame)?;
     }
+    let mut readers = Vec::from_iter(scans.into_iter().map(|(stored, scan, table)| Reader {
+        intervals: Intervals::new(entropy, stored, scan.restart_interval),
+        band: Band { first: scan.first, last: scan.last, shift: scan.low.into(), empty_blocks: 0 },
+        predictions: [0; 3],
+        scan,
+        table,
+    }));
 
+    let (across, down) = frame.units();
+    let mut coefficients = Vec::from_iter(
+        frame.components.iter().map(|component| Coefficients::new(component, across)),
+    );
     for y in 0..down {
-        for (c, (component, coefficients)) in
-            frame.components.iter().zip(&mut *coefficients).enumerate()
-        {
-            for y in y * component.v..(y + 1) * component.v {
-                let row = y * coefficients.stride..(y + 1) * coefficients.stride;
-                let runs = coefficients.blocks[row.clone()]
-                    .chunks_mut(32)
-                    .zip(coefficients.dc[row].chunks(32));
-                for (i, (blocks, dc)) in runs.enumerate() {
-                    blocks.iter_mut().zip(dc).for_each(|(block, &dc)| block[0] = dc);
-                    rows.transform(c, 32 * i, y, blocks);
-                }
-            }
+        for reader in &mut readers {
+            reader.read_row(frame, y, tables, &mut coefficients)?;
+        }
+        for (c, coefficients) in coefficients.iter_mut().enumerate() {
+            coefficients.transform(c, y, rows);
         }
         rows.emit(y);
     }
-    coefficients[..frame.components.len()]
-        .iter_mut()
-        .for_each(|coefficients| coefficients.dirty = false);
-    Ok(())
+    readers.iter().try_for_each(|reader| reader.intervals.check())
 }
 
-fn read_scan(
-    frame: &Frame,
+/// Returns the number of an AC scan's table. `built` counts those of first passes, and of refinements.
+fn build_tables(
     scan: &Scan<'_>,
-    mut intervals: Intervals<'_>,
     tables: &mut Tables,
-    coefficients: &mut [Coefficients; 3],
-) -> Result<(), Irregular> {
-    for member in &scan.members {
-        if scan.first > 0 && scan.high > 0 {
-            tables.ac[0].table.build(member.ac.ok_or(Irregular)?)?;
-        } else if scan.first > 0 {
-            tables.ac[0].build(member.ac.ok_or(Irregular)?)?;
-        } else if scan.high == 0 {
-            tables.dc[member.component].build(member.dc.ok_or(Irregular)?)?;
+    built: &mut [usize; 2],
+) -> Result<usize, Irregular> {
+    if scan.first == 0 {
+        for member in scan.members.iter().filter(|_| scan.high == 0) {
+            tables.dc[member.component].build_dc(member.dc.ok_or(Irregular)?)?;
         }
+        return Ok(0);
     }
-    // A scan of luma alone goes block by block, and leaves out those that only pad an MCU.
-    let c = scan.members[0].component;
-    let luma_alone = c == 0 && scan.members.len() == 1;
-    let (across, down) = if luma_alone {
-        (frame.width.div_ceil(8), frame.height.div_ceil(8))
-    } else {
-        frame.units()
-    };
-
-    let mut predictions = [0; 3];
-    let mut band =
-        Band { first: scan.first, last: scan.last, shift: scan.low.into(), empty_blocks: 0 };
-    for y in 0..down {
-        let mut x = 0;
-        while x < across {
-            let (units, restarted) = intervals.claim(across - x)?;
-            if restarted {
-                (predictions, band.empty_blocks) = ([0; 3], 0);
-            }
-            let bits = &mut intervals.bits;
-            if scan.first == 0 {
-                read_dc(
-                    bits,
-                    (frame, scan),
-                    &tables.dc,
-                    (x..x + units, y),
-                    &mut predictions,
-                    coefficients,
-                )?;
-            } else {
-                let Coefficients { blocks, nonzero, stride, .. } = &mut coefficients[c];
-                let run = y * *stride + x..y * *stride + x + units;
-                let pass = if scan.high == 0 { first_pass } else { refine };
-                pass(bits, &tables.ac[0], &mut band, &mut blocks[run.clone()], &mut nonzero[run])?;
-            }
-            x += units;
-        }
+    let (definition, kind) = (scan.members[0].ac.ok_or(Irregular)?, usize::from(scan.high > 0));
+    let number = built[kind];
+    built[kind] += 1;
+    tables.make_room(built[0], built[1]);
+    match scan.high {
+        0 => tables.ac[number].build(definition)?,
+        _ => tables.signs[number].build_signs(definition)?,
     }
-    intervals.check()
+    Ok(number)
 }
 
-fn read_dc(
-    reader: &mut Bits<'_>,
-    (frame, scan): (&Frame, &Scan<'_>),
-    tables: &[Table; 3],
-    (units, y): (Range<usize>, usize),
-    predictions: &mut [i16; 3],
-    coefficients: &mut [Coefficients; 3],
-) -> Result<(), Irregular> {
-    let mut order = Vec::with_capacity(6);
-    for member in &scan.members {
-        let (c, component) = (member.component, &frame.components[member.component]);
-        let (h, v) = if scan.members.len() == 1 { (1, 1) } else { (component.h, component.v) };
-        order.extend((0..h * v).map(|i| (c, h, (y * v + i / h) * coefficients[c].stride + i % h)));
-    }
-    let mut bits = *reader;
-    for x in units {
-        bits.refill();
-        for &(c, h, start) in &order {
-            let dc = &mut coefficients[c].dc[start + x * h];
-            if scan.high == 0 {
-                predictions[c] = predictions[c].wrapping_add(tables[c].read_dc(&mut bits)?);
-                *dc = predictions[c] << scan.low;
-            } else {
-                *dc |= (bits.take(1) as i16) << scan.low;
+/// One scan, and how far it is read.
+struct Reader<'a> {
+    scan: Scan<'a>,
+    table: usize,
+    intervals: Intervals<'a>,
+    band: Band,
+    predictions: [i16; 3],
+}
+
+impl Reader<'_> {
+    /// Adds what the scan holds for MCU row `y`.
+    fn read_row(
+        &mut self,
+        frame: &Frame,
+        y: usize,
+        tables: &Tables,
+        coefficients: &mut [Coefficients],
+    ) -> Result<(), Irregular> {
+        let Self { scan, table, intervals, band, predictions } = self;
+        // A scan of luma alone goes block by block, and leaves out those that only pad an MCU.
+        let (c, v) = (scan.members[0].component, frame.components[0].v);
+        let (across, lines) = if c == 0 && scan.members.len() == 1 {
+            (frame.width.div_ceil(8), v.min(frame.height.div_ceil(8) - y * v))
+        } else {
+            (frame.units().0, 1)
+        };
+        for line in 0..lines {
+            let mut x = 0;
+            while x < across {
+                let (units, restarted) = intervals.claim(across - x)?;
+                if restarted {
+                    (*predictions, band.empty_blocks) = ([0; 3], 0);
+                }
+                let (bits, start) = (&mut intervals.bits, line * coefficients[c].stride + x);
+                let (units, Coefficients { blocks, nonzero, .. }) =
+                    (start..start + units, &mut coefficients[c]);
+                x += units.len();
+                let (blocks, nonzero) = (&mut blocks[start..], &mut nonzero[units.clone()]);
+                match (scan.first, scan.high) {
+                    (0, _) => {
+                        read_dc(bits, frame, scan, &tables.dc, units, predictions, coefficients)
+                    }
+                    (_, 0) => first_pass(bits, &tables.ac[*table], band, blocks, nonzero),
+                    _ => refine(bits, &tables.signs[*table], band, blocks, nonzero),
+                }?;
             }
         }
+        Ok(())
     }
-    *reader = bits;
-    Ok(())
+}
+
+kernel! {
+    /// `units` are MCUs or, in a scan of one component, blocks.
+    fn read_dc(
+        _s: S,
+        reader: &mut Bits<'_>,
+        frame: &Frame,
+        scan: &Scan<'_>,
+        tables: &[LoneTable; 3],
+        units: Range<usize>,
+        predictions: &mut [i16; 3],
+        coefficients: &mut [Coefficients],
+    ) -> Result<(), Irregular> {
+        let mut order = Vec::with_capacity(6);
+        for member in &scan.members {
+            let (c, component) = (member.component, &frame.components[member.component]);
+            let (h, v) = if scan.members.len() == 1 { (1, 1) } else { (component.h, component.v) };
+            order.extend((0..h * v).map(|i| (c, h, i / h * coefficients[c].stride + i % h)));
+        }
+        let mut bits = reader.copy();
+        for x in units {
+            bits.refill();
+            for &(c, h, start) in &order {
+                let dc = &mut coefficients[c].dc[start + x * h];
+                if scan.high == 0 {
+                    predictions[c] = predictions[c].wrapping_add(tables[c].read_dc(&mut bits)?);
+                    *dc = predictions[c] << scan.low;
+                } else {
+                    *dc |= (bits.take(1) as i16) << scan.low;
+                }
+            }
+        }
+        *reader = bits;
+        Ok(())
+    }
 }

@@ -1,8 +1,9 @@
 //! Blocks to rows of RGB. It holds two rows of MCUs, since upsampling looks one row of chroma ahead.
 
+use super::block::Block;
 use super::markers::Frame;
 use super::ycbcr::{self, Blend};
-use super::{Block, Sink, idct};
+use super::{Sink, idct};
 use crate::patch::plane::{Plane, Row};
 
 #[derive(Default)]

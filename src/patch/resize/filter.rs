@@ -13,6 +13,7 @@ pub(super) fn radius(filter: Filter) -> f64 {
 }
 
 /// The filter at `t`, by Pillow's own sequence of operations.
+#[inline(always)]
 pub(super) fn value(filter: Filter, t: f64) -> f64 {
     let a = t.abs();
     let sinc = |x: f64| if x == 0.0 { 1.0 } else { libm::sin(x * PI) / (x * PI) };
@@ -22,6 +23,20 @@ pub(super) fn value(filter: Filter, t: f64) -> f64 {
         Filter::Bicubic if a < 1.0 => (1.5 * a - 2.5) * a * a + 1.0,
         Filter::Bicubic => (((a - 5.0) * a + 8.0) * a - 4.0) * -0.5,
         Filter::Lanczos => sinc(t) * sinc(t / 3.0),
+    }
+}
+
+/// Replaces each distance with the filter there, to within 10⁻¹⁴ of [`value`], in loops that vectorise.
+#[inline(always)]
+pub(super) fn estimate(filter: Filter, distances: &mut [f64]) {
+    match filter {
+        Filter::Bilinear => distances.iter_mut().for_each(|t| *t = value(Filter::Bilinear, *t)),
+        Filter::Bicubic => distances.iter_mut().for_each(|t| *t = value(Filter::Bicubic, *t)),
+        Filter::Lanczos => {
+            for t in distances {
+                *t = quick_lanczos(*t);
+            }
+        }
     }
 }
 
@@ -36,7 +51,7 @@ const SINC: [f64; 14] = {
     terms
 };
 
-/// Lanczos to within 10⁻¹⁴ of [`value`], with no call or division, so that a loop over it vectorises.
+/// Lanczos with no call or division.
 #[inline(always)]
 pub(super) fn quick_lanczos(t: f64) -> f64 {
     let square = t * t * (PI * PI / 9.0);

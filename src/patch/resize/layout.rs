@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::axis::{Axis, mirror};
+use super::weights::Precision;
 use crate::patch::{Filter, Plan, Rect, Resampler};
 
 /// How to read the resized planes to get the upright picture.
@@ -23,7 +24,7 @@ pub(crate) struct Layout {
     /// The picture is rounded to bytes between the passes, so their order shows in the result.
     pub(super) vertical_first: bool,
     pub(super) filter: Filter,
-    pub(super) resampler: Resampler,
+    pub(super) precision: Precision,
     pub(super) turn: Turn,
 }
 
@@ -78,7 +79,10 @@ impl Layout {
             y,
             vertical_first: down_first != transposed,
             filter: plan.filter,
-            resampler: plan.resampler,
+            precision: match plan.resampler {
+                Resampler::Pillow | Resampler::Pillow12 => Precision::Pillow,
+                Resampler::Torchvision => Precision::Torchvision,
+            },
             turn: Turn { transposed, reverse_x: reverse[stored_x], reverse_y: reverse[stored_y] },
         }
     }
@@ -88,6 +92,18 @@ impl Layout {
         self.width
     }
 
+    /// Gives up the last bits of each weight, which halves the multiplying. Few samples change, by about a level.
+    pub fn roughly(self) -> Self {
+        Self { precision: Precision::Rough, ..self }
+    }
+
+    /// How many rows a vertical pass that comes first makes at a time: enough to share the rows that
+    /// they read, and few enough for those to stay in cache. It divides a strip.
+    pub(super) fn band(&self) -> usize {
+        let rows = 48.0 * self.y.resized as f64 / self.y.extent;
+        1 << (rows as usize).clamp(1, super::STRIP).ilog2()
+    }
+
     /// About how much memory resizing holds, the result included.
     pub fn memory_bytes(&self) -> u64 {
         let taps = 6 * self.y.reduced().div_ceil(self.y.resized) as u64;
@@ -95,6 +111,7 @@ impl Layout {
         let window = if self.vertical_first { self.width } else { self.x.kept.len() } as u64;
         let strip = (self.width * super::STRIP) as u64;
         let result = self.x.kept.len() as u64 * self.y.kept.len() as u64;
-        3 * (rows * window + strip + 2 * result)
+        let turned = if self.turn.transposed { 2 * super::STRIP * self.y.kept.len() } else { 0 };
+        3 * (rows * window + strip + 2 * result + turned as u64)
     }
 }

@@ -6,16 +6,23 @@
 mod axis;
 mod convolve;
 mod filter;
+mod horizontal;
 mod layout;
 mod reduce;
+mod sampling;
 #[cfg(test)]
 mod tests;
 mod turn;
+mod vertical;
 mod weights;
 
-use convolve::{Strip, horizontal, vertical};
+use std::ops::Range;
+
+use convolve::Strip;
+use horizontal::horizontal;
 pub(crate) use layout::Layout;
 use reduce::Reducer;
+use vertical::vertical;
 use weights::Weights;
 
 use super::plane::{Plane, Row, row_of};
@@ -27,7 +34,7 @@ const STRIP: usize = MAX_BYTES;
 /// Buffers that a worker keeps between pictures.
 #[derive(Default)]
 pub(crate) struct Scratch {
-    /// One row, before the pre-reduction.
+    /// One row, before the pre-reduction. At the end, the rows being turned.
     line: [Plane; 3],
     reducers: [Reducer; 3],
     /// The input of the first pass, and of the second.
@@ -41,7 +48,7 @@ pub(crate) struct Scratch {
 
 impl Scratch {
     pub fn trim(&mut self) {
-        [&mut self.first, &mut self.second, &mut self.result]
+        [&mut self.line, &mut self.first, &mut self.second, &mut self.result]
             .into_iter()
             .flatten()
             .for_each(Plane::trim);
@@ -73,9 +80,9 @@ impl<'a> Resizer<'a> {
 
         let (offset, width) =
             if reduces { (0, layout.x.reduced()) } else { (layout.x.window.start, layout.width) };
-        scratch.x.fill(&layout.x, layout.filter, layout.resampler, offset, 2);
-        scratch.y.fill(&layout.y, layout.filter, layout.resampler, 0, 1);
-        let taps = scratch.y.taps.iter().map(ExactSizeIterator::len).max().unwrap_or(1);
+        scratch.x.fill(&layout.x, layout.filter, layout.precision, offset);
+        scratch.y.fill(&layout.y, layout.filter, layout.precision, 0);
+        let taps = scratch.y.longest(if layout.vertical_first { layout.band() } else { 1 });
         let (kept_width, kept_height) = (layout.x.kept.len(), layout.y.kept.len());
         for c in 0..3 {
             scratch.line[c].reshape(layout.width, 1);
@@ -147,21 +154,19 @@ impl<'a> Resizer<'a> {
         complete
     }
 
-    /// The next output row, if all the rows that it reads have arrived.
-    fn next_ready(&mut self) -> Option<usize> {
-        self.scratch.y.taps.get(self.filtered).filter(|taps| taps.end <= self.reduced)?;
-        self.filtered += 1;
-        Some(self.filtered - 1)
-    }
-
     fn filter_vertically_first(&mut self) {
-        while let Some(y) = self.next_ready() {
-            let ends_strip = self.filtered.is_multiple_of(STRIP) || self.is_done();
-            let Scratch { first, second, result, tile, x: across, y: down, .. } = self.scratch;
+        let Scratch { first, second, result, tile, x: across, y: down, .. } = self.scratch;
+        loop {
+            let band = self.filtered..(self.filtered + self.layout.band()).min(down.taps.len());
+            if band.is_empty() || down.taps[band.end - 1].end > self.reduced {
+                return;
+            }
+            self.filtered = band.end;
             for c in 0..self.channels {
-                filter_down(&self.layout, &first[c], down, y, across.span(), second[c].row_mut(y));
-                if ends_strip {
-                    filter_across(&self.layout, &second[c], across, y, tile, &mut result[c]);
+                let (from, to) = (&first[c], &mut second[c]);
+                filter_down(&self.layout, from, down, band.clone(), across.span(), tile, to);
+                if band.end.is_multiple_of(STRIP) || band.end == down.taps.len() {
+                    filter_across(&self.layout, to, across, band.end - 1, tile, &mut result[c]);
                 }
             }
         }
@@ -174,21 +179,14 @@ impl<'a> Resizer<'a> {
         {
             return;
         }
-        let Scratch { first, second, tile, x: across, .. } = self.scratch;
+        let Scratch { first, second, result, tile, x: across, y: down, .. } = self.scratch;
+        let ready = self.filtered..down.taps.partition_point(|taps| taps.end <= self.reduced);
+        self.filtered = ready.end;
         for c in 0..self.channels {
             filter_across(&self.layout, &first[c], across, self.reduced - 1, tile, &mut second[c]);
-        }
-        while let Some(y) = self.next_ready() {
-            let Scratch { second, result, y: down, .. } = self.scratch;
-            for c in 0..self.channels {
-                filter_down(
-                    &self.layout,
-                    &second[c],
-                    down,
-                    y,
-                    0..self.layout.x.kept.len(),
-                    result[c].row_mut(y),
-                );
+            if !ready.is_empty() {
+                let (rows, columns) = (ready.clone(), 0..across.taps.len());
+                filter_down(&self.layout, &second[c], down, rows, columns, tile, &mut result[c]);
             }
         }
     }
@@ -199,25 +197,31 @@ impl<'a> Resizer<'a> {
             return None;
         }
         let (width, height) = (self.layout.x.kept.len(), self.layout.y.kept.len());
-        let Scratch { result, line, .. } = self.scratch;
+        let Scratch { result, line, tile, .. } = self.scratch;
         (0..height).for_each(|y| recolor(row_of(result, y), width));
         let planes = [0, 1, 2].map(|c| &result[c % self.channels]);
-        Some(turn::upright(planes, width, height, self.layout.turn, line))
+        Some(turn::upright(planes, (width, height), self.layout.turn, line, tile))
     }
 }
 
+/// Computes `columns` of these `rows` of `to`.
 fn filter_down(
     layout: &Layout,
     from: &Plane,
     weights: &Weights,
-    y: usize,
-    columns: std::ops::Range<usize>,
-    to: &mut [u8],
+    rows: Range<usize>,
+    columns: Range<usize>,
+    tile: &mut Plane,
+    to: &mut Plane,
 ) {
     if layout.y.is_copy() {
-        to[columns.clone()].copy_from_slice(&from.row(weights.taps[y].start)[columns]);
+        for y in rows {
+            let row = &from.row(weights.taps[y].start)[columns.clone()];
+            to.row_mut(y)[columns.clone()].copy_from_slice(row);
+        }
     } else {
-        vertical(from, weights, y, columns, to);
+        let to = Strip { stride: to.stride(), bytes: to.rows_mut(rows.start, rows.len()) };
+        vertical(from, weights, rows, columns, tile, to);
     }
 }
 

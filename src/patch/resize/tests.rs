@@ -3,6 +3,8 @@
 #[cfg(target_arch = "wasm32")]
 use wasm_bindgen_test::wasm_bindgen_test as test;
 
+use super::axis::Axis;
+use super::sampling::{LANES, Lane, Sampling};
 use super::{Layout, Resizer, Scratch, filter};
 use crate::patch::simd::on_each_instruction_set;
 use crate::patch::{Alpha, Filter, Plan, Rect, Resampler};
@@ -140,33 +142,75 @@ fn random_plan(rng: &mut fastrand::Rng) -> Plan {
     }
 }
 
+fn noise(rng: &mut fastrand::Rng, plan: &Plan) -> [Picture; 3] {
+    let (width, height) =
+        if plan.orientation >= 5 { (plan.upright.1, plan.upright.0) } else { plan.upright };
+    [(); 3].map(|()| (0..height).map(|_| (0..width).map(|_| rng.u8(..)).collect()).collect())
+}
+
+fn resized(
+    layout: &Layout,
+    planes: &[Picture; 3],
+    grey: bool,
+    scratch: &mut Scratch,
+) -> Option<Vec<u8>> {
+    let mut resizer = Resizer::new(layout.clone(), grey, scratch);
+    for y in 0..planes[0].len() {
+        for (to, plane) in resizer.row().into_iter().flatten().zip(planes) {
+            to[..layout.width()].copy_from_slice(&plane[y]);
+        }
+        resizer.push();
+    }
+    resizer.finish(|_, _| {})
+}
+
 #[test]
 fn any_plan_gives_what_the_literal_steps_give() {
     let mut rng = fastrand::Rng::with_seed(2);
     let mut scratch = Scratch::default();
     for _ in 0..400 {
         let plan = random_plan(&mut rng);
-        let (width, height) =
-            if plan.orientation >= 5 { (plan.upright.1, plan.upright.0) } else { plan.upright };
         let grey = rng.u8(..4) == 0;
-        let mut noise = || (0..height).map(|_| (0..width).map(|_| rng.u8(..)).collect()).collect();
-        let planes: [Picture; 3] = [noise(), noise(), noise()];
+        let planes = noise(&mut rng, &plan);
         let expected =
             [0, 1, 2].map(|c| literally(&planes[if grey { 0 } else { c }], &plan).concat());
         let expected: Vec<u8> =
             (0..expected[0].len()).flat_map(|i| [0, 1, 2].map(|c| expected[c][i])).collect();
 
-        let results = on_each_instruction_set(|| {
-            let mut resizer = Resizer::new(Layout::new(&plan, 1), grey, &mut scratch);
-            for y in 0..height as usize {
-                for (to, plane) in resizer.row().into_iter().flatten().zip(&planes) {
-                    to[..width as usize].copy_from_slice(&plane[y]);
-                }
-                resizer.push();
-            }
-            resizer.finish(|_, _| {})
-        });
+        let layout = Layout::new(&plan, 1);
+        let results = on_each_instruction_set(|| resized(&layout, &planes, grey, &mut scratch));
         assert!(results.iter().all(|result| result.as_ref() == Some(&expected)), "{plan:?}");
+    }
+}
+
+#[test]
+fn rough_weights_stay_within_two_levels_on_every_instruction_set() {
+    let mut rng = fastrand::Rng::with_seed(4);
+    let mut scratch = Scratch::default();
+    for _ in 0..200 {
+        let plan = random_plan(&mut rng);
+        let (planes, layout) = (noise(&mut rng, &plan), Layout::new(&plan, 1));
+        let exact = resized(&layout, &planes, false, &mut scratch).unwrap();
+        let layout = layout.roughly();
+        let [plain, native] =
+            on_each_instruction_set(|| resized(&layout, &planes, false, &mut scratch).unwrap());
+        assert_eq!(plain, native, "{plan:?}");
+        assert!(plain.iter().zip(exact).all(|(a, b)| a.abs_diff(b) <= 2), "{plan:?}");
+    }
+}
+
+#[test]
+fn a_weight_that_is_a_tie_rounds_away_from_zero() {
+    // Halving with the bilinear filter weighs by 1/8, 3/8, 3/8 and 1/8: all ties, with two fractional bits.
+    for mirrored in [false, true] {
+        let (window, kept) = (0..64, 0..32);
+        let axis =
+            Axis { window, factor: 1, start: 0.0, extent: 64.0, resized: 32, kept, mirrored };
+        let lanes = std::array::from_fn(|i| Lane { output: 1 + i, lead: i % 2 });
+        let (mut reals, mut whole) = ([[0.0; LANES]; 6], [[9; LANES]; 6]);
+        Sampling::new(&axis, Filter::Bilinear).weigh(&lanes, 2, &mut reals, &mut whole);
+        assert_eq!(whole.map(|lanes| lanes[0]), [1, 2, 2, 1, 0, 0]);
+        assert_eq!(whole.map(|lanes| lanes[1]), [0, 1, 2, 2, 1, 0]);
     }
 }
 

@@ -6,6 +6,7 @@
 #![allow(unsafe_code)]
 
 use std::arch::x86_64::*;
+use std::sync::LazyLock;
 
 use bytemuck::{bytes_of, pod_read_unaligned};
 
@@ -28,12 +29,14 @@ impl Native {
     #[inline]
     pub(crate) fn detect() -> Option<Self> {
         // The bit instructions came with AVX2, and speed up the Huffman decoder.
-        let found = is_x86_feature_detected!("avx2")
-            && is_x86_feature_detected!("bmi1")
-            && is_x86_feature_detected!("bmi2")
-            && is_x86_feature_detected!("lzcnt")
-            && is_x86_feature_detected!("popcnt");
-        found.then_some(Self(()))
+        static FOUND: LazyLock<bool> = LazyLock::new(|| {
+            is_x86_feature_detected!("avx2")
+                && is_x86_feature_detected!("bmi1")
+                && is_x86_feature_detected!("bmi2")
+                && is_x86_feature_detected!("lzcnt")
+                && is_x86_feature_detected!("popcnt")
+        });
+        FOUND.then_some(Self(()))
     }
 
     /// Runs `body`, compiled for this instruction set if it is inlined.
@@ -51,6 +54,7 @@ impl Native {
 impl Simd for Native {
     type V = Ymm;
     const BYTES: usize = 32;
+    const HAS_DOT8: bool = true;
 
     #[inline(always)]
     fn splat32(self, value: i32) -> Ymm {
@@ -73,6 +77,11 @@ impl Simd for Native {
     fn load_widened(self, bytes: &[u8]) -> Ymm {
         let narrow = pod_read_unaligned(&bytes[..16]);
         Ymm(avx2!(_mm256_cvtepu8_epi16(narrow)))
+    }
+
+    #[inline(always)]
+    fn dot8(self, unsigned: Ymm, signed: Ymm) -> Ymm {
+        Ymm(avx2!(_mm256_maddubs_epi16(unsigned.0, signed.0)))
     }
 }
 
@@ -142,6 +151,7 @@ impl Vector for Ymm {
         zip8: _mm256_unpacklo_epi8, _mm256_unpackhi_epi8;
         zip16: _mm256_unpacklo_epi16, _mm256_unpackhi_epi16;
         zip32: _mm256_unpacklo_epi32, _mm256_unpackhi_epi32;
+        zip64: _mm256_unpacklo_epi64, _mm256_unpackhi_epi64;
     }
 
     #[inline(always)]

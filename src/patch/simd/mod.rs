@@ -31,6 +31,8 @@ pub(crate) trait Simd: Copy {
     type V: Vector;
     const BYTES: usize;
     const BLOCKS: usize = Self::BYTES / 16;
+    /// Whether [`dot8`](Self::dot8) is one instruction. Elsewhere, `dot16` on widened bytes is quicker.
+    const HAS_DOT8: bool = false;
 
     fn splat32(self, value: i32) -> Self::V;
     fn load(self, bytes: &[u8]) -> Self::V;
@@ -58,6 +60,15 @@ pub(crate) trait Simd: Copy {
     #[inline(always)]
     fn splat_pair(self, even: i16, odd: i16) -> Self::V {
         self.splat32(pair(even, odd))
+    }
+
+    /// Multiplies unsigned bytes by signed ones, and adds neighbours into 16-bit lanes, which they must fit.
+    #[inline(always)]
+    fn dot8(self, unsigned: Self::V, signed: Self::V) -> Self::V {
+        let (low, sign) = (self.splat16(255), self.splat16(128));
+        let signed = signed.xor(self.splat8(128));
+        let even = unsigned.and(low).mul16(signed.and(low).sub16(sign));
+        even.add16(unsigned.shr_u16(8).mul16(signed.shr_u16(8).sub16(sign)))
     }
 }
 
@@ -108,6 +119,7 @@ pub(crate) trait Vector: Copy {
     fn zip8(self, other: Self) -> (Self, Self);
     fn zip16(self, other: Self) -> (Self, Self);
     fn zip32(self, other: Self) -> (Self, Self);
+    fn zip64(self, other: Self) -> (Self, Self);
     /// Narrows `self`, then `other`, from i32 to i16, with saturation.
     fn pack32(self, other: Self) -> Self;
     /// Narrows `self`, then `other`, from i16 to u8, with saturation.
@@ -119,15 +131,15 @@ pub(crate) trait Vector: Copy {
 /// Whatever the body calls with vectors must be `#[inline(always)]`, and no closure may touch one:
 /// code that is not inlined is compiled without the instruction set, and runs many times slower.
 macro_rules! kernel {
-    ($(#[$meta:meta])* $vis:vis fn $name:ident $(<const $n:ident: $nty:ty>)?
+    ($(#[$meta:meta])* $vis:vis fn $name:ident $(<$(const $n:ident: $nty:ty),+>)?
      ($s:ident: $simd:ident $(, $arg:ident: $ty:ty)* $(,)?) $(-> $ret:ty)? $body:block) => {
         $(#[$meta])*
-        $vis fn $name $(<const $n: $nty>)? ($($arg: $ty),*) $(-> $ret)? {
+        $vis fn $name $(<$(const $n: $nty),+>)? ($($arg: $ty),*) $(-> $ret)? {
             #[inline(always)]
-            fn body<$simd: $crate::patch::simd::Simd $(, const $n: $nty)?>($s: $simd $(, $arg: $ty)*) $(-> $ret)? $body
+            fn body<$simd: $crate::patch::simd::Simd $($(, const $n: $nty)+)?>($s: $simd $(, $arg: $ty)*) $(-> $ret)? $body
             match $crate::patch::simd::selected() {
-                Some(native) => native.enable(#[inline(always)] move || body::<_ $(, $n)?>(native $(, $arg)*)),
-                None => body::<_ $(, $n)?>($crate::patch::simd::Plain $(, $arg)*),
+                Some(native) => native.enable(#[inline(always)] move || body::<_ $($(, $n)+)?>(native $(, $arg)*)),
+                None => body::<_ $($(, $n)+)?>($crate::patch::simd::Plain $(, $arg)*),
             }
         }
     };

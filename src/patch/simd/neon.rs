@@ -103,6 +103,7 @@ impl Vector for Q {
         zip8: vzip1q_u8, vzip2q_u8;
         zip16: vzip1q_u16, vzip2q_u16;
         zip32: vzip1q_u32, vzip2q_u32;
+        zip64: vzip1q_u64, vzip2q_u64;
     }
 
     #[inline(always)]

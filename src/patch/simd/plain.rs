@@ -145,6 +145,11 @@ impl Vector for Block {
     }
 
     #[inline]
+    fn zip64(self, other: Self) -> (Self, Self) {
+        self.zip::<u64, 2>(other)
+    }
+
+    #[inline]
     fn pack32(self, other: Self) -> Self {
         let wide: [i32; 8] = cast([self.0, other.0]);
         Self(cast(wide.map(|a| a.clamp(i16::MIN.into(), i16::MAX.into()) as i16)))

@@ -1,6 +1,6 @@
 //! Writes JPEGs of random coefficients, with any sampling, restart interval and sequence of scans.
 
-use super::super::markers::ZIGZAG;
+use super::super::block::ZIGZAG;
 
 #[derive(Clone, Debug)]
 pub struct Shape {
