@@ -172,7 +172,7 @@ export interface WorkerOptions {
 }
 
 export interface PoolOptions extends RecipeOptions, WorkerOptions, Limits {
-  /** Decodes JPEGs at reduced scale. The pixels are then close to Python's, not equal. */
+  /** Gives up exact pixels for speed. They are then close to Python's, not equal. */
   fast?: boolean;
   /** Default: "isolated". "shared" needs a cross-origin-isolated page. */
   backend?: "isolated" | "shared";

@@ -23,6 +23,8 @@ struct Coefficients {
     /// For each block, which coefficients are not zero, in the order of the file.
     nonzero: Vec<u64>,
     stride: usize,
+    /// Blocks per MCU, across and down.
+    shape: (usize, usize),
 }
 
 impl Coefficients {
@@ -30,14 +32,15 @@ impl Coefficients {
         let stride = (units * component.h).next_multiple_of(2);
         let count = stride * component.v;
         let blocks = vec![[0; 64]; count + SLACK];
-        Self { blocks, dc: vec![0; count], nonzero: vec![0; count], stride }
+        let shape = (component.h, component.v);
+        Self { blocks, dc: vec![0; count], nonzero: vec![0; count], stride, shape }
     }
 
     /// Transforms the blocks as component `c`'s in MCU row `y`, which leaves them empty.
     fn transform(&mut self, c: usize, y: usize, rows: &mut Rows<'_, '_>) {
         const RUN: usize = 32;
         let lines = self.blocks.chunks_mut(self.stride).zip(self.dc.chunks(self.stride));
-        for (y, (blocks, dc)) in (y * (self.dc.len() / self.stride)..).zip(lines) {
+        for (y, (blocks, dc)) in (y * self.shape.1..).zip(lines) {
             for (i, (blocks, dc)) in blocks.chunks_mut(RUN).zip(dc.chunks(RUN)).enumerate() {
                 blocks.iter_mut().zip(dc).for_each(|(block, &dc)| block[0] = dc);
                 rows.transform(c, RUN * i, y, blocks);
@@ -183,9 +186,7 @@ impl Reader<'_> {
                 x += units.len();
                 let (blocks, nonzero) = (&mut blocks[start..], &mut nonzero[units.clone()]);
                 match (scan.first, scan.high) {
-                    (0, _) => {
-                        read_dc(bits, frame, scan, &tables.dc, units, predictions, coefficients)
-                    }
+                    (0, _) => read_dc(bits, scan, &tables.dc, units, predictions, coefficients),
                     (_, 0) => first_pass(bits, &tables.ac[*table], band, blocks, nonzero),
                     _ => refine(bits, &tables.signs[*table], band, blocks, nonzero),
                 }?;
@@ -200,7 +201,6 @@ kernel! {
     fn read_dc(
         _s: S,
         reader: &mut Bits<'_>,
-        frame: &Frame,
         scan: &Scan<'_>,
         tables: &[LoneTable; 3],
         units: Range<usize>,
@@ -209,8 +209,8 @@ kernel! {
     ) -> Result<(), Irregular> {
         let mut order = Vec::with_capacity(6);
         for member in &scan.members {
-            let (c, component) = (member.component, &frame.components[member.component]);
-            let (h, v) = if scan.members.len() == 1 { (1, 1) } else { (component.h, component.v) };
+            let c = member.component;
+            let (h, v) = if scan.members.len() == 1 { (1, 1) } else { coefficients[c].shape };
             order.extend((0..h * v).map(|i| (c, h, i / h * coefficients[c].stride + i % h)));
         }
         let mut bits = reader.copy();

@@ -36,7 +36,8 @@ pub(super) fn put<S: Simd, const WIDE: bool>(s: S, pairs: S::V, half: usize, ent
 /// Writes one vector for each of `outputs`, from a tile that starts at sample `start`.
 pub(super) type Weigh = fn(&[u8], usize, &Weights, Range<usize>, Strip<&mut [u8]>);
 
-/// The kernel for these weights. On AVX2 the usual lengths are unrolled, since a loop's own steps would be a fifth of the work.
+/// The kernel for these weights. On AVX2 the usual lengths are unrolled, since a loop's own steps
+/// would be a fifth of the work.
 pub(super) fn choose<S: Simd, const WIDE: bool>(weights: &Weights) -> Weigh {
     match weights.pairs_per_output {
         // In V8, unrolling runs out of registers.
@@ -74,7 +75,7 @@ kernel! {
         let mut at = 0;
         for (taps, pairs) in weights.taps[outputs].iter().zip(pairs) {
             let entries = &tile[(taps.start - start) * (entry / 2)..];
-            // Hidden, the address gets a register of its own. Intel splits a multiply that has to add two.
+            // Hiding the address gives it one register. Intel splits a multiply whose address takes two.
             let entries = &if S::HAS_DOT8 { black_box(entries) } else { entries }[..count * entry];
             let mut sums = Sums::<S, WIDE>::new(s, bits);
             for (entry, pair) in entries.chunks_exact(entry).zip(pairs) {

@@ -53,6 +53,8 @@ impl Scratch {
             .flatten()
             .for_each(Plane::trim);
         self.tile.trim();
+        self.x.trim();
+        self.y.trim();
     }
 }
 

@@ -5,12 +5,13 @@ use std::ops::Range;
 use super::axis::{Axis, mirror};
 use super::sampling::{LANES, Lane, Sampling};
 use crate::patch::Filter;
+use crate::patch::plane::trim;
 use crate::patch::simd::{kernel, pair};
 
 const PILLOW_BITS: u32 = 22;
 
 /// A 22-bit weight is `(high << 16) + low`. That leaves the high part so few fractional bits that
-/// it fits a byte, and its sums fit 16 bits.
+/// it fits a byte, and can be summed in 16 bits.
 pub(super) const HIGH_BITS: u32 = PILLOW_BITS - 16;
 
 /// How weights are rounded. Only Pillow's are longer than 16 bits.
@@ -83,6 +84,12 @@ impl Weights {
             split(&self.whole, pairs);
             taps.iter_mut().for_each(|taps| taps.start -= taps.start % 2);
         }
+    }
+
+    pub fn trim(&mut self) {
+        trim(&mut self.pairs);
+        trim(&mut self.reals);
+        trim(&mut self.whole);
     }
 
     /// The samples that `outputs` read.
