@@ -12,7 +12,8 @@ pub(super) const fn place(row: usize, column: usize) -> usize {
 }
 
 /// The place of each coefficient, in the order of the file. Past the block's end it gives place 0,
-/// so that a decoder can write there first and look at where it is later.
+/// so that a decoder can write there first and look at where it is later. It reaches two bytes' worth
+/// past the end, so that no step needs a check.
 pub(super) static ZIGZAG: [u8; 640] = {
     let mut order = [0; 640];
     let (mut k, mut diagonal) = (0, 0);
