@@ -180,16 +180,16 @@ impl Reader<'_> {
                 if restarted {
                     (*predictions, band.empty_blocks) = ([0; 3], 0);
                 }
-                let (bits, start) = (&mut intervals.bits, line * coefficients[c].stride + x);
-                let (units, Coefficients { blocks, nonzero, .. }) =
-                    (start..start + units, &mut coefficients[c]);
-                x += units.len();
-                let (blocks, nonzero) = (&mut blocks[start..], &mut nonzero[units.clone()]);
+                let Coefficients { blocks, nonzero, stride, .. } = &mut coefficients[c];
+                let (bits, start) = (&mut intervals.bits, line * *stride + x);
+                let run = start..start + units;
+                let (blocks, nonzero) = (&mut blocks[start..], &mut nonzero[run.clone()]);
                 match (scan.first, scan.high) {
-                    (0, _) => read_dc(bits, scan, &tables.dc, units, predictions, coefficients),
+                    (0, _) => read_dc(bits, scan, &tables.dc, run, predictions, coefficients),
                     (_, 0) => first_pass(bits, &tables.ac[*table], band, blocks, nonzero),
                     _ => refine(bits, &tables.signs[*table], band, blocks, nonzero),
                 }?;
+                x += units;
             }
         }
         Ok(())

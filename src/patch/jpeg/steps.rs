@@ -91,6 +91,17 @@ impl<const LEN: usize> Default for Steps<LEN> {
 }
 
 impl<const LEN: usize> Steps<LEN> {
+    /// The table comes first, since it refuses codes that would not fit the steps.
+    fn build_lone(
+        &mut self,
+        definition: Definition<'_>,
+        takes: fn(u8) -> bool,
+    ) -> Result<(), Irregular> {
+        self.table.build(definition)?;
+        fill_lone(&mut self.steps, definition, takes);
+        Ok(())
+    }
+
     /// Looking up before a refill keeps the refill out of the chain of dependencies.
     #[inline(always)]
     pub fn look_up(&self, bits: &Bits<'_>) -> &Step {
@@ -101,15 +112,11 @@ impl<const LEN: usize> Steps<LEN> {
 impl LoneTable {
     /// A refinement's new coefficients are a sign alone.
     pub fn build_signs(&mut self, definition: Definition<'_>) -> Result<(), Irregular> {
-        self.table.build(definition)?;
-        fill_lone(&mut self.steps, definition, |symbol| symbol & 15 == 1 || symbol == 0xF0);
-        Ok(())
+        self.build_lone(definition, |symbol| symbol & 15 == 1 || symbol == 0xF0)
     }
 
     pub fn build_dc(&mut self, definition: Definition<'_>) -> Result<(), Irregular> {
-        self.table.build(definition)?;
-        fill_lone(&mut self.steps, definition, |size| size < 16);
-        Ok(())
+        self.build_lone(definition, |size| size < 16)
     }
 
     /// Reads the change in a block's DC coefficient, from a reader that holds 16 bits. It holds 36 afterwards.
@@ -131,11 +138,8 @@ impl LoneTable {
 
 impl AcTable {
     pub fn build(&mut self, definition: Definition<'_>) -> Result<(), Irregular> {
-        self.table.build(definition)?;
         // Runs of empty blocks, which only progressive scans have, are left to the caller.
-        fill_lone(&mut self.steps, definition, |symbol| {
-            symbol & 15 > 0 || matches!(symbol, 0 | 0xF0)
-        });
+        self.build_lone(definition, |symbol| symbol & 15 > 0 || matches!(symbol, 0 | 0xF0))?;
         let lone = self.steps;
         let mut start = 0;
         while let Some(first) = lone.get(start) {
