@@ -1,6 +1,7 @@
 //! Error values: one item's failure, and a failure of the whole job.
 
-use std::fmt;
+use std::time::Duration;
+use std::{fmt, io};
 
 use serde::{Deserialize, Serialize};
 
@@ -15,8 +16,6 @@ pub enum Stage {
     Limits,
     /// The bytes are not a whole picture or array.
     Decode,
-    /// The colour conversion failed.
-    Color,
     /// The recipe has no output size for this picture.
     Resize,
     /// The item took longer than the time-out.
@@ -31,11 +30,68 @@ impl fmt::Display for Stage {
             Self::Read => "read",
             Self::Limits => "limits",
             Self::Decode => "decode",
-            Self::Color => "color",
             Self::Resize => "resize",
             Self::Timeout => "timeout",
             Self::Worker => "worker",
         })
+    }
+}
+
+/// What happened to an item, whatever the [`Stage`]. In JSON it is in snake case: `not_found`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Kind {
+    /// There is no such file, member, URL or dataset.
+    NotFound,
+    /// It may not be read.
+    Denied,
+    /// It cannot be reached now, and may be later: a busy server, too many open files.
+    Unavailable,
+    /// It was replaced while it was being read.
+    Changed,
+    /// The data ends too soon.
+    CutShort,
+    /// The data contradicts its format, or its own checksums.
+    Damaged,
+    /// It is not a picture or array, or is one of a form that is not read.
+    Unsupported,
+    /// It is past a limit.
+    TooLarge,
+    /// It is sound, but does not suit the recipe or its batch.
+    Mismatch,
+    /// It took longer than the time-out.
+    TimedOut,
+    /// The worker panicked or died.
+    Crashed,
+    /// None of the above.
+    #[default]
+    #[serde(other)]
+    Other,
+}
+
+impl From<io::ErrorKind> for Kind {
+    fn from(kind: io::ErrorKind) -> Self {
+        use io::ErrorKind as Io;
+        match kind {
+            Io::NotFound | Io::NotADirectory => Self::NotFound,
+            Io::PermissionDenied => Self::Denied,
+            Io::UnexpectedEof => Self::CutShort,
+            Io::InvalidData => Self::Damaged,
+            Io::IsADirectory | Io::Unsupported => Self::Unsupported,
+            Io::FileTooLarge | Io::OutOfMemory => Self::TooLarge,
+            Io::TimedOut => Self::TimedOut,
+            Io::ConnectionRefused
+            | Io::ConnectionReset
+            | Io::ConnectionAborted
+            | Io::HostUnreachable
+            | Io::NetworkUnreachable
+            | Io::NetworkDown
+            | Io::BrokenPipe
+            | Io::ResourceBusy
+            | Io::StaleNetworkFileHandle => Self::Unavailable,
+            _ => Self::Other,
+        }
     }
 }
 
@@ -45,14 +101,39 @@ impl fmt::Display for Stage {
 pub struct Fault {
     /// The step that failed.
     pub stage: Stage,
+    /// What happened.
+    pub kind: Kind,
     /// What was found, and what to do about it.
     pub message: String,
+    /// How long a server asked to be left alone.
+    #[serde(skip)]
+    pub retry_after: Option<Duration>,
 }
 
 impl Fault {
-    /// A fault at `stage`.
+    /// A fault at `stage`, of the kind that is usual there. [`of`](Self::of) names another.
     pub fn new(stage: Stage, message: impl fmt::Display) -> Self {
-        Self { stage, message: message.to_string() }
+        let kind = match stage {
+            Stage::Read => Kind::Other,
+            Stage::Limits => Kind::TooLarge,
+            Stage::Decode => Kind::Damaged,
+            Stage::Resize => Kind::Mismatch,
+            Stage::Timeout => Kind::TimedOut,
+            Stage::Worker => Kind::Crashed,
+        };
+        Self { stage, kind, message: message.to_string(), retry_after: None }
+    }
+
+    /// The same fault, of this kind.
+    #[must_use]
+    pub fn of(self, kind: Kind) -> Self {
+        Self { kind, ..self }
+    }
+
+    /// The same fault, with `context: ` before its message.
+    #[must_use]
+    pub fn within(self, context: impl fmt::Display) -> Self {
+        Self { message: format!("{context}: {}", self.message), ..self }
     }
 }
 
@@ -64,9 +145,15 @@ impl fmt::Display for Fault {
 
 impl std::error::Error for Fault {}
 
-impl From<std::io::Error> for Fault {
-    fn from(error: std::io::Error) -> Self {
-        Self::new(Stage::Read, error)
+impl From<io::Error> for Fault {
+    fn from(error: io::Error) -> Self {
+        Self::new(Stage::Read, &error).of(error.kind().into())
+    }
+}
+
+impl From<Failure> for Fault {
+    fn from(failure: Failure) -> Self {
+        Self::new(failure.stage, failure.message).of(failure.kind)
     }
 }
 
@@ -78,6 +165,9 @@ pub struct Failure {
     pub key: String,
     /// The step that failed.
     pub stage: Stage,
+    /// What happened. A stored failure that names no kind has [`Kind::Other`].
+    #[serde(default)]
+    pub kind: Kind,
     /// What was found, and what to do about it.
     pub message: String,
 }
@@ -85,7 +175,7 @@ pub struct Failure {
 impl Failure {
     /// The failure of `key`.
     pub fn new(key: impl Into<String>, fault: Fault) -> Self {
-        Self { key: key.into(), stage: fault.stage, message: fault.message }
+        Self { key: key.into(), stage: fault.stage, kind: fault.kind, message: fault.message }
     }
 }
 

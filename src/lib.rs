@@ -17,8 +17,11 @@
 struct Readme;
 
 mod array;
+mod dataset;
 mod draw;
 mod error;
+#[cfg(feature = "threads")]
+mod export;
 mod load;
 mod patch;
 #[cfg(feature = "threads")]
@@ -26,12 +29,18 @@ mod run;
 mod schedule;
 #[cfg(feature = "threads")]
 mod source;
+mod store;
 #[cfg(feature = "wasm")]
 mod wasm;
 
 pub use array::*;
+#[allow(unused_imports)]
+pub use dataset::*;
 pub use draw::*;
 pub use error::*;
+#[cfg(feature = "threads")]
+#[allow(unused_imports)]
+pub use export::*;
 pub use load::*;
 pub use patch::*;
 #[cfg(feature = "threads")]
@@ -39,3 +48,5 @@ pub use run::*;
 pub use schedule::*;
 #[cfg(feature = "threads")]
 pub use source::*;
+#[allow(unused_imports)]
+pub use store::*;

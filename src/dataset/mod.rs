@@ -1,0 +1,1 @@
+//! What an archive or a table holds. It asks for byte ranges, and reads nothing itself.

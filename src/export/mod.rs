@@ -1,0 +1,1 @@
+//! Writes batches as safetensors files, and resumes an export that was stopped.

@@ -1,0 +1,1 @@
+//! Stores: they give bytes, whole or by range.
