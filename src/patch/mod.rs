@@ -3,7 +3,6 @@
 mod collate;
 mod color;
 mod decode;
-mod jpeg;
 mod limits;
 mod plan;
 mod plane;
@@ -14,6 +13,7 @@ mod resize;
 mod simd;
 
 pub use collate::*;
+pub use decode::Pixels;
 pub use limits::*;
 pub use plan::*;
 pub use preprocessor::{Prepared, Preprocessor};

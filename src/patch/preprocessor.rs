@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use super::color::{self, Converter};
-use super::decode::{self, Channels, Decoder, Header};
-use super::jpeg::{self, Irregular, Jpeg};
+use super::decode::{self, Channels, Line, Opened, Options, Pass, Pixels};
 use super::profile::Profiles;
 use super::resize::{self, Layout, Resizer};
 use super::{Applied, Limits, Patches, Plan, Recipe};
-use crate::{Draw, Fault, Stage};
+use crate::{Draw, Fault, Kind, Stage};
 
 /// Fast mode shrinks a JPEG while this many decoded pixels remain for each one that the model sees,
 /// in tenths, along each axis. With fewer, detailed photos fall towards 40 dB.
@@ -17,7 +16,7 @@ const FAST_MARGIN_TENTHS: u64 = 17;
 /// Turns image files into [`Patches`], on the calling thread. Keep one per worker: it reuses its buffers.
 pub struct Preprocessor {
     recipe: Arc<Recipe>,
-    limits: Limits,
+    options: Options,
     fast: bool,
     profiles: Profiles,
     scratch: Box<Scratch>,
@@ -26,7 +25,6 @@ pub struct Preprocessor {
 #[derive(Default)]
 struct Scratch {
     decode: decode::Scratch,
-    jpeg: jpeg::Scratch,
     color: color::Scratch,
     resize: resize::Scratch,
 }
@@ -34,14 +32,16 @@ struct Scratch {
 impl Preprocessor {
     /// An exact preprocessor with the default limits.
     pub fn new(recipe: Recipe) -> Self {
-        let (limits, profiles, scratch) = Default::default();
-        Self { recipe: Arc::new(recipe), limits, fast: false, profiles, scratch }
+        let (profiles, scratch) = Default::default();
+        let options = Options::new(recipe.rules().sample_range);
+        Self { recipe: Arc::new(recipe), options, fast: false, profiles, scratch }
     }
 
     /// Replaces the limits.
     #[must_use]
-    pub fn limits(self, limits: Limits) -> Self {
-        Self { limits, ..self }
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.options.limits = limits;
+        self
     }
 
     /// Gives up Python's exact pixels for speed: large JPEGs are decoded at a reduced scale, colour
@@ -51,21 +51,39 @@ impl Preprocessor {
         Self { fast, ..self }
     }
 
-    /// Preprocesses one image file.
+    /// Preprocesses one image file. Each call draws anew for any augmentation.
     pub fn process(&mut self, bytes: &[u8]) -> Result<Patches, Fault> {
-        self.prepare(bytes, Draw::default())?.run()
+        self.process_with(bytes, Draw::fresh())
+    }
+
+    /// The same, with the seed, epoch and index that decide any augmentation.
+    pub fn process_with(&mut self, bytes: &[u8], draw: Draw) -> Result<Patches, Fault> {
+        self.prepare(bytes, draw)?.run()
+    }
+
+    /// Preprocesses a picture that is already decoded. Each call draws anew for any augmentation.
+    pub fn process_pixels<'a>(
+        &'a mut self,
+        pixels: impl Into<Pixels<'a>>,
+    ) -> Result<Patches, Fault> {
+        self.prepare_decoded(pixels.into(), Draw::fresh())?.run()
     }
 
     /// Reads an image file's header, checks the limits and plans the work. `draw` decides any augmentation.
     pub fn prepare<'a>(&'a mut self, bytes: &'a [u8], draw: Draw) -> Result<Prepared<'a>, Fault> {
-        let decoder = decode::open(bytes, &self.limits)?;
-        let header = decoder.header();
-        let shape = (header.width as usize, header.height as usize, header.channels.count());
-        let jpeg = Jpeg::open(bytes).ok().filter(|jpeg| jpeg.shape() == shape);
-        self.plan(decoder, jpeg, draw)
+        self.plan(Opened::file(bytes, &self.options)?, draw)
     }
 
-    /// The same for a picture that is already decoded: rows of interleaved grey, grey and alpha, RGB or RGBA.
+    /// The same for a picture that is already decoded.
+    pub fn prepare_decoded<'a>(
+        &'a mut self,
+        pixels: Pixels<'a>,
+        draw: Draw,
+    ) -> Result<Prepared<'a>, Fault> {
+        self.plan(Opened::pixels(pixels, &self.options)?, draw)
+    }
+
+    /// [`prepare_decoded`](Self::prepare_decoded), with the arguments of [`Pixels::new`].
     pub fn prepare_pixels<'a>(
         &'a mut self,
         pixels: &'a [u8],
@@ -74,73 +92,48 @@ impl Preprocessor {
         channels: usize,
         draw: Draw,
     ) -> Result<Prepared<'a>, Fault> {
-        let refuse = |why| Fault::new(Stage::Decode, why);
-        let kinds = [Channels::Grey, Channels::GreyAlpha, Channels::Rgb, Channels::Rgba];
-        let kind = kinds.into_iter().find(|kind| kind.count() == channels);
-        let kind =
-            kind.ok_or_else(|| refuse(format!("a picture has 1 to 4 channels, not {channels}")))?;
-        self.limits.check_size(width, height)?;
-        if (u64::from(width) * u64::from(height)).checked_mul(channels as u64)
-            != Some(pixels.len() as u64)
-        {
-            return Err(refuse(format!(
-                "{} bytes are not {width} x {height} pixels of {channels} channels",
-                pixels.len()
-            )));
-        }
-        let header = Header {
-            format: "raw",
-            width,
-            height,
-            orientation: 1,
-            icc: None,
-            channels: kind,
-            memory_bytes: 0,
-        };
-        self.plan(Box::new(Pixels { header, pixels }), None, draw)
+        self.prepare_decoded(Pixels::new(pixels, width, height, channels), draw)
     }
 
-    fn plan<'a>(
-        &'a mut self,
-        decoder: Box<dyn Decoder + 'a>,
-        jpeg: Option<Jpeg<'a>>,
-        draw: Draw,
-    ) -> Result<Prepared<'a>, Fault> {
-        let header = decoder.header();
-        let plan = Plan::new(
-            &self.recipe,
-            (header.width, header.height),
-            header.orientation,
-            draw,
-            &self.limits,
-        )?;
-        Ok(Prepared { preprocessor: self, decoder, jpeg, plan })
+    fn plan<'a>(&'a mut self, picture: Opened<'a>, draw: Draw) -> Result<Prepared<'a>, Fault> {
+        let header = picture.header();
+        let (size, orientation) =
+            ((header.width, header.height), header.orientation(self.recipe.rules().exif));
+        let plan = Plan::new(&self.recipe, size, orientation, draw, &self.options.limits)?;
+        Ok(Prepared { preprocessor: self, picture, plan })
     }
 }
 
 /// A picture that has passed the limits, and is not yet decoded.
 pub struct Prepared<'a> {
     preprocessor: &'a mut Preprocessor,
-    decoder: Box<dyn Decoder + 'a>,
-    jpeg: Option<Jpeg<'a>>,
+    picture: Opened<'a>,
     plan: Plan,
 }
 
 impl Prepared<'_> {
     /// About how much memory [`run`](Self::run) will hold, to count against [`Limits::max_decoding_bytes`].
     pub fn memory_bytes(&self) -> u64 {
-        self.decoder.header().memory_bytes + Layout::new(&self.plan, 1).memory_bytes()
+        self.picture.memory_bytes() + Layout::new(&self.plan, 1).memory_bytes()
     }
 
     /// Decodes, converts and resizes the picture.
     pub fn run(self) -> Result<Patches, Fault> {
+        self.run_within(|_| Ok(()))
+    }
+
+    /// The same, under a budget. An irregular file may turn out to need more than
+    /// [`memory_bytes`](Self::memory_bytes): `reserve` is first asked for the rest, and may wait or refuse.
+    pub fn run_within(
+        self,
+        reserve: impl FnOnce(u64) -> Result<(), Fault>,
+    ) -> Result<Patches, Fault> {
         let Self {
             preprocessor: Preprocessor { recipe, fast, profiles, scratch, .. },
-            decoder,
-            jpeg,
+            picture,
             plan,
         } = self;
-        let header = decoder.header();
+        let header = picture.header();
         let transform = header
             .icc
             .as_ref()
@@ -151,26 +144,21 @@ impl Prepared<'_> {
             profile: transform.is_some(),
             alpha: header.channels.has_alpha(),
         };
-        let defer = *fast && is_oversampled(&plan, 1);
+        let (channels, defer) = (header.channels, *fast && is_oversampled(&plan, 1));
         let mut converter =
-            Converter::new(header.channels, plan.alpha, transform, defer, &mut scratch.color);
+            Converter::new(channels, plan.alpha, transform, defer, &mut scratch.color);
 
-        let shrink = [8, 4, 2]
-            .into_iter()
-            .find(|&shrink| *fast && is_oversampled(&plan, shrink))
-            .unwrap_or(1);
-        let layout = |shrink: usize| {
-            let layout = Layout::new(&plan, shrink);
-            if *fast { layout.roughly() } else { layout }
-        };
-        let quick = jpeg.ok_or(Irregular).and_then(|jpeg| {
-            let (shrink, decoding) = (shrink as usize, &mut scratch.jpeg);
-            decode_jpeg(jpeg, layout(shrink), shrink, &mut converter, decoding, &mut scratch.resize)
-        });
-        scratch.jpeg.trim();
-        let rgb = quick.or_else(|Irregular| {
-            decode_any(decoder, layout(1), &mut converter, &mut scratch.decode, &mut scratch.resize)
-        });
+        let shrink = [8, 4, 2].into_iter().find(|&shrink| *fast && is_oversampled(&plan, shrink));
+        let rgb = picture.decode(
+            shrink.unwrap_or(1) as usize,
+            &mut scratch.decode,
+            reserve,
+            |shrink, pass| {
+                let layout = Layout::new(&plan, shrink);
+                let layout = if *fast { layout.roughly() } else { layout };
+                resize_rows(pass, channels, layout, &mut converter, &mut scratch.resize)
+            },
+        );
         scratch.resize.trim();
         Ok(Patches::new(Arc::clone(recipe), &plan, rgb?, applied))
     }
@@ -183,63 +171,28 @@ fn is_oversampled(plan: &Plan, shrink: u64) -> bool {
         .all(|&(from, to)| 10 * u64::from(from) >= FAST_MARGIN_TENTHS * shrink * u64::from(to))
 }
 
-fn decode_jpeg(
-    jpeg: Jpeg<'_>,
-    layout: Layout,
-    shrink: usize,
-    converter: &mut Converter<'_>,
-    decoding: &mut jpeg::Scratch,
-    resizing: &mut resize::Scratch,
-) -> Result<Vec<u8>, Irregular> {
-    let (width, grey) = (layout.width(), jpeg.shape().2 == 1);
-    let mut resizer = Resizer::new(layout, converter.is_grey(), resizing);
-    jpeg.decode(shrink, decoding, &mut |write| {
-        if let Some(mut row) = resizer.row() {
-            write(row.each_mut().map(|samples| &mut **samples));
-            converter.convert_split(row, grey, width);
-        }
-        resizer.push();
-    })?;
-    resizer.finish(|row, width| converter.after_resize(row, width)).ok_or(Irregular)
-}
-
-fn decode_any(
-    decoder: Box<dyn Decoder + '_>,
+fn resize_rows(
+    pass: Pass<'_>,
+    channels: Channels,
     layout: Layout,
     converter: &mut Converter<'_>,
-    decoding: &mut decode::Scratch,
-    resizing: &mut resize::Scratch,
+    scratch: &mut resize::Scratch,
 ) -> Result<Vec<u8>, Fault> {
-    let mut resizer = Resizer::new(layout, converter.is_grey(), resizing);
-    decoder.decode(decoding, &mut |pixels| {
-        if let Some(row) = resizer.row() {
-            converter.convert(pixels, row);
+    let width = layout.width();
+    let mut resizer = Resizer::new(layout, converter.is_grey(), scratch);
+    pass(&mut |line| {
+        match (resizer.row(), line) {
+            (None, _) => {}
+            (Some(row), Line::Interleaved(pixels)) => converter.convert(pixels, row),
+            (Some(mut row), Line::Planar(write)) => {
+                write(row.each_mut().map(|samples| &mut **samples));
+                converter.convert_split(row, channels == Channels::Grey, width);
+            }
         }
         resizer.push();
     })?;
     let rgb = resizer.finish(|row, width| converter.after_resize(row, width));
-    rgb.ok_or_else(|| Fault::new(Stage::Decode, "the picture ends before its last row"))
-}
-
-/// Decoded pixels, in a decoder's place.
-struct Pixels<'a> {
-    header: Header,
-    pixels: &'a [u8],
-}
-
-impl Decoder for Pixels<'_> {
-    fn header(&self) -> &Header {
-        &self.header
-    }
-
-    fn decode(
-        self: Box<Self>,
-        _: &mut decode::Scratch,
-        row: &mut dyn FnMut(&[u8]),
-    ) -> Result<(), Fault> {
-        self.pixels
-            .chunks_exact(self.header.width as usize * self.header.channels.count())
-            .for_each(row);
-        Ok(())
-    }
+    rgb.ok_or_else(|| {
+        Fault::new(Stage::Decode, "the picture ends before its last row").of(Kind::CutShort)
+    })
 }

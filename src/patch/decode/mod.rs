@@ -12,6 +12,7 @@ mod jpeg;
 mod lzw;
 mod orientation;
 mod palette;
+mod pixels;
 mod png;
 mod sniff;
 mod tiff;
@@ -19,8 +20,10 @@ mod webp;
 
 use std::fmt::Display;
 
+pub use self::pixels::Pixels;
 use super::Limits;
-use crate::{Fault, Stage};
+use super::plane::Row;
+use crate::{Fault, Kind, Stage};
 
 /// The samples of one pixel. Alpha is straight, and a CMYK sample of 0 is no ink.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,11 +68,13 @@ pub(crate) struct Header {
     pub(crate) width: u32,
     pub(crate) height: u32,
     /// The EXIF orientation, 1 to 8.
-    pub(crate) orientation: u8,
+    orientation: u8,
+    /// Whether the orientation is part of the format, and not metadata that a recipe may ignore.
+    always_turned: bool,
     pub(crate) icc: Option<Vec<u8>>,
     pub(crate) channels: Channels,
     /// An estimate of what decoding will hold, without the file itself.
-    pub(crate) memory_bytes: u64,
+    memory_bytes: u64,
 }
 
 impl Header {
@@ -89,7 +94,21 @@ impl Header {
         if width > u32::MAX / 320 {
             return Err(unsupported(format, format!("a width of {width}")));
         }
-        Ok(Self { format, width, height, orientation: 1, icc: None, channels, memory_bytes: 0 })
+        Ok(Self {
+            format,
+            width,
+            height,
+            orientation: 1,
+            always_turned: false,
+            icc: None,
+            channels,
+            memory_bytes: 0,
+        })
+    }
+
+    /// The EXIF orientation to apply, 1 to 8, under a recipe that does or does not follow `exif`.
+    pub(crate) fn orientation(&self, exif: bool) -> u8 {
+        if exif || self.always_turned { self.orientation } else { 1 }
     }
 
     fn pixels(&self) -> u64 {
@@ -105,21 +124,115 @@ impl Header {
 #[derive(Default)]
 pub(crate) struct Scratch {
     window: Vec<u8>,
+    jpeg: jpeg::Scratch,
 }
 
 /// Takes interleaved 8-bit rows.
 type Rows<'a> = &'a mut dyn FnMut(&[u8]);
 
 /// A picture whose header has been read.
-pub(crate) trait Decoder {
+trait Decoder {
     fn header(&self) -> &Header;
 
     /// Gives `row` each row once, as stored, top to bottom. It may fail after giving some or all.
     fn decode(self: Box<Self>, scratch: &mut Scratch, row: Rows<'_>) -> Result<(), Fault>;
 }
 
-/// Tells the format from the content, reads the header and applies the limits.
-pub(crate) fn open<'a>(bytes: &'a [u8], limits: &Limits) -> Result<Box<dyn Decoder + 'a>, Fault> {
+/// What the caller decides about decoding.
+#[derive(Clone, Default)]
+pub(crate) struct Options {
+    pub(crate) limits: Limits,
+    /// The samples that are black and white, in pictures of more than 8 bits.
+    sample_range: Option<[f64; 2]>,
+}
+
+impl Options {
+    pub(crate) fn new(sample_range: Option<[f64; 2]>) -> Self {
+        Self { sample_range, ..Self::default() }
+    }
+}
+
+/// One decoded row.
+pub(crate) enum Line<'a> {
+    /// Pixels of the header's channels.
+    Interleaved(&'a [u8]),
+    /// Writes the row as red, green and blue, or as grey in the first. It may be called any number of times.
+    Planar(&'a mut dyn FnMut(Row<'_>)),
+}
+
+/// Takes each row in turn, as stored, top to bottom.
+pub(crate) type Lines<'a> = &'a mut dyn FnMut(Line<'_>);
+
+/// One reading of a picture: it gives every row, or fails after giving any number.
+pub(crate) type Pass<'a> = Box<dyn FnOnce(Lines<'_>) -> Result<(), Fault> + 'a>;
+
+/// A picture that has passed the limits, and the ways to decode it.
+pub(crate) struct Opened<'a> {
+    quick: Option<jpeg::Quick<'a>>,
+    general: Box<dyn Decoder + 'a>,
+}
+
+impl<'a> Opened<'a> {
+    /// Tells the format from the content, reads the header and applies the limits.
+    pub(crate) fn file(bytes: &'a [u8], options: &Options) -> Result<Self, Fault> {
+        let general = open(bytes, options)?;
+        let header = general.header();
+        let shape = (header.width as usize, header.height as usize, header.channels.count());
+        let quick = jpeg::Quick::open(bytes).ok().filter(|jpeg| jpeg.shape() == shape);
+        Ok(Self { quick, general })
+    }
+
+    pub(crate) fn pixels(pixels: Pixels<'a>, options: &Options) -> Result<Self, Fault> {
+        Ok(Self { quick: None, general: Box::new(pixels::Raw::open(pixels, &options.limits)?) })
+    }
+
+    pub(crate) fn header(&self) -> &Header {
+        self.general.header()
+    }
+
+    /// An estimate of what decoding will hold, without the file itself.
+    pub(crate) fn memory_bytes(&self) -> u64 {
+        self.header().memory_bytes
+    }
+
+    /// Gives `consume` a pass over the picture, and the factor by which that pass shrinks it: 1, or
+    /// `shrink` (2, 4 or 8) if the format can.
+    ///
+    /// After a pass that fails there may be another, so `consume` starts afresh each time. If that
+    /// one holds more than [`memory_bytes`](Self::memory_bytes), `reserve` is first asked for the rest.
+    pub(crate) fn decode<T>(
+        self,
+        shrink: usize,
+        scratch: &mut Scratch,
+        reserve: impl FnOnce(u64) -> Result<(), Fault>,
+        mut consume: impl FnMut(usize, Pass<'_>) -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
+        let more = self.header().memory_bytes.saturating_sub(self.memory_bytes());
+        if let Some(quick) = self.quick {
+            let pass: Pass<'_> = Box::new(|lines| {
+                let decoded = quick
+                    .decode(shrink, &mut scratch.jpeg, &mut |write| lines(Line::Planar(write)));
+                decoded.map_err(|_| damaged("jpeg", "it is irregular"))
+            });
+            let result = consume(shrink, pass);
+            scratch.jpeg.trim();
+            if result.is_ok() {
+                return result;
+            }
+        }
+        if more > 0 {
+            reserve(more)?;
+        }
+        let general = self.general;
+        consume(
+            1,
+            Box::new(|lines| general.decode(scratch, &mut |row| lines(Line::Interleaved(row)))),
+        )
+    }
+}
+
+fn open<'a>(bytes: &'a [u8], options: &Options) -> Result<Box<dyn Decoder + 'a>, Fault> {
+    let limits = &options.limits;
     limits.check_file(bytes.len() as u64)?;
     Ok(match bytes {
         [0xFF, 0xD8, 0xFF, ..] => Box::new(jpeg::Jpeg::open(bytes, limits)?),
@@ -148,6 +261,7 @@ fn title(format: &str) -> String {
 fn truncated(format: &str) -> Fault {
     let format = title(format);
     Fault::new(Stage::Decode, format!("truncated {format}: the data ends before the picture does"))
+        .of(Kind::CutShort)
 }
 
 fn damaged(format: &str, why: impl Display) -> Fault {
@@ -156,6 +270,7 @@ fn damaged(format: &str, why: impl Display) -> Fault {
 
 fn unsupported(format: &str, what: impl Display) -> Fault {
     Fault::new(Stage::Decode, format!("{} with {what} is not supported", title(format)))
+        .of(Kind::Unsupported)
 }
 
 /// A buffer whose size a file chose. Running out of memory costs that item, not the process.

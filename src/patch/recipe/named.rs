@@ -97,6 +97,7 @@ pub(super) fn qwen2_vl() -> RecipeRules {
 pub(super) fn vit() -> RecipeRules {
     RecipeRules {
         name: "vit".into(),
+        sample_range: None,
         exif: true,
         icc: false,
         alpha: Alpha::Drop,

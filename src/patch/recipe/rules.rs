@@ -15,7 +15,11 @@ use crate::{DType, Error};
 pub struct RecipeRules {
     /// A label for messages. It changes nothing.
     pub name: String,
-    /// Whether the EXIF orientation is applied.
+    /// The samples that are black and white in pictures of more than 8 bits, such as `[0, 4095]`.
+    /// Without it each file decides, and one that cannot is refused.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sample_range: Option<[f64; 2]>,
+    /// Whether the EXIF orientation is applied. A TIFF's always is, as in Pillow.
     pub exif: bool,
     /// Whether an embedded ICC profile is converted to sRGB.
     pub icc: bool,

@@ -33,6 +33,7 @@ pub(super) fn read(value: &Value) -> Result<RecipeRules, Error> {
         None => named::jtp3(),
     };
     saved.read("name", &mut rules.name, |name| name.text().map(String::from))?;
+    saved.read_option("sample_range", &mut rules.sample_range, Field::numbers)?;
     saved.read("exif", &mut rules.exif, Field::flag)?;
     saved.read("icc", &mut rules.icc, Field::flag)?;
     saved.read("alpha", &mut rules.alpha, Field::word)?;

@@ -104,6 +104,10 @@ impl RecipeRules {
 
     fn validate_numbers(&self) -> Result<(), Error> {
         let positive = |value: f64| (value as f32).is_normal() && value > 0.0;
+        require(
+            self.sample_range.is_none_or(|[black, white]| positive(white - black)),
+            "sample_range must be [black, white], with black below white",
+        )?;
         require(self.rescale.is_none_or(positive), "rescale (rescale_factor) must be over 0")?;
         if let Some(Normalize { mean, std }) = self.normalize {
             require(

@@ -3,6 +3,7 @@
 //! Only zune-jpeg's strict mode refuses missing data, and it also refuses harmless quirks. So it is
 //! given a tidy copy of the file.
 
+mod quick;
 mod segments;
 mod tidy;
 
@@ -12,10 +13,11 @@ use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 use zune_jpeg::{JpegDecoder, ScanlineReadStatus};
 
+pub(super) use self::quick::{Jpeg as Quick, Scratch};
 use self::segments::{EOI, SOS, Segments, is_frame};
 use super::bytes::big;
 use super::{
-    Channels, Decoder, Header, Rows, Scratch, damaged, orientation, truncated, unsupported, zeroed,
+    Channels, Decoder, Header, Rows, damaged, orientation, truncated, unsupported, zeroed,
 };
 use crate::{Fault, Limits};
 
@@ -182,7 +184,7 @@ impl Decoder for Jpeg<'_> {
         &self.header
     }
 
-    fn decode(self: Box<Self>, _: &mut Scratch, row: Rows<'_>) -> Result<(), Fault> {
+    fn decode(self: Box<Self>, _: &mut super::Scratch, row: Rows<'_>) -> Result<(), Fault> {
         let guarded = tidy::copy(&self, true)?;
         let explain = |fault| if guarded.has_end { fault } else { truncated(FORMAT) };
         // If what follows the data changes the picture, the data is not all there.

@@ -79,6 +79,7 @@ impl<'a> Tiff<'a> {
         let blocks = Blocks::new(bytes, tags, &header, &samples)?;
         let metadata = |tag| directory.values(tag).map(|values| values.bytes);
         header.orientation = orientation::find(Some(bytes), metadata(tag::XMP));
+        header.always_turned = true;
         limits.check_profile(metadata(tag::ICC).map_or(0, <[u8]>::len))?;
         header.icc = metadata(tag::ICC).map(<[u8]>::to_vec);
         header.memory_bytes = blocks.memory_bytes() + 2 * header.row_bytes() as u64;

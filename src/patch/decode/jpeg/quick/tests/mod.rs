@@ -7,9 +7,9 @@ use wasm_bindgen_test::wasm_bindgen_test as test;
 use writer::{Picture, Scan, Shape};
 
 use super::{Irregular, Jpeg, Scratch};
+use crate::patch::decode;
 use crate::patch::plane::{Plane, row_of};
 use crate::patch::simd::on_each_instruction_set;
-use crate::patch::{Limits, decode};
 
 fn ours(file: &[u8], shrink: usize, scratch: &mut Scratch) -> Result<Vec<u8>, Irregular> {
     let jpeg = Jpeg::open(file)?;
@@ -25,7 +25,7 @@ fn ours(file: &[u8], shrink: usize, scratch: &mut Scratch) -> Result<Vec<u8>, Ir
 
 fn general(file: &[u8]) -> Vec<u8> {
     let mut pixels = Vec::new();
-    let decoder = decode::open(file, &Limits::default()).unwrap();
+    let decoder = decode::open(file, &decode::Options::default()).unwrap();
     decoder
         .decode(&mut decode::Scratch::default(), &mut |row| pixels.extend_from_slice(row))
         .unwrap();

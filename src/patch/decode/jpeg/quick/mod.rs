@@ -23,7 +23,7 @@ use markers::{Frame, Markers, Scan};
 use rows::Rows;
 use steps::{AcTable, LoneTable};
 
-use super::plane::{Row, trim};
+use crate::patch::plane::{Row, trim};
 
 /// The file is damaged, or of a kind that is left to the general decoder.
 #[derive(Debug, PartialEq)]
