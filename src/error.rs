@@ -147,7 +147,10 @@ impl std::error::Error for Fault {}
 
 impl From<io::Error> for Fault {
     fn from(error: io::Error) -> Self {
-        Self::new(Stage::Read, &error).of(error.kind().into())
+        // A fault that passed through `Read` comes out as it went in.
+        error
+            .downcast()
+            .unwrap_or_else(|error| Self::new(Stage::Read, &error).of(error.kind().into()))
     }
 }
 
