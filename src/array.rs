@@ -25,6 +25,7 @@ pub enum DType {
     U64,
     I64,
     F64,
+    BF16,
 }
 
 impl DType {
@@ -32,7 +33,7 @@ impl DType {
     pub fn size(self) -> usize {
         match self {
             Self::Bool | Self::U8 | Self::I8 => 1,
-            Self::U16 | Self::I16 | Self::F16 => 2,
+            Self::U16 | Self::I16 | Self::F16 | Self::BF16 => 2,
             Self::U32 | Self::I32 | Self::F32 => 4,
             Self::U64 | Self::I64 | Self::F64 => 8,
         }
@@ -60,6 +61,7 @@ impl fmt::Display for DType {
             Self::U64 => "uint64",
             Self::I64 => "int64",
             Self::F64 => "float64",
+            Self::BF16 => "bfloat16",
         })
     }
 }
@@ -79,7 +81,7 @@ macro_rules! elements {
 }
 
 elements!(bool => Bool, u8 => U8, i8 => I8, u16 => U16, i16 => I16, u32 => U32, i32 => I32);
-elements!(f32 => F32, u64 => U64, i64 => I64, f64 => F64);
+elements!(f32 => F32, u64 => U64, i64 => I64, f64 => F64, half::bf16 => BF16);
 
 /// Little-endian numbers in row-major order, aligned for their type.
 ///

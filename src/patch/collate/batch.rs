@@ -1,77 +1,98 @@
 //! The shapes of a batch's tensors, and each item's place in them.
 
-use super::{Patches, TensorLayout, Tensors, levels, patchify};
+use super::{Info, Patches, Sink, TensorLayout, Tensors, levels, patchify};
 use crate::{Array, Content, DType, Error, Layout, Output, Padding, Recipe, RecipeRules, Size};
 
-/// The tensors for pictures of these sizes. `batch_axis` may be off for a single picture.
-pub(super) fn layout(
-    rules: &RecipeRules,
-    sizes: &[Size],
-    padding: Padding,
-    batch_axis: bool,
-) -> Result<Vec<TensorLayout>, Error> {
-    let size = sizes.first().copied().or(rules.fixed_size());
-    let size = size.unwrap_or(Size { width: 0, height: 0 });
-    if rules.layout == Layout::Image
-        && let Some(other) = sizes.iter().find(|&&other| other != size)
-    {
-        return Err(Error::Invalid(format!(
-            "pictures of {size} and {other} cannot share a batch; give the recipe a crop, or use \
-             a batch size of 1"
-        )));
-    }
-    let tokens = sizes.iter().map(|&size| rules.grid(size).tokens());
-    let length = match (rules.layout, rules.budget(), padding) {
-        (Layout::Packed { .. }, ..) => tokens.fold(0, u64::saturating_add),
-        (_, Some(budget), Padding::Budget) => budget.into(),
-        _ => tokens.max().unwrap_or(0),
-    };
-    let layout = |output: &Output| {
-        let (name, dtype) = (output.name.clone(), dtype(rules, output));
-        let mut shape = item_shape(rules, output.holds, size, length);
-        if batch_axis && !is_packed(rules, output) {
-            shape.insert(0, sizes.len() as u64);
-        }
-        if byte_len(dtype, &shape) > isize::MAX as u64 {
-            let why = format!("the tensor {name} would not fit in memory; use smaller batches");
-            return Err(Error::Invalid(why));
-        }
-        Ok(TensorLayout { name, dtype, shape: shape.iter().map(|&n| n as usize).collect() })
-    };
-    rules.tensors.iter().map(layout).collect()
-}
-
-/// Items, and the tensors that they are known to fit.
+/// The tensors that some items are known to fit.
 pub(super) struct Batch<'a> {
     rules: &'a RecipeRules,
-    items: &'a [&'a Patches],
+    /// The length that sequences are padded to.
+    length: u64,
     pub(super) layouts: Vec<TensorLayout>,
 }
 
 impl<'a> Batch<'a> {
-    pub(super) fn new(
+    pub(super) fn of(
         recipe: &'a Recipe,
-        items: &'a [&'a Patches],
+        items: &[&Patches],
         padding: Padding,
-        batch_axis: bool,
     ) -> Result<Self, Error> {
-        if let Some(index) = items.iter().position(|item| item.recipe() != recipe) {
-            return Err(Error::Invalid(format!("item {index} was made by another recipe")));
-        }
-        let (rules, sizes) = (recipe.rules(), Vec::from_iter(items.iter().map(|item| item.size())));
-        Ok(Self { rules, items, layouts: layout(rules, &sizes, padding, batch_axis)? })
+        (0..).zip(items).try_for_each(|(index, item)| item.check_recipe(recipe, index))?;
+        Self::new(recipe, &Vec::from_iter(items.iter().map(|item| item.info())), padding)
     }
 
-    pub(super) fn tensors(&self) -> Tensors {
+    pub(super) fn new(
+        recipe: &'a Recipe,
+        infos: &[&Info],
+        padding: Padding,
+    ) -> Result<Self, Error> {
+        Self::of_sizes(
+            recipe.rules(),
+            &Vec::from_iter(infos.iter().map(|info| info.crop.size())),
+            padding,
+        )
+    }
+
+    pub(super) fn of_sizes(
+        rules: &'a RecipeRules,
+        sizes: &[Size],
+        padding: Padding,
+    ) -> Result<Self, Error> {
+        let size = sizes.first().copied().or(rules.fixed_size());
+        let size = size.unwrap_or(Size { width: 0, height: 0 });
+        if rules.layout == Layout::Image
+            && let Some(other) = sizes.iter().find(|&&other| other != size)
+        {
+            return Err(Error::Invalid(format!(
+                "pictures of {size} and {other} cannot share a batch; give the recipe a crop, or use \
+                 a batch size of 1"
+            )));
+        }
+        let tokens = sizes.iter().map(|&size| rules.grid(size).tokens());
+        let length = match (rules.layout, rules.budget(), padding) {
+            (Layout::Packed { .. }, ..) => tokens.fold(0, u64::saturating_add),
+            (_, Some(budget), Padding::Budget) => budget.into(),
+            _ => tokens.max().unwrap_or(0),
+        };
+        let layout = |output: &Output| {
+            let (name, dtype) = (output.name.clone(), dtype(rules, output));
+            let mut shape = item_shape(rules, output.holds, size, length);
+            if !is_packed(rules, output) {
+                shape.insert(0, sizes.len() as u64);
+            }
+            if byte_len(dtype, &shape) > isize::MAX as u64 {
+                let why = format!("the tensor {name} would not fit in memory; use smaller batches");
+                return Err(Error::Invalid(why));
+            }
+            Ok(TensorLayout { name, dtype, shape: shape.iter().map(|&n| n as usize).collect() })
+        };
+        Ok(Self {
+            rules,
+            length,
+            layouts: rules.tensors.iter().map(layout).collect::<Result<_, _>>()?,
+        })
+    }
+
+    /// The same for a batch of one, with no axis for the batch.
+    pub(super) fn alone(mut self) -> Self {
+        for (layout, output) in self.layouts.iter_mut().zip(&self.rules.tensors) {
+            if !is_packed(self.rules, output) {
+                layout.shape.remove(0);
+            }
+        }
+        self
+    }
+
+    pub(super) fn tensors(&self, items: &[&Patches]) -> Tensors {
         let tensor = |(output, layout): (&Output, &TensorLayout)| {
             let mut array = Array::zeros(layout.dtype, layout.shape.clone());
-            self.write(output, array.bytes_mut(), |_zeros| ());
+            self.write(output, items, array.bytes_mut(), |_zeros| ());
             (layout.name.clone(), array)
         };
         Tensors(self.rules.tensors.iter().zip(&self.layouts).map(tensor).collect())
     }
 
-    pub(super) fn fill(&self, buffers: &mut [&mut [u8]]) -> Result<(), Error> {
+    pub(super) fn fill(&self, items: &[&Patches], buffers: &mut [&mut [u8]]) -> Result<(), Error> {
         let layouts = &self.layouts;
         if buffers.len() != layouts.len() {
             let (given, needed) = (buffers.len(), layouts.len());
@@ -85,23 +106,51 @@ impl<'a> Batch<'a> {
             }
         }
         for (buffer, output) in buffers.iter_mut().zip(&self.rules.tensors) {
-            self.write(output, buffer, |padding| padding.fill(0));
+            self.write(output, items, buffer, |padding| padding.fill(0));
         }
         Ok(())
     }
 
+    /// Gives `sink` one item's share of each tensor, by way of `buffer`.
+    pub(super) fn send(
+        &self,
+        item: &Patches,
+        buffer: &mut Vec<u8>,
+        sink: Sink<'_>,
+    ) -> Result<(), Error> {
+        for (index, output) in self.rules.tensors.iter().enumerate() {
+            let len = self.share(output, item);
+            if buffer.len() < len {
+                *buffer = vec![0; len];
+            }
+            self.write(output, &[item], &mut buffer[..len], |padding| padding.fill(0));
+            sink(index, &buffer[..len])?;
+        }
+        Ok(())
+    }
+
+    /// The bytes that `item` takes in a tensor, with its padding.
+    fn share(&self, output: &Output, item: &Patches) -> usize {
+        let length = if is_packed(self.rules, output) { item.grid().tokens() } else { self.length };
+        let shape = item_shape(self.rules, output.holds, item.size(), length);
+        byte_len(dtype(self.rules, output), &shape) as usize
+    }
+
     /// Writes one tensor, and hands each stretch of padding to `pad`.
-    fn write(&self, output: &Output, mut buffer: &mut [u8], pad: fn(&mut [u8])) {
+    fn write(
+        &self,
+        output: &Output,
+        items: &[&Patches],
+        mut buffer: &mut [u8],
+        pad: fn(&mut [u8]),
+    ) {
         let (rules, dtype) = (self.rules, dtype(self.rules, output));
         let levels = (dtype == DType::F32).then(|| levels::table(rules));
-        let stride = buffer.len() / self.items.len().max(1);
-        for item in self.items {
+        for item in items {
             let grid = item.grid();
             let shape = item_shape(rules, output.holds, item.size(), grid.tokens());
-            let used = byte_len(dtype, &shape) as usize;
-            let (slot, rest) =
-                buffer.split_at_mut(if is_packed(rules, output) { used } else { stride });
-            let (out, padding) = slot.split_at_mut(used);
+            let (slot, rest) = buffer.split_at_mut(self.share(output, item));
+            let (out, padding) = slot.split_at_mut(byte_len(dtype, &shape) as usize);
             let (rows, columns) = (grid.rows, grid.columns);
             match output.holds {
                 Content::Pixels => patchify::write(rules, item, levels.as_ref(), out),

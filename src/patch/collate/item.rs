@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Tensors, batch::Batch};
+use super::{TensorLayout, Tensors, batch::Batch};
+use crate::error::require;
 use crate::patch::plan::Plan;
-use crate::{Alpha, Grid, Padding, Recipe, Rect, Size};
+use crate::{Alpha, Error, Fault, Grid, Padding, Recipe, Rect, Size};
 
 /// One picture as the model will see it, and the recipe that makes tensors of it.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -110,9 +111,38 @@ impl Patches {
 
     /// This picture's tensors, padded to the budget, without a batch axis.
     pub fn tensors(&self) -> Tensors {
-        Batch::new(&self.recipe, &[self], Padding::Budget, false)
-            .expect("the plan checked their size")
-            .tensors()
+        self.alone().tensors(&[self])
+    }
+
+    /// The name, type and shape of each of [`Patches::tensors`]. Their bytes are those of a batch
+    /// of one.
+    pub fn layout(&self) -> Vec<TensorLayout> {
+        self.alone().layouts
+    }
+
+    /// Whether this item may join the batch that `first` began: see [`Recipe::joins`].
+    pub fn joins(&self, first: &Self) -> Result<(), Fault> {
+        self.recipe.joins(&first.info, &self.info)
+    }
+
+    /// All that the item holds beside its [`Info`], to send it elsewhere.
+    pub fn bytes(&self) -> &[u8] {
+        &self.pixels
+    }
+
+    /// The item that had this [`Patches::info`] and these [`Patches::bytes`].
+    pub fn from_parts(recipe: Arc<Recipe>, info: Info, bytes: Vec<u8>) -> Result<Self, Error> {
+        let item = Self { recipe, info, pixels: bytes };
+        require(item.is_consistent(), "the pixels do not fit their recipe").map(|()| item)
+    }
+
+    pub(super) fn check_recipe(&self, recipe: &Recipe, index: usize) -> Result<(), Error> {
+        require(*self.recipe == *recipe, format_args!("item {index} was made by another recipe"))
+    }
+
+    fn alone(&self) -> Batch<'_> {
+        let batch = Batch::new(&self.recipe, &[&self.info], Padding::Budget);
+        batch.expect("the plan checked their size").alone()
     }
 
     fn is_consistent(&self) -> bool {
@@ -143,10 +173,9 @@ struct Unchecked {
 }
 
 impl TryFrom<Unchecked> for Patches {
-    type Error = &'static str;
+    type Error = Error;
 
     fn try_from(Unchecked { recipe, info, pixels }: Unchecked) -> Result<Self, Self::Error> {
-        let item = Self { recipe, info, pixels };
-        if item.is_consistent() { Ok(item) } else { Err("the pixels do not fit their recipe") }
+        Self::from_parts(recipe, info, pixels)
     }
 }

@@ -1,6 +1,7 @@
 //! Items to tensors, and back: cutting into patches, normalising and padding.
 
 mod batch;
+mod collator;
 mod item;
 mod levels;
 mod patchify;
@@ -8,6 +9,7 @@ mod picture;
 mod tensors;
 
 pub(crate) use batch::item_bytes;
+pub use collator::{Collator, Sink};
 pub(crate) use item::Applied;
 pub use item::{Info, Patches};
 pub use picture::Picture;
@@ -15,10 +17,24 @@ pub use tensors::{TensorLayout, TensorView, Tensors};
 
 use std::borrow::Borrow;
 
-use crate::{Error, Padding, Recipe, Size};
+use crate::{Error, Fault, Layout, Padding, Recipe, Size, Stage};
 use batch::Batch;
 
 impl Recipe {
+    /// Whether an item may join the batch that `first` began. One that may not fails alone, at
+    /// [`Stage::Resize`].
+    pub fn joins(&self, first: &Info, item: &Info) -> Result<(), Fault> {
+        let (size, other) = (first.crop.size(), item.crop.size());
+        if self.rules().layout != Layout::Image || size == other {
+            return Ok(());
+        }
+        let why = format!(
+            "pictures of {size} and {other} cannot share a batch; give the recipe a crop, or use \
+             a batch size of 1"
+        );
+        Err(Fault::new(Stage::Resize, why))
+    }
+
     /// Joins items that this recipe made into one batch of tensors.
     ///
     /// It fails if another recipe made one of them, or if they are whole pictures of unequal size.
@@ -27,7 +43,8 @@ impl Recipe {
         items: &[impl Borrow<Patches>],
         padding: Padding,
     ) -> Result<Tensors, Error> {
-        Ok(Batch::new(self, &borrowed(items), padding, true)?.tensors())
+        let items = borrowed(items);
+        Ok(Batch::of(self, &items, padding)?.tensors(&items))
     }
 
     /// The name, type and shape of each tensor that [`Recipe::collate`] would make.
@@ -36,7 +53,7 @@ impl Recipe {
         items: &[impl Borrow<Patches>],
         padding: Padding,
     ) -> Result<Vec<TensorLayout>, Error> {
-        Ok(Batch::new(self, &borrowed(items), padding, true)?.layouts)
+        Ok(Batch::of(self, &borrowed(items), padding)?.layouts)
     }
 
     /// [`Recipe::layout`] from each item's [`Patches::size`] alone.
@@ -45,7 +62,7 @@ impl Recipe {
         sizes: &[Size],
         padding: Padding,
     ) -> Result<Vec<TensorLayout>, Error> {
-        batch::layout(self.rules(), sizes, padding, true)
+        Ok(Batch::of_sizes(self.rules(), sizes, padding)?.layouts)
     }
 
     /// Collates into the caller's memory: one buffer per tensor of [`Recipe::layout`], in its
@@ -57,7 +74,8 @@ impl Recipe {
         padding: Padding,
         buffers: &mut [&mut [u8]],
     ) -> Result<(), Error> {
-        Batch::new(self, &borrowed(items), padding, true)?.fill(buffers)
+        let items = borrowed(items);
+        Batch::of(self, &items, padding)?.fill(&items, buffers)
     }
 }
 

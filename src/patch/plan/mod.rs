@@ -66,8 +66,7 @@ impl Plan {
         limits: &Limits,
     ) -> Result<Self, Fault> {
         let rules = recipe.rules();
-        let orientation =
-            if rules.exif && (1..=8).contains(&orientation) { orientation } else { 1 };
+        let orientation = if (1..=8).contains(&orientation) { orientation } else { 1 };
         let (width, height) = if orientation >= 5 { (stored.1, stored.0) } else { stored };
         let upright = Size { width, height };
         check_not_empty(upright)?;

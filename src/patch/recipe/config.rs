@@ -38,9 +38,28 @@ pub(super) fn is_config(value: &Value) -> bool {
     has(&CLASS_KEYS) || !has(&["version", "base", "layout", "tensors"])
 }
 
-/// Reads a `preprocessor_config.json`, with the model's `config.json` if there is one.
-pub(super) fn read(config: &Value, model: Option<&Value>) -> Result<RecipeRules, Error> {
-    if config.get("pretrained_cfg").is_some() {
+/// The model's other files: its `processor_config.json` and its `config.json`.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Around<'a> {
+    #[expect(dead_code)]
+    pub(super) processor: Option<&'a Value>,
+    pub(super) model: Option<&'a Value>,
+}
+
+pub(super) fn is_timm(config: &Value) -> bool {
+    config.get("pretrained_cfg").is_some()
+}
+
+/// Whether a model's `config.json` has any sign of vision.
+pub(super) fn takes_pictures(model: &Value) -> bool {
+    let mut keys = model.as_object().into_iter().flat_map(|keys| keys.keys());
+    let signs = ["vision", "visual", "image", "backbone", "num_channels"];
+    keys.any(|key| signs.iter().any(|sign| key.contains(sign)))
+}
+
+/// Reads a `preprocessor_config.json`.
+pub(super) fn read(config: &Value, Around { model, .. }: Around) -> Result<RecipeRules, Error> {
+    if is_timm(config) {
         return timm(config);
     }
     let config = config.get("image_processor").unwrap_or(config);

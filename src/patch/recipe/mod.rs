@@ -7,11 +7,13 @@ mod family;
 mod fields;
 #[cfg(feature = "threads")]
 mod file;
+mod folder;
 mod named;
 mod rules;
 mod saved;
 mod validate;
 
+pub use folder::ReadFile;
 pub use rules::*;
 
 use serde_json::Value;
@@ -64,12 +66,13 @@ impl Recipe {
     pub fn from_config(text: &str, model_config: Option<&str>) -> Result<Self, Error> {
         let model = model_config.map(fields::parse).transpose();
         let model = model.map_err(|error| Error::Invalid(format!("config.json is {error}")))?;
-        Self::from_value(&fields::parse(text)?, model.as_ref())
+        let around = config::Around { processor: None, model: model.as_ref() };
+        Self::from_value(&fields::parse(text)?, around, None)
     }
 
-    fn from_value(value: &Value, model: Option<&Value>) -> Result<Self, Error> {
-        let is_config = config::is_config(value);
-        Self::checked(if is_config { config::read(value, model) } else { saved::read(value) }?)
+    fn from_value(json: &Value, around: config::Around, base: Option<Self>) -> Result<Self, Error> {
+        let is_config = config::is_config(json);
+        Self::checked(if is_config { config::read(json, around) } else { saved::read(json, base) }?)
     }
 
     /// The recipe as versioned JSON, with every rule written out.

@@ -70,6 +70,15 @@ impl RecipeRules {
         }
     }
 
+    pub(crate) fn pads_sequences(&self) -> bool {
+        matches!(self.layout, Layout::Patches { .. })
+    }
+
+    /// Whether an item's bytes depend on the rest of its batch.
+    pub(crate) fn pads_to_batch(&self, padding: Padding) -> bool {
+        self.pads_sequences() && (padding == Padding::Longest || self.budget().is_none())
+    }
+
     /// The whole patches in a picture of this size.
     pub(crate) fn grid(&self, size: Size) -> Grid {
         Grid { rows: size.height / self.patch_size, columns: size.width / self.patch_size }

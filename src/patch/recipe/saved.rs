@@ -21,15 +21,20 @@ pub(super) fn write(rules: &RecipeRules) -> String {
     serde_json::to_string_pretty(&Saved { version: VERSION, rules }).expect("rules are plain data")
 }
 
-/// Reads a saved recipe. The keys that it leaves out come from its `base`.
-pub(super) fn read(value: &Value) -> Result<RecipeRules, Error> {
+/// The recipe's `base`, if only a host can find it.
+pub(super) fn outside_base(value: &Value) -> Option<&str> {
+    value.get("base")?.as_str().filter(|base| !Recipe::NAMES.contains(base))
+}
+
+/// Reads a saved recipe. The keys that it leaves out come from its base, which may be `outside`.
+pub(super) fn read(value: &Value, outside: Option<Recipe>) -> Result<RecipeRules, Error> {
     let mut saved = Field::root(value).object()?;
     let version = saved.need("version")?;
     if version.whole::<u32>()? != VERSION {
         return Err(version.refuse("this patchfeed reads recipes of version 1"));
     }
     let mut rules = match saved.take("base") {
-        Some(base) => Recipe::named(base.text()?)?.0,
+        Some(base) => outside.map_or_else(|| Recipe::named(base.text()?), Ok)?.0,
         None => named::jtp3(),
     };
     saved.read("name", &mut rules.name, |name| name.text().map(String::from))?;
@@ -137,7 +142,7 @@ impl Serialize for Recipe {
 impl<'de> Deserialize<'de> for Recipe {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let recipe = if deserializer.is_human_readable() {
-            Self::from_value(&Value::deserialize(deserializer)?, None)
+            Self::from_value(&Value::deserialize(deserializer)?, Default::default(), None)
         } else {
             Self::from_json(&String::deserialize(deserializer)?)
         };
