@@ -1,1 +1,35 @@
-//! Stores: they give bytes, whole or by range.
+//! Stores: they give bytes, whole or by range, from files, HTTP, the model hub and S3.
+//!
+//! A read is one attempt, whose fault has the kind that tells `schedule` whether to try again. What
+//! a location, a reply or a hub name means is decided without I/O, so that JavaScript, which reads
+//! for itself, keeps the same rules.
+
+#[cfg(feature = "threads")]
+mod body;
+#[cfg(feature = "threads")]
+mod file;
+pub(crate) mod host;
+#[cfg(feature = "http")]
+mod http;
+pub(crate) mod hub;
+pub(crate) mod key;
+mod location;
+#[cfg(feature = "threads")]
+pub(crate) mod machine;
+#[cfg(feature = "threads")]
+mod read;
+#[cfg(feature = "threads")]
+#[cfg_attr(not(feature = "http"), path = "no_remote.rs")]
+mod remote;
+pub(crate) mod reply;
+mod stored;
+pub(crate) mod url;
+mod version;
+
+#[cfg(feature = "threads")]
+pub use body::Body;
+pub(crate) use host::Host;
+pub(crate) use location::Address;
+pub use location::Location;
+pub use stored::StoredFile;
+pub(crate) use version::Version;

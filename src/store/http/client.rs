@@ -1,0 +1,119 @@
+//! Connections: TLS, proxies and time-outs. One call is one request.
+
+use std::env;
+use std::io::{self, Read};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use ureq::http::{self, Uri};
+use ureq::tls::{Certificate, RootCerts, TlsConfig};
+use ureq::{Agent, AsSendBody, BodyReader, Proxy};
+
+use crate::store::body::Flow;
+use crate::store::reply::unreachable;
+use crate::{Fault, Kind, Stage};
+
+/// How long a server may take to accept a connection, or stay silent on one.
+const PATIENCE: Duration = Duration::from_secs(30);
+/// More than the reads that a loader has in flight, so that each finds a connection open.
+const IDLE_CONNECTIONS: usize = 128;
+
+/// Sends the request as it is, and follows no redirect.
+pub(in crate::store) fn send(
+    request: http::Request<impl AsSendBody>,
+) -> Result<http::Response<Download>, Fault> {
+    let response = agent(request.uri())?.run(request).map_err(explain)?;
+    Ok(response.map(|body| Download(body.into_reader())))
+}
+
+/// A reply's body.
+pub(in crate::store) struct Download(BodyReader<'static>);
+
+impl Read for Download {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).map_err(|error| match error.kind() {
+            io::ErrorKind::Interrupted => error,
+            _ => io::Error::other(explain(error.into())),
+        })
+    }
+}
+
+impl Flow for Download {}
+
+fn agent(uri: &Uri) -> Result<&'static Agent, Fault> {
+    static AGENTS: [[OnceLock<Result<Agent, Fault>>; 2]; 2] =
+        [const { [const { OnceLock::new() }; 2] }; 2];
+    let secure = uri.scheme_str() == Some("https");
+    let direct = Proxy::try_from_env().is_some_and(|any| any.is_no_proxy(uri));
+    let agent = AGENTS[usize::from(secure)][usize::from(direct)].get_or_init(|| {
+        let proxy = if direct { None } else { proxy(secure)? };
+        let config = Agent::config_builder()
+            .tls_config(tls(secure || proxy.is_some()))
+            .proxy(proxy)
+            .user_agent(concat!("patchfeed/", env!("CARGO_PKG_VERSION")))
+            .accept_encoding("identity")
+            .http_status_as_error(false)
+            .max_redirects(0)
+            .timeout_connect(Some(PATIENCE))
+            .timeout_per_read(Some(PATIENCE))
+            .timeout_per_write(Some(PATIENCE))
+            .max_idle_connections(IDLE_CONNECTIONS)
+            .max_idle_connections_per_host(IDLE_CONNECTIONS);
+        Ok(config.build().into())
+    });
+    agent.as_ref().map_err(Fault::clone)
+}
+
+/// Each scheme has its own variable, as in curl and Python. ureq would use any of them for both.
+fn proxy(secure: bool) -> Result<Option<Proxy>, Fault> {
+    let own = if secure { ["https_proxy", "HTTPS_PROXY"] } else { ["http_proxy", "HTTP_PROXY"] };
+    let set = |name| Some((name, env::var(name).ok().filter(|value| !value.is_empty())?));
+    let Some((name, url)) = own.into_iter().chain(["all_proxy", "ALL_PROXY"]).find_map(set) else {
+        return Ok(None);
+    };
+    let proxy = Proxy::new(&url).map_err(|_| format!("{name} is not the URL of a proxy"));
+    proxy.map(Some).map_err(|why| Fault::new(Stage::Read, why))
+}
+
+/// The roots are the system's, or those of `SSL_CERT_FILE` and `SSL_CERT_DIR`.
+fn tls(needs_roots: bool) -> TlsConfig {
+    let found = if needs_roots { rustls_native_certs::load_native_certs().certs } else { vec![] };
+    let roots: Vec<_> = found.iter().map(|root| Certificate::from_der(root).to_owned()).collect();
+    #[allow(deprecated, reason = "aws-lc adds post-quantum key exchange, and a far longer build")]
+    let ciphers = rustls::crypto::ring::default_provider();
+    TlsConfig::builder()
+        .unversioned_rustls_crypto_provider(Arc::new(ciphers))
+        .root_certs(RootCerts::new_with_certs(&roots))
+        .build()
+}
+
+/// Some of ureq's own messages quote the URL, with its secrets.
+fn explain(error: ureq::Error) -> Fault {
+    use ureq::Error::*;
+    match error {
+        Timeout(_) => {
+            let why = format!("the server was silent for {} s", PATIENCE.as_secs());
+            Fault::new(Stage::Read, why).of(Kind::TimedOut)
+        }
+        Io(error) => match error.downcast() {
+            Ok(refusal) => explain(Rustls(refusal)),
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                unreachable("the reply broke off")
+            }
+            Err(error) => unreachable(format!("the connection failed: {error}")),
+        },
+        Rustls(refusal @ rustls::Error::InvalidCertificate(_)) => {
+            let why = format!("{refusal}; SSL_CERT_FILE names the certificates to trust");
+            Fault::new(Stage::Read, why).of(Kind::Denied)
+        }
+        HostNotFound | ConnectionFailed | ConnectProxyFailed(_) | Protocol(_) | Rustls(_) => {
+            unreachable(format!("the connection failed: {error}"))
+        }
+        BadUri(_) | Http(_) => bad_request(),
+        _ => Fault::new(Stage::Read, error),
+    }
+}
+
+pub(in crate::store) fn bad_request() -> Fault {
+    Fault::new(Stage::Read, "the URL, or its token, has characters that HTTP does not allow")
+}

@@ -1,0 +1,225 @@
+//! Where a file is, and whether credentials may go there.
+
+use std::borrow::Cow;
+use std::ffi::OsStr;
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::key::path_key;
+use super::url::{self, Scheme, Url};
+use crate::{Fault, Kind, Stage};
+
+/// A path, or an `http://`, `https://`, `s3://` or `hf://` URL.
+///
+/// It displays as its key, which leaves out a URL's password and signature. Its serde form keeps
+/// them, so that a worker process can read it.
+///
+/// ```
+/// use patchfeed::Location;
+///
+/// let table = Location::new("https://me:secret@example.com/birds/train.csv");
+/// assert_eq!(table.named_inside("wren 1.jpg")?.to_string(), "https://example.com/birds/wren%201.jpg");
+/// assert!(table.named_inside("/etc/passwd").is_err());
+/// # Ok::<(), patchfeed::Fault>(())
+/// ```
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Location(Place);
+
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+enum Place {
+    Path(#[cfg_attr(any(unix, windows), serde(with = "any_path"))] PathBuf),
+    Url { text: String, trusted: bool },
+}
+
+/// A location as a store takes it.
+pub(crate) enum Address<'a> {
+    Path(&'a Path),
+    Url(Url<'a>),
+}
+
+impl Location {
+    /// What a user named: a URL if it starts as one, and otherwise a path.
+    pub fn new(name: impl AsRef<OsStr>) -> Self {
+        let name = name.as_ref();
+        match name.to_str().filter(|text| Url::split(text).is_some()) {
+            Some(text) => Self(Place::Url { text: text.into(), trusted: true }),
+            None => Self(Place::Path(name.into())),
+        }
+    }
+
+    /// The path, if it is local.
+    pub fn as_path(&self) -> Option<&Path> {
+        match &self.0 {
+            Place::Path(path) => Some(path),
+            Place::Url { .. } => None,
+        }
+    }
+
+    /// The whole URL, secrets included, if it is remote.
+    pub fn as_url(&self) -> Option<&str> {
+        match &self.0 {
+            Place::Path(_) => None,
+            Place::Url { text, .. } => Some(text),
+        }
+    }
+
+    /// Whether the user's credentials may go with a request: not if a dataset named the URL.
+    pub fn is_trusted(&self) -> bool {
+        !matches!(self.0, Place::Url { trusted: false, .. })
+    }
+
+    /// The last part of the path, without a URL's escapes and query.
+    pub fn file_name(&self) -> Cow<'_, str> {
+        match self.address() {
+            Address::Path(path) => path.file_name().unwrap_or_default().to_string_lossy(),
+            Address::Url(url) => url.decode(split_last(url.path).1),
+        }
+    }
+
+    /// The folder that holds it.
+    pub fn parent(&self) -> Self {
+        match self.address() {
+            Address::Path(path) => path.parent().unwrap_or(path).into(),
+            Address::Url(url) => self.with_url(url.with_path(split_last(url.path).0)),
+        }
+    }
+
+    /// The file at `path` under this folder. `path` has names as files have them, between slashes.
+    pub fn join(&self, path: &str) -> Self {
+        match self.address() {
+            Address::Path(folder) => folder.join(path).into(),
+            Address::Url(url) => {
+                let names: Vec<_> = path.split('/').map(|name| url.encode(name)).collect();
+                let folder = url.path.strip_suffix('/').unwrap_or(url.path);
+                self.with_url(url.with_path(&format!("{folder}/{}", names.join("/"))))
+            }
+        }
+    }
+
+    /// As [`join`](Self::join), but a URL's query goes with it, since it may hold a signature.
+    pub(crate) fn join_as(&self, name: &str, signed: &Self) -> Self {
+        match (self.join(name).0, signed.address()) {
+            (Place::Url { text, .. }, Address::Url(Url { query: Some(query), .. })) => {
+                self.with_url(format!("{text}?{query}"))
+            }
+            (joined, _) => Self(joined),
+        }
+    }
+
+    /// The file that this one, a table, means by `name`: a URL, or a path from the table's folder.
+    ///
+    /// Such a URL gets no credentials. A remote table cannot name local files, and its paths cannot
+    /// leave its server, bucket or repository.
+    pub fn named_inside(&self, name: &str) -> Result<Self, Fault> {
+        if Url::split(name).is_some() {
+            return Ok(Self(Place::Url { text: name.into(), trusted: false }));
+        }
+        let file_url = url::strip_scheme(name, "file://");
+        let refuse = |why| Fault::new(Stage::Read, why).of(Kind::Denied);
+        let Address::Url(url) = self.address() else {
+            return Ok(self.parent().join(&file_url.map_or(name.into(), url::decode)));
+        };
+        if file_url.is_some() || is_absolute(name) {
+            return Err(refuse("a remote file cannot name a local one"));
+        }
+        // The path starts with a slash, and on the hub with an owner and a name.
+        let root = if url.scheme == Scheme::Hub { 3 } else { 1 };
+        let mut parts: Vec<_> = split_last(url.path).0.split('/').map(Cow::from).collect();
+        for part in name.split('/') {
+            match part {
+                "" | "." => {}
+                ".." if parts.len() > root => drop(parts.pop()),
+                ".." => return Err(refuse("the path leaves its server, bucket or repository")),
+                _ => parts.push(url.encode(part)),
+            }
+        }
+        Ok(self.with_url(url.with_path(&parts.join("/"))))
+    }
+
+    pub(crate) fn address(&self) -> Address<'_> {
+        match &self.0 {
+            Place::Path(path) => Address::Path(path),
+            Place::Url { text, .. } => {
+                Url::split(text).map_or(Address::Path(Path::new(text)), Address::Url)
+            }
+        }
+    }
+
+    fn with_url(&self, text: String) -> Self {
+        Self(Place::Url { text, trusted: self.is_trusted() })
+    }
+}
+
+/// The folder and the last name of a URL's path.
+fn split_last(path: &str) -> (&str, &str) {
+    path.trim_end_matches('/').rsplit_once('/').unwrap_or_default()
+}
+
+/// On any system, since the table may come from another.
+fn is_absolute(path: &str) -> bool {
+    matches!(path.as_bytes(), [b'/' | b'\\', ..] | [_, b':', b'/' | b'\\', ..])
+}
+
+impl From<PathBuf> for Location {
+    fn from(path: PathBuf) -> Self {
+        Self(Place::Path(path))
+    }
+}
+
+impl From<&Path> for Location {
+    fn from(path: &Path) -> Self {
+        path.to_owned().into()
+    }
+}
+
+impl From<&PathBuf> for Location {
+    fn from(path: &PathBuf) -> Self {
+        path.clone().into()
+    }
+}
+
+impl From<&str> for Location {
+    fn from(name: &str) -> Self {
+        Self::new(name)
+    }
+}
+
+impl From<String> for Location {
+    fn from(name: String) -> Self {
+        Self::new(name)
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.address() {
+            Address::Path(path) => f.write_str(&path_key(path)),
+            Address::Url(url) => url.fmt(f),
+        }
+    }
+}
+
+impl fmt::Debug for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Location").field(&self.to_string()).finish()
+    }
+}
+
+/// Serde refuses a path that is not UTF-8, but takes any `OsString`.
+#[cfg(any(unix, windows))]
+mod any_path {
+    use std::ffi::OsString;
+    use std::path::{Path, PathBuf};
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+        path.as_os_str().serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PathBuf, D::Error> {
+        OsString::deserialize(deserializer).map(PathBuf::from)
+    }
+}

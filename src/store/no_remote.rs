@@ -1,0 +1,33 @@
+//! What stands for `remote` without the feature `http`.
+
+use std::ops::Range;
+
+use super::Location;
+use super::body::{Body, not_built};
+use super::url::Url;
+use super::version::Version;
+use crate::Fault;
+
+pub(super) enum Remote {}
+
+impl Remote {
+    pub fn new(_: &Location, _: Url<'_>) -> Result<Self, Fault> {
+        Err(not_built("http"))
+    }
+
+    pub fn whole(&self) -> Result<Body, Fault> {
+        match *self {}
+    }
+
+    pub fn version(&self) -> Result<Version, Fault> {
+        match *self {}
+    }
+
+    pub fn range(&self, _: &Version, _: Range<u64>) -> Result<Body, Fault> {
+        match *self {}
+    }
+
+    pub fn list(&self) -> Result<Vec<String>, Fault> {
+        match *self {}
+    }
+}

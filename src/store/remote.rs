@@ -1,0 +1,139 @@
+//! Reading a URL, from the store that its scheme names.
+
+use std::fmt;
+use std::ops::Range;
+
+use super::body::{Body, unsupported};
+use super::http::ranges;
+use super::http::request::{self, Response};
+use super::hub::files::OnHub;
+use super::url::{Scheme, Url};
+use super::version::Version;
+use super::{Location, file};
+use crate::{Fault, Kind, Stage};
+
+/// The most files that a remote folder may have.
+const MAX_LISTED_FILES: usize = 20_000_000;
+/// Pages hold a thousand files, or fewer.
+const MAX_PAGES: usize = 100_000;
+pub(super) const MAX_PAGE_BYTES: u64 = 64 << 20;
+
+/// Part of a folder's list of files.
+#[derive(Default)]
+pub(super) struct Page {
+    pub paths: Vec<String>,
+    /// What asks for the page after it.
+    pub next: Option<String>,
+}
+
+/// A location in a remote store.
+pub(super) struct Remote<'a> {
+    location: &'a Location,
+    store: Store<'a>,
+}
+
+enum Store<'a> {
+    Web(&'a str),
+    Hub(OnHub),
+}
+
+impl<'a> Remote<'a> {
+    pub fn new(location: &'a Location, url: Url<'a>) -> Result<Self, Fault> {
+        let store = match url.scheme {
+            Scheme::Http | Scheme::Https => Store::Web(url.text),
+            Scheme::Hub => Store::Hub(OnHub::new(url.text, location.is_trusted())?),
+            Scheme::S3 => return Err(super::body::not_built("s3")),
+        };
+        Ok(Self { location, store })
+    }
+
+    pub fn whole(&self) -> Result<Body, Fault> {
+        match self.local()? {
+            Some(path) => file::whole(&path),
+            None => {
+                let response = self.ask(None)?;
+                response.reply.check()?;
+                response.into_body()
+            }
+        }
+    }
+
+    pub fn version(&self) -> Result<Version, Fault> {
+        match self.local()? {
+            Some(path) => file::version(&path),
+            None => ranges::version(self.location, |range| self.ask(range)),
+        }
+    }
+
+    pub fn range(&self, version: &Version, range: Range<u64>) -> Result<Body, Fault> {
+        match self.local()? {
+            Some(path) => file::range(&path, version, range),
+            None => ranges::range(self.location, version, range, |range| self.ask(range)),
+        }
+    }
+
+    pub fn list(&self) -> Result<Vec<String>, Fault> {
+        let (mut paths, mut next) = (Vec::new(), None);
+        for _ in 0..MAX_PAGES {
+            let page = self.page(next.as_deref())?;
+            paths.extend(page.paths);
+            if page.next.is_none() {
+                paths.sort_unstable();
+                return Ok(paths);
+            } else if page.next == next {
+                return Err(bad_page("a page names itself as the next"));
+            } else if paths.len() > MAX_LISTED_FILES {
+                break;
+            }
+            next = page.next;
+        }
+        let why = format!("the list has over {MAX_LISTED_FILES} files or {MAX_PAGES} pages");
+        Err(Fault::new(Stage::Limits, why))
+    }
+
+    /// The file that stands in for it.
+    fn local(&self) -> Result<Option<std::path::PathBuf>, Fault> {
+        if let Store::Hub(on_hub) = &self.store { on_hub.offline_path() } else { Ok(None) }
+    }
+
+    fn ask(&self, range: Option<&str>) -> Result<Response, Fault> {
+        let response = match &self.store {
+            Store::Web(url) => {
+                return accept(request::get(url, Default::default(), range)?, |got| {
+                    got.reply.check()
+                });
+            }
+            Store::Hub(on_hub) => on_hub.ask(range),
+        };
+        response.map_err(|fault| match fault.kind {
+            Kind::Denied | Kind::NotFound if !self.location.is_trusted() => {
+                fault.within("asked without credentials, since a dataset names it")
+            }
+            _ => fault,
+        })
+    }
+
+    fn page(&self, next: Option<&str>) -> Result<Page, Fault> {
+        match &self.store {
+            Store::Web(_) => {
+                Err(unsupported("HTTP cannot list a folder; name its files, as in {00..99}.tar"))
+            }
+            Store::Hub(on_hub) => on_hub.page(next),
+        }
+    }
+}
+
+/// Lets a 416 pass, since what it means depends on the range. `check` judges any other reply.
+pub(super) fn accept(
+    mut response: Response,
+    check: impl FnOnce(&mut Response) -> Result<(), Fault>,
+) -> Result<Response, Fault> {
+    if response.reply.status != 416 {
+        check(&mut response)?;
+    }
+    Ok(response)
+}
+
+pub(super) fn bad_page(why: impl fmt::Display) -> Fault {
+    Fault::new(Stage::Read, format!("the list of files cannot be read: {why}")).of(Kind::Damaged)
+}
