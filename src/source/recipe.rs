@@ -1,0 +1,129 @@
+//! Finds a recipe, wherever it is: `store` gives the files, and `patch` says what they mean.
+
+use crate::store::host::{Credentials, Found, Get, text_of, unreadable};
+use crate::store::hub::HubName;
+use crate::store::hub::model::read_model;
+use crate::store::url::Scheme;
+use crate::store::{Address, Host};
+use crate::{Error, Fault, Kind, Location, Recipe, Stage};
+
+/// How many recipe files may stand on each other, which ends a circle of them.
+const MAX_BASES: usize = 8;
+
+/// [`Recipe::resolve`], on any host.
+pub(crate) fn resolve(location: &Location, host: &mut impl Host) -> Result<Recipe, Error> {
+    let Some(path) = location.as_path() else { return open(location, MAX_BASES, host) };
+    match path.to_str() {
+        Some(name) if Recipe::NAMES.contains(&name) => Recipe::named(name),
+        _ if host.exists(path).is_none() => Err(Error::Invalid(format!(
+            "the recipe {path:?} is not a file, a model folder or one of {}; a model on the hub \
+             is hf://OWNER/NAME",
+            Recipe::NAMES.join(", ")
+        ))),
+        _ => open(location, MAX_BASES, host),
+    }
+}
+
+/// A recipe's text that came from no file. A path in its `base` is relative to `here`, a file.
+pub(crate) fn from_text(
+    text: &str,
+    here: &Location,
+    host: &mut impl Host,
+) -> Result<Recipe, Error> {
+    let base = base_of(text, here, MAX_BASES, host)?;
+    Recipe::from_file("", text, &mut |_| Ok(None), base)
+}
+
+fn open(location: &Location, bases: usize, host: &mut impl Host) -> Result<Recipe, Error> {
+    let is_json = location.file_name().to_ascii_lowercase().ends_with(".json");
+    let recipe = match location.address() {
+        Address::Url(url) if url.scheme == Scheme::Hub => HubName::parse(url.text)
+            .map_err(|fault| Error::Invalid(fault.message))
+            .and_then(|name| read_model(&name, host, Recipe::from_model)),
+        Address::Url(url) if !url.scheme.is_web() => {
+            Err(Error::Invalid("a recipe is read from a path, an HTTP URL or the hub".into()))
+        }
+        Address::Url(_) if !is_json => open_folder(location, host),
+        Address::Path(path) if host.exists(path) == Some(Found::Folder) => {
+            open_folder(location, host)
+        }
+        _ => open_file(location, bases, host),
+    };
+    recipe.map_err(|error| match error {
+        Error::Io(why) => Error::Io(format!("{location}: {why}")),
+        error => Error::Invalid(format!("{location}: {error}")),
+    })
+}
+
+fn open_folder(folder: &Location, host: &mut impl Host) -> Result<Recipe, Error> {
+    // Where all is refused, the refusal says more than that there are no configs.
+    let mut refusal = None;
+    let mut found_any = false;
+    let recipe = Recipe::from_model(&mut |name| {
+        let found = read(&folder.join_as(name, folder), host);
+        found_any |= found.is_ok();
+        refusal = found.as_ref().err().filter(|fault| fault.kind == Kind::Denied).cloned();
+        optional(name, found, folder, host)
+    });
+    refusal.filter(|_| !found_any).map_or(recipe, |fault| Err(unreadable(fault)))
+}
+
+fn open_file(file: &Location, bases: usize, host: &mut impl Host) -> Result<Recipe, Error> {
+    let bytes = read(file, host).map_err(unreadable)?;
+    let text = host.text(&bytes)?;
+    let base = base_of(&text, file, bases, host)?;
+    let beside = &mut |name| {
+        let found = read(&file.parent().join_as(name, file), host);
+        optional(name, found, file, host)
+    };
+    Recipe::from_file(&file.file_name(), &text, beside, base)
+}
+
+fn base_of(
+    text: &str,
+    file: &Location,
+    bases: usize,
+    host: &mut impl Host,
+) -> Result<Option<Recipe>, Error> {
+    let Some(base) = Recipe::base_of(text) else { return Ok(None) };
+    let too_deep = || Error::Invalid(format!("base leads through over {MAX_BASES} files"));
+    let left = bases.checked_sub(1).ok_or_else(too_deep)?;
+    let base = file.named_inside(&base).map_err(|fault| unreadable(fault.within("base")))?;
+    if base.as_path().is_some_and(|path| host.exists(path).is_none()) {
+        let names = Recipe::NAMES.join(", ");
+        return Err(Error::Invalid(format!(
+            "base: {base} is not a file, a model folder or one of {names}"
+        )));
+    }
+    open(&base, left, host).map(Some)
+}
+
+fn read(file: &Location, host: &mut impl Host) -> Result<Vec<u8>, Fault> {
+    let url = match file.address() {
+        Address::Path(path) => return host.read(path),
+        Address::Url(url) => url.text,
+    };
+    let credentials = if file.is_trusted() { Credentials::Callers } else { Credentials::None };
+    let (reply, bytes) = host.get(Get { url, credentials, patient: true })?;
+    reply.check()?;
+    // The server of a one-page site answers every path with that page.
+    match bytes.trim_ascii_start().starts_with(b"<") {
+        true => Err(Fault::new(Stage::Read, "the server sent a web page").of(Kind::NotFound)),
+        false => Ok(bytes),
+    }
+}
+
+/// The text of a file that a model need not have. A bucket answers 403 for a missing one.
+fn optional(
+    name: &str,
+    found: Result<Vec<u8>, Fault>,
+    near: &Location,
+    host: &impl Host,
+) -> Result<Option<String>, Error> {
+    match found {
+        Ok(bytes) => text_of(name, Some(bytes), host),
+        Err(Fault { kind: Kind::NotFound, .. }) => Ok(None),
+        Err(Fault { kind: Kind::Denied, .. }) if near.as_url().is_some() => Ok(None),
+        Err(fault) => Err(unreadable(fault.within(name))),
+    }
+}
