@@ -228,6 +228,12 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
+impl Error {
+    pub(crate) fn collate(epoch: u64, fault: &Fault) -> Self {
+        Self::Collate(format!("in epoch {epoch}: {}", fault.message))
+    }
+}
+
 /// Refuses an option unless `holds`.
 pub(crate) fn require(holds: bool, otherwise: impl fmt::Display) -> Result<(), Error> {
     if holds { Ok(()) } else { Err(Error::Invalid(otherwise.to_string())) }

@@ -24,10 +24,8 @@ mod error;
 mod export;
 mod load;
 mod patch;
-#[cfg(feature = "threads")]
 mod run;
 mod schedule;
-#[cfg(feature = "threads")]
 mod source;
 mod store;
 #[cfg(feature = "wasm")]
@@ -43,10 +41,8 @@ pub use error::*;
 pub use export::*;
 pub use load::*;
 pub use patch::*;
-#[cfg(feature = "threads")]
 pub use run::*;
-pub use schedule::*;
-#[cfg(feature = "threads")]
+pub use schedule::{Batch, Launch, Order, Position, Shard, Single, Stats, Weights};
 pub use source::*;
 #[allow(unused_imports)]
 pub use store::*;

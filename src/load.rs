@@ -1,8 +1,11 @@
-//! The trait that makes a source: key to item, in any order.
+//! The traits in which sources and the workers that run them meet.
 
-#[cfg(feature = "threads")]
 pub(crate) mod clock;
+mod stream;
 
+pub use stream::Stream;
+
+use crate::schedule::Retry;
 use crate::{Draw, Fault};
 
 /// Which worker this is.
@@ -45,4 +48,49 @@ pub trait Load: Send + Sync + 'static {
 
     /// The key as error messages spell it.
     fn name(&self, key: &Self::Key) -> String;
+
+    /// Refuses an `item` that cannot share a batch with that batch's `first`. It then fails alone.
+    fn joins(_item: &Self::Item, _first: &Self::Item) -> Result<(), Fault>
+    where
+        Self: Sized,
+    {
+        Ok(())
+    }
+
+    /// Whether items must be waited for. If so, a pool calls [`read`](Self::read) on one of its
+    /// many readers, and then [`decode`](Self::decode) on a worker, in place of `load`.
+    fn reads(&self) -> bool {
+        false
+    }
+
+    /// Tries once to fetch a key's bytes. The pool tries again after a time-out, and after a fault
+    /// at [`Stage::Read`](crate::Stage) of the kind [`Unavailable`](crate::Kind).
+    fn read(&self, _key: &Self::Key) -> Result<Vec<u8>, Fault> {
+        Ok(Vec::new())
+    }
+
+    /// Makes the item from the bytes that [`read`](Self::read) gave.
+    fn decode(
+        &self,
+        state: &mut Self::State,
+        key: &Self::Key,
+        _bytes: Vec<u8>,
+        draw: Draw,
+    ) -> Result<Self::Item, Fault> {
+        self.load(state, key, draw)
+    }
+}
+
+/// Runs a read that no pool runs, and tries it again as a pool would.
+pub(crate) fn retrying<T>(mut read: impl FnMut() -> Result<T, Fault>) -> Result<T, Fault> {
+    let mut retry = Retry::new(Draw::fresh().seed);
+    loop {
+        match read() {
+            Ok(found) => return Ok(found),
+            Err(fault) => {
+                let delay = retry.after(fault)?;
+                clock::off_the_clock(|| clock::sleep(delay));
+            }
+        }
+    }
 }

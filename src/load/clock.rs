@@ -1,7 +1,9 @@
 //! The time-out of the item that this thread is loading, as a built-in source sees it.
 
 use std::cell::RefCell;
-use std::time::Instant;
+use std::time::Duration;
+
+use web_time::Instant;
 
 /// Installed by whatever times this thread's items.
 pub(crate) trait Clock {
@@ -34,4 +36,14 @@ pub(crate) fn off_the_clock<T>(wait: impl FnOnce() -> T) -> T {
 /// child process, which is killed instead.
 pub(crate) fn deadline() -> Option<Instant> {
     CLOCK.with_borrow(|clock| clock.as_ref()?.deadline())
+}
+
+/// Lets `time` pass. wasm32 cannot put its only thread to sleep, so there it watches the clock.
+pub(crate) fn sleep(time: Duration) {
+    if cfg!(target_family = "wasm") {
+        let start = Instant::now();
+        while start.elapsed() < time {}
+    } else {
+        std::thread::sleep(time);
+    }
 }

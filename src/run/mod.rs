@@ -9,16 +9,37 @@ mod process;
 mod stream;
 
 pub use crew::Pause;
-pub use loader::{Batch, Epoch, Filled, Keyed, Loader, LoaderBuilder, Origin, Single, Stats};
+pub use loader::{AsyncEpoch, Epoch, Filled, Keyed, Loader, LoaderBuilder, Origin};
 pub use pool::{Pool, PoolBuilder, Results};
 #[cfg(feature = "process")]
 pub use process::{ProcessSource, ProcessStream, process_stream, serve, serve_stream};
-pub use stream::{Stream, Streamed};
+pub use stream::Streamed;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::task::{Poll, Waker};
 
 use crate::{Fault, Stage};
+
+/// Whether this build can start threads. If not, every consumer does its own loading.
+const HAS_THREADS: bool = cfg!(all(feature = "threads", not(target_family = "wasm")));
+
+/// What a consumer does when nothing is ready for it.
+#[derive(Clone, Copy)]
+enum Wait<'a> {
+    /// Its thread sleeps, so the answer is never `Pending`.
+    Block,
+    /// It gets `Pending`, and is woken when it should ask again.
+    Wake(&'a Waker),
+}
+
+/// The answer to a question that was asked with [`Wait::Block`].
+fn blocked<T>(answer: Poll<T>) -> T {
+    match answer {
+        Poll::Ready(answer) => answer,
+        Poll::Pending => unreachable!("a consumer that blocks is never left pending"),
+    }
+}
 
 /// Locks `mutex` even after a panic: the caller's code never runs in the middle of an update.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

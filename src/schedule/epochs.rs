@@ -6,7 +6,7 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use super::deal::{Deal, Sampler, Sequence};
-use super::{Position, Rules, Sampling, Window, default_prefetch};
+use super::{Position, Rules, Sampling, Window, default_prefetch, lean_prefetch};
 use crate::Error;
 use crate::error::require;
 
@@ -15,10 +15,15 @@ use crate::error::require;
 pub(crate) struct Options {
     /// 0 when loading on the caller's thread.
     pub(crate) workers: u64,
+    /// How many reads the pool may have under way; 0 if its workers do their own reading.
+    pub(crate) reads: u64,
     pub(crate) batch_size: Option<u64>,
+    /// Each position passes through the window by itself, and the prefetch counts positions.
+    pub(crate) single: bool,
     pub(crate) drop_last: bool,
     pub(crate) prefetch: Option<u64>,
     pub(crate) as_ready: bool,
+    pub(crate) first_epoch: u64,
     /// Epochs from this one on are empty.
     pub(crate) epochs: Option<u64>,
     pub(crate) resume: Option<Position>,
@@ -34,11 +39,15 @@ impl Options {
         require(self.epochs != Some(0), "epochs must be at least 1")?;
         require(self.workers > 0 || self.prefetch.is_none(), "prefetch needs at least one worker")?;
         require(self.workers > 0 || !self.as_ready, "as-ready delivery needs at least one worker")?;
+        require(
+            self.first_epoch == 0 || self.resume.is_none(),
+            "a position names its own epoch, so it takes no first epoch",
+        )?;
         require(!self.as_ready || self.resume.is_none(), "as-ready delivery cannot resume")
     }
 }
 
-/// A batch that may start.
+/// A batch that may start, or one position of it.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Ticket {
     pub(crate) id: u64,
@@ -69,8 +78,11 @@ struct Lap {
     /// Batches admitted or skipped, of `batches`.
     dealt: u64,
     batches: u64,
-    /// The global position after each batch that is admitted and not delivered.
-    undelivered: VecDeque<u64>,
+    /// With single delivery, what is not yet admitted of the batch that was dealt last.
+    rest: VecDeque<u64>,
+    /// For each ticket that is not yet delivered: the global position after it, and whether it
+    /// ends its batch.
+    undelivered: VecDeque<(u64, bool)>,
     /// One past the id of the last admitted batch.
     end_id: u64,
 }
@@ -85,6 +97,7 @@ pub(crate) struct Schedule<T> {
     position: Position,
     /// Whether the consumer has entered the current epoch.
     begun: bool,
+    ends_batch: bool,
     /// Batches in the whole of the epoch that was current last.
     len: u64,
 }
@@ -94,18 +107,27 @@ impl<T> Schedule<T> {
     pub(crate) fn new(rules: Rules, options: Options, sampler: Sampler<'_>) -> Result<Self, Error> {
         rules.check()?;
         options.check()?;
-        if matches!(rules.sampling, Sampling::BatchSampler) {
+        let sampled = matches!(rules.sampling, Sampling::BatchSampler);
+        if sampled {
             require(
                 options.batch_size.is_none() && !options.drop_last,
                 "a batch sampler makes its own batches, so it takes no batch size and cannot drop the last",
             )?;
         }
-        let position = options.resume.unwrap_or(Position::new(&rules, 0, 0));
+        let piecewise = options.single && (sampled || options.batch_size.is_some());
+        require(!piecewise || !options.as_ready, "a batch's single items come only in order")?;
+        let position = options.resume.unwrap_or(Position::new(&rules, options.first_epoch, 0));
         position.check(&rules)?;
-        let prefetch = default_prefetch(options.workers, options.batch_size.unwrap_or(1));
+        let prefetch = match piecewise {
+            true => lean_prefetch(options.workers, options.reads),
+            false => {
+                default_prefetch(options.workers, options.reads, options.batch_size.unwrap_or(1))
+            }
+        };
         let window = Window::new(options.prefetch.unwrap_or(prefetch), options.as_ready);
         let laps = VecDeque::new();
-        let mut schedule = Self { rules, options, window, laps, position, begun: false, len: 0 };
+        let mut schedule =
+            Self { rules, options, window, laps, position, begun: false, ends_batch: true, len: 0 };
         schedule.add_lap(sampler);
         schedule.laps[0].error.take().map_or(Ok(schedule), Err)
     }
@@ -114,7 +136,8 @@ impl<T> Schedule<T> {
     /// is held, whatever the prefetch.
     pub(crate) fn admit(&mut self, sampler: Sampler<'_>) -> Option<Ticket> {
         for ahead in 0..2 {
-            let limit = if ahead == 0 { u64::MAX } else { self.len.max(1) };
+            let pieces = self.options.batch_size.filter(|_| self.options.single).unwrap_or(1);
+            let limit = if ahead == 0 { u64::MAX } else { self.len.max(1).saturating_mul(pieces) };
             // Without workers, nothing is gained by sampling the next epoch early.
             let early = ahead > 0 && self.options.workers == 0;
             if early || !self.window.has_room() || self.window.held() >= limit {
@@ -125,23 +148,28 @@ impl<T> Schedule<T> {
             }
             let lap = &mut self.laps[ahead];
             let Some(sequence) = &lap.sequence else { continue };
-            while lap.dealt < lap.batches {
-                let batch = lap.dealt;
-                lap.dealt += 1;
+            while lap.dealt < lap.batches || !lap.rest.is_empty() {
+                let is_new = lap.rest.is_empty();
+                lap.dealt += u64::from(is_new);
+                let batch = lap.dealt - 1;
                 let number = lap.deal.start.div_ceil(lap.deal.round()) + batch;
-                if ahead == 0 && self.options.skip.contains(&number) {
-                    continue;
+                if is_new {
+                    if ahead == 0 && self.options.skip.contains(&number) {
+                        continue;
+                    }
+                    lap.rest = lap.deal.batch(sequence, batch).into();
                 }
-                let id = self.window.open();
+                let indices = match self.options.single {
+                    true if lap.rest.is_empty() => continue,
+                    true => Vec::from_iter(lap.rest.pop_front()),
+                    false => std::mem::take(&mut lap.rest).into(),
+                };
+                let (id, ends_batch) = (self.window.open(), lap.rest.is_empty());
                 lap.end_id = id + 1;
-                lap.undelivered.push_back(lap.deal.after(sequence, batch + 1));
+                let next = lap.deal.after(sequence, batch + u64::from(ends_batch));
+                lap.undelivered.push_back((next, ends_batch));
                 let epoch = self.position.epoch + ahead as u64;
-                return Some(Ticket {
-                    id,
-                    epoch,
-                    number,
-                    indices: lap.deal.batch(sequence, batch),
-                });
+                return Some(Ticket { id, epoch, number, indices });
             }
         }
         None
@@ -169,13 +197,19 @@ impl<T> Schedule<T> {
         if let Some(error) = lap.error.take() {
             return Next::Failed(error);
         }
-        if lap.dealt == lap.batches && lap.undelivered.is_empty() {
+        if lap.dealt == lap.batches && lap.rest.is_empty() && lap.undelivered.is_empty() {
             self.advance();
             return Next::End;
         }
         let Some((id, batch)) = self.window.take(lap.end_id) else { return Next::Wait };
-        self.position.next = lap.undelivered.pop_front().unwrap_or(self.position.next);
+        (self.position.next, self.ends_batch) =
+            lap.undelivered.pop_front().unwrap_or((self.position.next, true));
         Next::Ready(id, batch)
+    }
+
+    /// Whether what was taken last is a whole batch, or the last position of one.
+    pub(crate) fn ends_batch(&self) -> bool {
+        self.ends_batch
     }
 
     /// Discards everything, so that the next `begin` enters `epoch` at its start.
@@ -249,6 +283,7 @@ impl<T> Schedule<T> {
             deal,
             dealt: 0,
             batches,
+            rest: VecDeque::new(),
             undelivered,
             end_id: 0,
         });

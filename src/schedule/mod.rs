@@ -1,29 +1,44 @@
-//! Every scheduling rule: which keys an epoch holds, which may start, and which results may leave.
+//! Every rule of loading: which keys an epoch holds, which may start, what may join a batch, what
+//! is tried again, and what is counted.
 //!
-//! There is no I/O, clock or thread here. The Rust and TypeScript loaders both drive this code.
+//! There is no I/O, clock or thread here. Threads, processes and JavaScript workers all drive it.
 
-// Each driver uses its own part of this module, and the native build checks that none is dead.
-#![cfg_attr(not(feature = "threads"), allow(dead_code, unused_imports))]
-
+mod batch;
+mod budget;
 mod deal;
 mod epochs;
+mod launcher;
+#[cfg(feature = "wasm")]
 mod merge;
 mod order;
 mod position;
 mod random;
+mod reads;
+mod retry;
 mod shard;
 mod shuffle_buffer;
+mod stats;
+pub(crate) mod streams;
 mod weights;
 mod window;
 
+pub(crate) use batch::Joins;
+pub use batch::{Batch, Single};
+pub(crate) use budget::Ledger;
 pub(crate) use deal::{Rules, Sample, Sampling};
 pub(crate) use epochs::{Next, Options, Schedule, Ticket};
+pub use launcher::Launch;
+#[cfg(feature = "wasm")]
 pub(crate) use merge::Merge;
 pub use order::Order;
 pub use position::Position;
 pub(crate) use position::check_epoch;
 pub(crate) use random::check_seed;
+pub(crate) use reads::Reads;
+pub(crate) use retry::Retry;
 pub use shard::Shard;
 pub(crate) use shuffle_buffer::ShuffleBuffer;
+pub use stats::Stats;
+pub(crate) use stats::Tally;
 pub use weights::Weights;
-pub(crate) use window::{Window, default_prefetch};
+pub(crate) use window::{Window, default_prefetch, lean_prefetch};

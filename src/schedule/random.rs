@@ -18,6 +18,7 @@ pub(super) enum Purpose {
     Shuffle = 1,
     Weights = 2,
     Buffer = 3,
+    Retry = 4,
 }
 
 /// A SplitMix64 sequence, read at any place.

@@ -1,19 +1,10 @@
-//! One rank's share of a job, and the launcher variables that name it.
+//! One rank's share of a job.
 
 use std::fmt;
 use std::str::FromStr;
 
 use crate::error::require;
 use crate::{Error, WorkerInfo};
-
-/// Each launcher's rank and size variables, innermost first: torchrun often runs under `mpirun`
-/// or `srun`, and `mpirun` inside a Slurm job, and each inherits the outer one's variables.
-const LAUNCHERS: [(&str, &[&str]); 4] = [
-    ("RANK", &["WORLD_SIZE"]),
-    ("OMPI_COMM_WORLD_RANK", &["OMPI_COMM_WORLD_SIZE"]),
-    ("PMI_RANK", &["PMI_SIZE"]),
-    ("SLURM_PROCID", &["SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"]),
-];
 
 /// Rank `rank` of `world`, which takes positions `rank`, `rank + world`, and so on.
 ///
@@ -37,32 +28,10 @@ impl Shard {
     }
 
     /// The shard that a launcher's variables name, or `None` if `variable` knows none of them.
-    ///
-    /// A rank without a size, a size without a rank, or a value that is no number is an error.
     pub fn from_variables(
         variable: impl Fn(&str) -> Option<String>,
     ) -> Result<Option<Self>, Error> {
-        let read = |name: &'static str| Some((name, variable(name).filter(|v| !v.is_empty())?));
-        let number = |(name, value): &(&str, String)| {
-            let invalid = |_| Error::Invalid(format!("{name} is {value:?}, not a whole number"));
-            value.trim().parse().map_err(invalid)
-        };
-        let mut half_set = None;
-        for (rank_name, size_names) in LAUNCHERS {
-            let (set, missing) = match (read(rank_name), size_names.iter().copied().find_map(read))
-            {
-                (Some(rank), Some(size)) => {
-                    let named =
-                        |error| Error::Invalid(format!("{} and {}: {error}", rank.0, size.0));
-                    return Self::new(number(&rank)?, number(&size)?).map(Some).map_err(named);
-                }
-                (Some(_), None) => (rank_name, size_names.join(" or ")),
-                (None, Some((size_name, _))) => (size_name, rank_name.to_owned()),
-                (None, None) => continue,
-            };
-            half_set.get_or_insert(Error::Invalid(format!("{set} is set, but not {missing}")));
-        }
-        half_set.map_or(Ok(None), Err)
+        super::Launch::from_variables(variable).map(|launch| launch.variables.map(|_| launch.shard))
     }
 
     /// This rank's number, from 0.

@@ -5,12 +5,19 @@ use std::collections::{BTreeMap, BTreeSet};
 /// Items in flight per worker by default, so that one slow item leaves no other worker idle.
 const ITEMS_PER_WORKER: u64 = 16;
 
-/// The number of batches to prefetch when the caller names none.
-pub(crate) fn default_prefetch(workers: u64, batch_size: u64) -> u64 {
+/// The number of batches to prefetch when the caller names none. `reads` is how many reads the
+/// pool may have under way, or 0 if its workers do their own reading.
+pub(crate) fn default_prefetch(workers: u64, reads: u64, batch_size: u64) -> u64 {
     match workers {
         0 => 1,
-        _ => workers.saturating_mul(ITEMS_PER_WORKER).div_ceil(batch_size.max(1)).max(4),
+        _ => (workers * ITEMS_PER_WORKER + reads).div_ceil(batch_size.max(1)).max(4),
     }
+}
+
+/// The number of items to load ahead of a consumer that streams them somewhere, in order. They
+/// pile up if it is slow, and are then most of the memory in use.
+pub(crate) fn lean_prefetch(workers: u64, reads: u64) -> u64 {
+    default_prefetch(workers, 2 * reads, 2)
 }
 
 /// Work that has started and not yet left, under ids that count up from 0.

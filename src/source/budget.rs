@@ -1,94 +1,88 @@
-//! Holds the bytes that a pool's workers are reading and decoding to `max_decoding_bytes`.
+//! Makes a pool's threads and processes wait for their part of `max_decoding_bytes`.
 
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
 use std::path::Path;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use web_time::Instant;
 
 use crate::load::clock::{deadline, off_the_clock};
+use crate::schedule::Ledger;
 
-/// Who holds what. It decides who may go on, and does no waiting itself.
 #[derive(Debug)]
-struct Ledger {
-    max_bytes: u64,
-    /// By arrival.
-    claims: BTreeMap<u64, Entry>,
-    arrivals: u64,
+struct Books {
+    ledger: Ledger,
+    /// When the pool gives each claim's thread up, after which the claim no longer counts.
+    deadlines: BTreeMap<u64, Instant>,
 }
 
-#[derive(Debug, Default)]
-struct Entry {
-    bytes: u64,
-    waiting: bool,
-    /// When the pool gives the holder up, after which it no longer counts.
-    expires: Option<Instant>,
-}
-
-impl Ledger {
-    /// Claims grow in order of arrival, so small pictures cannot starve a large one. One that does
-    /// not fit goes on once nobody else is at work, since nothing more would be freed.
-    fn admits(&self, id: u64, bytes: u64, now: Instant) -> bool {
-        let live = || self.claims.iter().filter(|(_, e)| e.expires.is_none_or(|at| at > now));
-        let others = || live().filter(|(other, _)| **other != id);
-        let total = live().fold(bytes, |total, (_, entry)| total.saturating_add(entry.bytes));
-        let first = !others().any(|(other, entry)| entry.waiting && *other < id);
-        let alone = others().all(|(_, entry)| entry.waiting || entry.bytes == 0);
-        first && (total <= self.max_bytes || alone)
+impl Books {
+    fn grow(&mut self, id: u64, bytes: u64) -> bool {
+        self.deadlines.remove(&id);
+        for (lost, _) in self.deadlines.iter().filter(|(_, at)| **at <= Instant::now()) {
+            self.ledger.release(*lost);
+        }
+        self.ledger.grow(id, bytes)
     }
 
-    fn next_expiry(&self, now: Instant) -> Option<Instant> {
-        self.claims.values().filter_map(|entry| entry.expires).filter(|&at| at > now).min()
+    /// How long until a claim stops counting without a word.
+    fn next_expiry(&self, since: Instant) -> Duration {
+        let next = self.deadlines.values().filter(|&&at| at > since).min();
+        next.map_or(Duration::MAX, |&at| at - since)
     }
 }
 
 /// The budget that the threads of one process share.
 #[derive(Debug)]
 pub(super) struct Budget {
-    ledger: Mutex<Ledger>,
+    books: Mutex<Books>,
     changed: Condvar,
 }
 
 impl Budget {
     pub(super) fn new(max_bytes: u64) -> Arc<Self> {
-        let ledger = Mutex::new(Ledger { max_bytes, claims: BTreeMap::new(), arrivals: 0 });
-        Arc::new(Self { ledger, changed: Condvar::new() })
+        let books = Books { ledger: Ledger::new(max_bytes), deadlines: BTreeMap::new() };
+        Arc::new(Self { books: Mutex::new(books), changed: Condvar::new() })
     }
 
-    fn lock(&self) -> MutexGuard<'_, Ledger> {
-        self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
+    fn lock(&self) -> MutexGuard<'_, Books> {
+        self.books.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn grow(&self, id: u64, bytes: u64) {
-        let admitted = |ledger: &mut Ledger, now| {
-            let admitted = ledger.admits(id, bytes, now);
-            let entry = ledger.claims.entry(id).or_default();
-            entry.bytes = entry.bytes.saturating_add(if admitted { bytes } else { 0 });
-            (entry.waiting, entry.expires) = (!admitted, admitted.then(deadline).flatten());
-            admitted
-        };
-        if admitted(&mut self.lock(), Instant::now()) {
-            return;
+        let waits = !self.lock().grow(id, bytes);
+        if waits {
+            // To stop work may let an earlier claim run alone.
+            self.changed.notify_all();
+            off_the_clock(|| self.wait_to_grow(id, bytes));
         }
-        // To stop work may let an earlier claim run alone; to go on makes the next one first.
+        let deadline = deadline();
+        self.lock().deadlines.extend(deadline.map(|at| (id, at)));
+        // To go on makes the next claim first, and those that wait must know the new deadline.
         self.changed.notify_all();
-        off_the_clock(|| {
-            let mut ledger = self.lock();
-            loop {
-                let now = Instant::now();
-                if admitted(&mut ledger, now) {
-                    // The deadline is not known until the clock runs again.
-                    ledger.claims.entry(id).or_default().expires = None;
-                    return;
-                }
-                let wait = ledger.next_expiry(now).map_or(Duration::MAX, |at| at - now);
-                let woken = self.changed.wait_timeout(ledger, wait);
-                ledger = woken.unwrap_or_else(PoisonError::into_inner).0;
+    }
+
+    fn wait_to_grow(&self, id: u64, bytes: u64) {
+        let mut books = self.lock();
+        loop {
+            let asked = Instant::now();
+            if books.grow(id, bytes) {
+                return;
             }
-        });
-        let expires = deadline();
-        self.lock().claims.entry(id).or_default().expires = expires;
+            let wait = books.next_expiry(asked);
+            books =
+                self.changed.wait_timeout(books, wait).unwrap_or_else(PoisonError::into_inner).0;
+        }
+    }
+
+    fn release(&self, id: u64) {
+        let mut books = self.lock();
+        books.ledger.release(id);
+        books.deadlines.remove(&id);
+        drop(books);
         self.changed.notify_all();
     }
 }
@@ -110,16 +104,14 @@ impl Account {
         workers: usize,
         lock: Option<&Path>,
     ) -> io::Result<Self> {
-        let share = budget.lock().max_bytes / workers.max(1) as u64;
+        let share = budget.lock().ledger.share(workers);
         let open = |path| File::options().read(true).write(true).open(path);
         Ok(Self { budget, share, lock: lock.map(open).transpose()? })
     }
 
     /// Starts one item's claim, with nothing in it.
     pub(super) fn claim(&self) -> Claim<'_> {
-        let mut ledger = self.budget.lock();
-        ledger.arrivals += 1;
-        Claim { account: self, id: ledger.arrivals, bytes: 0 }
+        Claim { account: self, id: self.budget.lock().ledger.claim(), bytes: 0 }
     }
 }
 
@@ -154,54 +146,26 @@ impl Drop for Claim<'_> {
             // If this fails, so does the next item's unlock, which reports it.
             let _ = file.unlock();
         }
-        self.account.budget.lock().claims.remove(&self.id);
-        self.account.budget.changed.notify_all();
+        self.account.budget.release(self.id);
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, not(target_family = "wasm")))]
 mod tests {
     use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
     use std::thread;
 
     use super::*;
 
-    /// A budget of 100 with these claims, as (bytes, waiting), numbered from 0.
-    fn ledger(claims: &[(u64, bool)]) -> Ledger {
-        let entry = |&(bytes, waiting)| Entry { bytes, waiting, expires: None };
-        Ledger {
-            max_bytes: 100,
-            claims: (0..).zip(claims.iter().map(entry)).collect(),
-            arrivals: 0,
-        }
-    }
-
-    #[test]
-    fn a_claim_waits_only_when_it_does_not_fit() {
-        let ledger = ledger(&[(60, false), (10, false)]);
-        assert!(ledger.admits(1, 30, Instant::now()));
-        assert!(!ledger.admits(1, 31, Instant::now()));
-    }
-
-    #[test]
-    fn a_claim_over_the_budget_runs_when_the_others_wait() {
-        assert!(!ledger(&[(5, true), (5, false)]).admits(0, 1000, Instant::now()));
-        assert!(ledger(&[(5, true), (5, true)]).admits(0, 1000, Instant::now()));
-    }
-
-    #[test]
-    fn a_small_claim_does_not_overtake_one_that_waits() {
-        assert!(!ledger(&[(50, false), (0, true)]).admits(2, 1, Instant::now()));
-    }
-
     #[test]
     fn an_abandoned_worker_stops_counting_at_its_deadline() {
-        let (mut ledger, now) = (ledger(&[(100, false)]), Instant::now());
-        let deadline = now + Duration::from_secs(60);
-        ledger.claims.get_mut(&0).unwrap().expires = Some(deadline);
-        assert!(!ledger.admits(1, 1, now));
-        assert_eq!(ledger.next_expiry(now), Some(deadline));
-        assert!(ledger.admits(1, 1, deadline));
+        let (budget, now, minute) = (Budget::new(100), Instant::now(), Duration::from_secs(60));
+        let mut books = budget.lock();
+        assert!(books.grow(1, 100));
+        books.deadlines.insert(1, now + minute);
+        assert_eq!((books.grow(2, 1), books.next_expiry(now)), (false, minute));
+        books.deadlines.insert(1, now);
+        assert!(books.grow(2, 1));
     }
 
     #[test]
@@ -213,7 +177,7 @@ mod tests {
             panic!("a decoder's bug");
         });
         assert!(panicked.is_err());
-        assert!(account.budget.lock().claims.is_empty());
+        assert!(account.budget.lock().grow(2, 100));
     }
 
     /// Four workers read and decode at random. No two decode together past the budget of 100.

@@ -193,11 +193,10 @@ fn options_that_cannot_work_are_refused() {
     assert_refused(plain(1).epochs(0).start(), "epochs");
     assert_refused(plain(0).prefetch(2).start(), "at least one worker");
     assert_refused(plain(0).as_ready(true).start(), "at least one worker");
-    assert_refused(plain(1).single().batch_size(2).start(), "no batch size");
+    assert_refused(plain(1).single().batch_size(2).as_ready(true).start(), "only in order");
     assert_refused(plain(1).collate(|items| items).single().start(), "choose one");
     assert_refused(batched().batch_size(2).start(), "batch sampler");
     assert_refused(batched().drop_last(true).start(), "batch sampler");
-    assert_refused(batched().single().start(), "batch sampler");
     assert_eq!(epoch(&mut plain(1).batch_size(usize::MAX).start().unwrap()), [[0, 1, 2, 3]]);
 }
 
@@ -231,4 +230,28 @@ fn no_key_waits_behind_a_slow_one_in_its_batch() {
     });
     let mut loader = Loader::builder(pool, Order::range(10_000)).batch_size(100).start().unwrap();
     assert_eq!(epoch(&mut loader).concat(), Vec::from_iter(0..10_000));
+}
+
+#[test]
+fn a_batchs_single_items_say_where_it_ends_and_only_its_end_moves_the_position() {
+    let loader = echo(2, Order::range(8)).batch_size(3).skip_batches([1]).first_epoch(5);
+    let mut loader = loader.single().start().unwrap();
+    let singles = loader.epoch().map(Result::unwrap).map(|single| {
+        assert_eq!(single.epoch, 5);
+        (single.index, single.number, single.ends_batch, loader.position().unwrap().next)
+    });
+    let expected =
+        [(0, 0, false, 0), (1, 0, false, 0), (2, 0, true, 3), (6, 2, false, 6), (7, 2, true, 8)];
+    assert_eq!(Vec::from_iter(singles), expected);
+    assert_eq!((loader.stats().batches, loader.stats().items), (2, 5));
+}
+
+#[test]
+fn single_items_are_loaded_a_few_ahead_however_large_their_batch() {
+    let (pool, loads) = counting_pool(1);
+    let loader = Loader::builder(pool, Order::range(1000)).batch_size(1000).single();
+    let loader = loader.start().unwrap();
+    loads.reach(8);
+    loader.close();
+    assert_eq!(loads.get(), 8);
 }

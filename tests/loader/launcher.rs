@@ -2,16 +2,15 @@
 
 use std::process::Command;
 
-use patchfeed::{Error, Order, Shard, WorkerInfo};
+use patchfeed::{Error, Launch, Order, Shard, WorkerInfo};
 
 use crate::support::*;
 
-fn shard(variables: &str) -> Result<Option<String>, Error> {
+fn shard(variables: &str) -> Result<Launch, Error> {
     let value = |name: &str| {
         variables.split(' ').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='))
     };
-    let shard = Shard::from_variables(|name| value(name).map(String::from))?;
-    Ok(shard.map(|shard| shard.to_string()))
+    Launch::from_variables(|name| value(name).map(String::from))
 }
 
 #[test]
@@ -20,21 +19,40 @@ fn the_innermost_launcher_names_the_shard() {
     let mpi = format!("{slurm} OMPI_COMM_WORLD_RANK=2 OMPI_COMM_WORLD_SIZE=3");
     for (variables, expected) in [
         (slurm, "1/8"),
-        (&format!("{slurm} SLURM_STEP_NUM_TASKS=2"), "1/2"),
-        (&format!("{slurm} WORLD_SIZE=8"), "1/8"),
+        (&format!("{slurm} SLURM_STEP_NUM_TASKS=2 PMIX_RANK=1"), "1/2"),
+        ("SLURM_PROCID=0 SLURM_NTASKS=8 SLURM_STEP_ID=0", "0/8"),
         ("PMI_RANK=0 PMI_SIZE=2", "0/2"),
         (&mpi, "2/3"),
-        (&format!("{mpi} RANK=5 WORLD_SIZE=6"), "5/6"),
+        ("SLURM_PROCID=0 SLURM_NTASKS=8 RANK=0 WORLD_SIZE=2", "0/2"),
+        ("HOME=/ RANK=", "0/1"),
     ] {
-        assert_eq!(shard(variables).unwrap().unwrap(), expected);
+        assert_eq!(shard(variables).unwrap().shard.to_string(), expected, "{variables}");
     }
-    assert_eq!(shard("HOME=/ RANK="), Ok(None));
+    let torchrun = shard(&format!("{mpi} RANK=5 WORLD_SIZE=6")).unwrap();
+    assert_eq!(torchrun.to_string(), "rank 5 of 6, from RANK and WORLD_SIZE");
+}
+
+#[test]
+fn a_slurm_job_without_srun_takes_all_if_it_has_one_task_and_is_otherwise_refused() {
+    for one_task in ["SLURM_PROCID=0", "SLURM_PROCID=0 SLURM_NTASKS=1", "SLURM_NTASKS=1"] {
+        assert_eq!(shard(one_task), Ok(Launch::default()));
+    }
+    for job in [
+        "SLURM_PROCID=0 SLURM_NTASKS=8",
+        "SLURM_PROCID=0 SLURM_NPROCS=8",
+        "SLURM_NTASKS=8",
+        "SLURM_PROCID=0 SLURM_NTASKS=8 SLURM_STEP_ID=4294967290",
+    ] {
+        assert_refused(shard(job), "start it with srun");
+    }
 }
 
 #[test]
 fn a_shard_that_is_half_given_or_out_of_range_is_refused() {
     assert_refused(shard("RANK=1"), "not WORLD_SIZE");
     assert_refused(shard("WORLD_SIZE=2"), "not RANK");
+    assert_refused(shard("WORLD_SIZE=8 SLURM_PROCID=1 SLURM_STEP_NUM_TASKS=2"), "not RANK");
+    assert_refused(shard("LOCAL_RANK=1"), "LOCAL_RANK is set");
     assert_refused(shard("RANK=-1 WORLD_SIZE=2"), "RANK is \"-1\"");
     assert_refused(shard("RANK=2 WORLD_SIZE=2"), "RANK and WORLD_SIZE");
     for text in ["", "1", "2/2", "0/0", "a/b", "-1/2", "1/2/3"] {

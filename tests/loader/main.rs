@@ -2,6 +2,7 @@
 
 #![cfg(feature = "threads")]
 
+mod awaiting;
 mod collate;
 mod epochs;
 mod launcher;
@@ -10,6 +11,8 @@ mod order;
 mod pool;
 #[cfg(feature = "process")]
 mod process;
+mod reading;
 mod resume;
+mod scenarios;
 mod stream;
 mod support;

@@ -187,3 +187,38 @@ fn a_pool_that_cannot_work_is_refused() {
         assert_eq!(pool.pause().err(), Some(Error::Closed));
     }
 }
+
+#[test]
+fn calls_draw_anew_unless_they_name_their_draw() {
+    let pool = Pool::builder().workers(1).build(source(|_, draw| Ok(draw))).unwrap();
+    assert_ne!(pool.load([0]), pool.load([0]));
+    assert_ne!(pool.iter([0]).next(), pool.iter([0]).next());
+    let draw = patchfeed::Draw { seed: 7, epoch: 2, index: 40 };
+    let next = patchfeed::Draw { index: 41, ..draw };
+    assert_eq!(pool.with_draw(draw).load([0, 0]), [Ok(draw), Ok(next)]);
+}
+
+#[test]
+fn a_source_may_wait_for_a_job_that_it_gave_to_rayon() {
+    let pool = pool(1, |key| {
+        let (send, receive) = std::sync::mpsc::channel();
+        rayon::spawn(move || send.send(key).unwrap());
+        Ok(receive.recv_timeout(DEADLINE).unwrap())
+    });
+    assert_eq!(pool.load(0..3), [Ok(0), Ok(1), Ok(2)]);
+}
+
+#[test]
+fn a_job_that_a_source_leaves_running_does_not_hold_up_closing() {
+    let (release, ended) = (Count::default(), Count::default());
+    let (released, ends) = (release.clone(), ended.clone());
+    let pool = pool(1, move |key| {
+        let (released, ends) = (released.clone(), Dropped(ends.clone()));
+        rayon::spawn(move || (released.reach(1), drop(ends)).0);
+        Ok(key)
+    });
+    pool.load([0]);
+    pool.close();
+    assert_eq!(ended.get(), 0);
+    release.raise();
+}

@@ -68,6 +68,14 @@ pub fn assert_refused<T>(result: Result<T, Error>, words: &str) {
     }
 }
 
+pub fn grey_png(width: u32, height: u32) -> Vec<u8> {
+    let mut file = Vec::new();
+    let mut writer = png::Encoder::new(&mut file, width, height).write_header().unwrap();
+    writer.write_image_data(&vec![128; (width * height) as usize]).unwrap();
+    drop(writer);
+    file
+}
+
 /// Panics without the hook, whose backtrace can take longer than [`TIMEOUT`] on a busy machine.
 pub fn panic_quickly(message: &'static str) -> ! {
     std::panic::resume_unwind(Box::new(message))

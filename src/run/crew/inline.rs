@@ -6,8 +6,11 @@ use std::any::Any;
 use std::cell::RefCell;
 use std::sync::{Arc, Weak};
 
+use web_time::Instant;
+
 use super::worker::discard;
 use super::{Claimant, Guard, Shared, Work};
+use crate::load::clock::sleep;
 use crate::run::{contain, lock};
 use crate::{Error, Fault, Stage, WorkerInfo};
 
@@ -37,7 +40,10 @@ impl<W: Work> Shared<W> {
         let Some((ticket, task)) =
             W::claim(&mut hub.board, Claimant::Caller(consumer), &mut hub.wake)
         else {
-            return Ok(guard);
+            let Some(retry) = W::next_retry(&hub.board) else { return Ok(guard) };
+            drop(guard);
+            sleep(retry.saturating_duration_since(Instant::now()));
+            return Ok(lock(&self.hub));
         };
         hub.callers_running += 1;
         drop(guard);

@@ -7,21 +7,24 @@ mod inline;
 mod pause;
 mod settings;
 mod tether;
+mod threads;
 mod wake;
 mod watchdog;
 mod worker;
 
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::task::{Poll, Waker};
 use std::thread::{self, JoinHandle, ThreadId};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 pub use pause::Pause;
 pub(super) use settings::Settings;
 use settings::Terms;
 pub(super) use tether::Tether;
 pub(super) use wake::Wake;
+use web_time::Instant;
 
-use super::lock;
+use super::{Wait, lock};
 use crate::{Error, Fault, WorkerInfo};
 
 /// What a crew does. Workers claim tasks from a shared board, and settle them there.
@@ -49,6 +52,16 @@ pub(super) trait Work: Send + Sync + 'static {
 
     fn run(&self, state: &mut Self::State, task: Self::Task) -> Result<Self::Done, Fault>;
 
+    /// Runs a task that a reader claimed.
+    fn read(&self, _task: Self::Task) -> Result<Self::Done, Fault> {
+        unreachable!("only a crew that reads has readers")
+    }
+
+    /// When a read that waits to be tried again can next be claimed.
+    fn next_retry(_board: &Self::Board) -> Option<Instant> {
+        None
+    }
+
     /// Records a task's outcome, or hands it back if nobody wants it any more.
     fn settle(
         board: &mut Self::Board,
@@ -62,6 +75,7 @@ pub(super) trait Work: Send + Sync + 'static {
 #[derive(Clone, Copy)]
 pub(super) enum Claimant {
     Worker(usize),
+    Reader,
     /// With no workers: the consumer with this id, which takes only its own tasks.
     Caller(u64),
 }
@@ -82,7 +96,7 @@ struct Slot<T> {
     deadline: Option<Instant>,
     /// Stands for the thread that holds the slot.
     tether: Arc<Tether>,
-    thread: Option<JoinHandle<()>>,
+    threads: Vec<JoinHandle<()>>,
     started: bool,
 }
 
@@ -99,12 +113,16 @@ impl<T> Slot<T> {
 struct Hub<W: Work> {
     board: W::Board,
     wake: Wake,
+    /// The workers, then the readers.
     slots: Vec<Slot<W::Ticket>>,
+    workers: usize,
     /// Threads that timed out, and have not yet returned.
     strays: Vec<Arc<Tether>>,
     /// Consumers that are running a task themselves.
     callers_running: usize,
     consumers_asleep: bool,
+    /// The consumers that were left pending, by id.
+    wakers: Vec<(u64, Waker)>,
     /// Threads that wait for a change of phase.
     observers: usize,
     pausers: Vec<ThreadId>,
@@ -142,16 +160,19 @@ impl<W: Work> Crew<W> {
             phase: Phase::Gone,
             deadline: None,
             tether: Arc::default(),
-            thread: None,
+            threads: Vec::new(),
             started: false,
         };
+        let slots = terms.workers + terms.readers;
         let hub = Hub {
             board,
             wake: Wake::default(),
-            slots: (0..terms.workers).map(slot).collect(),
+            slots: (0..slots).map(slot).collect(),
+            workers: terms.workers,
             strays: Vec::new(),
             callers_running: 0,
             consumers_asleep: false,
+            wakers: Vec::new(),
             observers: 0,
             pausers: Vec::new(),
             watch_at: None,
@@ -164,7 +185,7 @@ impl<W: Work> Crew<W> {
             work,
             terms,
             hub: Mutex::new(hub),
-            bells: (0..terms.workers).map(|_| Condvar::new()).collect(),
+            bells: (0..slots).map(|_| Condvar::new()).collect(),
             consumers: Condvar::new(),
             changed: Condvar::new(),
             watchdog: Condvar::new(),
@@ -190,13 +211,10 @@ impl<W: Work> Crew<W> {
             return;
         }
         let mut threads: Vec<_> =
-            hub.slots.iter_mut().filter_map(|slot| slot.thread.take()).collect();
+            hub.slots.iter_mut().flat_map(|slot| slot.threads.drain(..)).collect();
         threads.extend(hub.watchdog.take());
         drop(hub);
-        for thread in threads {
-            // Each has left its last task, and any panic was reported as that task's fault.
-            let _ = thread.join();
-        }
+        threads::join(threads);
     }
 }
 
@@ -214,6 +232,11 @@ impl<W: Work> Shared<W> {
         self.terms.workers
     }
 
+    /// How many reads may be under way; 0 if the workers do their own reading.
+    pub(super) fn readers(&self) -> usize {
+        self.terms.readers
+    }
+
     /// Changes the board. What `change` returns is dropped outside the lock.
     pub(super) fn update<R>(&self, change: impl FnOnce(&mut W::Board, &mut Wake) -> R) -> R {
         let mut guard = lock(&self.hub);
@@ -227,31 +250,36 @@ impl<W: Work> Shared<W> {
         if lock(&self.hub).closed { Err(Error::Closed) } else { Ok(()) }
     }
 
-    /// Blocks until `ready` finds something on the board, or until it never can. With no workers,
+    /// Waits until `ready` finds something on the board, or until it never can. With no workers,
     /// it runs the tasks of `consumer` meanwhile.
     pub(super) fn receive<R>(
         self: &Arc<Self>,
         consumer: u64,
+        wait: Wait<'_>,
         mut ready: impl FnMut(&mut W::Board, &mut Wake) -> Option<R>,
-    ) -> Result<R, Error> {
+    ) -> Poll<Result<R, Error>> {
         let mut guard = lock(&self.hub);
         loop {
             let hub = &mut *guard;
             if hub.closed {
-                return Err(Error::Closed);
+                return Poll::Ready(Err(Error::Closed));
             }
             if let Some(found) = ready(&mut hub.board, &mut hub.wake) {
                 self.release(guard);
-                return Ok(found);
+                return Poll::Ready(Ok(found));
             }
             self.ring(hub);
             if let Some(error) = hub.start_error.as_ref().filter(|_| hub.dead) {
-                return Err(error.clone());
+                return Poll::Ready(Err(error.clone()));
             }
             if hub.pausers.is_empty() && self.terms.workers == 0 {
                 guard = self.run_inline(guard, consumer)?;
             } else if hub.pausers.contains(&thread::current().id()) {
-                return Err(Error::Paused);
+                return Poll::Ready(Err(Error::Paused));
+            } else if let Wait::Wake(waker) = wait {
+                hub.wakers.retain(|(other, _)| *other != consumer);
+                hub.wakers.push((consumer, waker.clone()));
+                return Poll::Pending;
             } else {
                 hub.consumers_asleep = true;
                 guard = self.consumers.wait(guard).unwrap_or_else(PoisonError::into_inner);
@@ -270,13 +298,14 @@ impl<W: Work> Shared<W> {
     fn start_workers(self: &Arc<Self>) -> Result<(), Error> {
         let mut hub = lock(&self.hub);
         hub.watchdog = Some(self.spawn_watchdog()?);
-        for worker in 0..self.terms.workers {
+        for worker in 0..hub.slots.len() {
             if hub.start_error.is_none() {
                 self.hire(&mut hub, worker);
             }
         }
-        let settled =
-            |hub: &Hub<W>| hub.start_error.is_some() || hub.slots.iter().all(|slot| slot.started);
+        let settled = |hub: &Hub<W>| {
+            hub.start_error.is_some() || hub.slots[..hub.workers].iter().all(|slot| slot.started)
+        };
         let (hub, _) = self.wait_until(hub, None, settled);
         hub.start_error.clone().map_or(Ok(()), Err)
     }
@@ -299,6 +328,10 @@ impl<W: Work> Shared<W> {
         limit: Option<Duration>,
         holds: impl Fn(&Hub<W>) -> bool,
     ) -> (Guard<'a, W>, bool) {
+        // This also keeps wasm32, where nothing can be waited for, from the system's clock.
+        if holds(&hub) {
+            return (hub, true);
+        }
         hub.observers += 1;
         let waited =
             self.changed.wait_timeout_while(hub, limit.unwrap_or(Duration::MAX), |hub| !holds(hub));

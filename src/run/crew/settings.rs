@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crate::Error;
 use crate::error::require;
+use crate::run::HAS_THREADS;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 /// Set-up is often slower than any item, so a short time-out does not shorten it below this.
@@ -23,13 +24,16 @@ pub(in crate::run) struct Settings {
 #[derive(Clone, Copy, Debug)]
 pub(in crate::run) struct Terms {
     pub(in crate::run) workers: usize,
+    /// Threads beside the workers that only wait for bytes. They have no state.
+    pub(in crate::run) readers: usize,
     pub(super) timeout: Option<Duration>,
     pub(super) start_timeout: Option<Duration>,
 }
 
 impl Settings {
     pub(in crate::run) fn check(self, default_workers: usize) -> Result<Terms, Error> {
-        let workers = self.workers.unwrap_or(default_workers);
+        let workers = self.workers.unwrap_or(if HAS_THREADS { default_workers } else { 0 });
+        require(HAS_THREADS || workers == 0, "this build has no threads, so it takes no workers")?;
         require(
             workers <= MAX_WORKERS,
             format_args!("{workers} workers are too many; the most is {MAX_WORKERS}"),
@@ -44,6 +48,6 @@ impl Settings {
         let timeout = self.timeout.unwrap_or(Some(DEFAULT_TIMEOUT)).filter(|_| workers > 0);
         let start_timeout =
             self.start_timeout.or(timeout.map(|item| item.max(LEAST_START_TIMEOUT)));
-        Ok(Terms { workers, timeout, start_timeout })
+        Ok(Terms { workers, readers: 0, timeout, start_timeout })
     }
 }

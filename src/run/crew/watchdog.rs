@@ -2,7 +2,9 @@
 
 use std::sync::{Arc, PoisonError};
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use web_time::Instant;
 
 use super::{Hub, Phase, Shared, Slot, Work};
 use crate::run::lock;
@@ -78,7 +80,7 @@ impl<W: Work> Shared<W> {
             }
         };
         let tether = std::mem::take(&mut slot.tether);
-        slot.thread = None;
+        slot.threads.clear();
         tether.cut();
         hub.strays.push(tether);
         self.lose(hub, index, Fault::new(Stage::Timeout, message));

@@ -2,35 +2,28 @@
 
 use std::cell::Cell;
 use std::sync::{Arc, PoisonError};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::{Claimant, Guard, Hub, Phase, Shared, Slot, Tether, Work};
+use web_time::Instant;
+
+use super::{Claimant, Guard, Hub, Phase, Shared, Slot, Tether, Work, threads};
 use crate::load::clock::{self, Clock};
 use crate::run::{contain, lock};
 use crate::{Error, Fault, Stage, WorkerInfo};
 
-/// As much as a main thread has, so that a source needs no more care on a worker than inline.
-const STACK_BYTES: usize = 8 << 20;
-
 impl<W: Work> Shared<W> {
     /// Puts a new thread in a slot.
-    ///
-    /// Each worker is a rayon pool of one thread. A larger pool could not replace a thread that
-    /// hangs, and would let that thread steal, and so strand, a part of another worker's item.
     pub(super) fn hire(self: &Arc<Self>, hub: &mut Hub<W>, index: usize) {
         let slot = &mut hub.slots[index];
         slot.tether = Arc::default();
         slot.phase = Phase::Awake;
         let worker = Worker { shared: self.clone(), index, tether: slot.tether.clone() };
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(1).spawn_handler(|rayon| {
-            let thread = thread::Builder::new().name(format!("patchfeed-{index}"));
-            slot.thread = Some(thread.stack_size(STACK_BYTES).spawn(|| rayon.run())?);
-            Ok(())
-        });
-        // Without a handler, a panic in the source's own `drop` would abort the process.
-        match pool.panic_handler(drop).build() {
-            Ok(pool) => pool.spawn(move || worker.live()),
+        let spawned = match worker.is_reader() {
+            true => threads::spawn_reader(move || worker.live()),
+            false => threads::spawn_worker(index, move || worker.live()),
+        };
+        match spawned {
+            Ok(threads) => slot.threads = threads,
             Err(error) => self.retire(hub, index, format!("no thread could be made: {error}")),
         }
     }
@@ -39,7 +32,9 @@ impl<W: Work> Shared<W> {
     pub(super) fn retire(&self, hub: &mut Hub<W>, index: usize, why: String) {
         hub.slots[index].phase = Phase::Gone;
         hub.start_error = Some(Error::Start(why));
-        hub.dead = W::NEEDS_EVERY_WORKER || hub.slots.iter().all(Slot::is_gone);
+        let (workers, readers) = hub.slots.split_at(hub.workers);
+        let lost = |slots: &[Slot<_>]| !slots.is_empty() && slots.iter().all(Slot::is_gone);
+        hub.dead = W::NEEDS_EVERY_WORKER || lost(workers) || lost(readers);
         self.ring_all(hub);
     }
 }
@@ -51,6 +46,10 @@ struct Worker<W: Work> {
 }
 
 impl<W: Work> Worker<W> {
+    fn is_reader(&self) -> bool {
+        self.index >= self.shared.terms.workers
+    }
+
     fn live(self) {
         self.tether.attach();
         let worker =
@@ -78,10 +77,10 @@ impl<W: Work> Worker<W> {
         while !guard.closed {
             let hub = &mut *guard;
             if !hub.pausers.is_empty() {
-                guard = self.idle(guard);
+                guard = self.idle(guard, None);
                 continue;
             }
-            let Some(current) = &mut state else {
+            if state.is_none() && !self.is_reader() {
                 let started;
                 (guard, started) = self.unlocked(guard, Phase::Starting, || {
                     discard(broken.take());
@@ -93,16 +92,18 @@ impl<W: Work> Worker<W> {
                 }
                 guard.slots[self.index].started = true;
                 continue;
-            };
-            let Some((ticket, task)) =
-                W::claim(&mut hub.board, Claimant::Worker(self.index), &mut hub.wake)
-            else {
-                guard = self.idle(guard);
+            }
+            let by = if self.is_reader() { Claimant::Reader } else { Claimant::Worker(self.index) };
+            let Some((ticket, task)) = W::claim(&mut hub.board, by, &mut hub.wake) else {
+                let retry = W::next_retry(&hub.board).filter(|_| self.is_reader());
+                guard = self.idle(guard, retry);
                 continue;
             };
             let done;
-            (guard, done) =
-                self.unlocked(guard, Phase::Running(ticket), || shared.work.run(current, task))?;
+            (guard, done) = self.unlocked(guard, Phase::Running(ticket), || match &mut state {
+                Some(state) => shared.work.run(state, task),
+                None => shared.work.read(task),
+            })?;
             if done.as_ref().is_err_and(|fault| fault.stage == Stage::Worker) {
                 broken = state.take();
             }
@@ -133,14 +134,17 @@ impl<W: Work> Worker<W> {
         }
     }
 
-    fn idle<'a>(&'a self, mut hub: Guard<'a, W>) -> Guard<'a, W> {
+    /// Sleeps until this thread is woken, or until `alarm`.
+    fn idle<'a>(&'a self, mut hub: Guard<'a, W>, alarm: Option<Instant>) -> Guard<'a, W> {
         hub.slots[self.index].phase = Phase::Idle;
         self.shared.release(hub);
         let hub = lock(&self.shared.hub);
         let asleep = |hub: &mut Hub<W>| matches!(hub.slots[self.index].phase, Phase::Idle);
-        self.shared.bells[self.index]
-            .wait_while(hub, asleep)
-            .unwrap_or_else(PoisonError::into_inner)
+        let limit = alarm.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()));
+        let woken = self.shared.bells[self.index].wait_timeout_while(hub, limit, asleep);
+        let mut hub = woken.unwrap_or_else(PoisonError::into_inner).0;
+        hub.slots[self.index].phase = Phase::Awake;
+        hub
     }
 
     fn tidy<'a>(&'a self, hub: Guard<'a, W>, rubbish: impl Sized) -> Option<Guard<'a, W>> {

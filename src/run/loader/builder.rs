@@ -1,10 +1,9 @@
 //! The options that loaders over pools and over streams have in common.
 
-use super::collate::{Delivery, Spares};
-use super::{Batch, Collate, Contents, Filled, Single};
-use crate::Error;
+use super::collate::{Collate, Contents, Delivery, Filled, Spares};
 use crate::error::require;
-use crate::schedule::Options;
+use crate::schedule::{Joins, Options};
+use crate::{Batch, Error, Fault, Single};
 
 pub(in crate::run) mod sealed {
     pub trait Sealed {}
@@ -18,8 +17,8 @@ pub trait Origin: sealed::Sealed {
     type Item: 'static;
 }
 
-/// The last step, on the consumer's thread.
-pub(in crate::run) type Finish<K, I, B> = Box<dyn FnMut(Delivery<K, I>) -> B + Send>;
+/// The last step, on the consumer's thread. It is told whether the delivery ends its batch.
+pub(in crate::run) type Finish<K, I, B> = Box<dyn FnMut(Delivery<K, I>, bool) -> B + Send>;
 
 /// The options of a loader that will deliver `B`. `start` refuses any mix that cannot work.
 #[must_use]
@@ -28,7 +27,7 @@ pub struct LoaderBuilder<O: Origin, B> {
     pub(in crate::run) options: Options,
     pub(in crate::run) collate: Option<Collate<O::Item>>,
     pub(in crate::run) finish: Finish<O::Key, O::Item, B>,
-    pub(in crate::run) single: bool,
+    pub(in crate::run) joins: Joins<O::Item>,
     /// How many of the collate options and `single` were given.
     forms: usize,
 }
@@ -46,6 +45,19 @@ impl<O: Origin, B> LoaderBuilder<O, B> {
         self
     }
 
+    /// Starts at this epoch, not at epoch 0.
+    pub fn first_epoch(mut self, epoch: u64) -> Self {
+        self.options.first_epoch = epoch;
+        self
+    }
+
+    /// Replaces the source's [`joins`](crate::Load::joins), which cannot be seen from outside a
+    /// child process. For pictures it is `Patches::joins`.
+    pub fn joins(mut self, joins: fn(&O::Item, &O::Item) -> Result<(), Fault>) -> Self {
+        self.joins = joins;
+        self
+    }
+
     /// Ends the run after epoch `epochs - 1`: later epochs are empty, and are not prefetched.
     pub fn epochs(mut self, epochs: u64) -> Self {
         self.options.epochs = Some(epochs);
@@ -56,18 +68,14 @@ impl<O: Origin, B> LoaderBuilder<O, B> {
         require(
             self.forms <= 1,
             "choose one of collate, collate_into, collate_on_consumer and single",
-        )?;
-        require(
-            !self.single || self.options.batch_size.is_none(),
-            "single items take no batch size",
         )
     }
 }
 
 impl<O: Origin> LoaderBuilder<O, Batch<O::Key, Vec<O::Item>>> {
-    pub(in crate::run) fn new(origin: O) -> Self {
-        let finish = Box::new(|batch: Delivery<_, _>| batch.map(Contents::into_items));
-        Self { origin, options: Options::default(), collate: None, finish, single: false, forms: 0 }
+    pub(in crate::run) fn new(origin: O, joins: Joins<O::Item>) -> Self {
+        let finish = Box::new(|batch: Delivery<_, _>, _| batch.map(Contents::into_items));
+        Self { origin, options: Options::default(), collate: None, finish, joins, forms: 0 }
     }
 
     /// Collates each batch on a worker, under the time-out. A batch may have no items.
@@ -75,7 +83,7 @@ impl<O: Origin> LoaderBuilder<O, Batch<O::Key, Vec<O::Item>>> {
         self,
         collate: impl Fn(Vec<O::Item>) -> T + Send + Sync + 'static,
     ) -> LoaderBuilder<O, Batch<O::Key, T>> {
-        self.form(Some(Collate::new(collate)), |batch| batch.map(Contents::into_collated))
+        self.form(Some(Collate::new(collate)), |batch, _| batch.map(Contents::into_collated))
     }
 
     /// Collates on a worker into buffers of the caller's, such as pinned or shared memory.
@@ -100,27 +108,30 @@ impl<O: Origin> LoaderBuilder<O, Batch<O::Key, Vec<O::Item>>> {
         self,
         mut collate: impl FnMut(Vec<O::Item>) -> T + Send + 'static,
     ) -> LoaderBuilder<O, Batch<O::Key, T>> {
-        self.form(None, move |batch| batch.map(|contents| collate(contents.into_items())))
+        self.form(None, move |batch, _| batch.map(|contents| collate(contents.into_items())))
     }
 
     /// Delivers items one by one, not in batches.
-    pub fn single(self) -> LoaderBuilder<O, Single<O::Key, O::Item>> {
-        let builder = self.form(None, |batch| batch.map(Contents::into_items).into_single());
-        LoaderBuilder { single: true, ..builder }
+    ///
+    /// With a batch size or a batch sampler, each says which batch it belongs to, and memory does
+    /// not grow with the batch. The prefetch then counts items.
+    pub fn single(mut self) -> LoaderBuilder<O, Single<O::Key, O::Item>> {
+        self.options.single = true;
+        self.form(None, |batch, ends| batch.map(Contents::into_items).into_single(ends))
     }
 
     fn form<B>(
         self,
         collate: Option<Collate<O::Item>>,
-        finish: impl FnMut(Delivery<O::Key, O::Item>) -> B + Send + 'static,
+        finish: impl FnMut(Delivery<O::Key, O::Item>, bool) -> B + Send + 'static,
     ) -> LoaderBuilder<O, B> {
-        let Self { origin, options, single, forms, .. } = self;
+        let Self { origin, options, joins, forms, .. } = self;
         LoaderBuilder {
             origin,
             options,
             collate,
             finish: Box::new(finish),
-            single,
+            joins,
             forms: forms + 1,
         }
     }

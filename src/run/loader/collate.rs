@@ -6,7 +6,7 @@ use std::ops::{Deref, DerefMut};
 use std::sync::{Arc, Mutex, Weak};
 
 use crate::run::{contain, lock};
-use crate::{Batch, Error, Fault};
+use crate::{Batch, Error};
 
 /// A batch on its way to the consumer.
 pub(in crate::run) type Delivery<K, I> = Batch<K, Contents<I>>;
@@ -49,7 +49,7 @@ impl<I> Collate<I> {
     /// A panic is caught here, as it says nothing about the worker's state.
     pub(in crate::run) fn run<K>(&self, batch: Batch<K, Vec<I>>) -> Delivered<K, I> {
         let epoch = batch.epoch;
-        contain(|| Ok(batch.map(&*self.0))).map_err(|fault| collate_error(epoch, &fault))
+        contain(|| Ok(batch.map(&*self.0))).map_err(|fault| Error::collate(epoch, &fault))
     }
 }
 
@@ -57,10 +57,6 @@ impl<I> Clone for Collate<I> {
     fn clone(&self) -> Self {
         Self(self.0.clone())
     }
-}
-
-pub(in crate::run) fn collate_error(epoch: u64, fault: &Fault) -> Error {
-    Error::Collate(format!("in epoch {epoch}: {}", fault.message))
 }
 
 /// The caller's buffers that no batch is using.

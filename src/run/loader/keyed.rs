@@ -3,15 +3,13 @@
 //! Room in the window only ever comes from the consumer, so no other thread needs to admit work.
 
 use std::sync::{Arc, Mutex};
+use std::task::{Poll, ready};
 
-use super::{
-    Batch, Contents, Control, Delivered, Feed, Loader, LoaderBuilder, Origin, Progress, sealed,
-};
-use crate::error::require;
-use crate::run::pool::{Call, Outcome, Request};
-use crate::run::{contain, lock};
-use crate::schedule::{Next, Sample, Sampling, Schedule, Ticket};
-use crate::{Error, Load, Order, Pause, Pool, Position};
+use super::{Contents, Control, Delivered, Feed, Loader, LoaderBuilder, Origin, Progress, sealed};
+use crate::run::pool::{Call, Outcome, Pool, Request};
+use crate::run::{Pause, Wait, contain, lock};
+use crate::schedule::{Joins, Next, Sample, Schedule, Ticket};
+use crate::{Batch, Error, Load, Order, Position};
 
 /// The [`Origin`] of a loader that loads an order's keys on a pool.
 pub struct Keyed<L: Load> {
@@ -32,7 +30,7 @@ impl<K: 'static, I: 'static> Loader<Batch<K, Vec<I>>> {
         pool: Pool<L>,
         order: Order<K>,
     ) -> LoaderBuilder<Keyed<L>, Batch<K, Vec<I>>> {
-        LoaderBuilder::new(Keyed { pool, order })
+        LoaderBuilder::new(Keyed { pool, order }, L::joins)
     }
 }
 
@@ -66,18 +64,14 @@ impl<L: Load, B: 'static> LoaderBuilder<Keyed<L>, B> {
     /// Checks the options, and starts prefetching.
     pub fn start(self) -> Result<Loader<B>, Error> {
         self.check()?;
-        let Self { origin: Keyed { pool, order }, mut options, collate, finish, single, .. } = self;
+        let Self { origin: Keyed { pool, order }, mut options, collate, joins, finish, .. } = self;
         let rules = order.rules()?.clone();
-        require(
-            !single || !matches!(rules.sampling, Sampling::BatchSampler),
-            "single items take no batch sampler",
-        )?;
-        options.workers = pool.workers() as u64;
+        (options.workers, options.reads) = (pool.workers() as u64, pool.readers() as u64);
         let seed = rules.seed.unwrap_or(0);
         let schedule = Schedule::new(rules, options, &mut |epoch| sample(&order, epoch))?;
-        let call = Arc::new(Call::open(&pool, collate));
+        let call = Arc::new(Call::open(&pool, collate.map(|collate| (collate, joins))));
         call.check_open()?;
-        let mut feed = KeyedFeed { call: call.clone(), order, seed, schedule };
+        let mut feed = KeyedFeed { call: call.clone(), order, seed, joins, schedule };
         feed.admit();
         Ok(Loader::new(feed, finish, KeyedControl { call, pool: Mutex::new(Some(pool)) }))
     }
@@ -93,12 +87,13 @@ struct KeyedFeed<L: Load> {
     call: Arc<Call<L>>,
     order: Order<L::Key>,
     seed: u64,
+    joins: Joins<L::Item>,
     schedule: Schedule<Outcome<L>>,
 }
 
 impl<L: Load> KeyedFeed<L> {
     fn admit(&mut self) {
-        let Self { call, order, seed, schedule } = self;
+        let Self { call, order, seed, schedule, .. } = self;
         while let Some(Ticket { id, epoch, number, indices }) =
             schedule.admit(&mut |epoch| sample(order, epoch))
         {
@@ -118,7 +113,7 @@ impl<L: Load> KeyedFeed<L> {
         self.admit();
     }
 
-    fn take(&mut self) -> Result<Option<Outcome<L>>, Error> {
+    fn take(&mut self, wait: Wait<'_>) -> Poll<Result<Option<Outcome<L>>, Error>> {
         self.call.check_open()?;
         loop {
             let next = self.schedule.take();
@@ -127,11 +122,11 @@ impl<L: Load> KeyedFeed<L> {
                 self.admit();
             }
             match next {
-                Next::Ready(_, outcome) => return Ok(Some(outcome)),
-                Next::End => return Ok(None),
-                Next::Failed(error) => return Err(error),
+                Next::Ready(_, outcome) => return Poll::Ready(Ok(Some(outcome))),
+                Next::End => return Poll::Ready(Ok(None)),
+                Next::Failed(error) => return Poll::Ready(Err(error)),
                 Next::Wait => {
-                    for (id, outcome) in self.call.receive()? {
+                    for (id, outcome) in ready!(self.call.receive(wait))? {
                         self.schedule.finish(id, outcome);
                     }
                 }
@@ -149,13 +144,15 @@ impl<L: Load> Feed for KeyedFeed<L> {
         self.refill();
     }
 
-    fn next(&mut self) -> Option<Delivered<L::Key, L::Item>> {
-        Some(self.take().transpose()?.and_then(|outcome| match outcome {
+    fn next(&mut self, wait: Wait<'_>) -> Poll<Option<Delivered<L::Key, L::Item>>> {
+        let taken = ready!(self.take(wait));
+        let deliver = |outcome| match outcome {
             Outcome::Loaded(loaded) => {
-                Ok(loaded.into_batch(self.call.source()).map(Contents::Items))
+                Ok(loaded.into_batch(self.call.source(), self.joins).map(Contents::Items))
             }
             Outcome::Collated(batch) => batch,
-        }))
+        };
+        Poll::Ready(taken.transpose().map(|outcome| outcome.and_then(deliver)))
     }
 
     fn set_epoch(&mut self, epoch: u64) -> Result<(), Error> {
@@ -166,7 +163,9 @@ impl<L: Load> Feed for KeyedFeed<L> {
     }
 
     fn progress(&self) -> Progress {
-        Progress { len: Some(self.schedule.len()), position: self.schedule.position() }
+        let Self { schedule, .. } = self;
+        let (len, ends_batch) = (Some(schedule.len()), schedule.ends_batch());
+        Progress { len, position: schedule.position(), ends_batch }
     }
 }
 

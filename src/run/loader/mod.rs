@@ -1,25 +1,25 @@
 //! The loader: batches, epoch after epoch, from a pool and an order or from streams.
 
-mod batch;
 mod builder;
 mod collate;
+mod epoch;
 mod keyed;
-mod stats;
 
 use std::fmt;
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::task::Poll;
 
-pub use batch::{Batch, Single};
 pub(super) use builder::{Finish, sealed};
 pub use builder::{LoaderBuilder, Origin};
 pub use collate::Filled;
-pub(super) use collate::{Collate, Contents, Delivered, collate_error};
+pub(super) use collate::{Collate, Contents, Delivered, Delivery};
+pub use epoch::{AsyncEpoch, Epoch};
 pub use keyed::Keyed;
-pub use stats::Stats;
+use web_time::Instant;
 
-use super::{Pause, lock};
-use crate::{Error, Position};
+use super::{Pause, Wait, blocked, lock};
+use crate::schedule::Tally;
+use crate::{Error, Position, Stats};
 
 /// The consumer's side of a loader. One thread at a time uses it.
 pub(super) trait Feed: Send + 'static {
@@ -28,7 +28,7 @@ pub(super) trait Feed: Send + 'static {
 
     /// Enters an epoch, discarding one that was left early.
     fn begin(&mut self);
-    fn next(&mut self) -> Option<Delivered<Self::Key, Self::Item>>;
+    fn next(&mut self, wait: Wait<'_>) -> Poll<Option<Delivered<Self::Key, Self::Item>>>;
     fn set_epoch(&mut self, epoch: u64) -> Result<(), Error>;
     fn progress(&self) -> Progress;
 }
@@ -43,12 +43,14 @@ pub(super) trait Control: Send + Sync + 'static {
 pub(super) struct Progress {
     pub(super) len: Option<u64>,
     pub(super) position: Result<Position, Error>,
+    /// Whether the latest delivery was a whole batch, or the last item of one.
+    pub(super) ends_batch: bool,
 }
 
 /// A [`Feed`] with its batches in their final form, and so without its own types.
 trait Drive<B>: Send {
     fn begin(&mut self);
-    fn next(&mut self, stats: &mut Stats) -> Option<Result<B, Error>>;
+    fn next(&mut self, wait: Wait<'_>, tally: &mut Tally) -> Poll<Option<Result<B, Error>>>;
     fn set_epoch(&mut self, epoch: u64) -> Result<(), Error>;
     fn progress(&self) -> Progress;
 }
@@ -58,13 +60,12 @@ impl<F: Feed, B> Drive<B> for (F, Finish<F::Key, F::Item, B>) {
         self.0.begin();
     }
 
-    fn next(&mut self, stats: &mut Stats) -> Option<Result<B, Error>> {
-        Some(self.0.next()?.map(|batch| {
-            stats.batches += 1;
-            stats.items += batch.keys.len() as u64;
-            stats.failures += batch.errors.len() as u64;
-            (self.1)(batch)
-        }))
+    fn next(&mut self, wait: Wait<'_>, tally: &mut Tally) -> Poll<Option<Result<B, Error>>> {
+        self.0.next(wait).map_ok(|batch| {
+            let ends_batch = self.0.progress().ends_batch;
+            tally.deliver(batch.keys.len(), batch.errors.len(), ends_batch);
+            (self.1)(batch, ends_batch)
+        })
     }
 
     fn set_epoch(&mut self, epoch: u64) -> Result<(), Error> {
@@ -81,8 +82,7 @@ struct Consumer<B> {
     drive: Option<Box<dyn Drive<B>>>,
     /// Counts the epochs entered, so that an [`Epoch`] can tell that it was superseded.
     turn: u64,
-    stats: Stats,
-    first_batch: Option<Instant>,
+    tally: Tally,
 }
 
 struct Inner<B> {
@@ -90,25 +90,20 @@ struct Inner<B> {
     /// A copy that can be read while the consumer waits.
     report: Mutex<(Progress, Stats)>,
     control: Box<dyn Control>,
+    started: Instant,
 }
 
 impl<B> Inner<B> {
     /// Runs one of the consumer's calls, and counts its time as waiting.
-    fn timed<R>(&self, call: impl FnOnce(&mut Consumer<B>) -> R) -> R {
+    fn timed<R>(&self, call: impl FnOnce(&mut Consumer<B>) -> Poll<R>) -> Poll<R> {
         let consumer = &mut *lock(&self.consumer);
-        let called = Instant::now();
+        consumer.tally.call(self.started.elapsed());
         let result = call(consumer);
-        let Consumer { drive, stats, first_batch, .. } = consumer;
-        let now = Instant::now();
-        if let Some(first_batch) = first_batch {
-            stats.waited += now - called;
-            stats.elapsed = now - *first_batch;
-        } else {
-            stats.first_wait += now - called;
-            *first_batch = (stats.batches > 0).then_some(now);
+        if result.is_ready() {
+            consumer.tally.leave(self.started.elapsed());
         }
-        if let Some(drive) = drive {
-            *lock(&self.report) = (drive.progress(), *stats);
+        if let Some(drive) = &consumer.drive {
+            *lock(&self.report) = (drive.progress(), consumer.tally.stats());
         }
         result
     }
@@ -129,8 +124,9 @@ impl<B: 'static> Loader<B> {
         let report = Mutex::new((feed.progress(), Stats::default()));
         let drive: Box<dyn Drive<B>> = Box::new((feed, finish));
         let consumer =
-            Consumer { drive: Some(drive), turn: 0, stats: Stats::default(), first_batch: None };
-        Self(Arc::new(Inner { consumer: Mutex::new(consumer), report, control: Box::new(control) }))
+            Mutex::new(Consumer { drive: Some(drive), turn: 0, tally: Tally::default() });
+        let (control, started) = (Box::new(control), Instant::now());
+        Self(Arc::new(Inner { consumer, report, control, started }))
     }
 }
 
@@ -139,21 +135,26 @@ impl<B> Loader<B> {
     ///
     /// The iterator does not borrow the loader, so the loop may ask for a position, or pause.
     pub fn epoch(&mut self) -> Epoch<B> {
-        let turn = self.0.timed(|consumer| {
+        let turn = blocked(self.0.timed(|consumer| {
             consumer.drive.iter_mut().for_each(|drive| drive.begin());
             consumer.turn += 1;
-            consumer.turn
-        });
-        Epoch { inner: self.0.clone(), turn, ended: false, paused: false }
+            Poll::Ready(consumer.turn)
+        }));
+        Epoch::new(self.0.clone(), turn)
+    }
+
+    /// As [`epoch`](Self::epoch), but each batch is awaited, and no thread blocks meanwhile.
+    pub fn epoch_async(&mut self) -> AsyncEpoch<B> {
+        AsyncEpoch(self.epoch())
     }
 
     /// Discards all that is prefetched, and makes `epoch` the next one, from its start.
     pub fn set_epoch(&mut self, epoch: u64) -> Result<(), Error> {
-        self.0.timed(|consumer| {
+        blocked(self.0.timed(|consumer| {
             consumer.drive.as_mut().ok_or(Error::Closed)?.set_epoch(epoch)?;
             consumer.turn += 1;
-            Ok(())
-        })
+            Poll::Ready(Ok(()))
+        }))
     }
 
     /// How many batches the whole of the current epoch has on this rank. Streams do not know.
@@ -194,42 +195,3 @@ impl<B> fmt::Debug for Loader<B> {
         f.debug_struct("Loader").field("stats", &self.stats()).finish_non_exhaustive()
     }
 }
-
-/// One epoch's batches, from [`Loader::epoch`].
-///
-/// A key's failure is in its batch, not an `Err`. After [`Error::Collate`] and [`Error::Stream`]
-/// the epoch goes on, and so it does after [`Error::Paused`] if the guard is dropped first. Any
-/// other error is its last element.
-#[must_use = "an epoch that is not iterated is skipped"]
-pub struct Epoch<B> {
-    inner: Arc<Inner<B>>,
-    turn: u64,
-    ended: bool,
-    paused: bool,
-}
-
-impl<B> Iterator for Epoch<B> {
-    type Item = Result<B, Error>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        if self.ended {
-            return None;
-        }
-        let next = self.inner.timed(|consumer| match &mut consumer.drive {
-            None => Some(Err(Error::Closed)),
-            Some(drive) if consumer.turn == self.turn => drive.next(&mut consumer.stats),
-            Some(_) => Some(Err(Error::Invalid("this epoch was left for a later one".into()))),
-        });
-        let was_paused =
-            std::mem::replace(&mut self.paused, matches!(next, Some(Err(Error::Paused))));
-        self.ended = match next {
-            Some(Ok(_) | Err(Error::Collate(_) | Error::Stream(_))) => false,
-            // A loop that skips errors must not spin for as long as it holds the guard.
-            Some(Err(Error::Paused)) => was_paused,
-            _ => true,
-        };
-        next
-    }
-}
-
-impl<B> std::iter::FusedIterator for Epoch<B> {}

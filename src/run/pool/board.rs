@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
+use super::reading::{Address, Reading};
 use super::request::{Loaded, Request, Stint};
-use crate::run::crew::{Claimant, Wake, Work};
-use crate::run::loader::{Collate, Delivered, collate_error};
-use crate::{Fault, Load, WorkerInfo};
+use crate::run::crew::{Claimant, Wake};
+use crate::run::loader::{Collate, Delivered};
+use crate::schedule::{Joins, Reads, Retry};
+use crate::{Error, Fault, Load};
 
 /// How a request ended.
 pub(in crate::run) enum Outcome<L: Load> {
@@ -14,9 +16,43 @@ pub(in crate::run) enum Outcome<L: Load> {
     Collated(Delivered<L::Key, L::Item>),
 }
 
+/// What a worker needs to make a batch of a request.
+pub(in crate::run) type Collating<I> = (Collate<I>, Joins<I>);
+
+pub(in crate::run) enum Task<L: Load> {
+    Load(Arc<Request<L::Key>>, Arc<Stint<L::Item>>),
+    Read(Arc<Request<L::Key>>, usize),
+    Decode(Arc<Request<L::Key>>, usize, Vec<u8>),
+    Collate(Loaded<L>, Collating<L::Item>),
+}
+
+/// What each [`Task`] gives.
+pub(in crate::run) enum Done<L: Load> {
+    /// The items are in the stint.
+    Loaded,
+    Read(Vec<u8>),
+    Decoded(L::Item),
+    Collated(Delivered<L::Key, L::Item>),
+}
+
+pub(in crate::run) struct Ticket<I> {
+    pub(super) call: u64,
+    id: u64,
+    part: Part<I>,
+}
+
+enum Part<I> {
+    Load(Arc<Stint<I>>),
+    Read { place: usize, retry: Retry },
+    Decode { place: usize, bytes: u64 },
+    Collate { epoch: u64 },
+}
+
+type Claimed<L> = (Ticket<<L as Load>::Item>, Task<L>);
+
 /// One call's requests, each under the id that its window gave it.
 pub(super) struct Queue<L: Load> {
-    collate: Option<Collate<L::Item>>,
+    collate: Option<Collating<L::Item>>,
     loading: BTreeMap<u64, Loaded<L>>,
     /// How many keys the latest stint loaded.
     stint_len: usize,
@@ -25,31 +61,13 @@ pub(super) struct Queue<L: Load> {
 }
 
 impl<L: Load> Queue<L> {
-    pub(super) fn submit(&mut self, id: u64, loaded: Loaded<L>, wake: &mut Wake) {
-        wake.any_workers += loaded.missing.max(1);
-        if loaded.missing == 0 {
-            self.complete(id, loaded, wake);
-        } else {
-            self.loading.insert(id, loaded);
-        }
+    fn claim_collate(&mut self, call: u64) -> Option<Claimed<L>> {
+        let (id, loaded) = self.to_collate.pop_front()?;
+        let part = Part::Collate { epoch: loaded.request.epoch };
+        Some((Ticket { call, id, part }, Task::Collate(loaded, self.collate.clone()?)))
     }
 
-    /// Gives up the requests below `floor`, and returns them to be dropped.
-    pub(super) fn cancel(&mut self, floor: u64) -> impl Sized + use<L> {
-        let wanted = self.loading.split_off(&floor);
-        let (kept, cancelled) = self.to_collate.drain(..).partition(|(id, _)| *id >= floor);
-        self.to_collate = kept;
-        let done: Vec<_> = self.done.extract_if(.., |(id, _)| *id < floor).collect();
-        (std::mem::replace(&mut self.loading, wanted), cancelled, done)
-    }
-
-    fn claim(&mut self, call: u64) -> Option<(Ticket<L::Item>, Task<L>)> {
-        if let Some(collate) = &self.collate
-            && let Some((id, loaded)) = self.to_collate.pop_front()
-        {
-            let part = Part::Collate { epoch: loaded.request.epoch };
-            return Some((Ticket { call, id, part }, Task::Collate(loaded, collate.clone())));
-        }
+    fn claim_stint(&mut self, call: u64) -> Option<Claimed<L>> {
         let expected = self.stint_len;
         let mut join = |alone: bool| {
             self.loading.iter_mut().find_map(|(&id, loaded)| {
@@ -65,11 +83,33 @@ impl<L: Load> Queue<L> {
         if expected > 1 { join(true).or_else(|| join(false)) } else { join(false) }
     }
 
-    fn complete(&mut self, id: u64, loaded: Loaded<L>, wake: &mut Wake) {
-        if self.collate.is_some() {
-            self.to_collate.push_back((id, loaded));
-        } else {
-            self.deliver(id, Outcome::Loaded(loaded), wake);
+    fn claim_key(&mut self, call: u64) -> Option<Address> {
+        let (&id, loaded) =
+            self.loading.iter().find(|(_, loaded)| loaded.request.has_unclaimed())?;
+        Some(Address { call, id, place: loaded.request.claim()? })
+    }
+
+    fn record(
+        &mut self,
+        id: u64,
+        results: impl IntoIterator<Item = (usize, Result<L::Item, Fault>)>,
+        wake: &mut Wake,
+    ) {
+        let Some(loaded) = self.loading.get_mut(&id) else { return };
+        for (place, result) in results {
+            loaded.results[place] = Some(result);
+            loaded.missing -= 1;
+        }
+        if loaded.missing == 0
+            && let Some(loaded) = self.loading.remove(&id)
+        {
+            if self.collate.is_some() {
+                self.to_collate.push_back((id, loaded));
+                // A reader, which may have given the last key its fault, cannot collate.
+                wake.any_workers += 1;
+            } else {
+                self.deliver(id, Outcome::Loaded(loaded), wake);
+            }
         }
     }
 
@@ -83,113 +123,175 @@ impl<L: Load> Queue<L> {
 /// The queues of all open calls.
 pub(in crate::run) struct Board<L: Load> {
     pub(super) queues: BTreeMap<u64, Queue<L>>,
+    /// Only if the source reads.
+    pub(super) reading: Option<Reading>,
     next_call: u64,
     /// The call that was served last; calls take turns.
     served: u64,
 }
 
 impl<L: Load> Board<L> {
-    pub(super) fn new() -> Self {
-        Self { queues: BTreeMap::new(), next_call: 0, served: 0 }
+    pub(super) fn new(reads: Option<Reads>) -> Self {
+        Self { queues: BTreeMap::new(), reading: reads.map(Reading::new), next_call: 0, served: 0 }
     }
 
-    pub(super) fn open(&mut self, collate: Option<Collate<L::Item>>) -> u64 {
+    pub(super) fn open(&mut self, collate: Option<Collating<L::Item>>) -> u64 {
         self.next_call += 1;
         let (loading, to_collate, done) = Default::default();
         self.queues
             .insert(self.next_call, Queue { collate, loading, stint_len: 1, to_collate, done });
         self.next_call
     }
-}
 
-pub(in crate::run) struct Ticket<I> {
-    pub(super) call: u64,
-    id: u64,
-    part: Part<I>,
-}
-
-enum Part<I> {
-    Load(Arc<Stint<I>>),
-    Collate { epoch: u64 },
-}
-
-pub(in crate::run) enum Task<L: Load> {
-    Load(Arc<Request<L::Key>>, Arc<Stint<L::Item>>),
-    Collate(Loaded<L>, Collate<L::Item>),
-}
-
-/// The work of running a source.
-pub(in crate::run) struct Loading<L>(pub(super) L);
-
-impl<L: Load> Work for Loading<L> {
-    type Board = Board<L>;
-    type State = L::State;
-    type Ticket = Ticket<L::Item>;
-    type Task = Task<L>;
-    /// A collated batch. Loaded items are in their stint.
-    type Done = Option<Delivered<L::Key, L::Item>>;
-    type Unwanted = (Self::Ticket, Self::Done);
-
-    const NEEDS_EVERY_WORKER: bool = false;
-
-    fn start(&self, worker: WorkerInfo) -> Result<L::State, Fault> {
-        self.0.start(worker)
+    /// Adds a request, or hands it back if its call was closed.
+    pub(super) fn submit(
+        &mut self,
+        call: u64,
+        id: u64,
+        loaded: Loaded<L>,
+        wake: &mut Wake,
+    ) -> Option<Loaded<L>> {
+        let Some(queue) = self.queues.get_mut(&call) else { return Some(loaded) };
+        match self.reading {
+            Some(_) => wake.any_readers += 1,
+            None => wake.any_workers += loaded.missing,
+        }
+        queue.loading.insert(id, loaded);
+        // A request of no keys is complete already.
+        queue.record(id, [], wake);
+        None
     }
 
-    fn claim(board: &mut Board<L>, by: Claimant, _: &mut Wake) -> Option<(Self::Ticket, Task<L>)> {
-        let Board { queues, served, .. } = board;
-        let claim = |(&call, queue): (&u64, &mut Queue<L>)| queue.claim(call);
-        let claimed = match by {
-            Claimant::Caller(call) => queues.get_mut(&call)?.claim(call),
-            Claimant::Worker(_) => {
-                let later = queues.range_mut(*served + 1..).find_map(claim);
-                later.or_else(|| queues.range_mut(..=*served).find_map(claim))
-            }
+    /// Gives up a call's requests below `floor`, and returns them to be dropped.
+    pub(super) fn cancel(&mut self, call: u64, floor: u64, wake: &mut Wake) -> impl Sized + use<L> {
+        self.reading.iter_mut().for_each(|reading| reading.cancel(call, floor, wake));
+        self.queues.get_mut(&call).map(|queue| {
+            let wanted = queue.loading.split_off(&floor);
+            let (kept, cancelled) = queue.to_collate.drain(..).partition(|(id, _)| *id >= floor);
+            queue.to_collate = kept;
+            let done: Vec<_> = queue.done.extract_if(.., |(id, _)| *id < floor).collect();
+            (std::mem::replace(&mut queue.loading, wanted), cancelled, done)
+        })
+    }
+
+    /// Gives up a call for good, and returns its requests to be dropped.
+    pub(super) fn close(&mut self, call: u64, wake: &mut Wake) -> impl Sized + use<L> {
+        wake.consumers = true;
+        (self.cancel(call, u64::MAX, wake), self.queues.remove(&call))
+    }
+
+    pub(super) fn claim(&mut self, by: Claimant, wake: &mut Wake) -> Option<Claimed<L>> {
+        if self.reading.is_none() {
+            return self.in_turn(by, |queue, call| {
+                queue.claim_collate(call).or_else(|| queue.claim_stint(call))
+            });
+        }
+        let work = |board: &mut Self| {
+            board.in_turn(by, Queue::claim_collate).or_else(|| board.claim_decode(by))
         };
-        claimed.inspect(|(ticket, _)| *served = ticket.call)
-    }
-
-    fn run(&self, state: &mut L::State, task: Task<L>) -> Result<Self::Done, Fault> {
-        match task {
-            Task::Load(request, stint) => stint.run(&self.0, state, &request).map(|()| None),
-            Task::Collate(loaded, collate) => Ok(Some(collate.run(loaded.into_batch(&self.0)))),
+        match by {
+            Claimant::Worker(_) => work(self),
+            // Each reader that finds a task wakes the next, which takes another or minds the retries.
+            Claimant::Reader => self.claim_read(by).inspect(|_| wake.any_readers += 1),
+            Claimant::Caller(_) => work(self).or_else(|| self.claim_read(by)),
         }
     }
 
-    fn settle(
-        board: &mut Board<L>,
-        ticket: Self::Ticket,
-        done: Result<Self::Done, Fault>,
-        wake: &mut Wake,
-    ) -> Option<Self::Unwanted> {
-        let id = ticket.id;
-        let Some(queue) = board.queues.get_mut(&ticket.call) else {
-            return Some((ticket, done.ok().flatten()));
-        };
-        match &ticket.part {
-            Part::Collate { epoch } => {
-                // If the request was cancelled meanwhile, the call's window drops the batch.
-                let batch =
-                    done.unwrap_or_else(|fault| Some(Err(collate_error(*epoch, &fault))))?;
-                queue.deliver(id, Outcome::Collated(batch), wake);
+    fn in_turn<T>(
+        &mut self,
+        by: Claimant,
+        claim: impl Fn(&mut Queue<L>, u64) -> Option<T>,
+    ) -> Option<T> {
+        let Self { queues, served, .. } = self;
+        if let Claimant::Caller(call) = by {
+            return claim(queues.get_mut(&call)?, call);
+        }
+        let claim = |(&call, queue): (&u64, &mut Queue<L>)| Some((call, claim(queue, call)?));
+        let later = queues.range_mut(*served + 1..).find_map(claim);
+        let (call, claimed) = later.or_else(|| queues.range_mut(..=*served).find_map(claim))?;
+        *served = call;
+        Some(claimed)
+    }
+
+    fn claim_read(&mut self, by: Claimant) -> Option<Claimed<L>> {
+        let reading = self.reading.as_mut()?;
+        let (Address { call, id, place }, retry) = match reading.take_retry(by) {
+            Some(due) => due,
+            None if reading.reads.has_room() => {
+                let address = self.in_turn(by, Queue::claim_key)?;
+                self.reading.as_mut()?.reads.start();
+                (address, Retry::new(address.id << 32 | address.place as u64))
             }
-            Part::Load(stint) => {
-                let Some(loaded) = queue.loading.get_mut(&id) else { return Some((ticket, None)) };
+            None => return None,
+        };
+        let task = Task::Read(self.request(call, id)?.request.clone(), place);
+        Some((Ticket { call, id, part: Part::Read { place, retry } }, task))
+    }
+
+    fn claim_decode(&mut self, by: Claimant) -> Option<Claimed<L>> {
+        let (Address { call, id, place }, bytes) = self.reading.as_mut()?.take_bytes(by)?;
+        let ticket = Ticket { call, id, part: Part::Decode { place, bytes: bytes.len() as u64 } };
+        Some((ticket, Task::Decode(self.request(call, id)?.request.clone(), place, bytes)))
+    }
+
+    /// A request that still lacks results, unless it was cancelled.
+    fn request(&mut self, call: u64, id: u64) -> Option<&mut Loaded<L>> {
+        self.queues.get_mut(&call)?.loading.get_mut(&id)
+    }
+
+    /// Records a task's outcome, or hands it back if nobody wants it any more.
+    pub(super) fn settle(
+        &mut self,
+        ticket: &Ticket<L::Item>,
+        done: Result<Done<L>, Fault>,
+        wake: &mut Wake,
+    ) -> Result<(), Option<Done<L>>> {
+        let Ticket { call, id, ref part } = *ticket;
+        let is_wanted = match part {
+            // If its request was cancelled meanwhile, the call's window drops the batch.
+            Part::Collate { .. } => self.queues.contains_key(&call),
+            _ => self.request(call, id).is_some(),
+        };
+        match (&mut self.reading, part) {
+            (Some(reading), &Part::Decode { bytes, .. }) => reading.reads.release(bytes),
+            (Some(reading), Part::Read { .. }) if !is_wanted => reading.reads.give_up(),
+            _ => {}
+        }
+        wake.any_readers += 1;
+        let Some(queue) = self.queues.get_mut(&call).filter(|_| is_wanted) else {
+            return Err(done.ok());
+        };
+        match (part, done) {
+            (Part::Load(stint), done) => {
                 let haul = stint.end();
                 queue.stint_len = haul.results.len();
-                loaded.stints -= 1;
-                for (place, result) in
-                    haul.results.into_iter().chain(haul.current.zip(done.err().map(Err)))
-                {
-                    loaded.results[place] = Some(result);
-                    loaded.missing -= 1;
-                }
-                if loaded.missing == 0 {
-                    let loaded = queue.loading.remove(&id)?;
-                    queue.complete(id, loaded, wake);
-                }
+                queue.loading.entry(id).and_modify(|loaded| loaded.stints -= 1);
+                let lost = haul.current.zip(done.err().map(Err));
+                queue.record(id, haul.results.into_iter().chain(lost), wake);
+            }
+            (&Part::Read { place, retry }, done) => {
+                let read =
+                    done.map(|done| if let Done::Read(bytes) = done { bytes } else { vec![] });
+                let reading = self.reading.as_mut().expect("only a source that reads has reads");
+                let fault = reading.settle(Address { call, id, place }, retry, read, wake);
+                queue.record(id, fault.map(|fault| (place, Err(fault))), wake);
+            }
+            (&Part::Decode { place, .. }, Ok(Done::Decoded(item))) => {
+                queue.record(id, [(place, Ok(item))], wake);
+            }
+            (&Part::Decode { place, .. }, Err(fault)) => {
+                queue.record(id, [(place, Err(fault))], wake)
+            }
+            (Part::Collate { .. }, Ok(Done::Collated(batch))) => {
+                queue.deliver(id, Outcome::Collated(batch), wake);
+            }
+            (&Part::Collate { epoch }, Err(fault)) => {
+                queue.deliver(id, Outcome::Collated(Err(Error::collate(epoch, &fault))), wake);
+            }
+            (Part::Decode { .. } | Part::Collate { .. }, Ok(_)) => {
+                unreachable!("each task gives its own kind of outcome")
             }
         }
-        None
+        Ok(())
     }
 }

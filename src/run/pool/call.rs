@@ -1,14 +1,18 @@
 //! One consumer's line to a pool.
 
 use std::sync::Arc;
+use std::task::Poll;
 
 use super::Pool;
-use super::board::{Loading, Outcome};
+use super::board::{Collating, Outcome};
 use super::request::{Loaded, Request};
-use crate::run::Pause;
+use super::work::Loading;
 use crate::run::crew::Shared;
-use crate::run::loader::Collate;
+use crate::run::{Pause, Wait};
 use crate::{Error, Load};
+
+/// The requests that have ended, each under its id.
+type Ended<L> = Vec<(u64, Outcome<L>)>;
 
 /// Submits requests and receives their outcomes. Dropping it cancels all that it submitted.
 ///
@@ -19,8 +23,8 @@ pub(in crate::run) struct Call<L: Load> {
 }
 
 impl<L: Load> Call<L> {
-    pub(in crate::run) fn open(pool: &Pool<L>, collate: Option<Collate<L::Item>>) -> Self {
-        let shared = pool.0.0.clone();
+    pub(in crate::run) fn open(pool: &Pool<L>, collate: Option<Collating<L::Item>>) -> Self {
+        let shared = pool.crew.0.clone();
         Self { id: shared.update(|board, _| board.open(collate)), shared }
     }
 
@@ -31,25 +35,24 @@ impl<L: Load> Call<L> {
     /// Ids must rise from one request to the next.
     pub(in crate::run) fn submit(&self, id: u64, request: Arc<Request<L::Key>>) {
         let loaded = Loaded::new(request);
-        self.shared.update(|board, wake| {
-            let Some(queue) = board.queues.get_mut(&self.id) else { return Some(loaded) };
-            queue.submit(id, loaded, wake);
-            None
-        });
+        self.shared.update(|board, wake| board.submit(self.id, id, loaded, wake));
     }
 
     /// Waits until some request has ended, and gives all that have. One must be outstanding.
-    pub(in crate::run) fn receive(&self) -> Result<Vec<(u64, Outcome<L>)>, Error> {
-        self.shared.receive(self.id, |board, _| match board.queues.get_mut(&self.id) {
-            Some(queue) => (!queue.done.is_empty()).then(|| Ok(std::mem::take(&mut queue.done))),
-            None => Some(Err(Error::Closed)),
-        })?
+    pub(in crate::run) fn receive(&self, wait: Wait<'_>) -> Poll<Result<Ended<L>, Error>> {
+        let ended =
+            self.shared.receive(self.id, wait, |board, _| match board.queues.get_mut(&self.id) {
+                Some(queue) => {
+                    (!queue.done.is_empty()).then(|| Ok(std::mem::take(&mut queue.done)))
+                }
+                None => Some(Err(Error::Closed)),
+            });
+        ended.map(Result::flatten)
     }
 
     /// Gives up every request with an id below `floor`.
     pub(in crate::run) fn cancel(&self, floor: u64) {
-        self.shared
-            .update(|board, _| board.queues.get_mut(&self.id).map(|queue| queue.cancel(floor)));
+        self.shared.update(|board, wake| board.cancel(self.id, floor, wake));
     }
 
     pub(in crate::run) fn check_open(&self) -> Result<(), Error> {
@@ -62,10 +65,7 @@ impl<L: Load> Call<L> {
 
     /// Gives up everything, for good.
     pub(in crate::run) fn hang_up(&self) {
-        self.shared.update(|board, wake| {
-            wake.consumers = true;
-            board.queues.remove(&self.id)
-        });
+        self.shared.update(|board, wake| board.close(self.id, wake));
     }
 
     /// Waits, for at most the time-out, until no worker is busy with one of this call's keys.

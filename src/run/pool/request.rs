@@ -2,9 +2,12 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use web_time::Instant;
 
 use crate::run::lock;
+use crate::schedule::Joins;
 use crate::{Batch, Draw, Fault, Load, Stage};
 
 /// A worker goes on to a request's next key, without the pool's lock, until this much time has
@@ -34,6 +37,14 @@ impl<K: Clone> Request<K> {
 
     pub(super) fn len(&self) -> usize {
         self.keys.len()
+    }
+
+    pub(super) fn key(&self, place: usize) -> &K {
+        &self.keys[place]
+    }
+
+    pub(super) fn draw(&self, place: usize) -> Draw {
+        Draw { seed: self.seed, epoch: self.epoch, index: self.indices[place] }
     }
 
     pub(super) fn has_unclaimed(&self) -> bool {
@@ -80,9 +91,7 @@ impl<I> Stint<I> {
         let end = request.has_unclaimed().then(|| Instant::now() + STINT);
         let mut current = lock(&self.0).current;
         while let Some(place) = current {
-            let draw =
-                Draw { seed: request.seed, epoch: request.epoch, index: request.indices[place] };
-            let result = match source.load(state, &request.keys[place], draw) {
+            let result = match source.load(state, request.key(place), request.draw(place)) {
                 Err(fault) if fault.stage == Stage::Worker => return Err(fault),
                 result => result,
             };
@@ -120,10 +129,18 @@ impl<L: Load> Loaded<L> {
         Self { missing: request.len(), request, results, stints: 0 }
     }
 
-    pub(in crate::run) fn into_batch(self, source: &L) -> Batch<L::Key, Vec<L::Item>> {
+    pub(in crate::run) fn into_batch(
+        self,
+        source: &L,
+        joins: Joins<L::Item>,
+    ) -> Batch<L::Key, Vec<L::Item>> {
         let Request { epoch, number, .. } = *self.request;
         let (keys, indices) = self.request.into_lists();
-        if self.results.iter().flatten().all(Result::is_ok) {
+        let sound = |result: &Result<_, _>| match (result, &self.results[0]) {
+            (Ok(item), Some(Ok(first))) => joins(item, first).is_ok(),
+            _ => false,
+        };
+        if self.results.iter().flatten().all(sound) {
             let items = self.results.into_iter().filter_map(|result| result?.ok()).collect();
             return Batch { keys, indices, items, ..Batch::with_capacity(0, epoch, number) };
         }
@@ -131,7 +148,7 @@ impl<L: Load> Loaded<L> {
         for ((key, index), result) in
             keys.into_iter().zip(indices).zip(self.results.into_iter().flatten())
         {
-            batch.push(key, index, result, |key| source.name(&key));
+            batch.push(key, index, result, joins, |key| source.name(&key));
         }
         batch
     }

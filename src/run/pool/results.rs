@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 use std::iter::Fuse;
 use std::sync::Arc;
+use std::task::{Poll, ready};
 
 use super::board::Outcome;
 use super::request::{Loaded, Request};
 use super::{Call, Pool};
-use crate::schedule::{Window, default_prefetch};
-use crate::{Error, Failure, Fault, Load, Stage};
+use crate::run::{Wait, blocked};
+use crate::schedule::{Window, default_prefetch, lean_prefetch};
+use crate::{Draw, Error, Failure, Fault, Load, Stage};
 
 /// Each key with its result, from [`Pool::iter`]. Dropping it cancels the keys that have not started.
 #[must_use = "nothing is loaded until this is iterated"]
@@ -16,6 +18,8 @@ pub struct Results<L: Load, I> {
     call: Call<L>,
     pool: Pool<L>,
     keys: Fuse<I>,
+    /// The first key's. Each later one has the next index.
+    draw: Draw,
     window: Window<Result<L::Item, Fault>>,
     /// The keys in the window, kept here so that each has a result even if the pool dies.
     held: BTreeMap<u64, Arc<Request<L::Key>>>,
@@ -25,32 +29,36 @@ type Indexed<L> = (u64, <L as Load>::Key, Result<<L as Load>::Item, Failure>);
 
 impl<L: Load, I: Iterator<Item = L::Key>> Results<L, I> {
     pub(super) fn new(pool: Pool<L>, keys: I, as_ready: bool) -> Self {
-        // Results in order pile up behind a slow consumer, and are then most of the memory in use.
-        let usual = default_prefetch(pool.workers() as u64, 1);
-        let window = Window::new(if as_ready { usual } else { usual.div_ceil(2) }, as_ready);
+        let (workers, reads) = (pool.workers() as u64, pool.readers() as u64);
+        let ahead = match as_ready {
+            true => default_prefetch(workers, reads, 1),
+            false => lean_prefetch(workers, reads),
+        };
         Self {
             call: Call::open(&pool, None),
+            draw: pool.draw.unwrap_or_else(Draw::fresh),
             pool,
             keys: keys.fuse(),
-            window,
+            window: Window::new(ahead, as_ready),
             held: BTreeMap::new(),
         }
     }
 
     /// The next result, with its key's place in the input.
-    pub(super) fn next_indexed(&mut self) -> Option<Indexed<L>> {
+    pub(super) fn next_indexed(&mut self, wait: Wait<'_>) -> Poll<Option<Indexed<L>>> {
         loop {
             self.admit();
             if let Some((index, result)) = self.window.take(u64::MAX) {
-                let key = self.held.remove(&index)?.into_lists().0.pop()?;
+                let key = self.held.remove(&index).and_then(|request| request.into_lists().0.pop());
+                let key = key.expect("each key in the window is held");
                 let result =
                     result.map_err(|fault| Failure::new(self.pool.source().name(&key), fault));
-                return Some((index, key, result));
+                return Poll::Ready(Some((index, key, result)));
             }
             if self.window.held() == 0 {
-                return None;
+                return Poll::Ready(None);
             }
-            match self.call.receive() {
+            match ready!(self.call.receive(wait)) {
                 Ok(outcomes) => {
                     outcomes.into_iter().for_each(|(id, outcome)| self.finish(id, outcome))
                 }
@@ -65,7 +73,8 @@ impl<L: Load, I: Iterator<Item = L::Key>> Results<L, I> {
             && let Some(key) = self.keys.next()
         {
             let id = self.window.open();
-            let request = Request::new(vec![key], vec![id], 0, 0, id);
+            let Draw { seed, epoch, index } = self.draw;
+            let request = Request::new(vec![key], vec![index.wrapping_add(id)], seed, epoch, id);
             self.held.insert(id, request.clone());
             self.call.submit(id, request);
         }
@@ -91,7 +100,7 @@ impl<L: Load, I: Iterator<Item = L::Key>> Iterator for Results<L, I> {
     type Item = (L::Key, Result<L::Item, Failure>);
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.next_indexed().map(|(_, key, result)| (key, result))
+        blocked(self.next_indexed(Wait::Block)).map(|(_, key, result)| (key, result))
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {

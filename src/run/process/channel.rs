@@ -16,7 +16,7 @@ use rustix::net::{
 };
 
 /// Ends with the protocol's version.
-const GREETING: &[u8] = b"patchfeed 1";
+const GREETING: &[u8] = b"patchfeed 2";
 
 /// What a child tells its parent.
 pub(super) enum Signal {

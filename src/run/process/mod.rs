@@ -26,6 +26,7 @@ enum Ask<K> {
     Start(Role, WorkerInfo),
     Stop,
     Load(K, Draw),
+    Decode(K, #[serde(with = "serde_bytes")] Vec<u8>, Draw),
     Begin(u64),
     Next,
     Skip(u64),
@@ -44,19 +45,36 @@ enum Role {
 pub struct ProcessSource<K, I> {
     program: Arc<Program>,
     name: Box<dyn Fn(&K) -> String + Send + Sync>,
+    read: Option<Read<K>>,
     item: PhantomData<fn() -> I>,
 }
+
+type Read<K> = Box<dyn Fn(&K) -> Result<Vec<u8>, Fault> + Send + Sync>;
 
 impl<K: Serialize + 'static, I> ProcessSource<K, I> {
     /// Children run `command`, with maths libraries held to one thread and no GPU in sight,
     /// unless `command` sets those variables itself.
     pub fn new(command: Command) -> Self {
-        Self { program: Program::new(command), name: Box::new(as_json), item: PhantomData }
+        Self {
+            program: Program::new(command),
+            name: Box::new(as_json),
+            read: None,
+            item: PhantomData,
+        }
     }
 
     /// How errors spell a key. By default it is the key's JSON, and a string is itself.
     pub fn name(self, name: impl Fn(&K) -> String + Send + Sync + 'static) -> Self {
         Self { name: Box::new(name), ..self }
+    }
+
+    /// Has this process's readers [`read`](Load::read) each key, and the children only
+    /// [`decode`](Load::decode). Without it, each child reads for itself, one key at a time.
+    pub fn reading(
+        self,
+        read: impl Fn(&K) -> Result<Vec<u8>, Fault> + Send + Sync + 'static,
+    ) -> Self {
+        Self { read: Some(Box::new(read)), ..self }
     }
 }
 
@@ -94,6 +112,19 @@ where
 
     fn name(&self, key: &K) -> String {
         (self.name)(key)
+    }
+
+    fn reads(&self) -> bool {
+        self.read.is_some()
+    }
+
+    fn read(&self, key: &K) -> Result<Vec<u8>, Fault> {
+        self.read.as_ref().map_or(Ok(Vec::new()), |read| read(key))
+    }
+
+    fn decode(&self, child: &mut Child, key: &K, bytes: Vec<u8>, draw: Draw) -> Result<I, Fault> {
+        child.revive()?;
+        child.ask(&Ask::Decode(key, bytes, draw))
     }
 }
 

@@ -4,13 +4,13 @@ use std::fs::File;
 use std::io;
 use std::os::fd::AsFd;
 use std::sync::Arc;
-use std::time::Instant;
 
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::retry_on_intr;
 use rustix::process::{getpid, kill_process, kill_process_group};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use web_time::Instant;
 
 use super::channel::{Channel, Signal};
 use super::region::Region;
@@ -35,6 +35,9 @@ where
     loop {
         match parent.listen::<L::Key>()? {
             Ok(Ask::Load(key, draw)) => parent.reply(|| source.load(&mut state, &key, draw))?,
+            Ok(Ask::Decode(key, bytes, draw)) => {
+                parent.reply(|| source.decode(&mut state, &key, bytes, draw))?;
+            }
             Ok(_) => return Ok(()),
             Err(fault) => parent.reply::<()>(|| Err(fault))?,
         }

@@ -1,30 +1,7 @@
-//! Streams: items in sequence, each stream with its own state on its own worker.
+//! Runs streams, each with its own state on its own worker.
 
 mod builder;
 mod feed;
-mod lane;
 mod work;
 
 pub use builder::Streamed;
-
-use crate::{Fault, Stage};
-
-/// Items in sequence. A factory builds one inside each worker, where it lives through all epochs.
-pub trait Stream: 'static {
-    /// What the stream gives.
-    type Item: Send + 'static;
-
-    /// Goes to the start of `epoch`. The epoch before it may not have been read to its end.
-    fn begin(&mut self, epoch: u64) -> Result<(), Fault>;
-
-    /// The next entry: a key, with its item or its fault. Only `None` ends the epoch.
-    fn next(&mut self) -> Option<(String, Result<Self::Item, Fault>)>;
-
-    /// Passes over the first `count` entries without loading them, and gives the last one's key.
-    ///
-    /// After a panic, a crash or a time-out, a new stream is built, begun and asked this, so that
-    /// only one entry is lost. Without it, the worker's epoch ends in [`Error::Stream`](crate::Error).
-    fn skip(&mut self, count: u64) -> Result<String, Fault> {
-        Err(Fault::new(Stage::Read, format_args!("the stream cannot skip to entry {count}")))
-    }
-}

@@ -1,6 +1,9 @@
-//! What a loader delivers: a batch, or a single item.
+//! What a loader delivers, and which items may share a batch.
 
 use crate::{Failure, Fault};
+
+/// Refuses an item, its first argument, that cannot share a batch with that batch's first item.
+pub(crate) type Joins<I> = fn(&I, &I) -> Result<(), Fault>;
 
 /// The keys of some positions, with what they loaded to.
 ///
@@ -34,7 +37,7 @@ impl<K, T> Batch<K, T> {
 }
 
 impl<K, T> Batch<K, Vec<T>> {
-    pub(in crate::run) fn with_capacity(capacity: usize, epoch: u64, number: u64) -> Self {
+    pub(crate) fn with_capacity(capacity: usize, epoch: u64, number: u64) -> Self {
         let (keys, indices, items) = (
             Vec::with_capacity(capacity),
             Vec::with_capacity(capacity),
@@ -43,14 +46,18 @@ impl<K, T> Batch<K, Vec<T>> {
         Self { keys, indices, items, errors: Vec::new(), failed: Vec::new(), epoch, number }
     }
 
-    pub(in crate::run) fn push(
+    /// Adds a key's result. The first item that loaded decides what may join; any other fails alone.
+    pub(crate) fn push(
         &mut self,
         key: K,
         index: u64,
         result: Result<T, Fault>,
+        joins: impl FnOnce(&T, &T) -> Result<(), Fault>,
         name: impl FnOnce(K) -> String,
     ) {
-        match result {
+        let join =
+            |item| self.items.first().map_or(Ok(()), |first| joins(&item, first)).map(|()| item);
+        match result.and_then(join) {
             Ok(item) => {
                 self.keys.push(key);
                 self.indices.push(index);
@@ -64,14 +71,14 @@ impl<K, T> Batch<K, Vec<T>> {
     }
 
     /// The one position of a batch of size 1.
-    pub(super) fn into_single(mut self) -> Single<K, T> {
+    pub(crate) fn into_single(mut self, ends_batch: bool) -> Single<K, T> {
         let loaded = self.keys.pop().zip(self.items.pop()).ok_or_else(|| self.errors.remove(0));
         let index = self.indices.pop().unwrap_or_else(|| self.failed[0]);
-        Single { loaded, index, epoch: self.epoch }
+        Single { loaded, index, epoch: self.epoch, number: self.number, ends_batch }
     }
 }
 
-/// One position, from a loader that does not batch.
+/// One position, from a loader that delivers its items one by one.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Single<K, T> {
@@ -81,4 +88,8 @@ pub struct Single<K, T> {
     pub index: u64,
     /// The epoch, counted from 0.
     pub epoch: u64,
+    /// The place, in this rank's epoch, of the batch that it belongs to.
+    pub number: u64,
+    /// Whether it is the last of that batch.
+    pub ends_batch: bool,
 }

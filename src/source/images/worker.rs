@@ -1,0 +1,156 @@
+//! The worker state that every source of pictures uses.
+
+use std::fmt;
+use std::fs::{self, File, Metadata};
+use std::io::{self, Read};
+use std::path::Path;
+
+use super::Images;
+use crate::source::budget::{Account, Claim};
+use crate::source::path_key;
+use crate::{Draw, Fault, Limits, Patches, Pixels, Prepared, Preprocessor, Stage, WorkerInfo};
+
+/// One worker's buffers, from [`Images::start`](crate::Load::start). Each call waits for the pool's
+/// decoding budget, so a source of your own can keep one in its state.
+pub struct ImageWorker {
+    images: Images,
+    account: Account,
+    scratch: Scratch,
+}
+
+struct Scratch {
+    preprocessor: Preprocessor,
+    file: Vec<u8>,
+}
+
+impl Scratch {
+    fn new(images: &Images) -> Self {
+        let preprocessor = Preprocessor::new(images.recipe.clone())
+            .limits(images.limits.clone())
+            .fast(images.fast);
+        Self { preprocessor, file: Vec::new() }
+    }
+}
+
+impl ImageWorker {
+    pub(super) fn new(images: &Images, worker: WorkerInfo) -> Result<Self, Fault> {
+        images.limits.validate().map_err(|error| Fault::new(Stage::Limits, error))?;
+        let account =
+            Account::new(images.budget.clone(), worker.workers, images.budget_file.as_deref())
+                .map_err(|error| Fault::new(Stage::Worker, format!("the budget file: {error}")))?;
+        Ok(Self { images: images.clone(), account, scratch: Scratch::new(images) })
+    }
+
+    /// The limits that it applies.
+    pub fn limits(&self) -> &Limits {
+        &self.images.limits
+    }
+
+    /// Reads and processes a file. A pipe is read to its end.
+    pub fn process_file(&mut self, path: &Path, draw: Draw) -> Result<Patches, Fault> {
+        // Before opening, since opening a device can block or have effects.
+        let metadata = fs::metadata(path).map_err(|error| explain(path, error))?;
+        refuse_special(&metadata)?;
+        let limits = self.limits().clone();
+        let read = |buffer: &mut Vec<u8>| {
+            let file = File::open(path)?;
+            let bytes = file.take(limits.max_file_bytes.saturating_add(1)).read_to_end(buffer)?;
+            limits.check_file(bytes as u64)
+        };
+        self.read_and_process(metadata.len(), read, draw)
+    }
+
+    /// Processes a file's bytes.
+    pub fn process(&mut self, bytes: &[u8], draw: Draw) -> Result<Patches, Fault> {
+        self.within_budget(|scratch, claim| run(scratch.preprocessor.prepare(bytes, draw)?, claim))
+    }
+
+    /// Processes decoded pixels, as [`Preprocessor::prepare_pixels`] takes them.
+    pub fn process_pixels(
+        &mut self,
+        pixels: &[u8],
+        width: u32,
+        height: u32,
+        channels: usize,
+        draw: Draw,
+    ) -> Result<Patches, Fault> {
+        self.process_decoded(Pixels::new(pixels, width, height, channels), draw)
+    }
+
+    /// Processes decoded pixels.
+    pub fn process_decoded(&mut self, pixels: Pixels<'_>, draw: Draw) -> Result<Patches, Fault> {
+        self.within_budget(|scratch, claim| {
+            run(scratch.preprocessor.prepare_decoded(pixels, draw)?, claim)
+        })
+    }
+
+    /// Processes the `bytes` that `read` appends to an empty buffer. They count against the budget.
+    pub(in crate::source) fn read_and_process(
+        &mut self,
+        bytes: u64,
+        read: impl FnOnce(&mut Vec<u8>) -> Result<(), Fault>,
+        draw: Draw,
+    ) -> Result<Patches, Fault> {
+        self.limits().check_file(bytes)?;
+        self.within_budget(|Scratch { preprocessor, file }, claim| {
+            claim.grow(bytes)?;
+            file.clear();
+            // One byte over, so that finding the end of the file does not grow the buffer.
+            let room = usize::try_from(bytes).unwrap_or(usize::MAX).saturating_add(1);
+            file.try_reserve_exact(room).map_err(io::Error::from)?;
+            read(file)?;
+            run(preprocessor.prepare(file, draw)?, claim)
+        })
+    }
+
+    fn within_budget(
+        &mut self,
+        work: impl FnOnce(&mut Scratch, &mut Claim<'_>) -> Result<Patches, Fault>,
+    ) -> Result<Patches, Fault> {
+        let mut claim = self.account.claim();
+        let result = work(&mut self.scratch, &mut claim);
+        if claim.is_over_share() {
+            // Buffers this large, kept by every worker, would add up to more than the budget.
+            self.scratch = Scratch::new(&self.images);
+        }
+        result
+    }
+}
+
+fn run(prepared: Prepared<'_>, claim: &mut Claim<'_>) -> Result<Patches, Fault> {
+    claim.grow(prepared.memory_bytes())?;
+    prepared.run_within(|more| Ok(claim.grow(more)?))
+}
+
+impl fmt::Debug for ImageWorker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ImageWorker").field("images", &self.images).finish_non_exhaustive()
+    }
+}
+
+fn refuse_special(metadata: &Metadata) -> Result<(), Fault> {
+    let what = match metadata.file_type() {
+        kind if kind.is_file() || is_pipe(kind) => return Ok(()),
+        kind if kind.is_dir() => "a folder",
+        _ => "a device or socket",
+    };
+    Err(Fault::new(Stage::Read, format!("{what}, not an image file")))
+}
+
+#[cfg(unix)]
+fn is_pipe(kind: fs::FileType) -> bool {
+    std::os::unix::fs::FileTypeExt::is_fifo(&kind)
+}
+
+#[cfg(not(unix))]
+fn is_pipe(_: fs::FileType) -> bool {
+    false
+}
+
+/// "No such file" is puzzling for a name that a listing shows.
+fn explain(path: &Path, error: io::Error) -> Fault {
+    match fs::read_link(path) {
+        Ok(target) => Fault::new(Stage::Read, format!("a link to {}: {error}", path_key(target))),
+        Err(_) => error.into(),
+    }
+}
