@@ -1,17 +1,18 @@
 //! The dataset that has one subfolder per class.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::host::{Stores, now};
 use super::{path_key, walk};
-use crate::{Error, Failure, Order};
+use crate::dataset::walk::entries;
+use crate::{Error, Failure, LeftOut, Order};
 
 /// The pictures under a folder with one subfolder per class, and their labels.
 ///
 /// Classes are numbered in the byte order of their names, as torchvision's `ImageFolder` numbers
-/// them. An empty subfolder keeps its number. Files beside the subfolders have no class, and are
-/// left out.
+/// them. An empty subfolder keeps its number, and so does a broken link, which is among the
+/// [`errors`](Self::errors). Files beside the subfolders have no class, and are left out.
 ///
 /// ```no_run
 /// use patchfeed::{ClassFolder, Images, Loader, Pool, Recipe};
@@ -30,18 +31,21 @@ pub struct ClassFolder {
     paths: Arc<Vec<PathBuf>>,
     labels: Vec<u32>,
     errors: Vec<Failure>,
+    left_out: LeftOut,
 }
 
 impl ClassFolder {
     /// Lists the classes, and finds each one's pictures as [`walk`] does.
     pub fn open(root: impl AsRef<Path>) -> Result<Self, Error> {
         let root = root.as_ref();
-        let unlisted = |error| Error::Io(format!("cannot list {}: {error}", path_key(root)));
+        let mut left_out = LeftOut::default();
+        let entries = now(entries(&Stores, root, &mut left_out))
+            .map_err(|why| Error::Io(format!("cannot list {}: {}", path_key(root), why.message)))?;
         let mut names = Vec::new();
-        for entry in fs::read_dir(root).map_err(unlisted)? {
-            let name = entry.map_err(unlisted)?.file_name();
-            if !name.as_encoded_bytes().starts_with(b".") && root.join(&name).is_dir() {
-                names.push(name);
+        for (name, entry) in entries {
+            match entry.is_folder() {
+                true => names.push(name),
+                false => left_out.add(&name.to_string_lossy()),
             }
         }
         if names.is_empty() {
@@ -52,16 +56,18 @@ impl ClassFolder {
 
         let (mut paths, mut labels, mut errors) = (Vec::new(), Vec::new(), Vec::new());
         for (label, name) in (0..).zip(&names) {
-            for found in walk(root.join(name)) {
+            let mut class = walk(root.join(name));
+            for found in &mut class {
                 match found {
                     Ok(path) => paths.push(path),
                     Err(failure) => errors.push(failure),
                 }
             }
+            left_out.merge(class.left_out());
             labels.resize(paths.len(), label);
         }
         let classes = names.iter().map(path_key).collect();
-        Ok(Self { classes, paths: paths.into(), labels, errors })
+        Ok(Self { classes, paths: paths.into(), labels, errors, left_out })
     }
 
     /// The subfolders' names. A label is an index into them.
@@ -87,6 +93,11 @@ impl ClassFolder {
     /// What the walk could not read, such as a folder without permission.
     pub fn errors(&self) -> &[Failure] {
         &self.errors
+    }
+
+    /// The files that are not pictures, or have no class.
+    pub fn left_out(&self) -> &LeftOut {
+        &self.left_out
     }
 
     /// The pictures as a loader's order. It shares the list with `self`.

@@ -1,16 +1,31 @@
-//! The built-in sources and streams. They read; `patch` does the image work and `run` the scheduling.
+//! The built-in sources and streams. They join `dataset`, `store` and `patch`; `run` schedules them.
 
 mod budget;
+#[cfg(feature = "threads")]
 mod classes;
+#[cfg(feature = "threads")]
+mod dataset;
 #[cfg(feature = "hdf5")]
 pub mod hdf5;
+#[cfg(feature = "threads")]
+mod host;
 mod images;
-mod key;
+#[cfg(feature = "threads")]
+mod list;
+pub(crate) mod recipe;
+#[cfg(feature = "threads")]
 mod tar;
+#[cfg(feature = "threads")]
 mod walk;
 
-pub use classes::ClassFolder;
-pub use images::{ImageWorker, Images};
-pub use key::path_key;
-pub use tar::{TarEntry, TarIndex, TarSample, TarShards, TarStream};
-pub use walk::{Walk, has_image_extension, walk};
+pub use images::*;
+#[cfg(feature = "threads")]
+pub use {
+    classes::ClassFolder,
+    dataset::{Dataset, Loaded, Samples},
+    list::List,
+    tar::{TarSample, TarShards, TarStream},
+    walk::{Walk, walk},
+};
+
+pub use crate::store::key::path_key;

@@ -46,7 +46,6 @@ fn links_are_followed_but_not_in_circles() {
         ("a/to-b", "../b"),
         ("b/to-a", "../a"),
         ("above", ".."),
-        ("circle", "circle"),
         ("dangling.png", "nowhere"),
         ("out", "../outside"),
     ] {
@@ -107,4 +106,52 @@ fn a_folder_without_classes_is_refused() {
     write(root.path().join("loose.png"), "");
     assert!(ClassFolder::open(root.path()).unwrap_err().to_string().contains("no subfolders"));
     assert!(ClassFolder::open(root.path().join("gone")).unwrap_err().to_string().contains("gone"));
+}
+
+#[test]
+fn a_broken_link_that_may_be_a_folder_is_reported_and_keeps_its_label() {
+    let root = tempdir().unwrap();
+    ["cat/1.png", "owl/1.png", "owl/1.dng"]
+        .iter()
+        .for_each(|name| write(root.path().join(name), ""));
+    for (link, target) in [("dog", "../away/dog"), ("notes.txt", "gone"), ("owl/circle", "circle")]
+    {
+        symlink(target, root.path().join(link)).unwrap();
+    }
+    let found = found(root.path());
+    let starts =
+        ["cat/1.png", "dog: read: a broken link", "owl/1.png", "owl/circle: read: a broken"];
+    assert_eq!(found.len(), starts.len());
+    assert!(found.iter().zip(starts).all(|(found, start)| found.starts_with(start)), "{found:?}");
+
+    let dataset = ClassFolder::open(root.path()).unwrap();
+    assert_eq!(dataset.classes(), ["cat", "dog", "owl"]);
+    assert_eq!((dataset.labels(), dataset.errors().len()), (&[0, 2][..], 2));
+    assert_eq!(dataset.left_out().to_string(), "1 .dng, 1 .txt");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn folders_may_nest_up_to_the_limit() {
+    let root = tempdir().unwrap();
+    let deep = |depth| root.path().join("d/".repeat(depth)).join("a.png");
+    [1024, 1025].into_iter().for_each(|depth| write(deep(depth), ""));
+    let found = Vec::from_iter(walk(root.path()).map(|found| found.map_err(|why| why.kind)));
+    assert_eq!(found, [Ok(deep(1024)), Err(patchfeed::Kind::TooLarge)]);
+}
+
+#[test]
+fn links_that_multiply_paths_end_at_the_limit() {
+    let root = tempdir().unwrap();
+    write(root.path().join("30/a.png"), "");
+    for level in 0..30 {
+        std::fs::create_dir(root.path().join(level.to_string())).unwrap();
+        for link in ["a", "b"] {
+            symlink(format!("../{}", level + 1), root.path().join(format!("{level}/{link}")))
+                .unwrap();
+        }
+    }
+    let (found, failed): (Vec<_>, Vec<_>) = walk(root.path().join("0")).partition(Result::is_ok);
+    assert_eq!(found.len(), 100);
+    assert!(failed[0].as_ref().unwrap_err().message.contains("more than 100 times"));
 }

@@ -170,7 +170,7 @@ fn a_damaged_or_foreign_file_is_told_apart() {
     let mut damaged = numbered(0..3);
     damaged[2048 + 10] ^= 1;
     for (bytes, entries, words) in [
-        (&damaged[..], 1, "damaged at byte 2048, after 000.png"),
+        (&damaged[..], 3, "damaged at byte 2048, after 000.png"),
         (b"", 0, "empty"),
         (b"\x1f\x8b\x08", 0, "compressed"),
         (b"version https://git-lfs.github.com/spec/v1", 0, "Git LFS"),
@@ -181,4 +181,15 @@ fn a_damaged_or_foreign_file_is_told_apart() {
         assert_eq!(index.entries.len(), entries);
         assert!(index.fault.as_ref().unwrap().message.contains(words), "{index:?}");
     }
+}
+
+#[test]
+fn a_shard_that_is_replaced_between_epochs_is_refused() {
+    let root = tempdir().unwrap();
+    let (paths, only) = (shards(root.path(), 1), WorkerInfo::new(0, 1));
+    let shards = dataset(&paths);
+    assert_eq!(labels(&shards, only, 0).len(), 5);
+    write(&paths[0], numbered(7..9));
+    let kinds = epoch(&shards, only, 1).into_iter().map(|(_, sample)| sample.unwrap_err().kind);
+    assert_eq!(Vec::from_iter(kinds), [patchfeed::Kind::Changed]);
 }

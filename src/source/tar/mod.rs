@@ -1,21 +1,17 @@
 //! WebDataset-style `.tar` shards: pictures, each with the members that share its name.
 
-mod index;
 mod stream;
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
-use std::ops::Range;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-pub use index::{TarEntry, TarIndex};
 pub use stream::{TarShards, TarStream};
 
 use super::ImageWorker;
-use crate::{Draw, Fault, Patches, Stage};
+use super::host::{Stores, now};
+use crate::{Draw, Fault, Location, Patches, StoredFile, TarEntry, TarIndex};
 
 /// A picture from a shard, with the members beside it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,43 +31,41 @@ impl TarSample {
 
     /// The number in the `cls` member.
     pub fn label(&self) -> Option<i64> {
-        self.text("cls")?.trim().parse().ok()
+        self.text("cls")?.trim_start_matches('\u{feff}').trim().parse().ok()
+    }
+}
+
+impl TarIndex {
+    /// Reads the shard's headers, and none of its data.
+    pub fn read(shard: &Path) -> Self {
+        Self::of_opened(Location::from(shard).open())
+    }
+
+    fn of_opened(shard: Result<StoredFile, Fault>) -> Self {
+        match shard {
+            Ok(shard) => now(Self::of(&Stores, &shard, None)).expect("no column was named"),
+            Err(fault) => Self { fault: Some(fault), ..Self::default() },
+        }
     }
 }
 
 impl TarEntry {
-    /// Loads this entry from the shard that it was indexed in.
+    /// Loads this entry from the shard that it was indexed in, which must not have changed since.
     pub fn load(
         &self,
         shard: &Path,
         worker: &mut ImageWorker,
         draw: Draw,
     ) -> Result<TarSample, Fault> {
-        let picture = self.picture.clone()?;
-        let mut file = File::open(shard)?;
-        let lengths = self.members.iter().map(|(_, bytes)| bytes.end - bytes.start);
-        worker.limits().check_file(lengths.fold(0, u64::saturating_add)).map_err(|fault| {
-            Fault::new(fault.stage, format!("the members beside it: {}", fault.message))
-        })?;
+        let (picture_bytes, member_bytes) = self.lengths()?;
+        let limited = worker.limits().check_file(member_bytes);
+        limited.map_err(|fault| fault.within("the members beside it"))?;
         let mut members = BTreeMap::new();
-        for (extension, bytes) in &self.members {
-            let mut member = Vec::new();
-            read_member(&mut file, bytes, &mut member)?;
-            members.insert(extension.clone(), member);
-        }
-        let read = |buffer: &mut Vec<u8>| read_member(&mut file, &picture, buffer);
-        let patches = worker.read_and_process(picture.end - picture.start, read, draw)?;
+        let read = |picture: &mut Vec<u8>| {
+            (*picture, members) = now(self.read(&Stores, &shard.into()))?;
+            Ok(())
+        };
+        let patches = worker.read_and_process(picture_bytes, read, draw)?;
         Ok(TarSample { patches, members })
     }
-}
-
-fn read_member(shard: &mut File, bytes: &Range<u64>, buffer: &mut Vec<u8>) -> Result<(), Fault> {
-    let wanted = bytes.end - bytes.start;
-    shard.seek(SeekFrom::Start(bytes.start))?;
-    let found = shard.take(wanted).read_to_end(buffer)? as u64;
-    if found < wanted {
-        let why = format!("the shard is cut short: a member has {found} of its {wanted} bytes");
-        return Err(Fault::new(Stage::Read, why));
-    }
-    Ok(())
 }

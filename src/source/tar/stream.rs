@@ -1,11 +1,12 @@
 //! Shards as a stream: which ones each rank and worker reads, and in what sequence.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use super::{TarEntry, TarIndex, TarSample};
+use super::TarSample;
 use crate::source::{ImageWorker, Images, path_key};
-use crate::{Draw, Fault, Load, Order, Shard, Stage, Stream, WorkerInfo};
+use crate::{Draw, Fault, Load, Location, Order, Shard, Stage, StoredFile, Stream};
+use crate::{TarEntry, TarIndex, WorkerInfo};
 
 /// A dataset of WebDataset-style `.tar` shards. Each worker makes a [`TarStream`] of its part.
 ///
@@ -30,6 +31,8 @@ use crate::{Draw, Fault, Load, Order, Shard, Stage, Stream, WorkerInfo};
 #[derive(Clone, Debug)]
 pub struct TarShards {
     paths: Arc<[PathBuf]>,
+    /// Each shard as it was first read. A later version is refused.
+    versions: Arc<[OnceLock<StoredFile>]>,
     images: Images,
     seed: Option<u64>,
     shard: Shard,
@@ -38,8 +41,9 @@ pub struct TarShards {
 impl TarShards {
     /// These shards, with their pictures loaded as `images` loads them.
     pub fn new(paths: impl IntoIterator<Item = impl Into<PathBuf>>, images: Images) -> Self {
-        let paths = paths.into_iter().map(Into::into).collect();
-        Self { paths, images, seed: None, shard: Shard::default() }
+        let paths: Arc<[PathBuf]> = paths.into_iter().map(Into::into).collect();
+        let versions = paths.iter().map(|_| OnceLock::new()).collect();
+        Self { paths, versions, images, seed: None, shard: Shard::default() }
     }
 
     /// Shuffles the shards, and the pictures in each, anew each epoch. It also seeds augmentation.
@@ -119,7 +123,11 @@ impl TarStream {
     }
 
     fn open(&mut self) -> Result<(), Fault> {
-        let TarIndex { entries, fault } = TarIndex::read(self.path());
+        let first = &self.dataset.versions[self.current as usize];
+        let shard = Location::from(self.path()).open().and_then(|found| {
+            first.get_or_init(|| found.clone()).version().check(found.version()).map(|()| found)
+        });
+        let TarIndex { entries, fault, .. } = TarIndex::of_opened(shard);
         let numbers = self.dataset.sequence(entries.len(), self.epoch, self.current + 1)?;
         let numbers = self.shared_by.iter().fold(numbers, |numbers, &turn| take(numbers, turn));
         self.entries = numbers.iter().rev().map(|&n| (n, entries[n as usize].clone())).collect();
@@ -158,6 +166,10 @@ impl Stream for TarStream {
             entry.load(&self.dataset.paths[self.current as usize], &mut self.images, draw)
         });
         Some((key, sample))
+    }
+
+    fn joins(item: &TarSample, first: &TarSample) -> Result<(), Fault> {
+        item.patches.joins(&first.patches)
     }
 
     fn skip(&mut self, count: u64) -> Result<String, Fault> {

@@ -1,0 +1,198 @@
+//! WebDataset-style `.tar` shards: pictures, each with the members that share its name.
+
+mod group;
+mod headers;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::host::Host;
+use super::names::{Content, LeftOut, file_name, is_hidden};
+use super::text;
+use crate::store::key::path_key;
+use crate::store::{StoredFile, Version};
+use crate::{Fault, Kind, Location, Stage};
+
+/// The longest label or caption that is kept.
+const MAX_TEXT_BYTES: u64 = 4 << 20;
+/// Members with no more than this between them are fetched in one request.
+const MAX_SLACK_BYTES: u64 = 64 << 10;
+
+/// Where one picture, and the members beside it, lie in one version of a shard.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TarEntry {
+    pub(crate) name: String,
+    pub(crate) picture: Result<Range<u64>, Fault>,
+    pub(crate) members: Vec<(String, Range<u64>)>,
+    version: Version,
+}
+
+/// The samples in one shard, for loading in any order.
+///
+/// Members belong together when their paths are equal up to the first dot of the file name. Every
+/// picture is an entry, and so is a sample that has lost its picture, which fails to load.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TarIndex {
+    /// The samples, as stored.
+    pub entries: Vec<TarEntry>,
+    /// Why some of the shard could not be read. `entries` holds the rest.
+    pub fault: Option<Fault>,
+    /// The members that belong to no sample, such as a README.
+    pub left_out: LeftOut,
+    /// How many times one archive ends and another follows, as after `cat`.
+    pub joins: u64,
+}
+
+impl TarIndex {
+    /// Reads the shard's headers. `column` is the extension of its pictures; one that no member has
+    /// gives those that they do have.
+    pub(crate) async fn of(
+        host: &impl Host,
+        shard: &StoredFile,
+        column: Option<&str>,
+    ) -> Result<Self, BTreeSet<String>> {
+        let headers::Listing { mut members, mut fault, later_faults, joins } =
+            headers::list(host, shard).await;
+        let mut left_out = LeftOut::default();
+        members
+            .extract_if(.., |member| is_hidden(&member.name))
+            .for_each(|_| left_out.add_hidden());
+
+        let column = column.map(|column| column.trim_start_matches('.'));
+        let lacks =
+            |column| !members.iter().any(|member| group::is_in_column(&member.name, column));
+        if fault.is_none() && !members.is_empty() && column.is_some_and(lacks) {
+            let names = members.iter().filter_map(|member| file_name(&member.name).split_once('.'));
+            return Err(names.map(|(_, extension)| extension.to_owned()).take(100).collect());
+        }
+        let mut groups = group::group(&members, column, &mut left_out);
+        if let Some(fault) = &mut fault {
+            // The sample that the cut went through is the shard's failure, not another.
+            let lost = |last: &mut group::Group| {
+                last.picture.as_ref().is_err_and(|fault| fault.kind == Kind::NotFound)
+            };
+            groups.pop_if(|last| fault.kind == Kind::CutShort && lost(last));
+            if later_faults > 0 {
+                fault.message += &format!("; {later_faults} more places are faulty");
+            }
+        }
+        let entry = |group: group::Group| TarEntry {
+            name: members[group.number].name.clone(),
+            picture: group.picture,
+            members: group.members,
+            version: shard.version().clone(),
+        };
+        Ok(Self { entries: groups.into_iter().map(entry).collect(), fault, left_out, joins })
+    }
+}
+
+/// A picture's bytes, and those of the members beside it.
+pub(crate) type Contents = (Vec<u8>, BTreeMap<String, Vec<u8>>);
+
+impl TarEntry {
+    /// The picture's key: `SHARD::MEMBER`.
+    pub fn key(&self, shard: &Path) -> String {
+        format!("{}::{}", path_key(shard), self.name)
+    }
+
+    /// The lengths of the picture, and of all the members beside it.
+    pub(crate) fn lengths(&self) -> Result<(u64, u64), Fault> {
+        let members = self.members.iter().map(|(_, bytes)| length(bytes));
+        Ok((length(&self.picture.clone()?), members.fold(0, u64::saturating_add)))
+    }
+
+    /// Reads it all. The caller has checked its [`lengths`](Self::lengths).
+    pub(crate) async fn read(&self, host: &impl Host, shard: &Location) -> Result<Contents, Fault> {
+        let (file, picture) =
+            (StoredFile::new(shard.clone(), self.version.clone()), self.picture.clone()?);
+        let ranges = || self.members.iter().map(|(_, bytes)| bytes).chain([&picture]);
+        if let Some(cut) = ranges().find(|bytes| bytes.end > file.size()) {
+            let (found, wanted) = (file.size().saturating_sub(cut.start), length(cut));
+            let why = format!("the shard is cut short: a member has {found} of its {wanted} bytes");
+            return Err(Fault::new(Stage::Read, why).of(Kind::CutShort));
+        }
+        let near = |bytes: &&Range<u64>| {
+            bytes.start + MAX_SLACK_BYTES >= picture.start
+                && bytes.end <= picture.end + MAX_SLACK_BYTES
+        };
+        let span = ranges().filter(near).fold(picture.clone(), |span, bytes| {
+            span.start.min(bytes.start)..span.end.max(bytes.end)
+        });
+        let mut fetched = host.read(&file, span.clone()).await?;
+        let within = |bytes: &Range<u64>| {
+            (bytes.start - span.start) as usize..(bytes.end - span.start) as usize
+        };
+        let mut members = BTreeMap::new();
+        for (extension, bytes) in &self.members {
+            let member = match near(&bytes) {
+                true => fetched[within(bytes)].to_vec(),
+                false => host.read(&file, bytes.clone()).await?,
+            };
+            members.insert(extension.clone(), member);
+        }
+        fetched.truncate(within(&picture).end);
+        fetched.drain(..within(&picture).start);
+        Ok((fetched, members))
+    }
+
+    /// The same entry without the members that cannot be labels or captions, which `notes` names.
+    pub(crate) fn text_only(&self, notes: &mut Vec<String>) -> Result<Self, Fault> {
+        let mut members = Vec::new();
+        for (extension, bytes) in &self.members {
+            match (Content::of(extension), length(bytes)) {
+                (Content::Text | Content::Unknown, ..=MAX_TEXT_BYTES) => {
+                    members.push((extension.clone(), bytes.clone()));
+                }
+                (Content::Text, length) => {
+                    let why = format!(
+                        "its member {extension} has {length} bytes, over the limit of \
+                         {MAX_TEXT_BYTES} for a label or caption"
+                    );
+                    return Err(Fault::new(Stage::Limits, why));
+                }
+                (Content::Unknown, _) => notes.push(format!(
+                    "left out the member {extension}, which is over {MAX_TEXT_BYTES} bytes"
+                )),
+                (Content::Picture | Content::Data, _) => notes.push(not_text(extension)),
+            }
+        }
+        Ok(Self { members, ..self.clone() })
+    }
+}
+
+/// The members that are text. `notes` names the others, and those that were not UTF-8.
+pub(super) fn texts(
+    members: BTreeMap<String, Vec<u8>>,
+    notes: &mut Vec<String>,
+) -> BTreeMap<String, String> {
+    let mut texts = BTreeMap::new();
+    for (extension, bytes) in members {
+        let text = match str::from_utf8(&bytes) {
+            Ok(text) => text.trim_start_matches('\u{feff}').to_owned(),
+            Err(_) if Content::of(&extension) == Content::Text => {
+                let (text, encoding) = text::decode(&bytes);
+                let name = encoding.name();
+                notes.push(format!("the member {extension} is not UTF-8, and was read as {name}"));
+                text.into_owned()
+            }
+            Err(_) => {
+                notes.push(not_text(&extension));
+                continue;
+            }
+        };
+        texts.insert(extension, text);
+    }
+    texts
+}
+
+fn not_text(extension: &str) -> String {
+    format!("left out the member {extension}, which is not UTF-8 text")
+}
+
+fn length(bytes: &Range<u64>) -> u64 {
+    bytes.end - bytes.start
+}
