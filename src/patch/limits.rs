@@ -4,6 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, Fault, Stage};
 
+/// More working memory for each byte of a file than any photograph needs.
+const MAX_EXPANSION: u64 = 4096;
+
 /// The most that a pool accepts. An item past a limit fails at [`Stage::Limits`].
 ///
 /// ```
@@ -27,7 +30,8 @@ pub struct Limits {
     /// Size of one item's tensors. The default is 1 GiB.
     pub max_output_bytes: u64,
     /// Working memory of all the pictures that a pool decodes at once. Pictures wait their turn,
-    /// and one that needs more than this runs alone. The default is 1 GiB.
+    /// and one that needs more than this runs alone, or is refused if its file is under a
+    /// 4,096th of that and its format cannot show it to be whole. The default is 1 GiB.
     pub max_decoding_bytes: u64,
 }
 
@@ -81,6 +85,15 @@ impl Limits {
     pub(crate) fn check_profile(&self, bytes: usize) -> Result<(), Fault> {
         let found = || format!("the ICC profile is at least {bytes} bytes");
         within(bytes as u64, "max_metadata_bytes", self.max_metadata_bytes, found)
+    }
+
+    /// Refuses a file of a few bytes that would run alone, where only decoding can show it to be whole.
+    pub(crate) fn check_unproven(&self, needs: u64, file_bytes: usize) -> Result<(), Fault> {
+        if needs <= MAX_EXPANSION.saturating_mul(file_bytes as u64) {
+            return Ok(());
+        }
+        let found = || format!("a file of {file_bytes} bytes would take {needs} to decode");
+        within(needs, "max_decoding_bytes", self.max_decoding_bytes, found)
     }
 
     pub(crate) fn check_output(&self, bytes: u64) -> Result<(), Fault> {

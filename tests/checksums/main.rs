@@ -7,7 +7,7 @@ use patchfeed::{Preprocessor, Recipe};
 use wasm_bindgen_test::wasm_bindgen_test as test;
 
 /// Each picture's checksum under `jtp3` with 64 patches. The first is that of the tensors that
-/// Pillow 13.0 gives. The second is fast mode's, which has no outside reference.
+/// Pillow 13.0 gives, which `pillow.py` prints. The second is fast mode's, which has no outside reference.
 const CHECKSUMS: [(&str, u64, u64); 8] = [
     ("plain.jpg", 0xCBF7_7AEA_FA2A_B28F, 0xB998_D1C9_C70C_6822),
     ("camera.jpg", 0x70D4_6681_1839_1541, 0x4F46_1E9A_A2D2_DDE0),
@@ -64,5 +64,15 @@ fn fast_mode_keeps_the_grid_and_stays_close_to_exact() {
             10.0 * (255.0 * 255.0 * exact.pixels().len() as f64 / squares.sum::<f64>()).log10();
         // Hard edges between colours outside sRGB are fast mode's worst case. Photos stay above 40 dB.
         assert!(psnr_db >= 32.0, "{name}: {psnr_db} dB");
+    }
+}
+
+#[cfg(not(target_arch = "wasm32"))]
+#[test]
+#[ignore = "writes the pictures for pillow.py"]
+fn write_pictures() {
+    let folder = std::path::PathBuf::from(std::env::var_os("PICTURES").unwrap());
+    for (name, ..) in CHECKSUMS {
+        std::fs::write(folder.join(name), pictures::file(name)).unwrap();
     }
 }

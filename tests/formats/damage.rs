@@ -1,6 +1,6 @@
 use fastrand::Rng;
 use jpeg_encoder::ColorType;
-use patchfeed::Limits;
+use patchfeed::{Kind, Limits};
 
 use crate::write::{Tiff, bmp, gif, jpeg, png, webp};
 use crate::{Picture, every_host, load, pillow, pixels, preprocessor, refusal};
@@ -64,7 +64,19 @@ fn corrupt_files_have_the_same_outcomes_on_every_host() {
             }
         }
     }
-    assert_eq!(outcomes.sum(), 2_593_934_570);
+    assert_eq!(outcomes.sum(), 2_619_867_972);
+}
+
+#[every_host]
+fn a_failure_has_the_kind_of_its_cause() {
+    let kind = |file: &[u8]| load(file).err().unwrap().kind;
+    for file in one_of_each() {
+        assert_eq!(kind(&file[..file.len() * 3 / 4]), Kind::CutShort);
+    }
+    assert_eq!(kind(b""), Kind::CutShort);
+    assert_eq!(kind(&[0; 100]), Kind::Damaged);
+    assert_eq!(kind(b"<html>"), Kind::Unsupported);
+    assert_eq!(kind(&Tiff::default().write(&Picture::waves((2, 2), 3), 8)), Kind::Unsupported);
 }
 
 #[every_host]

@@ -43,7 +43,8 @@ fn tensors_just_past_their_limit_are_refused() {
 #[every_host]
 fn a_huge_header_is_refused_without_its_pixels() {
     let mut file = png(&Picture::waves((1, 1), 1), true, &[], &[]);
-    file[16..24].copy_from_slice([30_000_u32, 20_000].map(u32::to_be_bytes).as_flattened());
+    let size = [30_000_u32, 20_000].map(u32::to_be_bytes);
+    file[8..33].copy_from_slice(&chunk(b"IHDR", &[size.as_flattened(), &[8, 0, 0, 0, 1]].concat()));
     assert_eq!(
         crate::load(&file).err().unwrap().to_string(),
         "limits: 30000 x 20000 is 600000000 pixels, over max_pixels (178956970); raise it if you trust the file"

@@ -2,9 +2,11 @@
 
 mod bmp;
 mod damage;
+mod depth;
 mod gif;
 mod jpeg;
 mod limits;
+mod memory;
 mod metadata;
 mod pillow;
 mod png;
@@ -21,9 +23,12 @@ use wasm_bindgen_test::wasm_bindgen_test as every_host;
 use write::Picture;
 
 /// With patches of one pixel nothing is resized, so the item is the decoded picture: upright, sRGB, on black.
+fn recipe() -> Recipe {
+    Recipe::jtp3().patch_size(1).unwrap().max_seq_len(1 << 18).unwrap()
+}
+
 fn preprocessor(limits: Limits) -> Preprocessor {
-    Preprocessor::new(Recipe::jtp3().patch_size(1).unwrap().max_seq_len(1 << 18).unwrap())
-        .limits(limits)
+    Preprocessor::new(recipe()).limits(limits)
 }
 
 fn load(file: &[u8]) -> Result<Patches, Fault> {

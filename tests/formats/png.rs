@@ -1,7 +1,9 @@
 use fastrand::Rng;
+use patchfeed::Kind;
 
-use crate::write::{chunk, png};
-use crate::{Picture, blend, every_host, pixels, refusal, sizes};
+use crate::metadata::profile;
+use crate::write::{chunk, png, zlib};
+use crate::{Picture, blend, every_host, load, pixels, refusal, sizes};
 
 const FORMS: [(usize, &[usize]); 4] =
     [(1, &[1, 2, 4, 8, 16]), (2, &[8, 16]), (3, &[8, 16]), (4, &[8, 16])];
@@ -81,10 +83,7 @@ fn long_text_bad_crcs_later_frames_and_a_missing_end_are_harmless() {
     let picture = Picture::waves((20, 10), 3);
     let mut bad_crc = chunk(b"pHYs", &[0; 9]);
     *bad_crc.last_mut().unwrap() ^= 1;
-    let text = chunk(
-        b"zTXt",
-        &[b"Comment\0\0".to_vec(), crate::write::zlib(&vec![b'a'; 3 << 20])].concat(),
-    );
+    let text = chunk(b"zTXt", &[b"Comment\0\0".to_vec(), zlib(&vec![b'a'; 3 << 20])].concat());
     let animation = [chunk(b"acTL", &[0, 0, 0, 2, 0, 0, 0, 0]), chunk(b"fcTL", &[0; 26])].concat();
     let file =
         png(&picture, false, &[bad_crc, text, animation].concat(), &chunk(b"fdAT", &[1; 30]));
@@ -95,10 +94,56 @@ fn long_text_bad_crcs_later_frames_and_a_missing_end_are_harmless() {
 #[every_host]
 fn pixels_that_fail_their_checksum_or_stop_early_are_refused() {
     let mut file = png(&Picture::waves((40, 2), 1), false, &[], &[]);
-    let mut taller = file.clone();
-    taller[23] += 1;
+    let three_rows = png(&Picture::waves((40, 3), 1), false, &[], &[]);
+    let taller = [&three_rows[..33], &file[33..]].concat();
     assert!(refusal(&taller).starts_with("truncated PNG"));
     let checksum = file.len() - 17;
     file[checksum] ^= 1;
     assert!(refusal(&file).starts_with("damaged PNG"));
+}
+
+#[every_host]
+fn a_flipped_bit_anywhere_is_refused_or_changes_no_pixel() {
+    let rng = &mut Rng::with_seed(5);
+    let exif = chunk(b"eXIf", b"II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0\x06\0\0\0");
+    let palette = chunk(b"PLTE", &Picture::noise(rng, (16, 1), 3, 8).bytes());
+    let icc = chunk(b"iCCP", &[b"p\0\0".to_vec(), zlib(&profile("icc: grey, gamma"))].concat());
+    let files = [
+        png(
+            &Picture::noise(rng, (12, 9), 1, 4),
+            true,
+            &[palette, chunk(b"tRNS", &[9; 7]), exif].concat(),
+            &[],
+        ),
+        png(&Picture::waves((30, 20), 1), false, &[icc, chunk(b"tRNS", &[0, 200])].concat(), &[]),
+    ];
+    let mut preprocessor = crate::preprocessor(Default::default());
+    for file in files {
+        let whole = pixels(&file);
+        for bit in 0..8 * file.len() {
+            let mut file = file.clone();
+            file[bit / 8] ^= 1 << (bit % 8);
+            if let Ok(item) = preprocessor.process(&file) {
+                assert!(item.pixels() == whole, "byte {}, bit {}", bit / 8, bit % 8);
+            }
+        }
+    }
+}
+
+#[every_host]
+fn pixels_need_one_of_their_two_checksums() {
+    let (start, end) = (png(&Picture::waves((4, 1), 1), false, &[], &[]), chunk(b"IEND", &[]));
+    let file = |stream: &[u8], flip: u8| {
+        let mut data = chunk(b"IDAT", stream);
+        *data.last_mut().unwrap() ^= flip;
+        [&start[..33], &data, &end].concat()
+    };
+    let exact = zlib(&[0, 7, 7, 7, 7]);
+    assert_eq!(pixels(&file(&exact, 1)), [7; 12]);
+    // Zlib's checksum is missing from one, and too far past the pixels in the other.
+    let long = zlib(&[[0].as_slice(), &[7; 999]].concat());
+    for stream in [&exact[..exact.len() - 3], &long] {
+        assert_eq!(pixels(&file(stream, 0)), [7; 12]);
+        assert_eq!(load(&file(stream, 1)).err().unwrap().kind, Kind::Damaged);
+    }
 }

@@ -1,10 +1,11 @@
 use fastrand::Rng;
 use jpeg_encoder::ColorType;
+use patchfeed::Preprocessor;
 
-use crate::write::{Tiff, jpeg};
-use crate::{Picture, blend, every_host, pillow, pixels, printed, refusal, sizes};
+use crate::write::{Tiff, jpeg, zlib};
+use crate::{Picture, blend, every_host, pillow, pixels, printed, recipe, refusal, sizes};
 
-fn any_layout(rng: &mut Rng, bits: usize) -> Tiff {
+pub fn any_layout(rng: &mut Rng, bits: usize) -> Tiff {
     let compression = [1, 5, 8, 32773, 32946][rng.usize(..5)];
     let predictor = matches!((compression, bits), (5 | 8, 8 | 16)) && rng.bool();
     let [big_endian, big_tiff, planar, tiled] = [(); 4].map(|()| rng.bool());
@@ -78,18 +79,34 @@ fn premultiplied_alpha_is_not_applied_twice_and_other_extra_samples_are_ignored(
 }
 
 #[every_host]
-fn floats_and_wide_integers_are_scaled_to_the_range_that_they_use() {
-    let greys = |format: u32, words: [[u8; 4]; 3]| {
-        let file = Tiff { tags: vec![(339, vec![format])], ..Tiff::default() }.file(
-            [3, 1, 1, 32],
-            1,
-            &[words.concat()],
-        );
-        pixels(&file).into_iter().step_by(3).collect::<Vec<_>>()
-    };
-    assert_eq!(greys(3, [0.2, 1.01, f32::NAN].map(f32::to_le_bytes)), [51, 255, 0]);
-    assert_eq!(greys(3, [1.0, 200.7, -3.0].map(f32::to_le_bytes)), [1, 200, 0]);
-    assert_eq!(greys(2, [257, 25700, -1].map(i32::to_le_bytes)), [1, 100, 0]);
+fn bands_of_grey_are_refused_unless_the_second_of_two_is_declared_alpha() {
+    let rng = &mut Rng::with_seed(5);
+    for (bands, extra) in [(2, 0), (3, 0), (3, 2), (4, 1), (6, 0), (6, 2)] {
+        for (photometric, bits) in [(0, 8), (1, 8), (1, 16)] {
+            let layout = Tiff { tags: vec![(338, vec![extra])], ..any_layout(rng, bits) };
+            let file = layout.write(&Picture::noise(rng, (9, 9), bands, bits), photometric);
+            assert!(refusal(&file).contains(&format!("{bands} bands of grey")));
+        }
+    }
+}
+
+#[every_host]
+fn a_tiff_is_turned_even_by_a_recipe_that_ignores_exif() {
+    let file =
+        Tiff { tags: vec![(274, vec![6])], ..Tiff::default() }.write(&Picture::waves((5, 3), 3), 2);
+    let item = Preprocessor::new(recipe().with(|rules| rules.exif = false).unwrap())
+        .process(&file)
+        .unwrap();
+    assert_eq!((item.info().orientation, item.pixels()), (6, pixels(&file).as_slice()));
+}
+
+#[every_host]
+fn deflates_checksum_is_checked_even_when_rows_that_are_not_wanted_come_first() {
+    let mut tile = zlib(&Picture::waves((16, 16), 1).bytes());
+    let layout = Tiff { compression: 8, tiled: true, ..Tiff::default() };
+    assert_eq!(pixels(&layout.file([16, 2, 1, 8], 1, std::slice::from_ref(&tile))).len(), 96);
+    *tile.last_mut().unwrap() ^= 1;
+    assert!(refusal(&layout.file([16, 2, 1, 8], 1, &[tile])).starts_with("damaged TIFF"));
 }
 
 #[every_host]

@@ -3,18 +3,17 @@
 
 mod blend;
 mod matrix;
-mod planar;
 #[cfg(test)]
 mod tests;
 
 use std::sync::Arc;
 
 use matrix::Unchanged;
-pub(crate) use planar::interleave;
-use planar::split;
 
 use super::Alpha;
 use super::decode::Channels;
+pub(crate) use super::decode::planar::interleave;
+use super::decode::planar::split;
 use super::plane::{Plane, Row};
 use super::profile::Transform;
 

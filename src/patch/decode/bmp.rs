@@ -1,8 +1,13 @@
 //! BMP: palettes, run-length coding and bit fields, under the OS/2 and Windows headers.
 
+use std::ops::Range;
+
 use super::bytes::{little, slice};
+use super::decoder::{Decoder, Rows, Scratch};
+use super::fault::{truncated, unsupported};
+use super::header::{Channels, Header};
+use super::memory::zeroed;
 use super::palette::Palette;
-use super::{Channels, Decoder, Header, Rows, Scratch, truncated, unsupported, zeroed};
 use crate::{Fault, Limits};
 
 const FORMAT: &str = "bmp";
@@ -76,8 +81,23 @@ impl<'a> Bmp<'a> {
 
     /// One index for each pixel, in stored order. Pixels that the codes skip are index 0.
     fn expand_runs(&self) -> Result<Vec<u8>, Fault> {
-        let (width, height) = (self.header.width as usize, self.header.height as usize);
+        // A few codes can skip a whole picture, so they are found complete before memory is taken.
+        self.for_each_run(|_, _, _| {})?;
         let mut indices = zeroed(self.header.pixels())?;
+        self.for_each_run(|y, columns, source| {
+            for (i, index) in
+                indices[y * self.header.width as usize..][columns].iter_mut().enumerate()
+            {
+                let byte = source[i * self.bits / 8 % source.len()];
+                *index = byte << (i * self.bits % 8) >> (8 - self.bits);
+            }
+        })?;
+        Ok(indices)
+    }
+
+    /// Gives the row and columns of each run, and the packed indices that repeat along it.
+    fn for_each_run(&self, mut paint: impl FnMut(usize, Range<usize>, &[u8])) -> Result<(), Fault> {
+        let (width, height) = (self.header.width as usize, self.header.height as usize);
         let (mut x, mut y, mut rest) = (0_usize, 0, self.data);
         let mut take = |len| rest.split_off(..len).ok_or_else(|| truncated(FORMAT));
         while y < height && (y, x) < (height - 1, width) {
@@ -97,13 +117,10 @@ impl<'a> Bmp<'a> {
                 ref run => (run[0], &run[1..]),
             };
             let end = width.min(x + usize::from(count));
-            for (i, index) in indices[y * width..][x..end].iter_mut().enumerate() {
-                let byte = source[i * self.bits / 8 % source.len()];
-                *index = byte << (i * self.bits % 8) >> (8 - self.bits);
-            }
+            paint(y, x..end, source);
             x = end;
         }
-        Ok(indices)
+        Ok(())
     }
 }
 

@@ -1,8 +1,11 @@
 //! GIF: the first frame, in its place on the screen.
 
 use super::bytes::little;
+use super::decoder::{Decoder, Rows, Scratch};
+use super::fault::{damaged, truncated};
+use super::header::Header;
+use super::lzw;
 use super::palette::Palette;
-use super::{Decoder, Header, Rows, Scratch, damaged, lzw, truncated, zeroed};
 use crate::{Fault, Limits};
 
 const FORMAT: &str = "gif";
@@ -100,7 +103,7 @@ impl<'a> Gif<'a> {
         // A screen that is too small grows to hold the frame.
         let screen = (screen.0.max(corner.0 + size.0), screen.1.max(corner.1 + size.1));
         let mut header = Header::new(FORMAT, screen, frame.palette.channels, limits)?;
-        header.memory_bytes = header.pixels() + bytes.len() as u64;
+        header.memory_bytes = u64::from(size.0) * u64::from(size.1) + bytes.len() as u64;
         Ok(Self { header, frame })
     }
 }
@@ -117,13 +120,8 @@ impl Decoder for Gif<'_> {
         while let Some(block) = next_block(&mut frame.blocks) {
             stream.extend_from_slice(block);
         }
-        let mut indices = zeroed(u64::from(width) * u64::from(height))?;
-        lzw::fill(
-            FORMAT,
-            weezl::decode::Decoder::new(weezl::BitOrder::Lsb, frame.code_size),
-            &stream,
-            &mut indices,
-        )?;
+        let decoder = weezl::decode::Decoder::new(weezl::BitOrder::Lsb, frame.code_size);
+        let indices = lzw::expand(FORMAT, decoder, &stream, u64::from(width) * u64::from(height))?;
 
         let width = width as usize;
         let (mut line, mut colours) = (vec![0; header.width as usize], vec![0; header.row_bytes()]);

@@ -2,7 +2,7 @@
 
 use fdeflate::Decompressor;
 
-use super::{damaged, truncated};
+use super::fault::{damaged, truncated};
 use crate::Fault;
 
 /// How far back a deflate match may reach.
@@ -48,7 +48,23 @@ impl<'a, 'w, I: Iterator<Item = &'a [u8]>> Inflater<'a, 'w, I> {
         Ok(&self.window[self.taken - len..self.taken])
     }
 
-    /// Fills the window, which checks the stream's checksum if it follows the last wanted byte.
+    /// Reads on to the checksum, through at most `spare` bytes that nobody wants, and says whether it
+    /// was reached. Damage often makes a stream longer, so that the last wanted byte proves nothing.
+    pub(super) fn finish(mut self, spare: u64) -> Result<bool, Fault> {
+        self.wanted += spare;
+        while !self.state.is_done() {
+            let unread = (self.filled - self.taken) as u64;
+            let Some(wanted) = self.wanted.checked_sub(unread) else { return Ok(false) };
+            (self.wanted, self.taken) = (wanted, self.filled);
+            self.refill(0)?;
+            if self.filled == self.taken {
+                break;
+            }
+        }
+        Ok(self.state.is_done())
+    }
+
+    /// Fills the window, and fails unless it then holds `len` bytes to take.
     fn refill(&mut self, len: usize) -> Result<(), Fault> {
         let dropped = self.taken.min(self.filled.saturating_sub(HISTORY));
         self.window.copy_within(dropped..self.filled, 0);

@@ -10,6 +10,10 @@ pub(super) fn find(exif: Option<&[u8]>, xmp: Option<&[u8]>) -> u8 {
     }
 }
 
+pub(super) fn is_in_xmp(xmp: &[u8]) -> bool {
+    xmp.windows(11).any(|word| word == b"Orientation")
+}
+
 fn in_exif(mut exif: &[u8]) -> Option<u64> {
     // JPEG's prefix is often carried into other formats, and sometimes doubled.
     while let Some(rest) = exif.strip_prefix(b"Exif\0\0") {

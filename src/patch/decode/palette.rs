@@ -1,6 +1,6 @@
 //! Turns rows of packed indices into colours. Grey of under 8 bits is a palette too.
 
-use super::Channels;
+use super::header::Channels;
 
 pub(super) struct Palette {
     /// The samples of each index. An index that the file does not define is opaque black.

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::{Channels, Decoder, Header, Rows, Scratch};
+use super::decoder::{Decoder, Rows, Scratch};
+use super::header::{Channels, Header};
 use crate::{Fault, Kind, Limits, Stage};
 
 /// A decoded picture: rows of 8-bit grey, grey and alpha, RGB or RGBA, top to bottom. Alpha is straight.
@@ -49,12 +50,7 @@ pub(super) struct Raw<'a> {
 impl<'a> Raw<'a> {
     pub(super) fn open(pixels: Pixels<'a>, limits: &Limits) -> Result<Self, Fault> {
         let Pixels { data, width, height, channels, stride } = pixels;
-        let kinds = [Channels::Grey, Channels::GreyAlpha, Channels::Rgb, Channels::Rgba];
-        let Some(kind) = kinds.into_iter().find(|kind| kind.count() == channels) else {
-            let why = format!("a picture has 1 to 4 channels, not {channels}");
-            return Err(Fault::new(Stage::Decode, why).of(Kind::Unsupported));
-        };
-        let header = Header::new("raw", (width, height), kind, limits)?;
+        let header = Header::new("raw", (width, height), Channels::of(channels)?, limits)?;
         let (row, len) = (header.row_bytes(), data.len());
         let step = stride.unwrap_or(row);
         let needed = step.saturating_mul(height as usize - 1).saturating_add(row);

@@ -1,5 +1,7 @@
 //! Says what a file is when it is none of the formats that we decode.
 
+use crate::{Fault, Kind, Stage};
+
 const SIGNATURES: &[(&[u8], &str)] = &[
     (b"version https://git-lfs", "a Git LFS pointer, not the picture; run `git lfs pull`"),
     (b"/annex/objects/", "a git-annex pointer, not the picture; run `git annex get`"),
@@ -25,8 +27,23 @@ const OTHER_FORMATS: &[(&[u8], &str)] = &[
     (b"\0\0\x01\0", "ICO"),
 ];
 
-pub(super) fn describe(bytes: &[u8]) -> String {
+/// The beginnings of the formats that we decode. A file that ends within one is cut short.
+const BEGINNINGS: &[&[u8]] =
+    &[b"\xff\xd8\xff", b"\x89PNG\r\n\x1a\n", b"RIFF", b"GIF87a", b"GIF89a", b"II*\0", b"MM\0*"];
+
+pub(super) fn refuse(bytes: &[u8]) -> Fault {
     let start = &bytes[..bytes.len().min(1024)];
+    let kind = if BEGINNINGS.iter().any(|beginning| beginning.starts_with(start)) {
+        Kind::CutShort
+    } else if start.starts_with(b"\x89PNG") || start.iter().all(|&byte| byte == 0) {
+        Kind::Damaged
+    } else {
+        Kind::Unsupported
+    };
+    Fault::new(Stage::Decode, describe(start)).of(kind)
+}
+
+fn describe(start: &[u8]) -> String {
     let find = |table: &[(&[u8], &'static str)]| {
         table.iter().find(|(magic, _)| start.starts_with(magic)).map(|e| e.1)
     };

@@ -16,6 +16,7 @@ use std::sync::Arc;
 pub(crate) use self::grid::General;
 use self::icc::Icc;
 use self::model::Model;
+pub(crate) use self::model::Shaper;
 use super::decode::Channels;
 
 /// How a picture's colours become sRGB.
@@ -23,14 +24,6 @@ use super::decode::Channels;
 pub(crate) enum Transform {
     Shaper(Shaper),
     General(General),
-}
-
-/// An RGB matrix profile in 1.14 fixed point: samples to linear light, then to linear sRGB.
-///
-/// Curve values are in 0..=32767, and a row of the matrix times them cannot overflow an `i32`.
-pub(crate) struct Shaper {
-    pub(crate) curves: [[i32; 256]; 3],
-    pub(crate) matrix: [[i32; 3]; 3],
 }
 
 /// The transforms of the profiles that a worker saw last, most recent first.
@@ -51,7 +44,7 @@ impl Profiles {
 
     /// `None` if the profile is unreadable or is for another kind of picture.
     pub(crate) fn transform(&mut self, icc: &[u8], channels: Channels) -> Option<Arc<Transform>> {
-        let colours = channels.count() - usize::from(channels.has_alpha());
+        let colours = channels.colours();
         let entry = match self
             .recent
             .iter()

@@ -2,13 +2,20 @@
 
 use std::array::from_fn;
 
-use super::Shaper;
 use super::curve::Curve;
 use super::icc::Icc;
 use super::lut::{Colour, Lut};
 use super::space::{
     D50, Matrix, Vector, apply, encode_srgb, lab_to_xyz, multiply, transpose, xyz_to_srgb,
 };
+
+/// An RGB matrix profile in 1.14 fixed point: samples to linear light, then to linear sRGB.
+///
+/// Curve values are in 0..=32767, and a row of the matrix times them cannot overflow an `i32`.
+pub(crate) struct Shaper {
+    pub(crate) curves: [[i32; 256]; 3],
+    pub(crate) matrix: [[i32; 3]; 3],
+}
 
 const PERCEPTUAL: u8 = 0;
 const RELATIVE: u8 = 1;

@@ -28,7 +28,12 @@ impl Picture {
         channels: usize,
         bits: usize,
     ) -> Self {
-        let samples = (0..width * height * channels).map(|_| rng.u16(..) >> (16 - bits)).collect();
+        let mut samples =
+            Vec::from_iter((0..width * height * channels).map(|_| rng.u16(..) >> (16 - bits)));
+        if bits == 16 {
+            // Even the smallest picture must show that it uses the whole range.
+            samples.iter_mut().step_by(channels).take(3).for_each(|sample| *sample |= 1 << 15);
+        }
         Self { width, height, channels, bits, samples }
     }
 

@@ -71,6 +71,9 @@ impl Tiff {
         } else {
             tags.extend([(278, vec![7]), (273, offsets), (279, sizes)]);
         }
+        if channels == 2 {
+            tags.insert(338, vec![2]);
+        }
         tags.extend(self.tags.clone());
 
         // Each entry is its type, its count and its bytes.

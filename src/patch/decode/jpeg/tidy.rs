@@ -1,9 +1,13 @@
 //! Copies what a JPEG needs for its pixels, and nothing else, into a stream that a strict decoder takes.
 
-use super::segments::{DAC, DHT, DQT, DRI, EOI, SOS, Segments, is_frame};
-use super::{FORMAT, Jpeg, MAX_SCANS};
+use super::markers::{
+    DAC, DHT, DQT, DRI, EOI, FORMAT, Frame, SOS, Scan, Segments, Start, is_frame,
+};
 use crate::Fault;
-use crate::patch::decode::{damaged, truncated, unsupported};
+use crate::patch::decode::fault::{truncated, unsupported};
+
+/// Enough for one scan of each coefficient of each channel. Every scan costs a pass over the picture.
+pub(super) const MAX_SCANS: usize = 256;
 
 pub(super) struct Tidy {
     pub(super) stream: Vec<u8>,
@@ -15,23 +19,23 @@ pub(super) struct Tidy {
 
 /// zune-jpeg reads zeros past the end of a progressive scan, even in strict mode. With `guard`, each
 /// such scan is followed by ones, which are never a Huffman code, so that reading on is an error.
-pub(super) fn copy(jpeg: &Jpeg<'_>, guard: bool) -> Result<Tidy, Fault> {
-    let frame = &jpeg.frame;
-    let mut out = Vec::with_capacity(jpeg.tables.len() + jpeg.bytes.len() + 32);
+pub(super) fn copy(start: &Start<'_>, tables: &[u8], guard: bool) -> Result<Tidy, Fault> {
+    let frame = &start.frame;
+    let mut out = Vec::with_capacity(tables.len() + start.file.len() + 32);
     out.extend([0xFF, 0xD8]);
-    let transform = if jpeg.ycbcr { frame.components.len() as u8 - 2 } else { 0 };
+    let transform = if start.ycbcr { frame.components.len() as u8 - 2 } else { 0 };
     push(&mut out, 0xEE, &[b"Adobe\0\x64\0\0\0\0".as_slice(), &[transform]].concat());
-    for (marker, body) in Segments(jpeg.tables).filter(|(marker, _)| matches!(*marker, DQT | DHT)) {
+    for (marker, body) in Segments(tables).filter(|(marker, _)| matches!(*marker, DQT | DHT)) {
         push(&mut out, marker, body);
     }
 
-    // For each component, the coefficients whose last bit has come, and whether any scan has it.
+    // For each component, the coefficients whose last bit has come, and whether any scan has its first.
     let mut finished = [0_u64; 4];
     let (mut seen, mut scans) = ([false; 4], 0);
     let count = frame.components.len();
     let (mut has_frame, mut has_end, mut ends_in_dc) = (false, false, false);
     let needs_guard = frame.is_progressive() && !frame.is_arithmetic();
-    let mut segments = Segments(jpeg.bytes);
+    let mut segments = Segments(start.file);
     while let Some((marker, body)) = segments.next() {
         match marker {
             EOI if has_frame => {
@@ -51,10 +55,13 @@ pub(super) fn copy(jpeg: &Jpeg<'_>, guard: bool) -> Result<Tidy, Fault> {
             }
             SOS => {
                 scans += 1;
-                let mut body = body.to_vec();
-                let (members, [first, last, bits]) = scan_header(&mut body, jpeg)?;
-                for member in (0..count).filter(|&index| members[index]) {
-                    seen[member] = true;
+                let (scan, data) = (frame.scan(body)?, segments.scan_data());
+                let [first, last, bits] = scan.band;
+                if 8 * (data.len() as u64) < fewest_bits(frame, &scan) {
+                    return Err(truncated(FORMAT));
+                }
+                for &(member, _) in &scan.members {
+                    seen[member] |= first == 0 || frame.is_lossless();
                     if !frame.is_progressive() {
                         finished[member] = u64::MAX;
                     } else if bits & 15 == 0 {
@@ -62,8 +69,12 @@ pub(super) fn copy(jpeg: &Jpeg<'_>, guard: bool) -> Result<Tidy, Fault> {
                             (first..=last.min(63)).fold(0, |set, index| set | 1 << index);
                     }
                 }
-                push(&mut out, SOS, &body);
-                out.extend_from_slice(segments.scan_data());
+                let selectors =
+                    scan.members.iter().flat_map(|&(member, tables)| [member as u8 + 1, tables]);
+                let header =
+                    [scan.members.len() as u8].into_iter().chain(selectors).chain(scan.band);
+                push(&mut out, SOS, &Vec::from_iter(header));
+                out.extend_from_slice(data);
                 if guard && needs_guard {
                     out.extend([[0xFF, 0]; 256].as_flattened());
                 }
@@ -90,26 +101,21 @@ pub(super) fn copy(jpeg: &Jpeg<'_>, guard: bool) -> Result<Tidy, Fault> {
     })
 }
 
-/// Mends a scan header in place. Gives its components, and its band and bit positions.
-fn scan_header(body: &mut [u8], jpeg: &Jpeg<'_>) -> Result<([bool; 4], [u8; 3]), Fault> {
-    let bad = || damaged(FORMAT, "a scan header does not match the frame");
-    let (count, rest) = body.split_first_mut().ok_or_else(bad)?;
-    let (selectors, band) = rest.split_at_mut_checked(2 * usize::from(*count)).ok_or_else(bad)?;
-    let band: &mut [u8; 3] = band.try_into().map_err(|_| bad())?;
-    let mut members = [false; 4];
-    for id in selectors.iter_mut().step_by(2) {
-        let mut components = jpeg.frame.components.iter().zip(members);
-        let index = components
-            .position(|(component, taken)| component[0] == *id && !taken)
-            .ok_or_else(bad)?;
-        members[index] = true;
-        *id = index as u8 + 1;
+/// Huffman coding spends a bit on each block's first coefficient, or on each lossless sample.
+/// A scan with fewer is cut short, which is better known before the whole picture's memory is taken.
+fn fewest_bits(frame: &Frame<'_>, scan: &Scan) -> u64 {
+    if frame.is_arithmetic() || frame.is_progressive() && scan.band[0] > 0 {
+        return 0;
     }
-    if !jpeg.frame.is_progressive() && !jpeg.frame.is_lossless() {
-        // A sequential scan has no use for these, and some phones write zeros.
-        *band = [0, 63, 0];
-    }
-    Ok((members, *band))
+    let factors = |component: &[u8; 3]| [component[1] >> 4, component[1] & 15].map(u64::from);
+    let most = |axis: usize| frame.components.iter().map(|c| factors(c)[axis]).fold(1, u64::max);
+    let side = if frame.is_lossless() { 1 } else { 8 };
+    let units = |&(member, _): &(usize, u8)| {
+        let [across, down] = factors(&frame.components[member]);
+        (u64::from(frame.size.0) * across / most(0) / side)
+            * (u64::from(frame.size.1) * down / most(1) / side)
+    };
+    scan.members.iter().map(units).sum()
 }
 
 fn push(out: &mut Vec<u8>, marker: u8, body: &[u8]) {

@@ -3,14 +3,19 @@
 mod chunks;
 mod filter;
 
-use self::chunks::Chunks;
-use super::bytes::big;
-use super::inflate::Inflater;
-use super::palette::Palette;
-use super::{Channels, Decoder, Header, Rows, Scratch, damaged, truncated, zeroed};
-use crate::{Fault, Limits};
+use std::ops::ControlFlow;
 
-const FORMAT: &str = "png";
+use self::chunks::{Chunk, Chunks, FORMAT};
+use super::bytes::big;
+use super::decoder::{Decoder, Rows, Scratch};
+use super::depth::{Depth, Number, Scale};
+use super::fault::{damaged, truncated, unsupported};
+use super::header::{Channels, Header};
+use super::inflate::Inflater;
+use super::memory::{DEFLATE_RATIO, zeroed};
+use super::options::Options;
+use super::palette::Palette;
+use crate::Fault;
 
 /// The pixels of one pass: the first (x, y), and the step across and down.
 type Pass = (usize, usize, usize, usize);
@@ -33,6 +38,7 @@ pub(super) struct Png<'a> {
     pixel_bits: usize,
     passes: &'static [Pass],
     colours: Colours,
+    sample_range: Option<[f64; 2]>,
 }
 
 enum Colours {
@@ -43,18 +49,22 @@ enum Colours {
 }
 
 impl<'a> Png<'a> {
-    pub(super) fn open(bytes: &'a [u8], limits: &Limits) -> Result<Self, Fault> {
-        let chunks = Chunks(&bytes[8..]);
+    pub(super) fn open(bytes: &'a [u8], options: &Options) -> Result<Self, Fault> {
+        let (chunks, limits) = (Chunks(&bytes[8..]), &options.limits);
         let find = |wanted: &[u8; 4]| {
-            let mut before_pixels = chunks.clone().take_while(|(name, _)| *name != b"IDAT");
-            before_pixels.find(|(name, _)| *name == wanted).map(|(_, body)| body)
+            let mut before_pixels = chunks.clone().take_while(|chunk| chunk.name != b"IDAT");
+            before_pixels.find(|chunk| chunk.name == wanted).map(Chunk::checked).transpose()
         };
-        if find(b"CgBI").is_some() {
-            return Err(super::unsupported(FORMAT, "Apple's CgBI encoding"));
+        let missing = |what: &str| match chunks.clone().any(|chunk| chunk.name == b"IDAT") {
+            true => damaged(FORMAT, format!("it has no {what}")),
+            false => truncated(FORMAT),
+        };
+        if find(b"CgBI")?.is_some() {
+            return Err(unsupported(FORMAT, "Apple's CgBI encoding"));
         }
-        let fields = find(b"IHDR")
+        let fields = find(b"IHDR")?
             .and_then(|body| Some((big(body, 0, 4)?, big(body, 4, 4)?, body.get(8..13)?)));
-        let (width, height, form) = fields.ok_or_else(|| truncated(FORMAT))?;
+        let (width, height, form) = fields.ok_or_else(|| missing("header"))?;
         let (depth, colour_type, interlaced) = (usize::from(form[0]), form[1], form[4] != 0);
         let stored = match (colour_type, depth) {
             (0, 1 | 2 | 4 | 8 | 16) | (3, 1 | 2 | 4 | 8) => Channels::Grey,
@@ -70,15 +80,12 @@ impl<'a> Png<'a> {
         };
         let mut header = Header::new(FORMAT, (width, height), stored, limits)?;
 
-        let transparency = find(b"tRNS").filter(|_| !stored.has_alpha());
+        let transparency = if stored.has_alpha() { None } else { find(b"tRNS")? };
         let key = transparency.and_then(|body| body.get(..2 * stored.count()));
         let colours = if colour_type == 3 {
-            let has_pixels = || chunks.clone().any(|(name, _)| name == b"IDAT");
-            let missing = || {
-                if has_pixels() { damaged(FORMAT, "it has no palette") } else { truncated(FORMAT) }
-            };
-            let mut palette =
-                Palette::rgb(find(b"PLTE").ok_or_else(missing)?.as_chunks().0.iter().copied());
+            let mut palette = Palette::rgb(
+                find(b"PLTE")?.ok_or_else(|| missing("palette"))?.as_chunks().0.iter().copied(),
+            );
             for (index, &alpha) in transparency.unwrap_or_default().iter().enumerate() {
                 palette.set_alpha(index, alpha);
             }
@@ -103,7 +110,15 @@ impl<'a> Png<'a> {
         let rows_held = 8 + if interlaced { u64::from(height.div_ceil(2)) } else { 0 };
         header.memory_bytes = rows_held * header.row_bytes() as u64;
         let passes = if interlaced { ADAM7 } else { WHOLE };
-        Ok(Self { header, chunks, depth, pixel_bits: depth * stored.count(), passes, colours })
+        Ok(Self {
+            header,
+            chunks,
+            depth,
+            pixel_bits: depth * stored.count(),
+            passes,
+            colours,
+            sample_range: options.sample_range,
+        })
     }
 
     /// Columns and rows.
@@ -123,7 +138,7 @@ impl<'a> Png<'a> {
         (columns * self.pixel_bits).div_ceil(8)
     }
 
-    /// An unfiltered row as 8-bit samples. A 16-bit sample keeps its high byte, as in Pillow.
+    /// An unfiltered row as 8-bit samples. A 16-bit sample keeps its high byte.
     fn samples<'r>(&self, stored: &'r [u8], out: &'r mut [u8]) -> &'r [u8] {
         match &self.colours {
             Colours::Direct if self.depth == 8 => return stored,
@@ -144,6 +159,117 @@ impl<'a> Png<'a> {
         }
         out
     }
+
+    /// An unfiltered row of 16-bit samples as numbers, with alpha for a colour key.
+    fn values<'v>(&self, stored: &[u8], values: &'v mut Vec<f32>) -> &'v [f32] {
+        let value = |&pair: &[u8; 2]| f32::from(u16::from_be_bytes(pair));
+        values.clear();
+        if let Colours::Keyed(key) = &self.colours {
+            for pixel in stored.chunks_exact(key.len()) {
+                values.extend(pixel.as_chunks().0.iter().map(value));
+                values.push(if pixel == key { 0.0 } else { 65535.0 });
+            }
+        } else {
+            values.extend(stored.as_chunks().0.iter().map(value));
+        }
+        values
+    }
+
+    /// How 16-bit samples become bytes, unless they keep their high byte.
+    fn scale(&self, scratch: &mut Scratch) -> Result<Option<Scale>, Fault> {
+        if self.depth < 16 {
+            return Ok(None);
+        }
+        let (channels, range) = (self.header.channels, self.sample_range);
+        let mut values = Vec::new();
+        let scale = Depth { number: Number::Unsigned, bits: 16, channels, range }.scale(
+            self.header.pixels(),
+            |survey| {
+                self.for_each_row(scratch, &mut |_, _, stored| {
+                    survey(self.values(stored, &mut values))
+                })
+            },
+        )?;
+        Ok(Some(scale).filter(|scale| !scale.is_high_byte()))
+    }
+
+    fn pixel_chunks(&self) -> impl Iterator<Item = Chunk<'a>> {
+        self.chunks.clone().filter(|chunk| chunk.name == b"IDAT")
+    }
+
+    /// The size of the pixel data, once inflated.
+    fn filtered_bytes(&self) -> u64 {
+        let sizes = self.passes.iter().map(|&pass| self.size(pass));
+        sizes.map(|(columns, rows)| (1 + self.stored_bytes(columns) as u64) * rows as u64).sum()
+    }
+
+    /// Gives each pass's unfiltered rows, with the pass and the row's place in the picture.
+    fn for_each_row(
+        &self,
+        scratch: &mut Scratch,
+        row: &mut dyn FnMut(Pass, usize, &[u8]) -> ControlFlow<()>,
+    ) -> Result<(), Fault> {
+        let (input, total) = (self.pixel_chunks().map(|chunk| chunk.body), self.filtered_bytes());
+        let mut inflater = Inflater::new(FORMAT, input, total, &mut scratch.window);
+        for &pass @ (_, top, _, dy) in self.passes {
+            let (columns, rows) = self.size(pass);
+            let (len, step) = (self.stored_bytes(columns), self.pixel_bits.div_ceil(8));
+            let (mut current, mut above) = (vec![0; len], vec![0; len]);
+            for y in (0..rows).map(|index| top + index * dy) {
+                let filtered = inflater.take(1 + len)?;
+                filter::undo(filtered[0], step, &filtered[1..], &above, &mut current)
+                    .ok_or_else(|| damaged(FORMAT, format!("row {y} has an unknown filter")))?;
+                if row(pass, y, &current).is_break() {
+                    return Ok(());
+                }
+                std::mem::swap(&mut current, &mut above);
+            }
+        }
+        // Pixels that pass zlib's checksum are right, whatever the CRCs say.
+        if inflater.finish(total)? { Ok(()) } else { self.check_pixel_chunks() }
+    }
+
+    fn check_pixel_chunks(&self) -> Result<(), Fault> {
+        self.pixel_chunks().try_for_each(|chunk| chunk.checked().map(drop))
+    }
+
+    fn read_pixels(&self, scratch: &mut Scratch, row: Rows<'_>) -> Result<(), Fault> {
+        let data: u64 = self.pixel_chunks().map(|chunk| chunk.body.len() as u64).sum();
+        if self.filtered_bytes() > DEFLATE_RATIO * data {
+            return Err(truncated(FORMAT));
+        }
+        let scale = self.scale(scratch)?;
+        let (stride, count) = (self.header.row_bytes(), self.header.channels.count());
+        // The last pass of an interlaced picture is its odd rows, so only the even rows are held.
+        let held = if self.passes == ADAM7 { self.header.height.div_ceil(2) } else { 0 };
+        let mut even_rows = zeroed(u64::from(held) * stride as u64)?;
+        let (mut bytes, mut values) = (vec![0; stride], Vec::new());
+        self.for_each_row(scratch, &mut |pass @ (left, _, dx, _), y, stored| {
+            let bytes = &mut bytes[..self.size(pass).0 * count];
+            let samples = match &scale {
+                Some(scale) => {
+                    scale.apply(self.values(stored, &mut values), bytes);
+                    bytes
+                }
+                None => self.samples(stored, bytes),
+            };
+            if dx > 1 {
+                let pixels = even_rows[y / 2 * stride..][..stride].chunks_exact_mut(count);
+                let pairs = pixels.skip(left).step_by(dx).zip(samples.chunks_exact(count));
+                pairs.for_each(|(to, from)| to.copy_from_slice(from));
+            } else {
+                if held > 0 {
+                    row(&even_rows[y / 2 * stride..][..stride]);
+                }
+                row(samples);
+            }
+            ControlFlow::Continue(())
+        })?;
+        if held > 0 && self.header.height % 2 == 1 {
+            row(&even_rows[even_rows.len() - stride..]);
+        }
+        Ok(())
+    }
 }
 
 impl Decoder for Png<'_> {
@@ -152,53 +278,10 @@ impl Decoder for Png<'_> {
     }
 
     fn decode(self: Box<Self>, scratch: &mut Scratch, row: Rows<'_>) -> Result<(), Fault> {
-        let (stride, count) = (self.header.row_bytes(), self.header.channels.count());
-        let sizes = self.passes.iter().map(|&pass| self.size(pass));
-        let total = sizes
-            .map(|(columns, rows)| (1 + self.stored_bytes(columns) as u64) * rows as u64)
-            .sum();
-        let input = self.chunks.clone().filter(|(name, _)| *name == b"IDAT").map(|(_, body)| body);
-        let mut inflater = Inflater::new(FORMAT, input, total, &mut scratch.window);
-
-        // The last pass of an interlaced picture is its odd rows, so only the even rows are held.
-        let held = if self.passes == ADAM7 { self.header.height.div_ceil(2) } else { 0 };
-        let mut even_rows = zeroed(u64::from(held) * stride as u64)?;
-        let mut samples = vec![0; stride];
-        for &pass @ (left, top, dx, dy) in self.passes {
-            let (columns, rows) = self.size(pass);
-            let len = self.stored_bytes(columns);
-            let (mut current, mut above) = (vec![0; len], vec![0; len]);
-            for y in (0..rows).map(|index| top + index * dy) {
-                let filtered = inflater.take(1 + len)?;
-                filter::undo(
-                    filtered[0],
-                    self.pixel_bits.div_ceil(8),
-                    &filtered[1..],
-                    &above,
-                    &mut current,
-                )
-                .ok_or_else(|| damaged(FORMAT, format!("row {y} has an unknown filter")))?;
-                let samples = self.samples(&current, &mut samples[..columns * count]);
-                if dx > 1 {
-                    let targets = even_rows[y / 2 * stride..][..stride]
-                        .chunks_exact_mut(count)
-                        .skip(left)
-                        .step_by(dx);
-                    targets
-                        .zip(samples.chunks_exact(count))
-                        .for_each(|(to, from)| to.copy_from_slice(from));
-                } else {
-                    if held > 0 {
-                        row(&even_rows[y / 2 * stride..][..stride]);
-                    }
-                    row(samples);
-                }
-                std::mem::swap(&mut current, &mut above);
-            }
-        }
-        if held > 0 && self.header.height % 2 == 1 {
-            row(&even_rows[even_rows.len() - stride..]);
-        }
-        Ok(())
+        self.read_pixels(scratch, row).map_err(|fault| {
+            // Damage can make the data seem to end early. The CRCs know better.
+            let mut whole = self.pixel_chunks().filter(|chunk| chunk.is_whole());
+            whole.find_map(|chunk| chunk.checked().err()).unwrap_or(fault)
+        })
     }
 }

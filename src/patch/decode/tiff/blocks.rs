@@ -1,18 +1,25 @@
 //! Finds a TIFF's strips or tiles, here both called blocks, and decompresses them.
 
 use std::borrow::Cow;
+use std::ops::ControlFlow;
 
 use weezl::BitOrder;
 
-use super::samples::{Model, Samples};
-use super::{FORMAT, Tags, fax, tag, ycbcr};
-use crate::Fault;
+use super::samples::{Model, Part, Samples};
+use super::tags::{FORMAT, Tags, tag};
+use super::{fax, ycbcr};
+use crate::patch::decode::decoder::{Decoder, Scratch};
 use crate::patch::decode::directory::{Values, number};
+use crate::patch::decode::fault::{damaged, truncated, unsupported};
+use crate::patch::decode::header::Header;
 use crate::patch::decode::inflate::Inflater;
 use crate::patch::decode::jpeg::Jpeg;
-use crate::patch::decode::{
-    Decoder, Header, Scratch, damaged, lzw, truncated, unsupported, zeroed,
-};
+use crate::patch::decode::lzw;
+use crate::patch::decode::memory::{DEFLATE_RATIO, zeroed};
+use crate::{Fault, Limits};
+
+/// The most bytes that one byte of PackBits can stand for.
+const PACK_BITS_RATIO: u64 = 64;
 
 pub(super) struct Blocks<'a> {
     file: &'a [u8],
@@ -30,6 +37,9 @@ pub(super) struct Blocks<'a> {
     predictor: u32,
     big_endian: bool,
     low_bit_first: bool,
+    limits: Limits,
+    /// The band of blocks that was read last, and its number.
+    held: (Vec<Cow<'a, [u8]>>, Option<usize>),
 }
 
 #[derive(Clone, Copy)]
@@ -42,16 +52,6 @@ enum Compression<'a> {
     Jpeg { tables: &'a [u8], ycbcr: bool },
 }
 
-/// One block's share of a row.
-pub(super) struct Part<'a> {
-    pub(super) bytes: &'a [u8],
-    pub(super) left: usize,
-    pub(super) columns: usize,
-    /// The first channel that it holds, and how many.
-    pub(super) plane: usize,
-    pub(super) samples: usize,
-}
-
 type Parts<'p, 'a> = &'p mut dyn Iterator<Item = Part<'a>>;
 
 impl<'a> Blocks<'a> {
@@ -60,6 +60,7 @@ impl<'a> Blocks<'a> {
         tags: Tags<'a>,
         header: &Header,
         samples: &Samples,
+        limits: &Limits,
     ) -> Result<Self, Fault> {
         let code = tags.number(tag::COMPRESSION, 1)?;
         let whole_jpeg = if code == 6 { tags.list(tag::JPEG_FILE)? } else { None };
@@ -139,6 +140,8 @@ impl<'a> Blocks<'a> {
             big_endian: tags.0.big_endian,
             low_bit_first: tags.number(tag::FILL_ORDER, 1)? == 2
                 && !matches!(compression, Compression::Jpeg { .. }),
+            limits: limits.clone(),
+            held: Default::default(),
         })
     }
 
@@ -154,42 +157,42 @@ impl<'a> Blocks<'a> {
         let block = self.stride() as u64 * self.block.1.min(self.picture.1) as u64;
         match self.compression {
             Compression::None if !self.low_bit_first && self.subsampling == (1, 1) => 0,
+            // A progressive JPEG holds its coefficients too.
+            Compression::Jpeg { .. } => block * (self.planes * self.across() + 4) as u64,
             _ => block * (self.planes * self.across()) as u64,
         }
     }
 
     /// Gives the parts of each row in turn, holding one band of blocks at a time.
     pub(super) fn for_each_row(
-        &self,
+        &mut self,
         scratch: &mut Scratch,
-        row: &mut dyn FnMut(Parts<'_, '_>),
+        row: &mut dyn FnMut(Parts<'_, '_>) -> ControlFlow<()>,
     ) -> Result<(), Fault> {
         let (across, down, stride) =
             (self.across(), self.picture.1.div_ceil(self.block.1), self.stride());
         for band in 0..down {
             let rows = self.block.1.min(self.picture.1 - band * self.block.1);
-            let mut blocks = Vec::new();
-            for at in 0..self.planes * across {
-                let index = ((at / across) as u64 * down as u64 + band as u64) * across as u64
-                    + (at % across) as u64;
-                blocks.push(self.block(
-                    self.stored(index).ok_or_else(|| truncated(FORMAT))?,
-                    rows,
-                    scratch,
-                )?);
+            if self.held.1 != Some(band) {
+                // The band before is freed first.
+                self.held = Default::default();
+                let blocks = (0..self.planes * across).map(|at| {
+                    let index = ((at / across) as u64 * down as u64 + band as u64) * across as u64
+                        + (at % across) as u64;
+                    self.block(self.stored(index).ok_or_else(|| truncated(FORMAT))?, rows, scratch)
+                });
+                self.held = (blocks.collect::<Result<_, _>>()?, Some(band));
             }
             for y in 0..rows {
-                row(&mut blocks.iter().enumerate().map(|(at, block)| {
+                let mut parts = self.held.0.iter().enumerate().map(|(at, block)| {
                     let left = at % across * self.block.0;
                     let columns = self.block.0.min(self.picture.0 - left);
-                    Part {
-                        bytes: &block[y * stride..][..stride],
-                        left,
-                        columns,
-                        plane: at / across,
-                        samples: self.samples,
-                    }
-                }));
+                    let bytes = &block[y * stride..][..stride];
+                    Part { bytes, left, columns, plane: at / across, samples: self.samples }
+                });
+                if row(&mut parts).is_break() {
+                    return Ok(());
+                }
             }
         }
         Ok(())
@@ -234,38 +237,61 @@ impl<'a> Blocks<'a> {
         len: u64,
         scratch: &mut Scratch,
     ) -> Result<Cow<'a, [u8]>, Fault> {
-        if let Compression::None = self.compression {
-            let whole = usize::try_from(len).ok().and_then(|len| stored.get(..len));
-            return whole.map(|bytes| self.in_bit_order(bytes)).ok_or_else(|| truncated(FORMAT));
-        }
-        let (input, mut out) = (&*self.in_bit_order(stored), zeroed(len)?);
-        match self.compression {
-            Compression::None => {}
-            Compression::Fax(coding) => fax::fill(coding, input, self.block.0, &mut out)?,
+        // Memory is taken only for what the input could fill.
+        let room = |ratio: u64| {
+            if len <= ratio.saturating_mul(stored.len() as u64) {
+                zeroed(len)
+            } else {
+                Err(truncated(FORMAT))
+            }
+        };
+        let mut out = match self.compression {
+            Compression::None => {
+                let whole = usize::try_from(len).ok().and_then(|len| stored.get(..len));
+                return whole
+                    .map(|bytes| self.in_bit_order(bytes))
+                    .ok_or_else(|| truncated(FORMAT));
+            }
+            Compression::Fax(coding) => {
+                // A row takes at least one bit.
+                let mut out = room(8 * self.stride() as u64)?;
+                fax::fill(coding, &self.in_bit_order(stored), self.block.0, &mut out)?;
+                out
+            }
             Compression::Lzw => {
+                let input = self.in_bit_order(stored);
                 // Before TIFF 6 the codes were packed as in GIF, which shows in the first: a clear code.
-                let decoder = match input {
+                let decoder = match *input {
                     [0, second, ..] if second & 1 == 1 => {
                         weezl::decode::Decoder::new(BitOrder::Lsb, 8)
                     }
                     _ => weezl::decode::Decoder::with_tiff_size_switch(BitOrder::Msb, 8),
                 };
-                lzw::fill(FORMAT, decoder, input, &mut out)?;
+                lzw::expand(FORMAT, decoder, &input, len)?
             }
             Compression::Deflate => {
+                let (input, mut out) = (self.in_bit_order(stored), room(DEFLATE_RATIO)?);
                 let mut inflater =
-                    Inflater::new(FORMAT, std::iter::once(input), len, &mut scratch.window);
+                    Inflater::new(FORMAT, std::iter::once(&*input), len, &mut scratch.window);
                 for piece in out.chunks_mut(1 << 16) {
                     piece.copy_from_slice(inflater.take(piece.len())?);
                 }
+                // The checksum of a tile that overhangs the picture follows rows that are not wanted.
+                inflater.finish(
+                    self.stride() as u64 * self.block.1.min(self.picture.1.max(1024)) as u64,
+                )?;
+                out
             }
             Compression::PackBits => {
-                unpack_bits(input, &mut out).ok_or_else(|| truncated(FORMAT))?
+                let mut out = room(PACK_BITS_RATIO)?;
+                unpack_bits(&self.in_bit_order(stored), &mut out)
+                    .ok_or_else(|| truncated(FORMAT))?;
+                out
             }
             Compression::Jpeg { tables, ycbcr } => {
-                self.fill_from_jpeg(Jpeg::embedded(tables, input, ycbcr)?, &mut out, scratch)?
+                self.read_jpeg(Jpeg::embedded(tables, stored, ycbcr, &self.limits)?, len)?
             }
-        }
+        };
         if self.predictor > 1 {
             out.chunks_exact_mut(self.stride()).for_each(|row| self.undo_prediction(row));
         }
@@ -280,16 +306,11 @@ impl<'a> Blocks<'a> {
         }
     }
 
-    fn fill_from_jpeg(
-        &self,
-        jpeg: Jpeg<'_>,
-        out: &mut [u8],
-        scratch: &mut Scratch,
-    ) -> Result<(), Fault> {
+    fn read_jpeg(&self, jpeg: Jpeg<'_>, len: u64) -> Result<Vec<u8>, Fault> {
         let Header { width, height, channels, .. } = *jpeg.header();
-        let mut rows = out.chunks_exact_mut(self.stride());
+        let rows = (len / self.stride() as u64) as usize;
         // The last strip may be as tall as the others.
-        let heights = rows.len()..=self.block.1.min(self.picture.1 + (1 << 24) / self.block.0);
+        let heights = rows..=self.block.1.min(self.picture.1 + (1 << 24) / self.block.0);
         if width as usize != self.block.0
             || !heights.contains(&(height as usize))
             || channels.count() != self.samples
@@ -299,9 +320,7 @@ impl<'a> Blocks<'a> {
                 "a JPEG block does not have the size or channels that the tags give",
             ));
         }
-        Box::new(jpeg).decode(scratch, &mut |row| {
-            rows.next().into_iter().for_each(|out| out.copy_from_slice(row))
-        })
+        jpeg.read_start(len)
     }
 
     fn undo_prediction(&self, row: &mut [u8]) {

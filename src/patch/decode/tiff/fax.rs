@@ -6,9 +6,9 @@
 use fax::BitReader;
 use fax::maps::{Mode, black, mode, white};
 
-use super::FORMAT;
+use super::tags::FORMAT;
 use crate::Fault;
-use crate::patch::decode::{damaged, truncated};
+use crate::patch::decode::fault::{damaged, truncated};
 
 #[derive(Clone, Copy)]
 pub(super) enum Coding {

@@ -1,8 +1,8 @@
 //! YCbCr that is stored outside JPEG: its chroma subsampling and its conversion to RGB.
 
-use super::{FORMAT, Tags, tag};
+use super::tags::{FORMAT, Tags, tag};
 use crate::Fault;
-use crate::patch::decode::damaged;
+use crate::patch::decode::fault::damaged;
 
 pub(super) struct YCbCr {
     /// Pixels across and down that share one chroma pair.

@@ -4,9 +4,12 @@ use std::io::Cursor;
 
 use image_webp::WebPDecoder;
 
-use super::FORMAT;
 use crate::Fault;
-use crate::patch::decode::{Rows, damaged, truncated, zeroed};
+use crate::patch::decode::decoder::Rows;
+use crate::patch::decode::fault::{damaged, truncated};
+use crate::patch::decode::memory::zeroed;
+
+const FORMAT: &str = "webp";
 
 /// Gives rows of `count` channels: 3 or 4.
 pub(super) fn decode(

@@ -4,7 +4,10 @@ mod lossless;
 mod lossy;
 
 use super::bytes::little;
-use super::{Channels, Decoder, Header, Rows, Scratch, damaged, orientation, truncated};
+use super::decoder::{Decoder, Rows, Scratch};
+use super::fault::{damaged, truncated};
+use super::header::{Channels, Header};
+use super::orientation;
 use crate::{Fault, Limits};
 
 const FORMAT: &str = "webp";
@@ -87,9 +90,7 @@ impl<'a> WebP<'a> {
             return Err(damaged(FORMAT, "its picture does not fit its canvas"));
         }
         header.orientation = orientation::find(flagged(EXIF, b"EXIF"), flagged(XMP, b"XMP "));
-        let icc = flagged(ICC, b"ICCP");
-        limits.check_profile(icc.map_or(0, <[u8]>::len))?;
-        header.icc = icc.map(<[u8]>::to_vec);
+        header.set_profile(flagged(ICC, b"ICCP"), limits)?;
         header.memory_bytes = match pixels {
             Pixels::Lossy { alpha: None, .. } => 64 * header.row_bytes() as u64,
             _ => 5 * header.pixels() + bytes.len() as u64,
@@ -120,6 +121,10 @@ impl Decoder for WebP<'_> {
             Pixels::Lossless(stream) => lossless::decode(stream, size, count, &mut place)?,
             Pixels::Lossy { colour, .. } if count == 3 => lossy::decode(colour, size, &mut place)?,
             Pixels::Lossy { colour, alpha } => {
+                // A few bytes of alpha can fill a huge plane. Colour that scant is first found whole.
+                if u64::from(size.0) * u64::from(size.1) > 256 * colour.len() as u64 {
+                    lossy::decode(colour, size, &mut |_| {})?;
+                }
                 let plane = alpha.map(|chunk| lossless::alpha_plane(chunk, size)).transpose()?;
                 let mut alphas = plane.into_iter().flatten();
                 let mut rgba = vec![[0; 4]; size.0 as usize];

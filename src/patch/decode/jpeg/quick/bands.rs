@@ -1,8 +1,8 @@
 //! A progressive file's AC scans: a band of coefficients' first bits, or one more bit of each.
 
-use super::Irregular;
 use super::bits::Bits;
 use super::block::{Block, Window};
+use super::irregular::Irregular;
 use super::steps::{AcTable, END, LoneTable, advance};
 use crate::patch::simd::kernel;
 

@@ -4,10 +4,10 @@ use std::hint::select_unpredictable;
 
 use super::bits::{Bits, Intervals};
 use super::block::{Block, SLACK, Window};
-use super::markers::{Component, Frame, Scan};
+use super::irregular::Irregular;
 use super::rows::Rows;
-use super::steps::{AcTable, END, LoneTable, advance};
-use super::{Irregular, Tables};
+use super::setup::{Component, Frame, Scan};
+use super::steps::{AcTable, END, LoneTable, Tables, advance};
 use crate::patch::simd::kernel;
 
 /// MCUs per run.

@@ -1,8 +1,8 @@
-//! The scans' entropy-coded data: freed of its stuffing once, so that reading bits needs no checks for markers.
+//! The scans' entropy-coded data: freed of its stuffing once, so that reading bits needs no checks for setup.
 
 use std::ops::Range;
 
-use super::Irregular;
+use super::irregular::Irregular;
 use crate::patch::simd::{Vector, kernel};
 
 /// Zeros after the data, so that the reader always loads whole words.

@@ -1,7 +1,7 @@
 //! Huffman tables, which yield one symbol at a time.
 
-use super::Irregular;
 use super::bits::Bits;
+use super::irregular::Irregular;
 
 const SHORT_BITS: u32 = 10;
 

@@ -2,7 +2,7 @@
 //!
 //! It gives libjpeg-turbo's pixels, one row per channel, straight into the resizer, and runs on the
 //! vector layer, so on WASM's SIMD too. It explains nothing and repairs nothing: at the first
-//! surprise it gives up, and the general decoder in `decode` starts again.
+//! surprise it gives up, and the general decoder starts again.
 
 mod bands;
 mod baseline;
@@ -10,41 +10,23 @@ mod bits;
 mod block;
 mod huffman;
 mod idct;
-mod markers;
+mod irregular;
 mod progressive;
 mod rows;
+mod setup;
 mod steps;
 #[cfg(test)]
 mod tests;
 mod ycbcr;
 
 use bits::{Entropy, Intervals};
-use markers::{Frame, Markers, Scan};
-use rows::Rows;
-use steps::{AcTable, LoneTable};
+use irregular::Irregular;
+use rows::{Rows, Sink};
+use setup::{Frame, Scan, Setup};
+use steps::Tables;
 
-use crate::patch::plane::{Row, trim};
-
-/// The file is damaged, or of a kind that is left to the general decoder.
-#[derive(Debug, PartialEq)]
-pub(crate) struct Irregular;
-
-/// Called for each row in turn, with a function that writes it. A row that is not wanted need not be written.
-pub(crate) type Sink<'a> = dyn FnMut(&mut dyn FnMut(Row<'_>)) + 'a;
-
-#[derive(Default)]
-struct Tables {
-    dc: [LoneTable; 3],
-    ac: Vec<AcTable>,
-    signs: Vec<LoneTable>,
-}
-
-impl Tables {
-    fn make_room(&mut self, ac: usize, signs: usize) {
-        self.ac.resize_with(ac.max(self.ac.len()), AcTable::default);
-        self.signs.resize_with(signs.max(self.signs.len()), LoneTable::default);
-    }
-}
+use super::markers::Start;
+use crate::patch::plane::trim;
 
 /// Buffers that a worker keeps between pictures.
 #[derive(Default)]
@@ -55,27 +37,46 @@ pub(crate) struct Scratch {
 }
 
 impl Scratch {
+    #[cfg(fuzzing)]
+    pub fn may_have_overflowed(&self) -> bool {
+        self.rows.may_have_overflowed
+    }
+
     pub fn trim(&mut self) {
         trim(&mut self.entropy.bytes);
     }
 }
 
 /// A file whose header is read.
-pub(crate) struct Jpeg<'a> {
-    markers: Markers<'a>,
+pub(crate) struct Quick<'a> {
+    setup: Setup<'a>,
     frame: Frame,
     scan: Scan<'a>,
 }
 
-impl<'a> Jpeg<'a> {
-    pub fn open(bytes: &'a [u8]) -> Result<Self, Irregular> {
-        let (markers, frame, scan) = Markers::open(bytes)?;
-        Ok(Self { markers, frame, scan })
+impl<'a> Quick<'a> {
+    pub(super) fn new(start: &Start<'a>) -> Result<Self, Irregular> {
+        let (setup, frame, scan) = Setup::open(start)?;
+        Ok(Self { setup, frame, scan })
     }
 
-    /// Width, height and number of channels.
-    pub fn shape(&self) -> (usize, usize, usize) {
-        (self.frame.width, self.frame.height, self.frame.components.len())
+    /// A copy of the coded data, and two rows of MCUs as samples and one as coefficients.
+    pub fn memory_bytes(&self) -> u64 {
+        (self.setup.segments.0.len() + 64 * self.frame.width * self.frame.components.len()) as u64
+    }
+
+    /// The whole picture, interleaved, to compare with another decoder's.
+    #[cfg(any(test, fuzzing))]
+    pub fn into_pixels(self, shrink: usize, scratch: &mut Scratch) -> Result<Vec<u8>, Irregular> {
+        use crate::patch::plane::{Plane, row_of};
+        let (width, channels) = (self.frame.width.div_ceil(shrink), self.frame.components.len());
+        let (mut planes, mut pixels) = (<[Plane; 3]>::default(), Vec::new());
+        planes.iter_mut().for_each(|plane| plane.reshape(width, 1));
+        self.decode(shrink, scratch, &mut |write| {
+            write(row_of(&mut planes, 0));
+            pixels.extend((0..width * channels).map(|i| planes[i % channels].row(0)[i / channels]));
+        })?;
+        Ok(pixels)
     }
 
     /// Decodes at `1 / shrink` of the size, for a `shrink` of 1, 2, 4 or 8. Grey fills a row's first channel alone.
@@ -85,14 +86,14 @@ impl<'a> Jpeg<'a> {
         scratch: &mut Scratch,
         sink: &mut Sink<'_>,
     ) -> Result<(), Irregular> {
-        let Self { mut markers, frame, scan } = self;
+        let Self { mut setup, frame, scan } = self;
         let Scratch { entropy, tables, rows } = scratch;
         let mut rows = Rows::new(&frame, shrink, rows, sink);
         entropy.clear();
         if frame.progressive {
-            return progressive::decode((markers, &frame, scan), entropy, tables, &mut rows);
+            return progressive::decode((setup, &frame, scan), entropy, tables, &mut rows);
         }
-        let stored = entropy.read(&mut markers.rest)?;
+        let stored = entropy.read(&mut setup.segments.0)?;
         let intervals = Intervals::new(entropy, stored, scan.restart_interval);
         baseline::decode(&frame, &scan, intervals, tables, &mut rows)
     }

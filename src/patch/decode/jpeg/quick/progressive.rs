@@ -6,10 +6,10 @@ use std::ops::Range;
 use super::bands::{Band, first_pass, refine};
 use super::bits::{Bits, Entropy, Intervals};
 use super::block::{Block, SLACK};
-use super::markers::{Component, Frame, Markers, Scan};
+use super::irregular::Irregular;
 use super::rows::Rows;
-use super::steps::LoneTable;
-use super::{Irregular, Tables};
+use super::setup::{Component, Frame, Scan, Setup};
+use super::steps::{LoneTable, Tables};
 use crate::patch::simd::kernel;
 
 /// More than encoders write. A file of very many tiny scans would take long for nothing.
@@ -82,7 +82,7 @@ impl Progress {
 }
 
 pub(super) fn decode<'a>(
-    (mut markers, frame, mut scan): (Markers<'a>, &Frame, Scan<'a>),
+    (mut setup, frame, mut scan): (Setup<'a>, &Frame, Scan<'a>),
     entropy: &mut Entropy,
     tables: &mut Tables,
     rows: &mut Rows<'_, '_>,
@@ -92,13 +92,13 @@ pub(super) fn decode<'a>(
     loop {
         progress.add(&scan)?;
         let table = build_tables(&scan, tables, &mut built)?;
-        scans.push((entropy.read(&mut markers.rest)?, scan, table));
+        scans.push((entropy.read(&mut setup.segments.0)?, scan, table));
         if progress.is_complete() {
             break;
         } else if scans.len() == MAX_SCANS {
             return Err(Irregular);
         }
-        scan = markers.next_scan(frame)?;
+        scan = setup.next_scan()?;
     }
     let mut readers = Vec::from_iter(scans.into_iter().map(|(stored, scan, table)| Reader {
         intervals: Intervals::new(entropy, stored, scan.restart_interval),

@@ -1,16 +1,22 @@
 //! Blocks to rows of RGB. It holds two rows of MCUs, since upsampling looks one row of chroma ahead.
 
 use super::block::Block;
-use super::markers::Frame;
+use super::idct;
+use super::setup::Frame;
 use super::ycbcr::{self, Blend};
-use super::{Sink, idct};
 use crate::patch::plane::{Plane, Row};
+
+/// Called for each row in turn, with a function that writes it. A row that is not wanted need not be written.
+pub(crate) type Sink<'a> = dyn FnMut(&mut dyn FnMut(Row<'_>)) + 'a;
 
 #[derive(Default)]
 pub(super) struct Scratch {
     planes: [Plane; 3],
     blends: [Blend; 2],
     upsampled: [Plane; 2],
+    /// Whether some block was larger than an encoder makes them. Decoders wrap such sums differently.
+    #[cfg(fuzzing)]
+    pub may_have_overflowed: bool,
 }
 
 pub(super) struct Rows<'a, 's> {
@@ -51,6 +57,12 @@ impl<'a, 's> Rows<'a, 's> {
 
     /// Transforms and clears an even number of component `c`'s blocks, from block (`x`, `y`) rightwards.
     pub fn transform(&mut self, c: usize, x: usize, y: usize, blocks: &mut [Block]) {
+        #[cfg(fuzzing)]
+        for block in &*blocks {
+            let steps = self.frame.components[c].quantization;
+            let sizes = block.iter().zip(steps).map(|(&a, b)| (i32::from(a) * i32::from(b)).abs());
+            self.scratch.may_have_overflowed |= sizes.sum::<i32>() > 4096;
+        }
         let (plane, size) = (&mut self.scratch.planes[c], self.sizes[c]);
         let stride = plane.stride();
         let to = &mut plane.rows_mut(y * size, size)[x * size..];

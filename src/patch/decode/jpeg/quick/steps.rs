@@ -1,8 +1,8 @@
 //! Look-ups that yield whole coefficients, and for AC coefficients two at once.
 
-use super::Irregular;
 use super::bits::Bits;
 use super::huffman::{Definition, Table};
+use super::irregular::Irregular;
 
 const SHORT_BITS: u32 = 9;
 const AC_BITS: u32 = 11;
@@ -165,5 +165,20 @@ impl AcTable {
             start += 1 << spare;
         }
         Ok(())
+    }
+}
+
+/// The tables of every scan that is being read.
+#[derive(Default)]
+pub(super) struct Tables {
+    pub dc: [LoneTable; 3],
+    pub ac: Vec<AcTable>,
+    pub signs: Vec<LoneTable>,
+}
+
+impl Tables {
+    pub fn make_room(&mut self, ac: usize, signs: usize) {
+        self.ac.resize_with(ac.max(self.ac.len()), AcTable::default);
+        self.signs.resize_with(signs.max(self.signs.len()), LoneTable::default);
     }
 }

@@ -3,7 +3,7 @@
 use bytemuck::cast;
 use wide::{i8x16, i16x8, u8x16, u16x8, u32x4, u64x2};
 
-use super::Tile;
+use super::tile::Tile;
 
 #[derive(Clone, Copy)]
 pub(super) struct Strength {

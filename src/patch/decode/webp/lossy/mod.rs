@@ -8,31 +8,22 @@ mod frame;
 mod parse;
 mod predict;
 mod tables;
+mod tile;
 mod transform;
 mod yuv;
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::Zeroable;
 
 use self::frame::Frame;
 use self::parse::{Macroblock, Side};
 use self::predict::Predictor;
+use self::tile::Tile;
 use self::yuv::Converter;
-use super::FORMAT;
 use crate::Fault;
-use crate::patch::decode::{Rows, damaged, truncated};
+use crate::patch::decode::decoder::Rows;
+use crate::patch::decode::fault::{damaged, truncated};
 
-/// One macroblock's pixels, below the last rows of the one above. A chroma row is U, then V.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C, align(16))]
-struct Tile {
-    luma: [[u8; 16]; Tile::KEPT + 16],
-    chroma: [[u8; 16]; Tile::KEPT + 8],
-}
-
-impl Tile {
-    /// The filter changes the rows above a macroblock, so they are given out this many rows late.
-    const KEPT: usize = 8;
-}
+const FORMAT: &str = "webp";
 
 /// Gives RGB rows of a frame whose size is at least 1 x 1.
 pub(super) fn decode(data: &[u8], size: (u32, u32), row: Rows<'_>) -> Result<(), Fault> {

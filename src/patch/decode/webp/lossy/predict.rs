@@ -5,8 +5,8 @@ use std::array::from_fn;
 use bytemuck::cast;
 use wide::{i16x8, u8x16};
 
-use super::Tile;
 use super::parse::{Macroblock, Mode};
+use super::tile::Tile;
 use super::transform::add_residual;
 
 /// The column of a canvas at which the block starts.

@@ -1,7 +1,7 @@
 //! Tiles to RGB rows, with libwebp's chroma interpolation and fixed-point BT.601.
 
-use super::Tile;
-use crate::patch::color::interleave;
+use super::tile::Tile;
+use crate::patch::decode::planar::interleave;
 use crate::patch::simd::{MAX_BYTES, Simd, Vector, kernel};
 
 pub(super) struct Converter {

@@ -6,29 +6,21 @@ mod writer;
 use wasm_bindgen_test::wasm_bindgen_test as test;
 use writer::{Picture, Scan, Shape};
 
-use super::{Irregular, Jpeg, Scratch};
-use crate::patch::decode;
-use crate::patch::plane::{Plane, row_of};
+use super::{Irregular, Quick, Scratch};
+use crate::Limits;
+use crate::patch::decode::decoder::Decoder;
+use crate::patch::decode::jpeg::markers::Start;
+use crate::patch::decode::jpeg::open;
 use crate::patch::simd::on_each_instruction_set;
 
 fn ours(file: &[u8], shrink: usize, scratch: &mut Scratch) -> Result<Vec<u8>, Irregular> {
-    let jpeg = Jpeg::open(file)?;
-    let (width, channels) = (jpeg.shape().0.div_ceil(shrink), jpeg.shape().2);
-    let (mut planes, mut pixels) = (<[Plane; 3]>::default(), Vec::new());
-    planes.iter_mut().for_each(|plane| plane.reshape(width, 1));
-    jpeg.decode(shrink, scratch, &mut |write| {
-        write(row_of(&mut planes, 0));
-        pixels.extend((0..width * channels).map(|i| planes[i % channels].row(0)[i / channels]));
-    })?;
-    Ok(pixels)
+    Quick::new(&Start::read(file).map_err(|_| Irregular)?)?.into_pixels(shrink, scratch)
 }
 
 fn general(file: &[u8]) -> Vec<u8> {
     let mut pixels = Vec::new();
-    let decoder = decode::open(file, &decode::Options::default()).unwrap();
-    decoder
-        .decode(&mut decode::Scratch::default(), &mut |row| pixels.extend_from_slice(row))
-        .unwrap();
+    let decoder = Box::new(open(file, &Limits::default()).unwrap().1);
+    decoder.decode(&mut Default::default(), &mut |row| pixels.extend_from_slice(row)).unwrap();
     pixels
 }
 

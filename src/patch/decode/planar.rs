@@ -18,7 +18,7 @@ const fn shuffles<const N: usize>(splitting: bool) -> [[[u8; 16]; N]; N] {
 
 kernel! {
     /// Splits pixels of `N` channels into rows that have a plane's slack.
-    pub(super) fn split<const N: usize>(s: S, pixels: &[u8], rows: &mut [&mut [u8]]) {
+    pub(crate) fn split<const N: usize>(s: S, pixels: &[u8], rows: &mut [&mut [u8]]) {
         let table = const { &shuffles::<N>(true) };
         let whole = pixels.chunks_exact(N * S::BYTES);
         let mut last = [[0; MAX_BYTES]; N];

@@ -1,0 +1,21 @@
+//! What each format implements.
+
+use super::header::Header;
+use crate::Fault;
+
+/// Memory that a worker keeps from one picture to the next.
+#[derive(Default)]
+pub(super) struct Scratch {
+    pub(super) window: Vec<u8>,
+}
+
+/// Takes interleaved 8-bit rows.
+pub(super) type Rows<'a> = &'a mut dyn FnMut(&[u8]);
+
+/// A picture whose header has been read.
+pub(super) trait Decoder {
+    fn header(&self) -> &Header;
+
+    /// Gives `row` each row once, as stored, top to bottom. It may fail after giving some or all.
+    fn decode(self: Box<Self>, scratch: &mut Scratch, row: Rows<'_>) -> Result<(), Fault>;
+}

@@ -1,0 +1,24 @@
+//! The three ways in which a file of a known format fails.
+
+use std::fmt::Display;
+
+use crate::{Fault, Kind, Stage};
+
+fn title(format: &str) -> String {
+    if format == "webp" { "WebP".into() } else { format.to_ascii_uppercase() }
+}
+
+pub(super) fn truncated(format: &str) -> Fault {
+    let format = title(format);
+    Fault::new(Stage::Decode, format!("truncated {format}: the data ends before the picture does"))
+        .of(Kind::CutShort)
+}
+
+pub(super) fn damaged(format: &str, why: impl Display) -> Fault {
+    Fault::new(Stage::Decode, format!("damaged {}: {why}", title(format)))
+}
+
+pub(super) fn unsupported(format: &str, what: impl Display) -> Fault {
+    Fault::new(Stage::Decode, format!("{} with {what} is not supported", title(format)))
+        .of(Kind::Unsupported)
+}
