@@ -35,6 +35,7 @@ pub(crate) use self::header::{Channels, Header};
 pub use self::jpeg::decode_jpeg_both_ways;
 pub(crate) use self::options::Options;
 pub use self::pixels::Pixels;
+pub use self::sniff::PICTURE_EXTENSIONS;
 use super::plane::Row;
 use crate::Fault;
 

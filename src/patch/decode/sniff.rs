@@ -102,3 +102,12 @@ fn heif_family(start: &[u8]) -> Option<&'static str> {
             .then_some("HEIC (HEIF)")
     }
 }
+
+/// The extensions, in lower case, under which the formats that patchfeed reads are saved.
+///
+/// A format whose feature is off is listed too, so that its files fail with a message and are not passed over.
+pub const PICTURE_EXTENSIONS: &[&str] = &[
+    "jpg", "jpeg", "jpe", "jfif", "pjpeg", "mpo", "png", "apng", "webp", "gif", "bmp", "dib",
+    "tif", "tiff", "btf", "avif", "jxl", "jp2", "jpx", "jpf", "j2k", "j2c", "jpc", "pbm", "pgm",
+    "ppm", "pnm", "pam", "qoi", "tga", "ico",
+];
