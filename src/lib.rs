@@ -42,7 +42,7 @@ pub use export::*;
 pub use load::*;
 pub use patch::*;
 pub use run::*;
-pub use schedule::{Batch, Launch, Order, Position, Shard, Single, Stats, Weights};
+pub use schedule::{Batch, Launch, Order, OrderKind, Position, Shard, Single, Stats, Weights};
 pub use source::*;
 #[allow(unused_imports)]
 pub use store::*;

@@ -57,9 +57,9 @@ pub trait Load: Send + Sync + 'static {
         Ok(())
     }
 
-    /// Whether items must be waited for. If so, a pool calls [`read`](Self::read) on one of its
-    /// many readers, and then [`decode`](Self::decode) on a worker, in place of `load`.
-    fn reads(&self) -> bool {
+    /// Whether this key's bytes must be waited for. If so, a pool calls [`read`](Self::read) on one
+    /// of its many readers, and then [`decode`](Self::decode) on a worker, in place of `load`.
+    fn reads(&self, _key: &Self::Key) -> bool {
         false
     }
 

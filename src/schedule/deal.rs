@@ -1,7 +1,10 @@
 //! One epoch's sequence of indices, and how it is dealt to ranks and cut into batches.
 
+use std::sync::Arc;
+
+use super::blocks::BlockShuffle;
 use super::random::{Permutation, Purpose, Random, check_seed};
-use super::{Shard, Weights};
+use super::{Shard, TokenBudget, Weights};
 use crate::Error;
 use crate::error::require;
 
@@ -12,6 +15,9 @@ pub(crate) struct Rules {
     pub(crate) seed: Option<u64>,
     pub(crate) sampling: Sampling,
     pub(crate) shard: Shard,
+    /// The first index of each run of keys that are best loaded together.
+    pub(crate) blocks: Option<Arc<[u64]>>,
+    pub(crate) tokens: Option<TokenBudget>,
 }
 
 /// How an epoch's indices are chosen.
@@ -48,6 +54,7 @@ pub(super) struct Sequence {
 enum Kind {
     Listed,
     Shuffled(Permutation),
+    Blocks(BlockShuffle),
     Weighted(Weights, Random),
     Sampled(Sample),
 }
@@ -55,6 +62,21 @@ enum Kind {
 impl Rules {
     pub(super) fn check(&self) -> Result<(), Error> {
         check_seed(self.seed.unwrap_or(0))?;
+        if let Some(starts) = &self.blocks {
+            require(
+                starts.is_sorted()
+                    && starts.first().is_none_or(|&first| first == 0)
+                    && starts.last() <= Some(&self.len),
+                "the starts of the blocks must rise from 0, and lie among the keys",
+            )?;
+        }
+        if let Some(tokens) = &self.tokens {
+            tokens.check(self.len)?;
+            require(
+                !matches!(self.sampling, Sampling::BatchSampler),
+                "choose one of a batch sampler and a token budget",
+            )?;
+        }
         let Sampling::Weighted(weights) = &self.sampling else { return Ok(()) };
         require(
             weights.keys() == self.len,
@@ -62,12 +84,36 @@ impl Rules {
         )
     }
 
+    /// Whether each position is a whole batch.
+    pub(super) fn makes_batches(&self) -> bool {
+        matches!(self.sampling, Sampling::BatchSampler) || self.tokens.is_some()
+    }
+
     pub(super) fn sequence(&self, epoch: u64, sampler: Sampler<'_>) -> Result<Sequence, Error> {
+        let sequence = self.of_keys(epoch, sampler)?;
+        let Some(budget) = &self.tokens else { return Ok(sequence) };
+        let shuffle = (!matches!(self.sampling, Sampling::Listed))
+            .then(|| Random::new(Purpose::Tokens, self.seed.unwrap_or(0), epoch));
+        let batches = budget.batches(sequence.at(0..sequence.positions), shuffle);
+        Ok(Sequence {
+            positions: batches.len() as u64,
+            kind: Kind::Sampled(Sample::Batches(batches)),
+        })
+    }
+
+    fn of_keys(&self, epoch: u64, sampler: Sampler<'_>) -> Result<Sequence, Error> {
         let seed = self.seed.unwrap_or(0);
         let (positions, kind) = match &self.sampling {
             Sampling::Listed => (self.len, Kind::Listed),
             Sampling::Shuffled => {
-                (self.len, Kind::Shuffled(Permutation::new(self.len, seed, epoch)))
+                let random = Random::new(Purpose::Shuffle, seed, epoch);
+                (
+                    self.len,
+                    match &self.blocks {
+                        Some(starts) => Kind::Blocks(BlockShuffle::new(starts, self.len, random)),
+                        None => Kind::Shuffled(Permutation::new(self.len, random)),
+                    },
+                )
             }
             Sampling::Weighted(weights) => {
                 let random = Random::new(Purpose::Weights, seed, epoch);
@@ -133,8 +179,15 @@ impl Deal {
         let first = self.after(sequence, batch).saturating_add(self.shard.rank());
         let count =
             self.after(sequence, batch + 1).saturating_sub(first).div_ceil(self.shard.world());
-        let positions = (0..count).map(|step| first + step * self.shard.world());
-        match &sequence.kind {
+        sequence.at((0..count).map(|step| first + step * self.shard.world()))
+    }
+}
+
+impl Sequence {
+    /// The indices at these positions.
+    fn at(&self, positions: impl Iterator<Item = u64>) -> Vec<u64> {
+        match &self.kind {
+            Kind::Blocks(shuffle) => positions.map(|p| shuffle.index(p)).collect(),
             Kind::Listed => positions.collect(),
             Kind::Shuffled(permutation) => {
                 let mut indices: Vec<_> = positions.collect();

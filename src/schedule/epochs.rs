@@ -45,6 +45,20 @@ impl Options {
         )?;
         require(!self.as_ready || self.resume.is_none(), "as-ready delivery cannot resume")
     }
+
+    /// Whether a batch of several items is delivered one item at a time.
+    fn is_piecewise(&self, rules: &Rules) -> bool {
+        self.single && (rules.makes_batches() || self.batch_size.is_some())
+    }
+
+    /// How many tickets the window holds.
+    fn capacity(&self, rules: &Rules) -> u64 {
+        let Self { workers, reads, batch_size, prefetch, .. } = *self;
+        prefetch.unwrap_or(match self.is_piecewise(rules) {
+            true => lean_prefetch(workers, reads),
+            false => default_prefetch(workers, reads, batch_size.unwrap_or(1)),
+        })
+    }
 }
 
 /// A batch that may start, or one position of it.
@@ -107,24 +121,24 @@ impl<T> Schedule<T> {
     pub(crate) fn new(rules: Rules, options: Options, sampler: Sampler<'_>) -> Result<Self, Error> {
         rules.check()?;
         options.check()?;
-        let sampled = matches!(rules.sampling, Sampling::BatchSampler);
-        if sampled {
+        if matches!(rules.sampling, Sampling::BatchSampler) {
             require(
                 options.batch_size.is_none() && !options.drop_last,
                 "a batch sampler makes its own batches, so it takes no batch size and cannot drop the last",
             )?;
         }
-        let piecewise = options.single && (sampled || options.batch_size.is_some());
-        require(!piecewise || !options.as_ready, "a batch's single items come only in order")?;
+        require(
+            rules.tokens.is_none() || options.batch_size.is_none(),
+            "a token budget makes its own batches, so it takes no batch size",
+        )?;
+        require(
+            !options.is_piecewise(&rules) || !options.as_ready,
+            "a batch's single items come only in order",
+        )?;
         let position = options.resume.unwrap_or(Position::new(&rules, options.first_epoch, 0));
         position.check(&rules)?;
-        let prefetch = match piecewise {
-            true => lean_prefetch(options.workers, options.reads),
-            false => {
-                default_prefetch(options.workers, options.reads, options.batch_size.unwrap_or(1))
-            }
-        };
-        let window = Window::new(options.prefetch.unwrap_or(prefetch), options.as_ready);
+        let position = Position::new(&rules, position.epoch, position.next);
+        let window = Window::new(options.capacity(&rules), options.as_ready);
         let laps = VecDeque::new();
         let mut schedule =
             Self { rules, options, window, laps, position, begun: false, ends_batch: true, len: 0 };
@@ -173,6 +187,12 @@ impl<T> Schedule<T> {
             }
         }
         None
+    }
+
+    /// The keys turn out to need reading, with so many reads under way at once.
+    pub(crate) fn expect_reads(&mut self, reads: u64) {
+        self.options.reads = reads;
+        self.window.set_capacity(self.options.capacity(&self.rules));
     }
 
     /// Keeps a finished batch. Returns false if it was discarded meanwhile.

@@ -4,6 +4,7 @@
 //! There is no I/O, clock or thread here. Threads, processes and JavaScript workers all drive it.
 
 mod batch;
+mod blocks;
 mod budget;
 mod deal;
 mod epochs;
@@ -19,6 +20,7 @@ mod shard;
 mod shuffle_buffer;
 mod stats;
 pub(crate) mod streams;
+mod tokens;
 mod weights;
 mod window;
 
@@ -31,8 +33,8 @@ pub use launcher::Launch;
 #[cfg(feature = "wasm")]
 pub(crate) use merge::Merge;
 pub use order::Order;
-pub use position::Position;
 pub(crate) use position::check_epoch;
+pub use position::{OrderKind, Position};
 pub(crate) use random::check_seed;
 pub(crate) use reads::Reads;
 pub(crate) use retry::Retry;
@@ -40,5 +42,6 @@ pub use shard::Shard;
 pub(crate) use shuffle_buffer::ShuffleBuffer;
 pub use stats::Stats;
 pub(crate) use stats::Tally;
+pub(crate) use tokens::TokenBudget;
 pub use weights::Weights;
 pub(crate) use window::{Window, default_prefetch, lean_prefetch};

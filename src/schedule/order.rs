@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::deal::Deal;
-use super::{Rules, Sample, Sampling, Shard, Weights};
+use super::{Rules, Sample, Sampling, Shard, TokenBudget, Weights};
 use crate::Error;
 
 /// Which keys an epoch holds, and in what sequence: a pure function of seed, epoch and position.
@@ -57,6 +57,22 @@ impl<K> Order<K> {
     /// Keeps only this rank's positions.
     pub fn shard(mut self, shard: Shard) -> Self {
         self.rules.shard = shard;
+        self
+    }
+
+    /// Says that the keys lie in blocks that are best loaded together, as a Parquet file's row
+    /// groups are. `starts` has each block's first index, rising from 0.
+    ///
+    /// [`shuffle`](Self::shuffle) then shuffles the blocks, and the keys of three blocks at a time.
+    pub fn blocks(mut self, starts: impl Into<Arc<[u64]>>) -> Self {
+        self.rules.blocks = Some(starts.into());
+        self
+    }
+
+    /// Makes batches of like-sized keys, whose number times their most `tokens` is within `budget`.
+    /// A key that is over it has a batch to itself. Ranks take the batches in turn.
+    pub fn token_batches(mut self, tokens: impl Into<Arc<[u32]>>, budget: u64) -> Self {
+        self.rules.tokens = Some(TokenBudget { tokens: tokens.into(), budget });
         self
     }
 

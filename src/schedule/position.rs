@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Rules;
 use super::random::JS_LIMIT;
+use super::{Rules, Sampling};
 use crate::Error;
 use crate::error::require;
 
@@ -23,8 +23,58 @@ pub struct Position {
     /// The epoch, counted from 0.
     pub epoch: u64,
     /// How many of the epoch's positions all ranks together have delivered. With a batch
-    /// sampler, each of its batches is one position.
+    /// sampler or a token budget, each batch is one position.
     pub next: u64,
+    /// What `next` counts. A position without it suits any order but blocks and token batches.
+    #[serde(default)]
+    pub order: Option<OrderKind>,
+}
+
+/// The kinds of order. A position in one means nothing in another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum OrderKind {
+    /// The keys as they are listed.
+    Listed,
+    /// A shuffle of all keys.
+    Shuffled,
+    /// A shuffle by blocks.
+    Blocks,
+    /// Draws by weight.
+    Weighted,
+    /// The caller's sampler.
+    Sampler,
+    /// The caller's batch sampler.
+    BatchSampler,
+    /// Batches under this budget of tokens.
+    Tokens(u64),
+}
+
+impl OrderKind {
+    fn of(rules: &Rules) -> Self {
+        match (&rules.tokens, &rules.sampling) {
+            (Some(tokens), _) => Self::Tokens(tokens.budget),
+            (_, Sampling::Listed) => Self::Listed,
+            (_, Sampling::Shuffled) if rules.blocks.is_some() => Self::Blocks,
+            (_, Sampling::Shuffled) => Self::Shuffled,
+            (_, Sampling::Weighted(_)) => Self::Weighted,
+            (_, Sampling::Sampler) => Self::Sampler,
+            (_, Sampling::BatchSampler) => Self::BatchSampler,
+        }
+    }
+
+    fn describe(self) -> String {
+        match self {
+            Self::Listed => "keys as they are listed".into(),
+            Self::Shuffled => "a shuffle of all keys".into(),
+            Self::Blocks => "a shuffle by blocks".into(),
+            Self::Weighted => "draws by weight".into(),
+            Self::Sampler => "a sampler's keys".into(),
+            Self::BatchSampler => "a batch sampler's batches".into(),
+            Self::Tokens(budget) => format!("batches of {budget} tokens"),
+        }
+    }
 }
 
 pub(crate) fn check_epoch(epoch: u64) -> Result<(), Error> {
@@ -33,7 +83,8 @@ pub(crate) fn check_epoch(epoch: u64) -> Result<(), Error> {
 
 impl Position {
     pub(super) fn new(rules: &Rules, epoch: u64, next: u64) -> Self {
-        Self { version: VERSION, seed: rules.seed, len: rules.len, epoch, next }
+        let order = Some(OrderKind::of(rules));
+        Self { version: VERSION, seed: rules.seed, len: rules.len, epoch, next, order }
     }
 
     /// Refuses a position that another order saved.
@@ -60,6 +111,16 @@ impl Position {
             format_args!(
                 "cannot resume: the position has a length of {len} keys, but the order has {}",
                 rules.len
+            ),
+        )?;
+        let kind = OrderKind::of(rules);
+        let unnamed = !matches!(kind, OrderKind::Blocks | OrderKind::Tokens(_));
+        require(
+            self.order.map_or(unnamed, |saved| saved == kind),
+            format_args!(
+                "cannot resume: the position counts {}, but the order is {}",
+                self.order.map_or("another kind of order".into(), OrderKind::describe),
+                kind.describe()
             ),
         )?;
         check_epoch(epoch)

@@ -19,6 +19,7 @@ pub(super) enum Purpose {
     Weights = 2,
     Buffer = 3,
     Retry = 4,
+    Tokens = 5,
 }
 
 /// A SplitMix64 sequence, read at any place.
@@ -64,12 +65,18 @@ pub(super) struct Permutation {
 }
 
 impl Permutation {
-    pub(super) fn new(len: u64, seed: u64, epoch: u64) -> Self {
+    pub(super) fn new(len: u64, random: Random) -> Self {
         // Narrower halves mix too slowly to make every order of a short list equally likely.
         let bits = (u64::BITS - len.saturating_sub(1).leading_zeros()).max(8);
-        let random = Random::new(Purpose::Shuffle, seed, epoch);
         let rounds = [0, 2, 4, 6].map(|round| [random.branch(round), random.branch(round + 1)]);
         Self { len, low_bits: bits / 2, high_bits: bits - bits / 2, rounds }
+    }
+
+    /// `0..len` in this shuffle's sequence.
+    pub(super) fn all(&self) -> Vec<u64> {
+        let mut indices = Vec::from_iter(0..self.len);
+        self.apply(&mut indices);
+        indices
     }
 
     /// Turns positions, each below `len`, into their indices.

@@ -35,6 +35,10 @@ impl<T> Window<T> {
         Self { capacity, as_ready, next_id: 0, running: BTreeSet::new(), ready: BTreeMap::new() }
     }
 
+    pub(crate) fn set_capacity(&mut self, capacity: u64) {
+        self.capacity = capacity;
+    }
+
     /// Running and ready work together.
     pub(crate) fn held(&self) -> u64 {
         (self.running.len() + self.ready.len()) as u64

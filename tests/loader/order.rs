@@ -181,3 +181,48 @@ fn an_order_clones_only_the_keys_in_flight() {
     assert_eq!(loader.epoch().take(2).count(), 2);
     assert_eq!(clones.get(), 50);
 }
+
+#[test]
+fn a_shuffle_by_blocks_gives_each_key_once_from_three_blocks_at_a_time() {
+    let order = Order::range(100).blocks(Vec::from_iter((0..100).step_by(10))).shuffle(3);
+    let indices = order.indices(0).unwrap();
+    for group in indices.chunks(30) {
+        let blocks = std::collections::BTreeSet::from_iter(group.iter().map(|index| index / 10));
+        assert_eq!(blocks.len(), group.len() / 10);
+        assert!(!group.is_sorted());
+    }
+    assert_eq!(std::collections::BTreeSet::from_iter(&indices).len(), 100);
+    assert_ne!(order.indices(1).unwrap(), indices);
+
+    let mut uneven = Order::range(9).blocks([0, 0, 1, 5, 5, 9]).shuffle(1).indices(0).unwrap();
+    uneven.sort_unstable();
+    assert_eq!(uneven, Vec::from_iter(0..9));
+    assert_refused(Order::range(9).blocks([0, 10]).indices(0), "blocks");
+}
+
+#[test]
+fn token_batches_hold_like_sizes_within_the_budget_and_resume_on_other_ranks() {
+    let order = Order::range(8).token_batches([50, 10, 500, 50, 10, 0, 50, 10], 100);
+    let listed = [vec![5, 1, 4, 7], vec![0, 3], vec![6], vec![2]];
+    assert_eq!(epoch(&mut echo(1, order.clone()).start().unwrap()), listed);
+
+    let order = order.shuffle(9);
+    let all = epoch(&mut echo(1, order.clone()).start().unwrap());
+    let mut loader = echo(1, order.clone()).start().unwrap();
+    loader.epoch().next();
+    let second = order.shard(patchfeed::Shard::new(1, 2).unwrap());
+    let resumed = echo(1, second).resume(loader.position().unwrap());
+    assert_eq!(epoch(&mut resumed.start().unwrap()), all[2..3]);
+    assert_ne!(all, listed);
+}
+
+#[test]
+fn a_position_is_refused_by_another_kind_of_order() {
+    let shuffled = || Order::range(8).shuffle(1);
+    let position = echo(0, shuffled()).start().unwrap().position().unwrap();
+    let mut unnamed = position;
+    unnamed.order = None;
+    assert_refused(echo(0, Order::range(8).seed(1)).resume(position).start(), "counts a shuffle");
+    assert_refused(echo(0, shuffled().blocks([0, 4])).resume(unnamed).start(), "by blocks");
+    assert_eq!(echo(0, shuffled()).resume(unnamed).start().unwrap().position(), Ok(position));
+}

@@ -6,6 +6,9 @@ use patchfeed::{Draw, Fault, Kind, Load, Loader, Order, Pool, Stage, WorkerInfo}
 
 use crate::support::*;
 
+/// Keys from this one on need no reading, and load to 1.
+const LOCAL: u64 = 1000;
+
 type Step<T> = Box<dyn Fn(u64) -> Result<T, Fault> + Send + Sync>;
 
 /// An item is the length of what was read.
@@ -27,16 +30,16 @@ impl Load for Remote {
         Ok(())
     }
 
-    fn load(&self, (): &mut (), _: &u64, _: Draw) -> Result<usize, Fault> {
-        unreachable!("a pool reads, and then decodes")
+    fn load(&self, (): &mut (), key: &u64, _: Draw) -> Result<usize, Fault> {
+        Ok(usize::from(*key >= LOCAL))
     }
 
     fn name(&self, key: &u64) -> String {
         key.to_string()
     }
 
-    fn reads(&self) -> bool {
-        true
+    fn reads(&self, key: &u64) -> bool {
+        *key < LOCAL
     }
 
     fn read(&self, key: &u64) -> Result<Vec<u8>, Fault> {
@@ -126,4 +129,14 @@ fn a_batch_whose_every_read_fails_is_still_collated() {
     let loader = Loader::builder(pool, Order::range(2)).batch_size(2).collate(|items| items.len());
     let batch = loader.start().unwrap().epoch().next().unwrap().unwrap();
     assert_eq!((batch.items, batch.errors[1].kind), (0, Kind::Crashed));
+}
+
+#[test]
+fn a_batch_may_mix_keys_that_are_read_with_keys_that_are_not() {
+    for workers in [0, 2] {
+        let source = remote(|key| Ok(vec![0; key as usize]));
+        let pool = Pool::builder().workers(workers).build(source).unwrap();
+        let loader = Loader::builder(pool, Order::new([LOCAL, 5, 6, LOCAL, 7])).batch_size(4);
+        assert_eq!(epoch(&mut loader.start().unwrap()), [vec![1, 5, 6, 1], vec![7]]);
+    }
 }

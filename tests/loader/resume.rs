@@ -15,12 +15,12 @@ fn version_1_counts_delivered_positions_of_all_ranks_and_no_prefetched_ones() {
     let mut batches = loader.epoch();
     batches.next();
     let saved = serde_json::to_string(&loader.position().unwrap()).unwrap();
-    assert_eq!(saved, r#"{"version":1,"seed":42,"len":20,"epoch":0,"next":6}"#);
+    assert_eq!(saved, r#"{"version":1,"seed":42,"len":20,"epoch":0,"next":6,"order":"shuffled"}"#);
     batches.for_each(drop);
     loader.close();
     assert_eq!(
         loader.position(),
-        Ok(position(r#"{"version":1,"seed":42,"len":20,"epoch":1,"next":0}"#))
+        Ok(position(r#"{"version":1,"seed":42,"len":20,"epoch":1,"next":0,"order":"shuffled"}"#))
     );
 }
 

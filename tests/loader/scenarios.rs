@@ -231,7 +231,7 @@ mod processes {
         for scenario in scenarios("reads") {
             Server::assert_reads(&scenario, |server| {
                 let source = ProcessSource::<String, Patches>::new(program(&scenario));
-                keyed(source.reading(move |key| server.read(key)), &scenario).joins(Patches::joins)
+                keyed(source.reading(pictures(server)), &scenario).joins(Patches::joins)
             });
         }
         for scenario in scenarios("streams") {

@@ -101,6 +101,11 @@ struct Slot<T> {
 }
 
 impl<T> Slot<T> {
+    fn vacant() -> Self {
+        let (tether, threads) = Default::default();
+        Self { phase: Phase::Gone, deadline: None, tether, threads, started: false }
+    }
+
     fn is_busy(&self) -> bool {
         matches!(self.phase, Phase::Starting | Phase::Running(_) | Phase::Tidying)
     }
@@ -113,7 +118,7 @@ impl<T> Slot<T> {
 struct Hub<W: Work> {
     board: W::Board,
     wake: Wake,
-    /// The workers, then the readers.
+    /// The workers, then the readers, once a key has needed one.
     slots: Vec<Slot<W::Ticket>>,
     workers: usize,
     /// Threads that timed out, and have not yet returned.
@@ -142,7 +147,7 @@ pub(super) struct Shared<W: Work> {
     pub(super) work: W,
     terms: Terms,
     hub: Mutex<Hub<W>>,
-    /// One for each worker to idle on.
+    /// One for each worker and reader to idle on.
     bells: Vec<Condvar>,
     consumers: Condvar,
     /// Tells those who start, pause or close the crew that a worker's phase has changed.
@@ -156,18 +161,10 @@ pub(super) struct Crew<W: Work>(pub(super) Arc<Shared<W>>);
 impl<W: Work> Crew<W> {
     /// Starts all workers at once, and waits until each has its state.
     pub(super) fn start(work: W, board: W::Board, terms: Terms) -> Result<Self, Error> {
-        let slot = |_| Slot {
-            phase: Phase::Gone,
-            deadline: None,
-            tether: Arc::default(),
-            threads: Vec::new(),
-            started: false,
-        };
-        let slots = terms.workers + terms.readers;
         let hub = Hub {
             board,
             wake: Wake::default(),
-            slots: (0..slots).map(slot).collect(),
+            slots: (0..terms.workers).map(|_| Slot::vacant()).collect(),
             workers: terms.workers,
             strays: Vec::new(),
             callers_running: 0,
@@ -185,7 +182,7 @@ impl<W: Work> Crew<W> {
             work,
             terms,
             hub: Mutex::new(hub),
-            bells: (0..slots).map(|_| Condvar::new()).collect(),
+            bells: (0..terms.workers + terms.readers).map(|_| Condvar::new()).collect(),
             consumers: Condvar::new(),
             changed: Condvar::new(),
             watchdog: Condvar::new(),
@@ -232,8 +229,15 @@ impl<W: Work> Shared<W> {
         self.terms.workers
     }
 
-    /// How many reads may be under way; 0 if the workers do their own reading.
-    pub(super) fn readers(&self) -> usize {
+    /// Starts the readers, unless they were started before, and says how many there are.
+    pub(super) fn hire_readers(self: &Arc<Self>) -> usize {
+        let mut hub = lock(&self.hub);
+        if hub.slots.len() == hub.workers && !hub.closed && !hub.dead {
+            for index in hub.workers..self.bells.len() {
+                hub.slots.push(Slot::vacant());
+                self.hire(&mut hub, index);
+            }
+        }
         self.terms.readers
     }
 
@@ -303,11 +307,11 @@ impl<W: Work> Shared<W> {
                 self.hire(&mut hub, worker);
             }
         }
-        let settled = |hub: &Hub<W>| {
-            hub.start_error.is_some() || hub.slots[..hub.workers].iter().all(|slot| slot.started)
-        };
+        // A worker that started, and is lost already, is left for the consumer to hear of.
+        let failed = |hub: &Hub<W>| hub.slots.iter().any(|slot| !slot.started && slot.is_gone());
+        let settled = |hub: &Hub<W>| failed(hub) || hub.slots.iter().all(|slot| slot.started);
         let (hub, _) = self.wait_until(hub, None, settled);
-        hub.start_error.clone().map_or(Ok(()), Err)
+        hub.start_error.clone().filter(|_| failed(&hub)).map_or(Ok(()), Err)
     }
 
     /// Marks the crew closed, and wakes everyone who waits on it.

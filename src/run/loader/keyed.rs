@@ -66,7 +66,7 @@ impl<L: Load, B: 'static> LoaderBuilder<Keyed<L>, B> {
         self.check()?;
         let Self { origin: Keyed { pool, order }, mut options, collate, joins, finish, .. } = self;
         let rules = order.rules()?.clone();
-        (options.workers, options.reads) = (pool.workers() as u64, pool.readers() as u64);
+        options.workers = pool.workers() as u64;
         let seed = rules.seed.unwrap_or(0);
         let schedule = Schedule::new(rules, options, &mut |epoch| sample(&order, epoch))?;
         let call = Arc::new(Call::open(&pool, collate.map(|collate| (collate, joins))));
@@ -98,7 +98,12 @@ impl<L: Load> KeyedFeed<L> {
             schedule.admit(&mut |epoch| sample(order, epoch))
         {
             match contain(|| Ok(indices.iter().map(|&index| order.key(index)).collect())) {
-                Ok(keys) => call.submit(id, Request::new(keys, indices, *seed, epoch, number)),
+                Ok(keys) => {
+                    let request = Request::new(call.source(), keys, indices, *seed, epoch, number);
+                    if let Some(reads) = call.submit(id, request) {
+                        schedule.expect_reads(reads);
+                    }
+                }
                 Err(fault) => {
                     let error = Error::Invalid(format!("making a key {}", fault.message));
                     schedule.finish(id, Outcome::Collated(Err(error)));

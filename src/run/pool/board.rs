@@ -61,6 +61,10 @@ pub(super) struct Queue<L: Load> {
 }
 
 impl<L: Load> Queue<L> {
+    fn claim_work(&mut self, call: u64) -> Option<Claimed<L>> {
+        self.claim_collate(call).or_else(|| self.claim_stint(call))
+    }
+
     fn claim_collate(&mut self, call: u64) -> Option<Claimed<L>> {
         let (id, loaded) = self.to_collate.pop_front()?;
         let part = Part::Collate { epoch: loaded.request.epoch };
@@ -83,10 +87,12 @@ impl<L: Load> Queue<L> {
         if expected > 1 { join(true).or_else(|| join(false)) } else { join(false) }
     }
 
-    fn claim_key(&mut self, call: u64) -> Option<Address> {
-        let (&id, loaded) =
-            self.loading.iter().find(|(_, loaded)| loaded.request.has_unclaimed())?;
-        Some(Address { call, id, place: loaded.request.claim()? })
+    fn claim_read(&mut self, call: u64) -> Option<Address> {
+        self.loading.iter_mut().find_map(|(&id, loaded)| {
+            let place = *loaded.request.to_read().get(loaded.reads)?;
+            loaded.reads += 1;
+            Some(Address { call, id, place })
+        })
     }
 
     fn record(
@@ -123,16 +129,15 @@ impl<L: Load> Queue<L> {
 /// The queues of all open calls.
 pub(in crate::run) struct Board<L: Load> {
     pub(super) queues: BTreeMap<u64, Queue<L>>,
-    /// Only if the source reads.
-    pub(super) reading: Option<Reading>,
+    pub(super) reading: Reading,
     next_call: u64,
     /// The call that was served last; calls take turns.
     served: u64,
 }
 
 impl<L: Load> Board<L> {
-    pub(super) fn new(reads: Option<Reads>) -> Self {
-        Self { queues: BTreeMap::new(), reading: reads.map(Reading::new), next_call: 0, served: 0 }
+    pub(super) fn new(reads: Reads) -> Self {
+        Self { queues: BTreeMap::new(), reading: Reading::new(reads), next_call: 0, served: 0 }
     }
 
     pub(super) fn open(&mut self, collate: Option<Collating<L::Item>>) -> u64 {
@@ -152,10 +157,9 @@ impl<L: Load> Board<L> {
         wake: &mut Wake,
     ) -> Option<Loaded<L>> {
         let Some(queue) = self.queues.get_mut(&call) else { return Some(loaded) };
-        match self.reading {
-            Some(_) => wake.any_readers += 1,
-            None => wake.any_workers += loaded.missing,
-        }
+        let reads = loaded.request.to_read().len();
+        wake.any_readers += reads.min(1);
+        wake.any_workers += loaded.missing - reads;
         queue.loading.insert(id, loaded);
         // A request of no keys is complete already.
         queue.record(id, [], wake);
@@ -164,7 +168,7 @@ impl<L: Load> Board<L> {
 
     /// Gives up a call's requests below `floor`, and returns them to be dropped.
     pub(super) fn cancel(&mut self, call: u64, floor: u64, wake: &mut Wake) -> impl Sized + use<L> {
-        self.reading.iter_mut().for_each(|reading| reading.cancel(call, floor, wake));
+        self.reading.cancel(call, floor, wake);
         self.queues.get_mut(&call).map(|queue| {
             let wanted = queue.loading.split_off(&floor);
             let (kept, cancelled) = queue.to_collate.drain(..).partition(|(id, _)| *id >= floor);
@@ -181,13 +185,8 @@ impl<L: Load> Board<L> {
     }
 
     pub(super) fn claim(&mut self, by: Claimant, wake: &mut Wake) -> Option<Claimed<L>> {
-        if self.reading.is_none() {
-            return self.in_turn(by, |queue, call| {
-                queue.claim_collate(call).or_else(|| queue.claim_stint(call))
-            });
-        }
         let work = |board: &mut Self| {
-            board.in_turn(by, Queue::claim_collate).or_else(|| board.claim_decode(by))
+            board.claim_decode(by).or_else(|| board.in_turn(by, Queue::claim_work))
         };
         match by {
             Claimant::Worker(_) => work(self),
@@ -214,12 +213,11 @@ impl<L: Load> Board<L> {
     }
 
     fn claim_read(&mut self, by: Claimant) -> Option<Claimed<L>> {
-        let reading = self.reading.as_mut()?;
-        let (Address { call, id, place }, retry) = match reading.take_retry(by) {
+        let (Address { call, id, place }, retry) = match self.reading.take_retry(by) {
             Some(due) => due,
-            None if reading.reads.has_room() => {
-                let address = self.in_turn(by, Queue::claim_key)?;
-                self.reading.as_mut()?.reads.start();
+            None if self.reading.reads.has_room() => {
+                let address = self.in_turn(by, Queue::claim_read)?;
+                self.reading.reads.start();
                 (address, Retry::new(address.id << 32 | address.place as u64))
             }
             None => return None,
@@ -229,7 +227,7 @@ impl<L: Load> Board<L> {
     }
 
     fn claim_decode(&mut self, by: Claimant) -> Option<Claimed<L>> {
-        let (Address { call, id, place }, bytes) = self.reading.as_mut()?.take_bytes(by)?;
+        let (Address { call, id, place }, bytes) = self.reading.take_bytes(by)?;
         let ticket = Ticket { call, id, part: Part::Decode { place, bytes: bytes.len() as u64 } };
         Some((ticket, Task::Decode(self.request(call, id)?.request.clone(), place, bytes)))
     }
@@ -252,12 +250,12 @@ impl<L: Load> Board<L> {
             Part::Collate { .. } => self.queues.contains_key(&call),
             _ => self.request(call, id).is_some(),
         };
-        match (&mut self.reading, part) {
-            (Some(reading), &Part::Decode { bytes, .. }) => reading.reads.release(bytes),
-            (Some(reading), Part::Read { .. }) if !is_wanted => reading.reads.give_up(),
+        match *part {
+            Part::Decode { bytes, .. } => self.reading.reads.release(bytes),
+            Part::Read { .. } if !is_wanted => self.reading.reads.give_up(),
             _ => {}
         }
-        wake.any_readers += 1;
+        wake.any_readers += usize::from(matches!(part, Part::Read { .. } | Part::Decode { .. }));
         let Some(queue) = self.queues.get_mut(&call).filter(|_| is_wanted) else {
             return Err(done.ok());
         };
@@ -272,8 +270,7 @@ impl<L: Load> Board<L> {
             (&Part::Read { place, retry }, done) => {
                 let read =
                     done.map(|done| if let Done::Read(bytes) = done { bytes } else { vec![] });
-                let reading = self.reading.as_mut().expect("only a source that reads has reads");
-                let fault = reading.settle(Address { call, id, place }, retry, read, wake);
+                let fault = self.reading.settle(Address { call, id, place }, retry, read, wake);
                 queue.record(id, fault.map(|fault| (place, Err(fault))), wake);
             }
             (&Part::Decode { place, .. }, Ok(Done::Decoded(item))) => {

@@ -32,10 +32,13 @@ impl<L: Load> Call<L> {
         &self.shared.work.0
     }
 
-    /// Ids must rise from one request to the next.
-    pub(in crate::run) fn submit(&self, id: u64, request: Arc<Request<L::Key>>) {
+    /// Ids must rise from one request to the next. If this one has keys to read, it gives the
+    /// number of readers, which the prefetch must then keep busy too.
+    pub(in crate::run) fn submit(&self, id: u64, request: Arc<Request<L::Key>>) -> Option<u64> {
+        let readers = (!request.to_read().is_empty()).then(|| self.shared.hire_readers() as u64);
         let loaded = Loaded::new(request);
         self.shared.update(|board, wake| board.submit(self.id, id, loaded, wake));
+        readers
     }
 
     /// Waits until some request has ended, and gives all that have. One must be outstanding.

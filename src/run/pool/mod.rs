@@ -56,7 +56,7 @@ impl<L: Load> PoolBuilder<L> {
         self
     }
 
-    /// How many reads may be under way, if the source [reads](Load::reads); 32 by default.
+    /// How many reads may be under way, of the keys that [need one](Load::reads); 32 by default.
     pub fn reads(self, reads: usize) -> Self {
         Self { reads: Some(reads), ..self }
     }
@@ -88,8 +88,8 @@ impl<L: Load> PoolBuilder<L> {
     pub fn build(self, source: L) -> Result<Pool<L>, Error> {
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
         let mut terms = self.settings.check(cores)?;
-        let reads = Some(Reads::new(self.reads, self.max_read_bytes)?).filter(|_| source.reads());
-        terms.readers = reads.as_ref().filter(|_| terms.workers > 0).map_or(0, Reads::max_reads);
+        let reads = Reads::new(self.reads, self.max_read_bytes)?;
+        terms.readers = if terms.workers > 0 { reads.max_reads() } else { 0 };
         let crew = Crew::start(Loading(source), Board::new(reads), terms)?;
         Ok(Pool { crew: Arc::new(crew), draw: None })
     }
@@ -166,10 +166,6 @@ impl<L: Load> Pool<L> {
     /// How many workers the pool was built with.
     pub fn workers(&self) -> usize {
         self.crew.0.workers()
-    }
-
-    pub(super) fn readers(&self) -> usize {
-        self.crew.0.readers()
     }
 
     /// Waits for the items under way, and keeps every worker out of the source until the guard drops.

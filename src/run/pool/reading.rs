@@ -1,4 +1,4 @@
-//! The keys of a source that reads: those that wait to be tried again, and those whose bytes wait
+//! The keys that go through a reader: those that wait to be tried again, and those whose bytes wait
 //! for a worker.
 
 use std::collections::VecDeque;
@@ -58,7 +58,6 @@ impl Reading {
         read: Result<Vec<u8>, Fault>,
         wake: &mut Wake,
     ) -> Option<Fault> {
-        wake.any_readers += 1;
         match read.map_err(|fault| retry.after(fault)) {
             Ok(bytes) => {
                 self.reads.finish(bytes.len() as u64);

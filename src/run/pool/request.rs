@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use web_time::Instant;
 
-use crate::run::lock;
+use crate::run::{contain, lock};
 use crate::schedule::Joins;
 use crate::{Batch, Draw, Fault, Load, Stage};
 
@@ -22,17 +22,27 @@ pub(in crate::run) struct Request<K> {
     number: u64,
     /// Keys are claimed one at a time, so that none ever waits behind a slow one.
     claimed: AtomicUsize,
+    /// The places, rising, of the keys that go to a reader first.
+    to_read: Vec<usize>,
 }
 
 impl<K: Clone> Request<K> {
     pub(in crate::run) fn new(
+        source: &impl Load<Key = K>,
         keys: Vec<K>,
         indices: Vec<u64>,
         seed: u64,
         epoch: u64,
         number: u64,
     ) -> Arc<Self> {
-        Arc::new(Self { keys, indices, seed, epoch, number, claimed: AtomicUsize::new(0) })
+        // If asking panics, `load` gets the key, and fails or serves it like any other.
+        let reads = |&place: &usize| contain(|| Ok(source.reads(&keys[place]))) == Ok(true);
+        let (to_read, claimed) = ((0..keys.len()).filter(reads).collect(), AtomicUsize::new(0));
+        Arc::new(Self { keys, indices, seed, epoch, number, claimed, to_read })
+    }
+
+    pub(super) fn to_read(&self) -> &[usize] {
+        &self.to_read
     }
 
     pub(super) fn len(&self) -> usize {
@@ -51,9 +61,10 @@ impl<K: Clone> Request<K> {
         self.claimed.load(Relaxed) < self.len()
     }
 
-    /// The place of a key that no other worker will load.
+    /// The place of a key that needs no reader, and that no other worker will load.
     pub(super) fn claim(&self) -> Option<usize> {
-        Some(self.claimed.fetch_add(1, Relaxed)).filter(|&place| place < self.len())
+        let next = || Some(self.claimed.fetch_add(1, Relaxed)).filter(|&place| place < self.len());
+        std::iter::from_fn(next).find(|place| self.to_read.binary_search(place).is_err())
     }
 
     /// The keys and their indices, which are cloned only if an abandoned thread still holds them.
@@ -121,12 +132,14 @@ pub(in crate::run) struct Loaded<L: Load> {
     pub(super) missing: usize,
     /// How many workers are on a stint in it.
     pub(super) stints: usize,
+    /// How many of its reads have started.
+    pub(super) reads: usize,
 }
 
 impl<L: Load> Loaded<L> {
     pub(super) fn new(request: Arc<Request<L::Key>>) -> Self {
         let results = request.keys.iter().map(|_| None).collect();
-        Self { missing: request.len(), request, results, stints: 0 }
+        Self { missing: request.len(), request, results, stints: 0, reads: 0 }
     }
 
     pub(in crate::run) fn into_batch(

@@ -20,6 +20,7 @@ pub struct Results<L: Load, I> {
     keys: Fuse<I>,
     /// The first key's. Each later one has the next index.
     draw: Draw,
+    as_ready: bool,
     window: Window<Result<L::Item, Fault>>,
     /// The keys in the window, kept here so that each has a result even if the pool dies.
     held: BTreeMap<u64, Arc<Request<L::Key>>>,
@@ -29,19 +30,25 @@ type Indexed<L> = (u64, <L as Load>::Key, Result<<L as Load>::Item, Failure>);
 
 impl<L: Load, I: Iterator<Item = L::Key>> Results<L, I> {
     pub(super) fn new(pool: Pool<L>, keys: I, as_ready: bool) -> Self {
-        let (workers, reads) = (pool.workers() as u64, pool.readers() as u64);
-        let ahead = match as_ready {
-            true => default_prefetch(workers, reads, 1),
-            false => lean_prefetch(workers, reads),
-        };
-        Self {
+        let mut results = Self {
             call: Call::open(&pool, None),
             draw: pool.draw.unwrap_or_else(Draw::fresh),
             pool,
             keys: keys.fuse(),
-            window: Window::new(ahead, as_ready),
+            window: Window::new(1, as_ready),
+            as_ready,
             held: BTreeMap::new(),
-        }
+        };
+        results.make_room(0);
+        results
+    }
+
+    fn make_room(&mut self, reads: u64) {
+        let workers = self.pool.workers() as u64;
+        self.window.set_capacity(match self.as_ready {
+            true => default_prefetch(workers, reads, 1),
+            false => lean_prefetch(workers, reads),
+        });
     }
 
     /// The next result, with its key's place in the input.
@@ -74,9 +81,18 @@ impl<L: Load, I: Iterator<Item = L::Key>> Results<L, I> {
         {
             let id = self.window.open();
             let Draw { seed, epoch, index } = self.draw;
-            let request = Request::new(vec![key], vec![index.wrapping_add(id)], seed, epoch, id);
+            let request = Request::new(
+                self.pool.source(),
+                vec![key],
+                vec![index.wrapping_add(id)],
+                seed,
+                epoch,
+                id,
+            );
             self.held.insert(id, request.clone());
-            self.call.submit(id, request);
+            if let Some(reads) = self.call.submit(id, request) {
+                self.make_room(reads);
+            }
         }
     }
 

@@ -51,7 +51,7 @@ impl<L: Load> Work for Loading<L> {
     }
 
     fn next_retry(board: &Board<L>) -> Option<Instant> {
-        board.reading.as_ref()?.next_retry()
+        board.reading.next_retry()
     }
 
     fn settle(

@@ -45,11 +45,25 @@ enum Role {
 pub struct ProcessSource<K, I> {
     program: Arc<Program>,
     name: Box<dyn Fn(&K) -> String + Send + Sync>,
-    read: Option<Read<K>>,
+    reader: Option<Arc<dyn Reader<K>>>,
     item: PhantomData<fn() -> I>,
 }
 
-type Read<K> = Box<dyn Fn(&K) -> Result<Vec<u8>, Fault> + Send + Sync>;
+/// The part of a source that the parent runs.
+trait Reader<K>: Send + Sync {
+    fn wants(&self, key: &K) -> bool;
+    fn fetch(&self, key: &K) -> Result<Vec<u8>, Fault>;
+}
+
+impl<L: Load> Reader<L::Key> for L {
+    fn wants(&self, key: &L::Key) -> bool {
+        self.reads(key)
+    }
+
+    fn fetch(&self, key: &L::Key) -> Result<Vec<u8>, Fault> {
+        self.read(key)
+    }
+}
 
 impl<K: Serialize + 'static, I> ProcessSource<K, I> {
     /// Children run `command`, with maths libraries held to one thread and no GPU in sight,
@@ -58,7 +72,7 @@ impl<K: Serialize + 'static, I> ProcessSource<K, I> {
         Self {
             program: Program::new(command),
             name: Box::new(as_json),
-            read: None,
+            reader: None,
             item: PhantomData,
         }
     }
@@ -68,13 +82,13 @@ impl<K: Serialize + 'static, I> ProcessSource<K, I> {
         Self { name: Box::new(name), ..self }
     }
 
-    /// Has this process's readers [`read`](Load::read) each key, and the children only
-    /// [`decode`](Load::decode). Without it, each child reads for itself, one key at a time.
-    pub fn reading(
-        self,
-        read: impl Fn(&K) -> Result<Vec<u8>, Fault> + Send + Sync + 'static,
-    ) -> Self {
-        Self { read: Some(Box::new(read)), ..self }
+    /// Has this process's readers [`read`](Load::read) with `source`, which is the one that the
+    /// children serve, so that they only [`decode`](Load::decode). It also spells the keys.
+    /// Without it, each child reads for itself, one key at a time.
+    pub fn reading(self, source: impl Load<Key = K>) -> Self {
+        let source = Arc::new(source);
+        let reader = Some(source.clone() as Arc<dyn Reader<K>>);
+        Self { reader, ..self.name(move |key| source.name(key)) }
     }
 }
 
@@ -114,12 +128,12 @@ where
         (self.name)(key)
     }
 
-    fn reads(&self) -> bool {
-        self.read.is_some()
+    fn reads(&self, key: &K) -> bool {
+        self.reader.as_ref().is_some_and(|reader| reader.wants(key))
     }
 
     fn read(&self, key: &K) -> Result<Vec<u8>, Fault> {
-        self.read.as_ref().map_or(Ok(Vec::new()), |read| read(key))
+        self.reader.as_ref().map_or(Ok(Vec::new()), |reader| reader.fetch(key))
     }
 
     fn decode(&self, child: &mut Child, key: &K, bytes: Vec<u8>, draw: Draw) -> Result<I, Fault> {

@@ -63,7 +63,7 @@ impl<K: fmt::Display + Clone + Send + Sync + 'static> Load for ReadImages<K> {
         item.joins(first)
     }
 
-    fn reads(&self) -> bool {
+    fn reads(&self, _: &K) -> bool {
         true
     }
 
