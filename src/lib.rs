@@ -17,6 +17,7 @@
 struct Readme;
 
 mod array;
+mod audit;
 mod dataset;
 mod draw;
 mod error;
@@ -32,6 +33,8 @@ mod store;
 mod wasm;
 
 pub use array::*;
+#[allow(unused_imports)]
+pub use audit::*;
 #[allow(unused_imports)]
 pub use dataset::*;
 pub use draw::*;

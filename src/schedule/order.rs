@@ -108,10 +108,21 @@ impl<K> Order<K> {
 
     /// As [`indices`](Self::indices), but computed on the way: a shuffle takes no memory.
     pub fn iter_indices(&self, epoch: u64) -> Result<impl Iterator<Item = u64> + use<K>, Error> {
+        Ok(self.iter_batches(epoch, Some(1024), false)?.flatten())
+    }
+
+    /// This rank's batches of indices in `epoch`, as a loader with these options deals them.
+    pub(crate) fn iter_batches(
+        &self,
+        epoch: u64,
+        batch_size: Option<usize>,
+        drop_last: bool,
+    ) -> Result<impl Iterator<Item = Vec<u64>> + use<K>, Error> {
         let rules = self.rules()?;
         let sequence = rules.sequence(epoch, &mut |epoch| self.sample(epoch))?;
-        let deal = Deal { shard: rules.shard, batch_size: 1024, drop_last: false, start: 0 };
-        Ok((0..deal.batches(&sequence)).flat_map(move |batch| deal.batch(&sequence, batch)))
+        let batch_size = batch_size.unwrap_or(1) as u64;
+        let deal = Deal { shard: rules.shard, batch_size, drop_last, start: 0 };
+        Ok((0..deal.batches(&sequence)).map(move |batch| deal.batch(&sequence, batch)))
     }
 
     /// The key at `index` of the caller's list.

@@ -1,0 +1,1 @@
+//! What is worth knowing about a dataset before a model sees it. No I/O.
