@@ -10,6 +10,25 @@ use crate::{Error, Fault, Kind, Location, Recipe, Stage};
 /// How many recipe files may stand on each other, which ends a circle of them.
 const MAX_BASES: usize = 8;
 
+#[cfg(feature = "threads")]
+impl Recipe {
+    /// Reads a saved recipe, a model's config or a model's folder, by path or URL, or the model
+    /// `hf://OWNER/NAME[@REVISION]`. URLs and the hub need the feature `http`.
+    pub fn open(path: impl AsRef<std::path::Path>) -> Result<Self, Error> {
+        open(&Location::new(path.as_ref()), MAX_BASES, &mut machine())
+    }
+
+    /// One of [`Recipe::NAMES`], or else what [`Recipe::open`] takes.
+    pub fn resolve(name_or_path: impl AsRef<std::path::Path>) -> Result<Self, Error> {
+        resolve(&Location::new(name_or_path.as_ref()), &mut machine())
+    }
+}
+
+#[cfg(feature = "threads")]
+fn machine() -> impl Host {
+    crate::store::machine::Machine { max_bytes: Recipe::MAX_FILE_BYTES }
+}
+
 /// [`Recipe::resolve`], on any host.
 pub(crate) fn resolve(location: &Location, host: &mut impl Host) -> Result<Recipe, Error> {
     let Some(path) = location.as_path() else { return open(location, MAX_BASES, host) };
@@ -69,7 +88,13 @@ fn open_folder(folder: &Location, host: &mut impl Host) -> Result<Recipe, Error>
 }
 
 fn open_file(file: &Location, bases: usize, host: &mut impl Host) -> Result<Recipe, Error> {
-    let bytes = read(file, host).map_err(unreadable)?;
+    let bytes = read(file, host).map_err(|fault| match fault.kind {
+        Kind::TooLarge => {
+            let limit = Recipe::MAX_FILE_BYTES >> 20;
+            Error::Io(format!("over {limit} MiB, so not a recipe or a config"))
+        }
+        _ => unreadable(fault),
+    })?;
     let text = host.text(&bytes)?;
     let base = base_of(&text, file, bases, host)?;
     let beside = &mut |name| {

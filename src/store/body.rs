@@ -74,6 +74,7 @@ pub(super) fn unsupported(why: impl fmt::Display) -> Fault {
     Fault::new(Stage::Read, why).of(Kind::Unsupported)
 }
 
+#[cfg(not(feature = "s3"))]
 pub(super) fn not_built(feature: &str) -> Fault {
     unsupported(format!("this patchfeed was built without the feature `{feature}`"))
 }

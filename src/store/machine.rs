@@ -56,7 +56,7 @@ impl Host for Machine {
                 Err(_) => Ok((reply, Vec::new())),
             }
         };
-        attempt()
+        if request.patient { crate::load::retrying(attempt) } else { attempt() }
     }
 
     #[cfg(not(feature = "http"))]

@@ -22,6 +22,8 @@ mod read;
 #[cfg_attr(not(feature = "http"), path = "no_remote.rs")]
 mod remote;
 pub(crate) mod reply;
+#[cfg(feature = "s3")]
+mod s3;
 mod stored;
 pub(crate) mod url;
 mod version;

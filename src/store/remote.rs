@@ -10,6 +10,7 @@ use super::hub::files::OnHub;
 use super::url::{Scheme, Url};
 use super::version::Version;
 use super::{Location, file};
+use crate::load::retrying;
 use crate::{Fault, Kind, Stage};
 
 /// The most files that a remote folder may have.
@@ -35,6 +36,8 @@ pub(super) struct Remote<'a> {
 enum Store<'a> {
     Web(&'a str),
     Hub(OnHub),
+    #[cfg(feature = "s3")]
+    S3(super::s3::InBucket<'a>),
 }
 
 impl<'a> Remote<'a> {
@@ -42,6 +45,9 @@ impl<'a> Remote<'a> {
         let store = match url.scheme {
             Scheme::Http | Scheme::Https => Store::Web(url.text),
             Scheme::Hub => Store::Hub(OnHub::new(url.text, location.is_trusted())?),
+            #[cfg(feature = "s3")]
+            Scheme::S3 => Store::S3(super::s3::InBucket::new(url, location.is_trusted())?),
+            #[cfg(not(feature = "s3"))]
             Scheme::S3 => return Err(super::body::not_built("s3")),
         };
         Ok(Self { location, store })
@@ -52,7 +58,7 @@ impl<'a> Remote<'a> {
             Some(path) => file::whole(&path),
             None => {
                 let response = self.ask(None)?;
-                response.reply.check()?;
+                response.reply.check_whole()?;
                 response.into_body()
             }
         }
@@ -75,7 +81,7 @@ impl<'a> Remote<'a> {
     pub fn list(&self) -> Result<Vec<String>, Fault> {
         let (mut paths, mut next) = (Vec::new(), None);
         for _ in 0..MAX_PAGES {
-            let page = self.page(next.as_deref())?;
+            let page = retrying(|| self.page(next.as_deref()))?;
             paths.extend(page.paths);
             if page.next.is_none() {
                 paths.sort_unstable();
@@ -99,11 +105,12 @@ impl<'a> Remote<'a> {
     fn ask(&self, range: Option<&str>) -> Result<Response, Fault> {
         let response = match &self.store {
             Store::Web(url) => {
-                return accept(request::get(url, Default::default(), range)?, |got| {
-                    got.reply.check()
-                });
+                return request::get(url, Default::default(), range)?
+                    .accept(|got| got.reply.check());
             }
             Store::Hub(on_hub) => on_hub.ask(range),
+            #[cfg(feature = "s3")]
+            Store::S3(in_bucket) => in_bucket.ask(range),
         };
         response.map_err(|fault| match fault.kind {
             Kind::Denied | Kind::NotFound if !self.location.is_trusted() => {
@@ -119,19 +126,10 @@ impl<'a> Remote<'a> {
                 Err(unsupported("HTTP cannot list a folder; name its files, as in {00..99}.tar"))
             }
             Store::Hub(on_hub) => on_hub.page(next),
+            #[cfg(feature = "s3")]
+            Store::S3(in_bucket) => in_bucket.page(next),
         }
     }
-}
-
-/// Lets a 416 pass, since what it means depends on the range. `check` judges any other reply.
-pub(super) fn accept(
-    mut response: Response,
-    check: impl FnOnce(&mut Response) -> Result<(), Fault>,
-) -> Result<Response, Fault> {
-    if response.reply.status != 416 {
-        check(&mut response)?;
-    }
-    Ok(response)
 }
 
 pub(super) fn bad_page(why: impl fmt::Display) -> Fault {

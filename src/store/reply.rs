@@ -48,6 +48,16 @@ impl Reply {
         Err(fault)
     }
 
+    /// Checks the reply to a request for a whole file.
+    pub fn check_whole(&self) -> Result<(), Fault> {
+        match self.status {
+            206 => {
+                Err(Fault::new(Stage::Read, "the server sent only a part").of(Kind::Unsupported))
+            }
+            _ => self.check(),
+        }
+    }
+
     /// Whether the status is of a trouble that may pass.
     pub fn is_passing(&self) -> bool {
         matches!(self.check(), Err(Fault { kind: Kind::Unavailable | Kind::TimedOut, .. }))

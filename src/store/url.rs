@@ -151,3 +151,14 @@ fn is_secret(parameter: &str) -> bool {
     SECRET_STARTS.iter().any(|start| name.starts_with(start))
         || SECRET_ENDS.iter().any(|end| name.ends_with(end))
 }
+
+/// Whether it can be put in a path or a host name as it is.
+pub(super) fn is_word(text: &str) -> bool {
+    stays_inside(text) && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b))
+}
+
+/// Whether the path cannot lead out of the folder that it is joined to.
+pub(super) fn stays_inside(path: &str) -> bool {
+    let has_drive = path.as_bytes().get(1) == Some(&b':');
+    !has_drive && path.split(['/', '\\']).all(|part| !matches!(part, "" | "." | ".."))
+}

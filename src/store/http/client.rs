@@ -2,6 +2,7 @@
 
 use std::env;
 use std::io::{self, Read};
+use std::net::IpAddr;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -22,8 +23,23 @@ const IDLE_CONNECTIONS: usize = 128;
 pub(in crate::store) fn send(
     request: http::Request<impl AsSendBody>,
 ) -> Result<http::Response<Download>, Fault> {
-    let response = agent(request.uri())?.run(request).map_err(explain)?;
-    Ok(response.map(|body| Download(body.into_reader())))
+    run(agent(request.uri())?, request)
+}
+
+/// As [`send`], to a metadata service of this machine's. No proxy reaches one, and on most machines
+/// there is none to answer.
+#[cfg(feature = "s3")]
+pub(in crate::store) fn send_nearby(
+    request: http::Request<impl AsSendBody>,
+) -> Result<http::Response<Download>, Fault> {
+    run(&new_agent(tls(false), None, Duration::from_secs(2)), request)
+}
+
+fn run(
+    agent: &Agent,
+    request: http::Request<impl AsSendBody>,
+) -> Result<http::Response<Download>, Fault> {
+    Ok(agent.run(request).map_err(explain)?.map(|body| Download(body.into_reader())))
 }
 
 /// A reply's body.
@@ -44,24 +60,34 @@ fn agent(uri: &Uri) -> Result<&'static Agent, Fault> {
     static AGENTS: [[OnceLock<Result<Agent, Fault>>; 2]; 2] =
         [const { [const { OnceLock::new() }; 2] }; 2];
     let secure = uri.scheme_str() == Some("https");
-    let direct = Proxy::try_from_env().is_some_and(|any| any.is_no_proxy(uri));
+    let direct = is_loopback(uri) || Proxy::try_from_env().is_some_and(|any| any.is_no_proxy(uri));
     let agent = AGENTS[usize::from(secure)][usize::from(direct)].get_or_init(|| {
         let proxy = if direct { None } else { proxy(secure)? };
-        let config = Agent::config_builder()
-            .tls_config(tls(secure || proxy.is_some()))
-            .proxy(proxy)
-            .user_agent(concat!("patchfeed/", env!("CARGO_PKG_VERSION")))
-            .accept_encoding("identity")
-            .http_status_as_error(false)
-            .max_redirects(0)
-            .timeout_connect(Some(PATIENCE))
-            .timeout_per_read(Some(PATIENCE))
-            .timeout_per_write(Some(PATIENCE))
-            .max_idle_connections(IDLE_CONNECTIONS)
-            .max_idle_connections_per_host(IDLE_CONNECTIONS);
-        Ok(config.build().into())
+        Ok(new_agent(tls(secure || proxy.is_some()), proxy, PATIENCE))
     });
     agent.as_ref().map_err(Fault::clone)
+}
+
+fn new_agent(tls: TlsConfig, proxy: Option<Proxy>, patience: Duration) -> Agent {
+    let config = Agent::config_builder()
+        .tls_config(tls)
+        .proxy(proxy)
+        .user_agent(concat!("patchfeed/", env!("CARGO_PKG_VERSION")))
+        .accept_encoding("identity")
+        .http_status_as_error(false)
+        .max_redirects(0)
+        .timeout_connect(Some(patience))
+        .timeout_per_read(Some(patience))
+        .timeout_per_write(Some(patience))
+        .max_idle_connections(IDLE_CONNECTIONS)
+        .max_idle_connections_per_host(IDLE_CONNECTIONS);
+    config.build().into()
+}
+
+/// To a proxy, that would be the proxy's own machine.
+fn is_loopback(uri: &Uri) -> bool {
+    let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
 /// Each scheme has its own variable, as in curl and Python. ureq would use any of them for both.
@@ -92,8 +118,7 @@ fn explain(error: ureq::Error) -> Fault {
     use ureq::Error::*;
     match error {
         Timeout(_) => {
-            let why = format!("the server was silent for {} s", PATIENCE.as_secs());
-            Fault::new(Stage::Read, why).of(Kind::TimedOut)
+            Fault::new(Stage::Read, "the server did not answer in time").of(Kind::TimedOut)
         }
         Io(error) => match error.downcast() {
             Ok(refusal) => explain(Rustls(refusal)),

@@ -5,8 +5,9 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
+use super::lock;
 use crate::store::Location;
 use crate::store::body::{Body, Flow};
 use crate::store::version::Version;
@@ -91,10 +92,6 @@ fn touch(slots: &mut VecDeque<Arc<Slot>>, location: &Location) -> Option<Arc<Slo
     let slot = slots.remove(slots.iter().position(|slot| slot.location == *location)?)?;
     slots.push_front(slot.clone());
     Some(slot)
-}
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Copy {

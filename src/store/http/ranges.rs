@@ -5,8 +5,8 @@ use std::io::{self, Read};
 use std::ops::Range;
 use std::sync::{LazyLock, Mutex};
 
-use super::copies::{self, lock};
 use super::request::{self, Response};
+use super::{copies, lock};
 use crate::Fault;
 use crate::store::Location;
 use crate::store::body::{Body, Flow, unsupported};

@@ -38,6 +38,17 @@ pub(in crate::store) struct Response {
 }
 
 impl Response {
+    /// Lets a 416 pass, since what it means depends on the range. `check` judges any other reply.
+    pub fn accept(
+        mut self,
+        check: impl FnOnce(&mut Self) -> Result<(), Fault>,
+    ) -> Result<Self, Fault> {
+        if self.reply.status != 416 {
+            check(&mut self)?;
+        }
+        Ok(self)
+    }
+
     pub fn into_body(self) -> Result<Body, Fault> {
         match self.reply.header("content-encoding") {
             None | Some("" | "identity") => Ok(Body::new(self.download, self.reply.body_bytes())),

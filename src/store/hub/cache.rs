@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::name::{HubName, is_word};
+use super::HubName;
 use crate::store::Host;
+use crate::store::url::is_word;
 
 /// One change to the cache. Each makes the folders that it needs, and appears whole or not at all.
 #[derive(Debug)]

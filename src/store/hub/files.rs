@@ -42,7 +42,7 @@ impl OnHub {
 
     pub fn ask(&self, range: Option<&str>) -> Result<Response, Fault> {
         let response = self.get(&self.name.file_url(&self.settings.endpoint), range)?;
-        remote::accept(response, |response| self.name.check(&response.reply))
+        response.accept(|response| self.name.check(&response.reply))
     }
 
     /// One page of the folder's files. `next` is the URL that the page before gave.

@@ -1,9 +1,9 @@
 //! A model's small files, all of one commit, from the hub or its cache. No I/O.
 
 use super::cache::{Cache, is_commit};
-use super::name::is_word;
 use super::{HubName, Settings};
 use crate::store::host::{Credentials, Get, Host, text_of, unreadable};
+use crate::store::url::is_word;
 use crate::{Error, Fault, Kind, Stage};
 
 /// Gives the text of a model's file by name, or `None` if there is no such file.

@@ -1,7 +1,7 @@
 //! What an `hf://` name means: its URLs, and the hub's replies about it. No I/O.
 
 use crate::store::reply::Reply;
-use crate::store::url::{self, Scheme, cut};
+use crate::store::url::{self, Scheme, cut, is_word, stays_inside};
 use crate::{Fault, Kind, Stage};
 
 const FORMS: &str = "hf://OWNER/NAME[@REVISION] or hf://datasets/OWNER/NAME[@REVISION]/PATH";
@@ -106,14 +106,4 @@ fn split_revision(text: &str) -> (&str, &str) {
     let start = own.map_or(0, str::len);
     let (last, path) = cut(&text[start..], '/');
     (&text[..start + last.len()], path.unwrap_or_default())
-}
-
-/// Whether it can be an owner, a repository, a commit or a tag, and so a file's name.
-pub(super) fn is_word(text: &str) -> bool {
-    stays_inside(text) && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b))
-}
-
-fn stays_inside(path: &str) -> bool {
-    let has_drive = path.as_bytes().get(1) == Some(&b':');
-    !has_drive && path.split(['/', '\\']).all(|part| !matches!(part, "" | "." | ".."))
 }
