@@ -52,7 +52,7 @@ pub fn create_as(
     file: &hdf5::File,
     name: &str,
     stored: hid_t,
-    len: usize,
+    len: impl Into<hdf5::Extents>,
     how: &DatasetCreate,
 ) -> Dataset {
     let (name, space) = (std::ffi::CString::new(name).unwrap(), Dataspace::try_new(len).unwrap());

@@ -3,6 +3,7 @@
 #![cfg(feature = "hdf5")]
 
 mod arrays;
+mod elsewhere;
 mod failures;
 mod fast_path;
 mod files;

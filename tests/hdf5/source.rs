@@ -170,3 +170,18 @@ fn a_file_that_the_program_already_has_open_can_be_read() {
     let _theirs = hdf5::File::open(&fixture.path).unwrap();
     assert_eq!(fixture.read("P2").unwrap().len(), 8);
 }
+
+#[test]
+fn a_group_with_two_names_is_listed_under_both_up_to_a_limit() {
+    let doubling = |depth: usize| {
+        Fixture::new(|file| {
+            put(file, &format!("{}x", "a/".repeat(depth)), &[1_u8]);
+            for above in (0..depth).map(|level| "a/".repeat(level)) {
+                file.link_hard(&format!("{above}a"), &format!("{above}b")).unwrap();
+            }
+        })
+    };
+    assert_eq!(doubling(2).open().names().unwrap(), ["a/a/x", "a/b/x", "b/a/x", "b/b/x"]);
+    let refusal = doubling(30).open().names().unwrap_err().to_string();
+    assert!(refusal.contains("repeat more than 1000000 names"), "{refusal}");
+}

@@ -3,17 +3,19 @@
 use std::sync::Arc;
 
 use hdf5::dataset::{ChunkOpts, Layout};
-use hdf5::{Extents, LocationType};
+use hdf5::{Dataspace, Extents, LocationType};
 
 use super::chunks::Chunks;
 use super::direct::Direct;
 use super::element::{Element, Number};
 use super::explain::{self, unreadable};
+use super::external::External;
 use super::filters::Filter;
 use super::key::Part;
 use super::region::Region;
+use super::sources::Sources;
 use super::{File, ffi};
-use crate::{Array, DType, Fault, Stage};
+use crate::{Array, DType, Fault, Kind, Stage};
 
 /// How a dataset is declared and stored.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,8 +42,23 @@ pub(super) struct Dataset {
     pub filters: Vec<ffi::Declared>,
     /// The filters, if the fast path can undo them all.
     pipeline: Option<Vec<Filter>>,
+    storage: Storage,
+    /// How many virtual datasets led here.
+    pub depth: usize,
     max_bytes: u64,
 }
+
+/// Where a dataset's elements are.
+enum Storage {
+    Own,
+    External(External),
+    Virtual(Sources),
+}
+
+/// Takes a dataset, some of its elements and their places in memory. With no elements, the places
+/// take its fill value.
+pub(super) type Visit<'a> =
+    dyn FnMut(&hdf5::Dataset, Option<&Dataspace>, &Dataspace) -> hdf5::Result<()> + 'a;
 
 /// The elements that a key means, and the array that they make.
 pub(super) struct Selection<'a> {
@@ -52,10 +69,21 @@ pub(super) struct Selection<'a> {
 
 impl Dataset {
     pub fn open(file: &File, name: &str) -> Result<Self, Fault> {
+        let dataset = Self::open_in(&file.handle, name, file.max_array_bytes)?;
+        Ok(Self { direct: file.direct.clone(), ..dataset })
+    }
+
+    /// Opens one of this virtual dataset's sources.
+    pub fn open_source(&self, file: &hdf5::File, name: &str) -> Result<Self, Fault> {
+        let source = Self::open_in(file, name, self.max_bytes)?;
+        source.check_chunk()?;
+        Ok(Self { depth: self.depth + 1, ..source })
+    }
+
+    fn open_in(root: &hdf5::File, name: &str, max_bytes: u64) -> Result<Self, Fault> {
         // One hold of the lock, instead of one for each of dozens of calls.
         hdf5::sync::sync(|| {
-            let root = &file.handle;
-            let handle = root.dataset(name).map_err(|error| {
+            let handle = ffi::open_dataset(root, name).map_err(|error| {
                 let message = match ffi::open_object(root, name).and_then(|it| it.loc_type()) {
                     Ok(LocationType::Group) => "a group, not a dataset",
                     Ok(LocationType::NamedDatatype) => "a named type, not a dataset",
@@ -63,13 +91,13 @@ impl Dataset {
                     _ if name.contains('\0') => "a key cannot hold a zero byte",
                     _ => return explain::unreached(root, name, error),
                 };
-                Fault::new(Stage::Read, message)
+                Fault::new(Stage::Read, message).of(Kind::NotFound)
             })?;
-            Self::inspect(handle, file).map_err(unreadable)
+            Self::inspect(handle, max_bytes).map_err(unreadable)
         })
     }
 
-    fn inspect(handle: hdf5::Dataset, file: &File) -> hdf5::Result<Self> {
+    fn inspect(handle: hdf5::Dataset, max_bytes: u64) -> hdf5::Result<Self> {
         let element = Element::of(handle.dtype()?)?;
         let shape = match handle.space()?.extents()? {
             Extents::Null => None,
@@ -77,7 +105,12 @@ impl Dataset {
         };
         let properties = handle.create_plist()?;
         let (mut chunk, mut filters, mut pipeline) = (None, Vec::new(), None);
-        if properties.get_layout()? == Layout::Chunked {
+        let layout = properties.get_layout()?;
+        let storage = match layout {
+            Layout::Virtual => Storage::Virtual(Sources::default()),
+            _ => External::of(&handle, &properties)?.map_or(Storage::Own, Storage::External),
+        };
+        if layout == Layout::Chunked {
             chunk = properties.get_chunk()?;
             let rank = shape.as_ref().map(Vec::len);
             if chunk.as_ref().is_none_or(|chunk| Some(chunk.len()) != rank || chunk.contains(&0)) {
@@ -89,8 +122,19 @@ impl Dataset {
                 pipeline = filters.iter().map(Filter::of).collect();
             }
         }
-        let (direct, max_bytes) = (file.direct.clone(), file.max_array_bytes);
-        Ok(Self { handle, direct, element, shape, chunk, filters, pipeline, max_bytes })
+        let (direct, depth) = (None, 0);
+        Ok(Self {
+            handle,
+            direct,
+            element,
+            shape,
+            chunk,
+            filters,
+            pipeline,
+            storage,
+            depth,
+            max_bytes,
+        })
     }
 
     pub fn info(self) -> Info {
@@ -129,12 +173,12 @@ impl Dataset {
             }
             Element::Sequence(number) if shape.is_empty() => {
                 self.check_chunk()?;
-                shape.push(ffi::sequence_len(&self.handle, &region).map_err(|e| self.failure(e))?);
+                shape.push(self.sequence_len(&region)?);
                 number
             }
             Element::Sequence(_) => {
                 let message = "it holds lists of different lengths; ask for one row at a time";
-                return Err(Fault::new(Stage::Decode, message));
+                return Err(Fault::new(Stage::Decode, message).of(Kind::Unsupported));
             }
             Element::Unsupported(name) => return Err(unsupported(name)),
         };
@@ -142,26 +186,35 @@ impl Dataset {
     }
 
     /// The elements of `part`, and the shape of the item that they make.
-    fn locate(&self, part: &Part) -> Result<(Region, Vec<usize>), Fault> {
-        let refuse = |message: &str| Err(Fault::new(Stage::Read, message));
+    pub fn locate(&self, part: &Part) -> Result<(Region, Vec<usize>), Fault> {
+        let refuse = |message: &str| Err(Fault::new(Stage::Read, message).of(Kind::NotFound));
         let Some(shape) = &self.shape else {
             return refuse("it is declared to hold nothing (a null dataspace)");
         };
         let mut region = Region::whole(shape);
         match (part, &shape[..]) {
-            (Part::Whole, _) => Ok((region, shape.clone())),
+            (Part::Whole, _) => self.check_shape().map(|()| (region, shape.clone())),
             (Part::Row(_), []) => refuse("it is a single value, and has no rows"),
             (&Part::Row(row), [rows, rest @ ..]) if row < *rows as u64 => {
                 (region.start[0], region.shape[0]) = (row as usize, 1);
                 Ok((region, rest.to_vec()))
             }
             (Part::Row(row), [rows, ..]) => {
+                self.check_shape()?;
                 refuse(&format!("no row {row}: it has {rows}, counted from 0"))
             }
             (Part::Piece(piece), _) if region.contains(piece) => {
                 Ok((Region::clone(piece), piece.shape.clone()))
             }
             (Part::Piece(_), _) => refuse("the piece lies outside it"),
+        }
+    }
+
+    /// Refuses a dataset whose shape is not its true one.
+    pub fn check_shape(&self) -> Result<(), Fault> {
+        match &self.storage {
+            Storage::Virtual(sources) => sources.check_shape(self),
+            _ => Ok(()),
         }
     }
 
@@ -172,7 +225,7 @@ impl Dataset {
     }
 
     /// A filtered chunk is decoded whole, however little of it is wanted.
-    fn check_chunk(&self) -> Result<(), Fault> {
+    pub fn check_chunk(&self) -> Result<(), Fault> {
         /// A length, an address and an index.
         const STORED_SEQUENCE_BYTES: usize = 16;
         let item_bytes = match &self.element {
@@ -210,8 +263,9 @@ impl Dataset {
         match (&self.element, &self.chunk, &self.pipeline) {
             _ if out.is_empty() => {}
             (Element::Sequence(_), ..) => {
-                ffi::read_sequence(&self.handle, &number.memory, region, out)
-                    .map_err(|error| self.failure(error))?;
+                self.visit_one(region, |holder, at| {
+                    ffi::read_sequence(holder, &number.memory, at, out)
+                })?;
             }
             (_, Some(chunk), Some(filters)) if number.verbatim => {
                 chunks.read(self, number, (chunk, filters), region, out)?;
@@ -230,7 +284,59 @@ impl Dataset {
         region: &Region,
         out: &mut [u8],
     ) -> Result<(), Fault> {
-        ffi::read(&self.handle, &number.memory, part, region, out).map_err(|e| self.failure(e))
+        self.visit_part(part, region, &mut |holder, from, to| match from {
+            Some(from) => ffi::read(holder, &number.memory, [from, to], out),
+            None => ffi::fill(holder, &number.memory, to, out),
+        })
+    }
+
+    /// The length that the variable-length element `at` declares.
+    pub fn sequence_len(&self, at: &Region) -> Result<usize, Fault> {
+        let mut len = 0;
+        self.visit_one(at, |holder, at| ffi::sequence_len(holder, at).map(|it| len = it))?;
+        Ok(len)
+    }
+
+    /// Calls `read` with the dataset that holds the one element `at`, if any does.
+    pub fn visit_one(
+        &self,
+        at: &Region,
+        mut read: impl FnMut(&hdf5::Dataset, &Dataspace) -> hdf5::Result<()>,
+    ) -> Result<(), Fault> {
+        self.visit_part(at, at, &mut |holder, from, _| from.map_or(Ok(()), |at| read(holder, at)))
+    }
+
+    /// Visits `part`, whose places are in memory that holds `region`.
+    fn visit_part(
+        &self,
+        part: &Region,
+        region: &Region,
+        each: &mut Visit<'_>,
+    ) -> Result<(), Fault> {
+        let start = part.start.iter().zip(&region.start).map(|(part, all)| part - all).collect();
+        let places = Region { start, shape: part.shape.clone() };
+        hdf5::sync::sync(|| {
+            let select = |space: hdf5::Result<_>, part| ffi::select(space?, part);
+            let from = select(self.handle.space(), part).map_err(unreadable)?;
+            let to = select(Dataspace::try_new(&region.shape), &places).map_err(unreadable)?;
+            self.visit([&from, &to], each)
+        })
+    }
+
+    /// Calls `each` for every dataset that holds some of the elements `from`, once it is sure that
+    /// they are there.
+    pub fn visit(&self, [from, to]: [&Dataspace; 2], each: &mut Visit<'_>) -> Result<(), Fault> {
+        match &self.storage {
+            Storage::Own => {}
+            Storage::External(files) => {
+                files.check(&from.shape(), &ffi::bounds(from).map_err(unreadable)?)?;
+            }
+            Storage::Virtual(sources) => {
+                each(&self.handle, None, to).map_err(unreadable)?;
+                return sources.visit(self, [from, to], each);
+            }
+        }
+        each(&self.handle, Some(from), to).map_err(|error| self.failure(error))
     }
 
     fn failure(&self, error: hdf5::Error) -> Fault {
@@ -242,7 +348,8 @@ impl Dataset {
                      gzip or LZF, or use a libhdf5 that has the filter (see HDF5_PLUGIN_PATH)",
                     filter_name(missing)
                 ),
-            ),
+            )
+            .of(Kind::Unsupported),
             None => unreadable(error),
         }
     }
@@ -250,7 +357,7 @@ impl Dataset {
 
 fn unsupported(elements: &str) -> Fault {
     let message = format!("unsupported type: it holds {elements}");
-    Fault::new(Stage::Decode, message)
+    Fault::new(Stage::Decode, message).of(Kind::Unsupported)
 }
 
 /// h5py's name for a usual filter; for any other, its number and what the file calls it.

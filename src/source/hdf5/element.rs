@@ -8,6 +8,8 @@ use hdf5_sys::h5t::H5T_class_t as Class;
 use super::ffi;
 use crate::DType;
 
+const STRINGS: &str = "strings";
+
 pub(super) enum Element {
     Number(Number),
     /// Each element is a list of numbers, with a length of its own.
@@ -39,8 +41,8 @@ impl Element {
                 Self::Number(number) => Self::Sequence(number),
                 _ => Self::Unsupported("lists of something other than numbers"),
             },
-            Class::H5T_STRING if ffi::is_variable_string(&stored)? => Self::Unsupported("strings"),
-            Class::H5T_STRING => Self::Bytes(Number::verbatim(DType::U8, stored, false), "strings"),
+            Class::H5T_STRING if ffi::is_variable_string(&stored)? => Self::Unsupported(STRINGS),
+            Class::H5T_STRING => Self::Bytes(Number::verbatim(DType::U8, stored, false), STRINGS),
             Class::H5T_OPAQUE => {
                 Self::Bytes(Number::verbatim(DType::U8, stored, false), "opaque blocks")
             }
@@ -49,6 +51,11 @@ impl Element {
             Class::H5T_ARRAY => Self::Unsupported("nested arrays"),
             _ => Self::Unsupported("values of another class"),
         })
+    }
+
+    /// Whether it is a string, of a fixed length or not.
+    pub fn is_text(&self) -> bool {
+        matches!(self, Self::Bytes(_, STRINGS) | Self::Unsupported(STRINGS))
     }
 
     pub fn describe(&self) -> String {

@@ -1,9 +1,11 @@
 //! Turns libhdf5's error stacks into one plain sentence.
 
+use std::io;
+
 use hdf5::{Group, MinorErrorCode as Code};
 
 use super::ffi;
-use crate::{Fault, Stage};
+use crate::{Fault, Kind, Stage};
 
 /// The innermost frame, which has the cause; the outer ones say only which call failed.
 pub(super) fn cause(error: &hdf5::Error) -> String {
@@ -16,30 +18,36 @@ pub(super) fn cause(error: &hdf5::Error) -> String {
 
 pub(super) fn unreadable(error: hdf5::Error) -> Fault {
     Fault::new(Stage::Read, format!("libhdf5 cannot read it: {}{}", cause(&error), too_new()))
+        .of(kind(&error))
 }
 
 /// Why a file did not open.
-pub(super) fn unopened(error: &hdf5::Error) -> String {
-    if error.contains_minor(Code::Truncated) {
-        "the file is cut short; copy or download it again".into()
+pub(super) fn unopened(error: &hdf5::Error) -> Fault {
+    let (kind, message) = if error.contains_minor(Code::Truncated) {
+        (Kind::CutShort, "the file is cut short; copy or download it again".into())
     } else if error.contains_minor(Code::NotHdf5) {
-        "not an HDF5 file".into()
+        (Kind::Unsupported, "not an HDF5 file".into())
     } else if is_being_written(error) {
-        "another program has it open for writing".into()
+        (Kind::Unavailable, "another program has it open for writing".into())
     } else {
-        format!("libhdf5 cannot open it: {}{}", cause(error), too_new())
-    }
+        (kind(error), format!("libhdf5 cannot open it: {}{}", cause(error), too_new()))
+    };
+    Fault::new(Stage::Read, message).of(kind)
 }
 
 /// Whether the file is locked, as opposed to lying on storage that has no locks.
 pub(super) fn is_being_written(error: &hdf5::Error) -> bool {
-    // libhdf5 gives the system's error only as text: "unable to lock file, errno = 11, ...".
-    let cause = cause(error);
-    let code =
-        cause.split_once("errno = ").and_then(|(_, rest)| rest.split(',').next()?.parse().ok());
-    code.is_some_and(|code| {
-        std::io::Error::from_raw_os_error(code).kind() == std::io::ErrorKind::WouldBlock
-    })
+    system_error(error) == Some(io::ErrorKind::WouldBlock)
+}
+
+fn kind(error: &hdf5::Error) -> Kind {
+    system_error(error).map_or(Kind::Damaged, Kind::from)
+}
+
+/// libhdf5 gives the system's error only as text: "unable to lock file, errno = 11, ...".
+fn system_error(error: &hdf5::Error) -> Option<io::ErrorKind> {
+    let code = cause(error).split_once("errno = ")?.1.split(',').next()?.parse().ok()?;
+    Some(io::Error::from_raw_os_error(code).kind())
 }
 
 /// Why `name` led to no object.
@@ -62,7 +70,7 @@ pub(super) fn unreached(root: &Group, name: &str, error: hdf5::Error) -> Fault {
             }
             _ => break,
         };
-        return Fault::new(Stage::Read, message);
+        return Fault::new(Stage::Read, message).of(Kind::NotFound);
     }
     unreadable(error)
 }

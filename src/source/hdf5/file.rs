@@ -10,7 +10,7 @@ use hdf5::file::{FileAccessBuilder, MetadataCacheConfig};
 use super::dataset::Dataset;
 use super::direct::Direct;
 use super::{Info, Key, Reader, explain};
-use crate::{Array, Draw, Error, Fault, Load, Pool, WorkerInfo};
+use crate::{Array, Draw, Error, Fault, Kind, Load, Pool, Stage, WorkerInfo};
 
 /// An HDF5 file, open read-only, and a source from [`Key`] to [`Array`].
 ///
@@ -30,13 +30,18 @@ impl File {
     /// Opens the file. No key is looked at yet.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        let refuse = |why: &dyn fmt::Display| Error::Io(format!("{}: {why}", path.display()));
+        Self::open_for_item(path)
+            .map_err(|it| Error::Io(format!("{}: {}", path.display(), it.message)))
+    }
+
+    /// As [`open`](Self::open), where a failure is one item's.
+    pub(crate) fn open_for_item(path: &Path) -> Result<Self, Fault> {
         // libhdf5 would wait on a pipe for ever, holding its lock.
-        if !fs::metadata(path).map_err(|error| refuse(&error))?.is_file() {
-            return Err(refuse(&"not a regular file"));
+        if !fs::metadata(path)?.is_file() {
+            return Err(Fault::new(Stage::Read, "not a regular file").of(Kind::Unsupported));
         }
-        let plain = fs::File::open(path).map_err(|error| refuse(&error))?;
-        let handle = open(path).map_err(|error| refuse(&explain::unopened(&error)))?;
+        let plain = fs::File::open(path)?;
+        let handle = open(path).map_err(|error| explain::unopened(&error))?;
         let direct = Direct::new(plain, &handle).map(Arc::new);
         Ok(Self {
             handle,

@@ -3,7 +3,7 @@
 use super::dataset::Dataset;
 use super::element::Element;
 use super::{File, Key, Reader};
-use crate::{DType, Draw, Fault, ImageWorker, Images, Load, Patches, Stage, WorkerInfo};
+use crate::{DType, Draw, Fault, ImageWorker, Images, Kind, Load, Patches, Stage, WorkerInfo};
 
 /// A dataset can declare any number of rows without storing one, and each becomes a key.
 const MAX_ROWS: usize = 100_000_000;
@@ -38,6 +38,10 @@ impl Load for Pictures {
         state.0.read_picture(key, &mut state.1, draw)
     }
 
+    fn joins(item: &Patches, first: &Patches) -> Result<(), Fault> {
+        item.joins(first)
+    }
+
     fn name(&self, key: &Key) -> String {
         format!("{}::{key}", self.file.path.display())
     }
@@ -47,6 +51,7 @@ impl File {
     /// The number of rows in the dataset `name`, if each has the form of a picture.
     pub fn count_pictures(&self, name: &str) -> Result<u64, Fault> {
         let dataset = Dataset::open(self, name)?;
+        dataset.check_shape()?;
         // (H, W, 3) could be H grey pictures, each three pixels wide, but never is.
         let (rows, row) = match dataset.shape.as_deref() {
             Some([_, _, 1..=4]) | Some([]) | None => return Err(not_pictures(&dataset)),
@@ -128,4 +133,5 @@ fn not_pictures(dataset: &Dataset) -> Fault {
              uint8 stack of the shape (N, H, W) or (N, H, W, C) with 1 to 4 channels"
         ),
     )
+    .of(Kind::Unsupported)
 }

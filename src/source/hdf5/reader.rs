@@ -42,20 +42,26 @@ impl Reader {
         self.read_selected(key, |dataset| dataset.select(&key.part))
     }
 
+    /// The dataset `name`, which stays open until another is asked for.
+    pub(super) fn dataset(&mut self, name: &str) -> Result<&Dataset, Fault> {
+        let last = match self.last.take() {
+            Some(last) if last.name == name => last,
+            _ => {
+                let dataset = Dataset::open(&self.file, name)?;
+                Last { name: name.into(), dataset, band: Band::default() }
+            }
+        };
+        Ok(&self.last.insert(last).dataset)
+    }
+
     /// Loads what `select` chooses of the key's dataset.
     pub(super) fn read_selected(
         &mut self,
         key: &Key,
         select: impl FnOnce(&Dataset) -> Result<Selection<'_>, Fault>,
     ) -> Result<Array, Fault> {
-        let last = match self.last.take() {
-            Some(last) if last.name == key.name => last,
-            _ => {
-                let dataset = Dataset::open(&self.file, &key.name)?;
-                Last { name: key.name.clone(), dataset, band: Band::default() }
-            }
-        };
-        let Last { dataset, band, .. } = self.last.insert(last);
+        self.dataset(&key.name)?;
+        let Last { dataset, band, .. } = self.last.as_mut().expect("it was just opened");
         let selection = select(dataset)?;
         match key.part {
             Part::Row(_) => band.read(dataset, &selection, &mut self.chunks),

@@ -1,6 +1,7 @@
 //! Boxes of elements in an array of any rank, and their places in row-major memory.
 
 use std::iter;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +30,23 @@ impl Region {
         let rank = self.shape.len();
         (inner.start.len(), inner.shape.len()) == (rank, rank)
             && (0..rank).all(|a| self.start[a] <= inner.start[a] && inner.end(a) <= self.end(a))
+    }
+
+    /// Whether some element is in both regions.
+    pub fn touches(&self, other: &Self) -> bool {
+        let rank = self.shape.len();
+        other.shape.len() == rank
+            && (0..rank).all(|a| self.start[a] < other.end(a) && other.start[a] < self.end(a))
+    }
+
+    /// From its first element to its last, counted through an array of this `shape`.
+    pub fn span(&self, shape: &[usize]) -> Range<u64> {
+        let place = |index: &dyn Fn(usize) -> usize| {
+            shape.iter().enumerate().fold(0_u64, |place, (axis, &len)| {
+                place.saturating_mul(len as u64).saturating_add(index(axis) as u64)
+            })
+        };
+        place(&|axis| self.start[axis])..place(&|axis| self.end(axis) - 1).saturating_add(1)
     }
 
     /// The elements in both regions, which must overlap.

@@ -5,10 +5,10 @@ use super::element::Element;
 use super::key::Part;
 use super::region::Region;
 use super::{File, Key};
-use crate::{Array, DType, Fault};
+use crate::{Array, DType, Fault, Kind, Stage};
 
 /// What a key would load to, and the keys of pieces that together make that array.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Split {
     key: Key,
     dtype: DType,
@@ -86,6 +86,18 @@ impl Split {
             })
         });
         whole.into_iter().chain(pieces)
+    }
+
+    /// Refuses an `array` that is not what `piece` was to load to, as when a source has grown.
+    pub(crate) fn check(&self, piece: &Key, array: &Array) -> Result<(), Fault> {
+        let shape = match &piece.part {
+            Part::Piece(piece) => &piece.shape,
+            _ => &self.shape,
+        };
+        if (array.dtype(), array.shape()) == (self.dtype, shape) {
+            return Ok(());
+        }
+        Err(Fault::new(Stage::Read, "it changed while it was being read").of(Kind::Changed))
     }
 
     /// Hands `write` the runs of bytes in `array`, each with its offset in the whole array.

@@ -2,19 +2,20 @@
 
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, CString, c_int, c_uint, c_void};
+use std::ffi::{CStr, CString, c_char, c_int, c_uint, c_void};
+use std::path::Path;
 use std::sync::LazyLock;
 use std::{mem, ptr, slice};
 
-use hdf5::plist::DatasetCreate;
+use hdf5::plist::{DatasetAccess, DatasetCreate};
 use hdf5::sync::sync;
-use hdf5::{Dataset, Dataspace, Datatype, Group, Location, PropertyList, Result, h5check};
+use hdf5::{Dataset, Dataspace, Datatype, File, Group, Location, PropertyList, Result, h5check};
 use hdf5_sys::h5::{H5free_memory, herr_t, hsize_t};
-use hdf5_sys::h5d::{H5Dread, H5Dread_chunk};
+use hdf5_sys::h5d::{H5Dfill, H5Dopen2, H5Dread, H5Dread_chunk};
+use hdf5_sys::h5f::{H5F_ACC_RDONLY, H5Fopen};
 use hdf5_sys::h5i::hid_t;
 use hdf5_sys::h5o::H5Oopen;
-use hdf5_sys::h5p::{H5P_DEFAULT, H5Pcreate, H5Pget_filter2, H5Pget_nfilters, H5Pset_buffer};
-use hdf5_sys::h5s::{H5S_SELECT_SET, H5Sselect_hyperslab};
+use hdf5_sys::h5p::*;
 use hdf5_sys::h5t::*;
 use hdf5_sys::h5z::H5Zfilter_avail;
 
@@ -39,6 +40,32 @@ macro_rules! create {
         // SAFETY: As in `call!`; and nothing else owns the new id.
         sync(|| unsafe { hdf5::from_id(h5check($call)?) })
     };
+}
+
+// After the macros, which it uses.
+mod spaces;
+
+pub use spaces::*;
+
+/// Opens `path` for reading, with the settings of `other`. libhdf5 opens a source with those too,
+/// and refuses a file that is open with different ones.
+pub fn open_like(other: &File, path: &Path) -> Result<File> {
+    let path = CString::new(path.as_os_str().as_encoded_bytes()).map_err(|it| it.to_string())?;
+    let access = other.access_plist()?;
+    create!(H5Fopen(path.as_ptr(), H5F_ACC_RDONLY, access.id()))
+}
+
+pub fn open_dataset(group: &Group, name: &str) -> Result<Dataset> {
+    /// By default, a virtual dataset of numbered sources silently ends at the first that is missing.
+    const MISSING_SOURCES_IN_A_ROW: usize = 32;
+    static ACCESS: LazyLock<Result<DatasetAccess>> = LazyLock::new(|| {
+        DatasetAccess::build().virtual_printf_gap(MISSING_SOURCES_IN_A_ROW).finish()
+    });
+
+    let name = CString::new(name).map_err(|error| error.to_string())?;
+    // Under the lock, so that no thread waits for `ACCESS` while another's initialiser waits for it.
+    let access = sync(|| ACCESS.as_ref()).map_err(Clone::clone)?;
+    create!(H5Dopen2(group.id(), name.as_ptr(), access.id()))
 }
 
 /// Opens whatever `name` leads to.
@@ -123,7 +150,7 @@ pub fn read_chunk(
     type V2 =
         unsafe extern "C" fn(hid_t, hid_t, *const hsize_t, *mut u32, *mut u8, *mut usize) -> herr_t;
 
-    let (id, start) = (dataset.id(), coordinates(&cell.start));
+    let (id, start) = (dataset.id(), coordinates(cell.start.iter().copied()));
     let (mut size, mut skipped) = (0, 0);
     sync(|| {
         // SAFETY: The lock is held, and `start` is as long as any dataset's rank.
@@ -156,25 +183,34 @@ pub fn read_chunk(
     })
 }
 
-/// Has libhdf5 read `part` to its place in `out`, which holds `region` as `datatype`.
+/// Has libhdf5 read the elements `from` to the places `to` in `out`, as `datatype`.
 pub fn read(
     dataset: &Dataset,
     datatype: &Datatype,
-    part: &Region,
-    region: &Region,
+    [from, to]: [&Dataspace; 2],
     out: &mut [u8],
 ) -> Result<()> {
-    assert!(region.contains(part) && region.bytes(datatype.size()) == out.len() as u64);
-    let start = part.start.iter().zip(&region.start).map(|(part, all)| part - all).collect();
-    sync(|| {
-        let from = select(dataset.space()?, part)?;
-        let to = Dataspace::try_new(&region.shape)?;
-        let to = select(to, &Region { start, shape: part.shape.clone() })?;
-        let out = out.as_mut_ptr().cast();
-        // SAFETY: The lock is held, and `out` is as large as the space `to`.
-        h5check(unsafe {
-            H5Dread(dataset.id(), datatype.id(), to.id(), from.id(), H5P_DEFAULT, out)
-        })
+    assert_eq!(to.size().checked_mul(datatype.size()), Some(out.len()));
+    let out = out.as_mut_ptr().cast();
+    // SAFETY: The lock is held, and `out` is as large as the space `to`.
+    sync(|| unsafe {
+        h5check(H5Dread(dataset.id(), datatype.id(), to.id(), from.id(), H5P_DEFAULT, out))
+    })?;
+    Ok(())
+}
+
+/// Puts the dataset's fill value, if it has one, at the places `to` in `out`, as `datatype`.
+pub fn fill(dataset: &Dataset, datatype: &Datatype, to: &Dataspace, out: &mut [u8]) -> Result<()> {
+    assert_eq!(to.size().checked_mul(datatype.size()), Some(out.len()));
+    let (properties, id) = (dataset.create_plist()?, datatype.id());
+    if properties.get_fill_value_defined()? == hdf5::dataset::FillValue::Undefined {
+        return Ok(());
+    }
+    let mut value = vec![0_u8; datatype.size()];
+    // SAFETY: The lock is held, `value` is one element, and `out` is as large as the space `to`.
+    sync(|| unsafe {
+        h5check(H5Pget_fill_value(properties.id(), id, value.as_mut_ptr().cast()))?;
+        h5check(H5Dfill(value.as_ptr().cast(), id, out.as_mut_ptr().cast(), id, to.id()))
     })?;
     Ok(())
 }
@@ -183,7 +219,7 @@ pub fn read(
 ///
 /// libhdf5's own `H5Dvlen_get_buf_size` allocates that length first. But a stored element begins
 /// with it, as four little-endian bytes, so a conversion that does nothing yields it.
-pub fn sequence_len(dataset: &Dataset, at: &Region) -> Result<usize> {
+pub fn sequence_len(dataset: &Dataset, at: &Dataspace) -> Result<usize> {
     extern "C" fn keep_length(
         _from: hid_t,
         to: hid_t,
@@ -233,7 +269,7 @@ pub fn sequence_len(dataset: &Dataset, at: &Region) -> Result<usize> {
 pub fn read_sequence(
     dataset: &Dataset,
     number: &Datatype,
-    at: &Region,
+    at: &Dataspace,
     out: &mut [u8],
 ) -> Result<()> {
     // SAFETY: In memory, a variable-length type is an `hvl_t`.
@@ -248,6 +284,22 @@ pub fn read_sequence(
     if fits { Ok(()) } else { Err("the row is not as long as it declares".into()) }
 }
 
+/// Reads the variable-length string `at`.
+pub fn read_string(dataset: &Dataset, at: &Dataspace) -> Result<Vec<u8>> {
+    let datatype = dataset.dtype()?;
+    if class(&datatype) != H5T_class_t::H5T_STRING || !is_variable_string(&datatype)? {
+        return Err("it holds no variable-length strings".into());
+    }
+    // SAFETY: In memory, such a string is a pointer: null, or to a C string that is ours to free.
+    sync(|| unsafe {
+        let text: *mut c_char = read_one(dataset, &datatype, at)?;
+        let bytes =
+            if text.is_null() { Vec::new() } else { CStr::from_ptr(text).to_bytes().into() };
+        H5free_memory(text.cast());
+        Ok(bytes)
+    })
+}
+
 fn sequence_of(datatype: &Datatype) -> Result<Datatype> {
     create!(H5Tvlen_create(datatype.id()))
 }
@@ -256,35 +308,28 @@ fn sequence_of(datatype: &Datatype) -> Result<Datatype> {
 ///
 /// # Safety
 /// `T` must be the form that `datatype` has in memory.
-unsafe fn read_one<T: Default>(dataset: &Dataset, datatype: &Datatype, at: &Region) -> Result<T> {
+unsafe fn read_one<T: Default>(
+    dataset: &Dataset,
+    datatype: &Datatype,
+    at: &Dataspace,
+) -> Result<T> {
     let mut value = T::default();
     let out = ptr::from_mut(&mut value).cast();
     sync(|| {
-        let (from, to) = (select(dataset.space()?, at)?, Dataspace::try_new(())?);
+        let to = Dataspace::try_new(())?;
         // The default conversion buffer is a megabyte, and is cleared for every read.
         let transfer: PropertyList = create!(H5Pcreate(*hdf5::globals::H5P_DATASET_XFER))?;
         call!(H5Pset_buffer(transfer.id(), 256, ptr::null_mut(), ptr::null_mut()))?;
         // SAFETY: The lock is held, and the space `to` is one element.
         h5check(unsafe {
-            H5Dread(dataset.id(), datatype.id(), to.id(), from.id(), transfer.id(), out)
+            H5Dread(dataset.id(), datatype.id(), to.id(), at.id(), transfer.id(), out)
         })
     })?;
     Ok(value)
 }
 
-fn select(space: Dataspace, part: &Region) -> Result<Dataspace> {
-    if !part.shape.is_empty() {
-        let (start, shape) = (coordinates(&part.start), coordinates(&part.shape));
-        let (start, shape, unit) = (start.as_ptr(), shape.as_ptr(), ptr::null());
-        // SAFETY: The lock is held, and both lists are as long as any space's rank.
-        sync(|| unsafe {
-            h5check(H5Sselect_hyperslab(space.id(), H5S_SELECT_SET, start, unit, shape, unit))
-        })?;
-    }
-    Ok(space)
-}
-
 /// Pads `values` with zeros to the highest rank that libhdf5 allows.
-fn coordinates(values: &[usize]) -> [hsize_t; 32] {
-    std::array::from_fn(|axis| values.get(axis).map_or(0, |&value| value as hsize_t))
+fn coordinates(values: impl IntoIterator<Item = usize>) -> [hsize_t; 32] {
+    let mut values = values.into_iter();
+    std::array::from_fn(|_| values.next().map_or(0, |value| value as hsize_t))
 }
