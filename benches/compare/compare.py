@@ -20,7 +20,7 @@ from measure import Folder
 from runners import Command, CompareError, Runner, Server
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
-PARTS = ("wasm", "scaling", "memory", "epoch")
+PARTS = ("wasm", "scaling", "memory", "epoch", "disk")
 # The runs on two workers are long, and so steadier.
 MAX_LONG_ROUNDS = 3
 
@@ -147,6 +147,8 @@ def compare(options: argparse.Namespace) -> None:
             measure.growth(folder, command)
         if "epoch" not in options.skip and "torchvision" in options.peers:
             measure.epoch(folder, command, long_rounds)
+        if "disk" not in options.skip:
+            measure.disk(folder, command, options.rounds)
 
     results = report.markdown(folders, options.rounds, versions)
     print(results, end="")

@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import cycle, islice
+from pathlib import Path
 
 from contenders import EXACT, FLOOR, Contender
 from install import HERE, PYTHON
@@ -21,6 +22,8 @@ WORKERS = 2
 LIST_SECONDS = 2
 # Enough inputs to fill the prefetch queue, which is where memory would otherwise seem to grow.
 SHORT_LIST = 128
+# Syncing a file here costs nothing.
+IN_MEMORY = Path("/dev/shm")
 
 
 @dataclass
@@ -44,6 +47,9 @@ class Folder:
     # Ours and the DataLoader's.
     epoch_rate: Pair = field(default_factory=Pair)
     epoch_memory: Pair = field(default_factory=Pair)
+    # Milliseconds of `export` into memory and onto the disk, and of a resume that checks it.
+    syncing: Pair = field(default_factory=Pair)
+    verify_ms: float | None = None
 
 
 def say(text: str) -> None:
@@ -122,3 +128,15 @@ def epoch(folder: Folder, command: Command, rounds: int) -> None:
                 for _ in range(rounds)
             ]
     folder.epoch_rate = Pair(*map(max, zip(*rates, strict=True)))
+
+
+def disk(folder: Folder, command: Command, rounds: int) -> None:
+    say(f"{folder.name}: an export into memory and onto the disk")
+    in_memory, on_disk = [], []
+    with listing(folder.paths) as inputs:
+        for _ in range(rounds):
+            if IN_MEMORY.is_dir():
+                in_memory.append(1000 * command.export_and_verify(inputs, IN_MEMORY, WORKERS)[0])
+            on_disk.append(command.export_and_verify(inputs, Path.cwd(), WORKERS))
+    written_ms, folder.verify_ms = (1000 * min(times) for times in zip(*on_disk, strict=True))
+    folder.syncing = Pair(min(in_memory, default=None), written_ms)

@@ -61,7 +61,7 @@ def one_worker(folders: Sequence[Folder]) -> Iterator[str]:
         rows.append([name, who.decoding, who.resize, who.icc, *times])
     yield table(["", "JPEG scale", "filter", "ICC"], folders, rows)
     yield (
-        "The native rows are the whole `export` command, from its start to its last file written.\n"
+        "The native rows are the whole `export` command, until its last file is on the disk.\n"
         "The others run in a warm process and write nothing. The floor is libjpeg-turbo decoding\n"
         "the JPEGs at 1/8 scale and doing nothing else, which is nearly all entropy decoding."
     )
@@ -110,10 +110,25 @@ def two_workers(folders: Sequence[Folder]) -> Iterator[str]:
         yield "### A whole epoch on two workers"
         yield table([""], folders, rows)
         yield (
-            f"Both deliver batches of {BATCH_SIZE}, from the same list of repeated files. Ours is\n"
-            "`patchfeed bench`, in exact mode. PyTorch's DataLoader runs the torchvision peer in\n"
+            f"Both hand over stacked `uint8` tensors of {BATCH_SIZE} padded pictures, from the\n"
+            "same list of repeated files. Ours is `patchfeed bench`, in exact mode, and also\n"
+            "makes the recipe's small tensors. PyTorch's DataLoader runs the torchvision peer in\n"
             "workers that have already started. Memory is that of the whole process tree, with\n"
             "shared pages counted once."
+        )
+
+
+def safe_export(folders: Sequence[Folder]) -> Iterator[str]:
+    labels = ("ms into memory", "ms onto the disk", "disk over memory")
+    rows = pair_rows(folders, lambda it: it.syncing, labels, lambda memory, disk: disk / memory)
+    if rows:
+        rows.append(["ms to check it, with `--resume`", *(cell(it.verify_ms) for it in folders)])
+        yield "### What a safe export costs"
+        yield table([""], folders, rows)
+        yield (
+            "Each is the wall time of one command over the folder, on two workers. In memory\n"
+            "(`/dev/shm`) there is nothing to sync. The check starts the command, and reads and\n"
+            "sums every byte, so it is an upper bound on what the checksums add to an export."
         )
 
 
@@ -135,7 +150,8 @@ def markdown(folders: Sequence[Folder], rounds: int, versions: Mapping[str, str]
         f"Images in {'; '.join(sizes)}.\n"
         f"Versions: {', '.join(f'{name} {version}' for name, version in versions.items())}."
     )
-    return "\n\n".join([*one_worker(folders), *two_workers(folders), setting]) + "\n"
+    parts = [*one_worker(folders), *two_workers(folders), *safe_export(folders), setting]
+    return "\n\n".join(parts) + "\n"
 
 
 def around_markers(page: Path) -> tuple[str, str]:

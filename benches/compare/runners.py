@@ -101,6 +101,13 @@ class Command:
             errors = map(json.loads, (out / "errors.jsonl").read_bytes().splitlines())
             return finished, {error["key"]: error["message"] for error in errors}
 
+    def export_and_verify(self, inputs: Path, parent: Path, workers: int) -> tuple[float, float]:
+        """The wall seconds of an export into `parent`, and of a resume that only checks it."""
+        with tempfile.TemporaryDirectory(prefix="patchfeed-compare-", dir=parent) as out:
+            arguments = ("export", f"@{inputs}", "--out", out, "--workers", str(workers))
+            written = self._run(*arguments, peak=None)
+            return written.wall_seconds, self._run(*arguments, "--resume", peak=None).wall_seconds
+
     def runner(self, *options: str) -> Runner:
         def run(paths: Sequence[str]) -> Pass:
             finished, failures = self.export(paths, "--workers", "1", *options)
@@ -109,7 +116,7 @@ class Command:
         return run
 
     def epoch(self, inputs: Path, workers: int, peak: Peak | None = None) -> float:
-        """The images per second of one epoch of collated batches."""
+        """The images per second of one epoch of whole, stacked batches."""
         options = ("--workers", str(workers), "--batch-size", str(BATCH_SIZE), "--json")
         return float(
             json.loads(self._run("bench", f"@{inputs}", *options, peak=peak).output)["images_per_s"]

@@ -1,10 +1,11 @@
 //! `patchfeed check`: loads everything, and lists what fails.
 
-use patchfeed::Error;
+use patchfeed::{Error, Job, Load, Loaded, Pool, Sample};
 
-use crate::job::{Job, Tally};
 use crate::options::JobOptions;
-use crate::terminal::{note, print};
+use crate::terminal::print;
+use crate::watch::Watch;
+use crate::worker::{self, Work};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -13,14 +14,25 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<u64, Error> {
-    let mut job = Job::start(&args.job)?;
-    let mut tally = Tally::new(job.places());
-    job.load(job.indices(job.places(), 1), |outcome| {
-        tally.count(&outcome);
-        outcome.err().map_or(Ok(()), |failure| tally.progress.suspend(|| print(failure)))
-    })?;
-    job.close();
-    let failed = tally.failed;
-    note(tally.summary());
-    Ok(failed)
+    worker::start(&args.job.pool, args.job.job()?, &args)
+}
+
+impl Work for &Args {
+    fn run<L: Load<Key = Sample, Item = Loaded>>(
+        self,
+        job: Job,
+        pool: Pool<L>,
+    ) -> Result<u64, Error> {
+        let mut watch = Watch::new(job.samples());
+        for single in job.loader(pool).single().start()?.epoch() {
+            let outcome = single?.loaded;
+            watch.count(&outcome);
+            if let Err(failure) = outcome
+                && !watch.progress.suspend(|| print(failure))?
+            {
+                return Ok(watch.tally.failed);
+            }
+        }
+        Ok(watch.finish(""))
+    }
 }

@@ -2,16 +2,13 @@
 
 mod bench;
 mod check;
-mod collator;
 mod export;
 mod h5;
-mod inputs;
-mod job;
 mod options;
-mod output;
 mod show;
 mod system;
 mod terminal;
+mod watch;
 mod worker;
 
 use std::process::ExitCode;
@@ -63,7 +60,7 @@ fn main() -> ExitCode {
         Command::Show(args) => show::run(args),
         Command::Bench(args) => bench::run(args),
         Command::H5(args) => h5::run(args),
-        Command::Worker(args) => worker::run(args).map(|()| 0),
+        Command::Worker(args) => worker::serve(args).map(|()| 0),
     };
     match failed {
         Ok(0) => ExitCode::SUCCESS,

@@ -1,11 +1,12 @@
 //! The options that several commands share, and what they mean to the library.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{Args, value_parser};
-use patchfeed::{Error, Limits, Load, Padding, Pool, Recipe, Resampler, Shard};
+use patchfeed::{Dataset, DatasetOptions, Error, Job, Launch, Limits, Load, Padding, Pool};
+use patchfeed::{Recipe, Resampler, Shard};
 
 use crate::terminal::note;
 
@@ -15,15 +16,35 @@ pub struct JobOptions {
     /// An image file, a folder, @LIST (a text file of paths; @- is standard input), a .tar shard,
     /// or FILE::DATASET (the rows of an HDF5 dataset)
     #[arg(value_name = "INPUT", required = true)]
-    pub inputs: Vec<OsString>,
+    inputs: Vec<OsString>,
+    /// The column, or the tar member's extension, that holds the picture [default: the only one]
+    #[arg(long, value_name = "NAME")]
+    image_column: Option<String>,
+    /// Give each picture the field "label": the name of the folder that directly holds it
+    #[arg(long)]
+    labels: bool,
     #[command(flatten, next_help_heading = "Recipe")]
-    pub recipe: RecipeOptions,
+    recipe: RecipeOptions,
     #[command(flatten, next_help_heading = "Order")]
-    pub order: OrderOptions,
+    order: OrderOptions,
     #[command(flatten, next_help_heading = "Workers")]
     pub pool: PoolOptions,
     #[command(flatten, next_help_heading = "Limits (a number, or one such as 500M or 2GiB)")]
-    pub limits: LimitOptions,
+    limits: LimitOptions,
+}
+
+impl JobOptions {
+    /// Checks the options, lists the inputs, and says what the listing left out.
+    pub fn job(&self) -> Result<Job, Error> {
+        let (recipe, limits) = (self.recipe.recipe()?, self.limits.limits()?);
+        let mut options = DatasetOptions::default().labels(self.labels);
+        options.image_column.clone_from(&self.image_column);
+        let mut job = Job::new(Dataset::open_with(&self.inputs, &options)?, recipe);
+        job.dataset.notes().iter().for_each(note);
+        (job.limits, job.fast) = (limits, self.recipe.fast);
+        OrderOptions { shuffle: job.shuffle, epoch: job.epoch, shard: job.shard } = self.order;
+        Ok(job)
+    }
 }
 
 #[derive(Args)]
@@ -41,7 +62,7 @@ pub struct RecipeOptions {
     max_seq_len: Option<u32>,
     /// Give up exact pixels for speed; the shapes stay the same
     #[arg(long)]
-    pub fast: bool,
+    fast: bool,
 }
 
 fn recipe_help() -> String {
@@ -50,7 +71,7 @@ fn recipe_help() -> String {
 }
 
 impl RecipeOptions {
-    pub fn recipe(&self) -> Result<Recipe, Error> {
+    fn recipe(&self) -> Result<Recipe, Error> {
         let mut recipe = Recipe::resolve(&self.recipe)?;
         if let Some(pixels) = self.patch_size {
             recipe = recipe.patch_size(pixels)?;
@@ -69,25 +90,27 @@ impl RecipeOptions {
 pub struct OrderOptions {
     /// Shuffle all inputs with this seed, which also seeds a recipe's random crop and flip
     #[arg(long, value_name = "SEED", value_parser = value_parser!(u64).range(..1 << 53))]
-    pub shuffle: Option<u64>,
+    shuffle: Option<u64>,
+    /// Take the shuffle, the crops and the flips of this epoch, counting from 0
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(u64).range(..1 << 32))]
+    epoch: u64,
     /// Take only rank R's share of W, counting from 0; auto asks torchrun, Slurm or MPI
     #[arg(long, value_name = "R/W|auto", value_parser = shard)]
-    pub shard: Option<Shard>,
+    shard: Option<Shard>,
 }
 
 fn shard(text: &str) -> Result<Shard, Error> {
     if text != "auto" {
         return text.parse();
     }
-    Ok(Shard::from_variables(|name| std::env::var(name).ok())?.unwrap_or_else(|| {
-        note("--shard auto: no launcher's variables are set, so this is rank 0 of 1");
-        Shard::default()
-    }))
+    let launch = Launch::from_env()?;
+    note(format_args!("--shard auto: {launch}"));
+    Ok(launch.shard)
 }
 
 #[derive(Args)]
 pub struct PoolOptions {
-    /// How many pictures to load at once; 0 uses the main thread alone [default: all cores]
+    /// How many inputs to load at once; 0 uses the main thread alone [default: all cores]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(..=4096))]
     workers: Option<u16>,
     /// Run each worker as a process, so that a crash costs one input
@@ -139,7 +162,7 @@ pub struct LimitOptions {
 }
 
 impl LimitOptions {
-    pub fn limits(&self) -> Result<Limits, Error> {
+    fn limits(&self) -> Result<Limits, Error> {
         let mut limits = Limits::default();
         limits.max_pixels = self.max_pixels;
         limits.max_side = self.max_side.try_into().unwrap_or(u32::MAX);
@@ -152,7 +175,7 @@ impl LimitOptions {
 }
 
 /// A whole number with an optional unit: K, M, G and T are powers of 1000; Ki and so on, of 1024.
-fn amount(text: &str) -> Result<u64, &'static str> {
+pub fn amount(text: &str) -> Result<u64, &'static str> {
     let (digits, unit) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
     let unit = unit.to_ascii_lowercase();
     let unit = unit.strip_suffix('b').unwrap_or(&unit);
@@ -170,12 +193,29 @@ fn amount(text: &str) -> Result<u64, &'static str> {
 #[derive(Args, Clone, Copy)]
 pub struct BatchOptions {
     /// Inputs in a batch; one that fails leaves its batch shorter
-    #[arg(long, value_name = "N", default_value_t = 32, value_parser = value_parser!(u64).range(1..=u64::from(u32::MAX)))]
-    pub batch_size: u64,
+    #[arg(long, value_name = "N", default_value_t = 32, value_parser = value_parser!(u32).range(1..))]
+    batch_size: u32,
     /// Leave out the last, short batch, so that every rank has the same number
     #[arg(long)]
-    pub drop_last: bool,
+    drop_last: bool,
     /// Pad each picture's patches to the recipe's budget, or to the longest in its batch
     #[arg(long, value_name = "budget|longest", default_value_t = Padding::Budget)]
-    pub pad: Padding,
+    pad: Padding,
+}
+
+impl BatchOptions {
+    pub fn apply(self, mut job: Job) -> Job {
+        job.batch_size = self.batch_size as usize;
+        (job.drop_last, job.padding) = (self.drop_last, self.pad);
+        job
+    }
+}
+
+/// Refuses a `path` that exists, unless it may be overwritten.
+pub fn refuse_existing(path: &Path, overwrite: bool) -> Result<(), Error> {
+    if path.is_file() && !overwrite {
+        let path = path.display();
+        return Err(Error::Invalid(format!("{path} exists; pass --overwrite to replace it")));
+    }
+    Ok(())
 }

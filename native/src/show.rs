@@ -3,12 +3,12 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use patchfeed::{Error, Patches};
+use patchfeed::{Error, Job, Load, Loaded, Patches, PendingFile, Pool, Sample};
 
-use crate::job::{Job, Tally};
-use crate::options::JobOptions;
-use crate::output::{PendingFile, refuse_existing};
+use crate::options::{JobOptions, refuse_existing};
 use crate::terminal::note;
+use crate::watch::Watch;
+use crate::worker::{self, Work};
 
 const GAP: usize = 8;
 /// Not black or white, which are what transparency becomes.
@@ -39,52 +39,59 @@ pub fn run(args: Args) -> Result<u64, Error> {
         return Err(Error::Invalid("the sheet is a PNG file, so --out must end in .png".into()));
     }
     refuse_existing(&args.out, args.overwrite)?;
-    let mut job = Job::start(&args.job)?;
-    let (places, count) = (job.places(), job.places().min(args.limit) as usize);
-    if count == 0 {
-        return Err(Error::Invalid("--shard leaves this rank no input to show".into()));
-    }
-    let cell = args.cell.map_or(default_cell(count), usize::from);
-    let columns = (count - 1).isqrt() + 1;
-    let mut strip = Strip::new(cell, columns);
-    let height = GAP + count.div_ceil(columns) * (cell + GAP);
+    worker::start(&args.job.pool, args.job.job()?, &args)
+}
 
-    let mut file = PendingFile::create(&args.out)?;
-    let mut png = file.with(|file| {
-        let mut encoder = png::Encoder::new(file.try_clone()?, strip.width as u32, height as u32);
-        encoder.set_color(png::ColorType::Rgb);
-        encoder.write_header().map_err(png_error)
-    })?;
-    let mut rows = file.with(|_| png.stream_writer_with_size(1 << 16).map_err(png_error))?;
-    file.with(|_| rows.write_all(&vec![BACKGROUND; strip.width * GAP * 3]))?;
-
-    let mut tally = Tally::new(count as u64);
-    job.load(job.indices(count as u64, 1), |outcome| {
-        let place = (tally.loaded + tally.failed) as usize;
-        tally.count_and_report(&outcome);
-        match outcome {
-            Ok((_, item)) => strip.draw(place % columns, &item.patches),
-            Err(_) => strip.cross(place % columns),
+impl Work for &Args {
+    fn run<L: Load<Key = Sample, Item = Loaded>>(
+        self,
+        job: Job,
+        pool: Pool<L>,
+    ) -> Result<u64, Error> {
+        let (places, count) = (job.samples(), job.samples().min(self.limit) as usize);
+        if count == 0 {
+            return Err(Error::Invalid("--shard leaves this rank no input to show".into()));
         }
-        if (place + 1).is_multiple_of(columns) || place + 1 == count {
-            file.with(|_| rows.write_all(&strip.pixels))?;
-            strip.pixels.fill(BACKGROUND);
-        }
-        Ok(())
-    })?;
-    file.with(|_| rows.finish().map_err(png_error))?;
-    file.with(|_| png.finish().map_err(png_error))?;
-    file.commit()?;
-    job.close();
+        let cell = self.cell.map_or(default_cell(count), usize::from);
+        let columns = (count - 1).isqrt() + 1;
+        let mut strip = Strip::new(cell, columns);
+        let height = GAP + count.div_ceil(columns) * (cell + GAP);
 
-    let failed = tally.failed;
-    note(format_args!("{}; the sheet is {}", tally.summary(), args.out.display()));
-    if places > args.limit {
-        note(format_args!(
-            "it shows the first {count} of {places} inputs; see --limit and --shuffle"
-        ));
+        let mut file = PendingFile::create(&self.out)?;
+        let mut png = file.with(|file| {
+            let mut encoder =
+                png::Encoder::new(file.try_clone()?, strip.width as u32, height as u32);
+            encoder.set_color(png::ColorType::Rgb);
+            encoder.write_header().map_err(png_error)
+        })?;
+        let mut rows = file.with(|_| png.stream_writer_with_size(1 << 16).map_err(png_error))?;
+        file.with(|_| rows.write_all(&vec![BACKGROUND; strip.width * GAP * 3]))?;
+
+        let mut watch = Watch::new(count as u64);
+        for (place, single) in job.loader(pool).single().start()?.epoch().take(count).enumerate() {
+            let outcome = single?.loaded;
+            watch.count_and_report(&outcome);
+            match outcome {
+                Ok((_, item)) => strip.draw(place % columns, &item.patches),
+                Err(_) => strip.cross(place % columns),
+            }
+            if (place + 1).is_multiple_of(columns) || place + 1 == count {
+                file.with(|_| rows.write_all(&strip.pixels))?;
+                strip.pixels.fill(BACKGROUND);
+            }
+        }
+        file.with(|_| rows.finish().map_err(png_error))?;
+        file.with(|_| png.finish().map_err(png_error))?;
+        file.commit()?;
+
+        let failed = watch.finish(&format!("; the sheet is {}", self.out.display()));
+        if places > self.limit {
+            note(format_args!(
+                "it shows the first {count} of {places} inputs; see --limit and --shuffle"
+            ));
+        }
+        Ok(failed)
     }
-    Ok(failed)
 }
 
 fn default_cell(count: usize) -> usize {

@@ -20,10 +20,14 @@ pub fn printable(text: impl Display) -> String {
     shown
 }
 
-/// Writes one line of results to standard output.
-pub fn print(line: impl Display) -> Result<(), Error> {
-    writeln!(io::stdout(), "{}", printable(line))
-        .map_err(|error| Error::Io(format!("cannot write to standard output: {error}")))
+/// Writes one line of results to standard output, and tells whether anybody still reads them.
+/// A reader such as `head` leaves once it has enough, which is no error.
+pub fn print(line: impl Display) -> Result<bool, Error> {
+    match writeln!(io::stdout(), "{}", printable(line)) {
+        Ok(()) => Ok(true),
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
+        Err(error) => Err(Error::Io(format!("cannot write to standard output: {error}"))),
+    }
 }
 
 /// Writes one line to standard error. If that is closed, there is nobody left to tell.
@@ -51,12 +55,15 @@ impl Progress {
         }))
     }
 
-    /// Counts one step.
-    pub fn step(&self) {
-        self.advance(1);
+    /// Starts again from nothing, towards `total`.
+    pub fn restart(&mut self, total: u64) {
+        if let Some(bar) = &self.0 {
+            bar.set_length(total);
+            bar.reset();
+        }
     }
 
-    /// Counts several steps.
+    /// Counts steps.
     pub fn advance(&self, steps: u64) {
         if let Some(bar) = &self.0 {
             bar.inc(steps);

@@ -100,6 +100,54 @@ mod linked {
         assert_eq!(header.metadata().as_ref().unwrap()["version"], "1");
     }
 
+    fn metadata(path: &Path, name: &str) -> serde_json::Value {
+        let (_, header) = SafeTensors::read_metadata(&fs::read(path).unwrap()).unwrap();
+        serde_json::from_str(&header.metadata().as_ref().unwrap()[name]).unwrap()
+    }
+
+    #[test]
+    fn keys_and_lists_keep_their_order_whatever_the_types_on_threads_and_processes() {
+        let folder = small_file();
+        let [x, y] = ["x", "y"].map(|name| folder.path().join(name));
+        fs::write(folder.path().join("keys"), "\u{feff}absent\r\n\r\nlink \r\n").unwrap();
+        assert_eq!(run(folder.path(), "h5 export a.h5 a/flags @keys b --out x").0, 1);
+        assert_eq!(metadata(&x, "keys"), serde_json::json!(["a/flags", "link", "b"]));
+        let errors = metadata(&x, "errors");
+        assert_eq!([&errors[0]["key"], &errors[0]["kind"]], ["absent", "not_found"]);
+        assert_eq!(run(folder.path(), "h5 export a.h5 a/flags @keys b --out y --processes").0, 1);
+        assert!(fs::read(x).unwrap() == fs::read(y).unwrap());
+    }
+
+    #[test]
+    fn an_empty_list_is_not_the_whole_file() {
+        let folder = small_file();
+        let (status, _, said) = run(folder.path(), "h5 export a.h5 @- --out x");
+        assert!(status == 2 && said.contains("no keys in @-"), "{said}");
+    }
+
+    #[test]
+    fn a_group_is_listed_and_exported_under_each_of_its_names_and_a_loop_is_shown() {
+        let folder = folder_with(|file| {
+            file.new_dataset::<u8>().create("a/x")?;
+            file.link_hard("a", "b").and(file.link_hard("/", "a/up"))
+        });
+        let (_, listed, _) = run(folder.path(), "h5 ls a.h5");
+        let names = Vec::from_iter(listed.lines().map(|line| line.split(' ').next().unwrap()));
+        assert_eq!(names, ["a/up", "a/x", "b/up", "b/x"]);
+        let (status, _, said) = run(folder.path(), "h5 export a.h5 --out x");
+        assert!(status == 0 && said.contains("such as a/up"), "{said}");
+        assert_eq!(metadata(&folder.path().join("x"), "keys"), serde_json::json!(["a/x", "b/x"]));
+    }
+
+    #[test]
+    fn ls_ends_quietly_when_its_reader_has_left() {
+        let folder = small_file();
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_patchfeed"));
+        command.args(["h5", "ls", "a.h5"]).current_dir(&folder).stdout(std::io::pipe().unwrap().1);
+        let ended = command.output().unwrap();
+        assert!(ended.status.success() && ended.stderr.is_empty());
+    }
+
     #[test]
     fn a_row_is_named_by_its_key_and_a_repeated_key_is_written_once() {
         let folder = small_file();

@@ -1,1 +1,159 @@
-//! Writes batches as safetensors files, and resumes an export that was stopped.
+//! Writes tensors to safetensors files: a job's batches to a folder, or HDF5 arrays to one file.
+//!
+//! Each batch records its job, its failures and its checksum. Resuming needs nothing else, so there
+//! is no state that a kill could leave out of step with the files.
+
+#[cfg(feature = "hdf5")]
+mod arrays;
+mod batch;
+mod errors;
+mod file;
+mod folder;
+mod job;
+mod record;
+mod resume;
+mod tally;
+mod writer;
+
+use std::path::{Path, PathBuf};
+
+#[cfg(feature = "hdf5")]
+pub use arrays::{ArrayEvent, ArrayExport, ArrayReport};
+pub use file::PendingFile;
+use file::Syncer;
+use folder::Folder;
+pub use job::Job;
+use record::Record;
+use resume::{Left, Resume};
+pub use tally::{Outcome, Tally};
+use writer::Writer;
+
+use crate::{Collator, Error, Load, Loaded, Pool, Sample, Samples};
+
+/// What an export does about an earlier one in its folder.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Existing {
+    /// Does not start.
+    #[default]
+    Refuse,
+    /// Makes the batches that are missing or damaged, and tries the failed samples again. It must
+    /// be the same job.
+    Resume,
+    /// Deletes it, once a sample has loaded. Other ranks of the same job keep their files.
+    Overwrite,
+}
+
+/// Writes a [`Job`] to a folder: a safetensors file for each batch, and then `errors.jsonl`.
+///
+/// ```
+/// use patchfeed::{Dataset, Existing, Export, Job, Recipe};
+///
+/// # let out = tempfile::tempdir()?;
+/// let mut job = Job::new(Dataset::open(["samples"])?, Recipe::named("siglip2")?);
+/// job.batch_size = 8;
+/// let report = Export::new(job, &out).existing(Existing::Resume).write()?;
+/// assert_eq!((report.tally.loaded, report.written), (12, 2));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Export {
+    job: Job,
+    folder: PathBuf,
+    existing: Existing,
+}
+
+/// What [`Export::write_with`] tells its caller as it goes.
+#[non_exhaustive]
+pub enum ExportEvent<'a> {
+    /// A file of the earlier run cannot stay.
+    Spoilt {
+        /// The file.
+        path: &'a Path,
+        /// What is wrong with it: `is not whole`.
+        why: &'static str,
+    },
+    /// Loading begins.
+    Start {
+        /// How many outcomes will follow.
+        samples: u64,
+    },
+    /// A sample loaded, or failed.
+    Outcome(&'a Outcome),
+}
+
+/// What a finished export did.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ExportReport {
+    /// The samples of this run.
+    pub tally: Tally,
+    /// How many files of tensors this run wrote.
+    pub written: u64,
+    /// How many it kept from an earlier run.
+    pub kept: u64,
+    /// How many samples `drop_last` left out.
+    pub dropped: u64,
+    /// The list of failures, of this run and of those that it finished.
+    pub errors: PathBuf,
+    /// How many failures that list holds.
+    pub failures: u64,
+}
+
+impl Export {
+    /// An export of `job` to `folder`, which is made if need be.
+    pub fn new(job: Job, folder: impl AsRef<Path>) -> Self {
+        Self { job, folder: folder.as_ref().into(), existing: Existing::default() }
+    }
+
+    /// What to do about an earlier export in the folder.
+    pub fn existing(self, existing: Existing) -> Self {
+        Self { existing, ..self }
+    }
+
+    /// Loads on all cores, and returns once the whole export is on the disk.
+    pub fn write(&self) -> Result<ExportReport, Error> {
+        self.write_with(&Pool::builder().build(Samples::new(self.job.images()))?, |_| {})
+    }
+
+    /// As [`write`](Self::write), on a pool whose workers load with the job's [`Job::images`].
+    pub fn write_with<L: Load<Key = Sample, Item = Loaded>>(
+        &self,
+        pool: &Pool<L>,
+        mut watch: impl FnMut(ExportEvent<'_>),
+    ) -> Result<ExportReport, Error> {
+        let job = &self.job;
+        let collator = Collator::new(&job.recipe, job.padding)?;
+        job.check()?;
+        if job.dataset.missing().len() as u64 == job.dataset.len() {
+            self.refuse_missing("there is nothing to export")?;
+        }
+        let record = Record::new(job);
+        let (folder, has_earlier) = Folder::claim(&self.folder, &record, self.existing)?;
+        let mut syncer = Syncer::default();
+        let mut left = Left::default();
+        let replaces = has_earlier && self.existing == Existing::Overwrite;
+        if replaces {
+            self.refuse_missing("the earlier export is left as it is")?;
+        } else if has_earlier {
+            let resume = Resume { job, record: &record, folder: &folder };
+            left = resume.run(pool, &mut syncer, &mut watch)?;
+        }
+
+        let skipped = &left.sound - &left.stale;
+        watch(ExportEvent::Start { samples: job.samples_outside(&skipped)? });
+        let mut loader = job.loader(pool.clone()).skip_batches(skipped).single().start()?;
+        let mut writer = Writer::new(job, &record, &folder, &left.sound, collator, syncer)?;
+        writer.replaces = replaces;
+        for single in loader.epoch() {
+            writer.add(single?, &mut watch)?;
+        }
+        writer.finish()
+    }
+
+    fn refuse_missing(&self, consequence: &str) -> Result<(), Error> {
+        self.job.dataset.missing().first().map_or(Ok(()), |name| {
+            Err(Error::Invalid(format!("{name} does not exist, so {consequence}")))
+        })
+    }
+}

@@ -1,10 +1,14 @@
 //! Datasets whose elements lie in other files: virtual ones, and those with external storage.
 
+use std::ffi::CStr;
 use std::fs;
 
+use hdf5::globals::H5T_STD_U16LE;
 use hdf5::plist::dataset_create::DatasetCreateBuilder;
 use hdf5::types::VarLenArray;
-use hdf5::{Extent, Hyperslab, Selection, SliceOrIndex};
+use hdf5::{Dataspace, Hyperslab, Selection, SliceOrIndex};
+use hdf5_sys::h5p::H5Pset_virtual;
+use hdf5_sys::h5s::{H5S_SELECT_SET, H5S_UNLIMITED, H5Sselect_hyperslab};
 use patchfeed::Kind;
 use patchfeed::hdf5::Key;
 
@@ -14,16 +18,39 @@ fn rows(start: usize, step: usize, count: usize) -> Hyperslab {
     vec![SliceOrIndex::SliceCount { start, step, count, block: 1 }].into()
 }
 
-fn endless(start: usize, step: usize, block: usize) -> Hyperslab {
-    vec![SliceOrIndex::Unlimited { start, step, block }].into()
+/// A space in which blocks are selected without end.
+#[allow(unsafe_code)]
+fn endless(start: u64, step: u64, block: u64) -> Dataspace {
+    let space = Dataspace::try_new(0..).unwrap();
+    // SAFETY: The lock is held, and the space has one axis.
+    let status = hdf5::sync::sync(|| unsafe {
+        H5Sselect_hyperslab(space.id(), H5S_SELECT_SET, &start, &step, &H5S_UNLIMITED, &block)
+    });
+    assert_eq!(status, 0);
+    space
+}
+
+/// A file whose dataset `v` grows with the datasets `x` of these files, each with its selection in
+/// `v` and in `x`. The `hdf5` crate would cut an endless selection short.
+#[allow(unsafe_code)]
+fn growing_file(sources: &[(&CStr, Dataspace, Dataspace)]) -> Fixture {
+    let properties = DatasetCreateBuilder::new().finish().unwrap();
+    for (file, here, there) in sources {
+        // SAFETY: The lock is held, the ids are open, and the names are C strings.
+        let status = hdf5::sync::sync(|| unsafe {
+            H5Pset_virtual(properties.id(), here.id(), file.as_ptr(), c"x".as_ptr(), there.id())
+        });
+        assert_eq!(status, 0);
+    }
+    Fixture::new(|file| drop(create_as(file, "v", *H5T_STD_U16LE, 0.., &properties)))
 }
 
 /// A file with the virtual dataset `v` of `u16`s, whose fill value is 99.
-fn virtual_file(len: Extent, map: impl Fn(&mut DatasetCreateBuilder)) -> Fixture {
+fn virtual_file(len: usize, map: impl Fn(&mut DatasetCreateBuilder)) -> Fixture {
     Fixture::new(|file| {
         let mut properties = DatasetCreateBuilder::new();
         map(properties.fill_value(99_u16));
-        create_as(file, "v", *hdf5::globals::H5T_STD_U16LE, [len], &properties.finish().unwrap());
+        create_as(file, "v", *H5T_STD_U16LE, [len], &properties.finish().unwrap());
     })
 }
 
@@ -40,7 +67,7 @@ fn by_row(fixture: &Fixture, name: &str, len: u64) -> Vec<Result<u16, Kind>> {
 
 #[test]
 fn a_source_that_is_missing_or_short_fails_the_rows_that_need_it_and_is_named() {
-    let fixture = virtual_file(5.into(), |it| {
+    let fixture = virtual_file(5, |it| {
         it.virtual_map("a.h5", "x", 2, Selection::All, 5, rows(0, 2, 2));
         it.virtual_map("/moved/b.h5", "x", 3, rows(1, 1, 2), 5, rows(1, 2, 2));
     });
@@ -65,11 +92,10 @@ fn a_source_that_is_missing_or_short_fails_the_rows_that_need_it_and_is_named() 
 
 #[test]
 fn a_missing_source_does_not_shorten_a_dataset_that_grows_with_it() {
-    let growing = Extent::resizable(0);
-    let fixture = virtual_file(growing, |it| {
-        it.virtual_map("a.h5", "x", [growing], endless(0, 1, 1), [growing], endless(0, 4, 2));
-        it.virtual_map("b.h5", "x", [growing], endless(0, 1, 1), [growing], endless(2, 4, 2));
-    });
+    let fixture = growing_file(&[
+        (c"a.h5", endless(0, 4, 2), endless(0, 1, 1)),
+        (c"b.h5", endless(2, 4, 2), endless(0, 1, 1)),
+    ]);
     assert_says(fixture.read("v").unwrap_err(), "a.h5::x: no such file");
     add_source(&fixture, "a.h5", "x", &[0, 1, 4]);
     let gone = Err(Kind::NotFound);
@@ -80,10 +106,7 @@ fn a_missing_source_does_not_shorten_a_dataset_that_grows_with_it() {
 
 #[test]
 fn a_gap_among_numbered_sources_is_an_error_and_not_the_end() {
-    let growing = Extent::resizable(0);
-    let fixture = virtual_file(growing, |it| {
-        it.virtual_map("%%%b.h5", "x", 2, Selection::All, [growing], endless(0, 2, 2));
-    });
+    let fixture = growing_file(&[(c"%%%b.h5", endless(0, 2, 2), Dataspace::try_new(2).unwrap())]);
     add_source(&fixture, "%0.h5", "x", &[0, 1]);
     add_source(&fixture, "%2.h5", "x", &[4, 5]);
     assert_says(fixture.read("v").unwrap_err(), "%1.h5::x: no such file");
@@ -92,7 +115,7 @@ fn a_gap_among_numbered_sources_is_an_error_and_not_the_end() {
 
 #[test]
 fn a_dataset_that_is_its_own_source_is_refused() {
-    let fixture = virtual_file(2.into(), |it| {
+    let fixture = virtual_file(2, |it| {
         it.virtual_map(".", "v", 2, Selection::All, 2, Selection::All);
     });
     assert_says(fixture.read("v").unwrap_err(), "nested more than 8 deep");

@@ -1,17 +1,16 @@
-//! `patchfeed h5`, and `FILE::DATASET` inputs. Both exist in every build; without the `hdf5`
-//! feature they say how to get it.
+//! `patchfeed h5`. It exists in every build; without the `hdf5` feature it says how to get it.
 
 #[cfg(feature = "hdf5")]
-mod linked;
-#[cfg(not(feature = "hdf5"))]
-mod unlinked;
+mod export;
+#[cfg(feature = "hdf5")]
+mod ls;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
-#[cfg(feature = "hdf5")]
-pub use linked::{RowReader, count_rows, require, run};
-#[cfg(not(feature = "hdf5"))]
-pub use unlinked::{RowReader, count_rows, require, run};
+use patchfeed::Error;
+
+use crate::options::{PoolOptions, amount};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,31 +27,49 @@ enum Command {
     },
     /// Write datasets to one safetensors file, each as a tensor named by its key
     Export(Export),
+    /// Serve an export that was given --processes
+    #[command(hide = true)]
+    Worker { max_array_bytes: u64, file: PathBuf },
 }
 
 #[derive(clap::Args)]
 struct Export {
     /// An HDF5 file
     file: PathBuf,
-    /// The datasets to write, such as train/P12345 [default: all]
+    /// The datasets to write, such as train/P12345, or @LIST (a text file of keys; @- is standard
+    /// input) [default: all]
     #[arg(value_name = "KEY")]
-    keys: Vec<String>,
+    keys: Vec<OsString>,
     /// Write only this index of each dataset's first axis, counted from 0
     #[arg(long, value_name = "N")]
     row: Option<u64>,
     /// The safetensors file to write
-    #[arg(long, value_name = "FILE")]
+    #[arg(short, long, value_name = "FILE")]
     out: PathBuf,
     /// Replace the output if it exists
     #[arg(long)]
     overwrite: bool,
-    /// Threads that read; 0 reads on the main thread [default: all cores]
-    #[arg(long, value_name = "N")]
-    workers: Option<usize>,
-    /// Fail a key when one piece of it takes longer than this [default: 60]
-    #[arg(long, value_name = "SECONDS")]
-    timeout: Option<f64>,
-    /// Refuse a dataset that declares more bytes than this [default: 4294967296]
-    #[arg(long, value_name = "N")]
+    /// Refuse a dataset that declares more bytes than this [default: 4GiB]
+    #[arg(long, value_name = "N", value_parser = amount)]
     max_array_bytes: Option<u64>,
+    #[command(flatten, next_help_heading = "Workers")]
+    pool: PoolOptions,
+}
+
+/// Runs the subcommand, and returns how many keys failed.
+#[cfg(feature = "hdf5")]
+pub fn run(args: Args) -> Result<u64, Error> {
+    match args.command {
+        Command::Ls { file } => ls::run(&file).map(|()| 0),
+        Command::Export(options) => export::run(&options),
+        Command::Worker { max_array_bytes, file } => export::serve(&file, max_array_bytes),
+    }
+}
+
+#[cfg(not(feature = "hdf5"))]
+pub fn run(_: Args) -> Result<u64, Error> {
+    const ADVICE: &str = "this patchfeed was built without HDF5 support. Build or install it again \
+        with `--features hdf5`, which links the system's libhdf5 (Debian: libhdf5-dev), or with \
+        `--features hdf5-static`, which compiles a current one (needs CMake 3.26)";
+    Err(Error::Invalid(ADVICE.into()))
 }

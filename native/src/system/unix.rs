@@ -1,19 +1,7 @@
 //! The Unix calls. `unsafe` is needed because the standard library wraps none of them.
 #![allow(unsafe_code)]
 
-use std::ffi::{CString, OsStr, OsString};
-use std::fs::File;
-use std::io;
-use std::os::fd::AsRawFd;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
 use std::time::Duration;
-
-#[cfg(target_os = "linux")]
-const UNNAMED: Option<i32> = Some(libc::O_TMPFILE);
-#[cfg(not(target_os = "linux"))]
-const UNNAMED: Option<i32> = None;
 
 /// Sets the process up. Call it before any thread starts.
 pub fn prepare() {
@@ -37,27 +25,6 @@ fn keep_freed_memory() {
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
 fn keep_freed_memory() {}
 
-/// A file in `folder` that vanishes unless it is linked, where the file system has such files.
-pub fn create_unnamed(folder: &Path) -> Option<File> {
-    let file = File::options().read(true).write(true).custom_flags(UNNAMED?).open(folder).ok()?;
-    Path::new(&handle(&file)).exists().then_some(file)
-}
-
-/// Gives a file from `create_unnamed` its first name.
-pub fn link_unnamed(file: &File, path: &Path) -> io::Result<()> {
-    let (from, to) = (CString::new(handle(file))?, CString::new(path.as_os_str().as_bytes())?);
-    let (here, follow) = (libc::AT_FDCWD, libc::AT_SYMLINK_FOLLOW);
-    // SAFETY: both pointers are to C strings that outlive the call.
-    match unsafe { libc::linkat(here, from.as_ptr(), here, to.as_ptr(), follow) } {
-        0 => Ok(()),
-        _ => Err(io::Error::last_os_error()),
-    }
-}
-
-fn handle(file: &File) -> String {
-    format!("/proc/self/fd/{}", file.as_raw_fd())
-}
-
 /// The CPU time of this process, and of the children that it has waited for.
 pub fn cpu_time() -> Option<Duration> {
     let of = |who| {
@@ -69,9 +36,4 @@ pub fn cpu_time() -> Option<Duration> {
         (status == 0).then(|| time(usage.ru_utime) + time(usage.ru_stime))
     };
     Some(of(libc::RUSAGE_SELF)? + of(libc::RUSAGE_CHILDREN)?)
-}
-
-/// The path that these bytes spell.
-pub fn os_string(bytes: &[u8]) -> Option<OsString> {
-    Some(OsStr::from_bytes(bytes).to_owned())
 }

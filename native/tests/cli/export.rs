@@ -57,9 +57,14 @@ fn format_version_1_has_these_tensors_and_this_metadata() {
     }
 
     let message = "No such file or directory (os error 2)";
-    let failure = json!({ "key": "gone.png", "stage": "read", "message": message });
+    let failure =
+        json!({ "key": "gone.png", "stage": "read", "kind": "not_found", "message": message });
     assert_eq!(batch.metadata()["version"], "1");
     assert_eq!(batch.keys(), ["a.png"]);
+    assert_eq!((batch.json("batch"), batch.json("fields")), (json!(0), json!([{}])));
+    let sum = &batch.metadata()["crc32"];
+    assert_eq!(&batch.0[34..42], sum.as_bytes());
+    assert_eq!(*sum, format!("{:08x}", crc32fast::hash(&batch.0[42..])));
     assert_eq!(batch.json("errors"), json!([failure]));
     assert_eq!(place.errors(), [format!("gone.png: read: {message}")]);
     let job = json!({
@@ -118,13 +123,17 @@ fn a_header_that_outgrows_its_room_is_still_whole() {
     place.run(&format!("export in {missing} --out out --batch-size 200")).ends(1, "100 failed");
     assert_collated(&place, &Recipe::jtp3(), Padding::Budget);
     assert_eq!(place.errors().len(), 100);
+    place
+        .run(&format!("export in {missing} --out out --batch-size 200 --resume"))
+        .ends(1, "kept 1");
 }
 
 #[test]
 fn the_bytes_do_not_depend_on_the_workers() {
     let place = Place::new();
     std::os::unix::fs::symlink(SAMPLES, place.path("samples")).unwrap();
-    let export = "export samples gone.jpg --batch-size 5 --shuffle 3 --max-seq-len 64";
+    place.write("bad.jpg", "");
+    let export = "export samples bad.jpg --batch-size 5 --shuffle 3 --max-seq-len 64";
     place.run(&format!("{export} --out out --workers 0")).ends(1, "12 images loaded");
     for workers in
         ["1", "5 --timeout 99", "3 --max-decoding-bytes 1", "2 --processes --max-decoding-bytes 1"]

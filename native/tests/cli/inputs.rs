@@ -116,7 +116,10 @@ fn a_pipe_in_a_folder_fails_at_once_and_one_given_by_name_is_read() {
     place.make_pipe("in/pipe.png");
     place.run("export in --out out --workers 0").ends(1, "1 image loaded");
     assert_eq!(place.errors(), ["in/pipe.png: read: a pipe, socket or device, not a regular file"]);
-    place.shell(r#"cat in/00.png | "$0" check /dev/stdin"#).ends(0, "1 image loaded");
+    for workers in ["", "--processes"] {
+        let check = format!(r#"cat in/00.png | "$0" check /dev/stdin {workers}"#);
+        place.shell(&check).ends(0, "1 image loaded");
+    }
 }
 
 #[test]
@@ -136,4 +139,30 @@ fn a_broken_shard_is_named_and_its_whole_pictures_load() {
     let errors = place.errors();
     assert_eq!(errors.len(), starts.len());
     assert!(errors.iter().zip(starts).all(|(error, start)| error.starts_with(start)), "{errors:?}");
+}
+
+#[test]
+fn what_a_scan_or_a_shard_leaves_out_is_counted() {
+    let place = Place::with_pictures(1);
+    place.write("in/raw.dng", "");
+    let (picture, array) = (png(16, 16, 0), b"\x93NUMPY\0\x01");
+    place.write(
+        "s.tar",
+        tar(&[("0.png", &picture), ("0.npy", array), ("1.png", &picture), ("1.npy", array)]),
+    );
+    place.run("export in s.tar --out out").ends(0, ".dng").ends(0, "s.tar::0.png and 1 more: ");
+}
+
+#[test]
+fn fields_stay_with_their_keys() {
+    let place = Place::new();
+    place.write("in/cat/a.png", png(16, 16, 0));
+    place.write("in/cat/b.png", "broken");
+    place.write("in/dog/c.png", png(16, 16, 1));
+    place.run("export in --out out --labels --processes").ends(1, "");
+    assert_eq!(
+        place.batches("out")[0].json("fields"),
+        json!([{ "label": "cat" }, { "label": "dog" }])
+    );
+    place.run("export in --out out --resume").ends(2, "cannot resume");
 }

@@ -3,6 +3,7 @@
 
 mod commands;
 mod export;
+mod folder;
 mod inputs;
 mod order;
 mod resume;

@@ -65,8 +65,9 @@ fn shard_auto_asks_the_launcher() {
         Ran::from(command)
     };
     export(&[("RANK", "1")]).ends(2, "WORLD_SIZE");
-    export(&[("RANK", "1"), ("WORLD_SIZE", "2")]).ends(0, "");
+    export(&[("RANK", "1"), ("WORLD_SIZE", "2")]).ends(0, "rank 1 of 2, from RANK and WORLD_SIZE");
     assert_eq!(place.keys("out"), ["in/01.png", "in/03.png"]);
+    std::fs::remove_dir_all(place.path("out")).unwrap();
     export(&[]).ends(0, "rank 0 of 1");
 }
 
@@ -76,4 +77,14 @@ fn ranks_under_mpirun_export_each_picture_once() {
     let mpirun = "mpirun --allow-run-as-root --oversubscribe -n 3";
     place.shell(&format!(r#"{mpirun} "$0" export in --out out --shard auto"#)).ends(0, "");
     assert_eq!(place.keys("out"), [0, 3, 6, 1, 4, 2, 5].map(|n| format!("in/{n:02}.png")));
+}
+
+#[test]
+fn an_epoch_has_its_own_order_and_is_part_of_the_job() {
+    let place = Place::with_pictures(11);
+    place.run("export in --out out --shuffle 42 --epoch 3").ends(0, "");
+    let order = Order::range(11).shuffle(42).indices(3).unwrap();
+    assert_eq!(place.keys("out"), Vec::from_iter(order.iter().map(|n| format!("in/{n:02}.png"))));
+    place.run("export in --out out --shuffle 42 --epoch 3 --resume").ends(0, "kept 1 file");
+    place.run("export in --out out --shuffle 42 --resume").ends(2, "--epoch 3, not off");
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 
@@ -107,6 +107,15 @@ impl Place {
 
     pub fn run(&self, arguments: &str) -> Ran {
         Ran::from(self.command(arguments))
+    }
+
+    /// Starts the command, and returns once it waits for the named pipe among its inputs. It goes
+    /// on when the pipe's end is dropped.
+    pub fn hold(&self, arguments: &str, pipe: &str) -> (Child, File) {
+        self.make_pipe(pipe);
+        let child = self.command(arguments).stderr(Stdio::null()).spawn().unwrap();
+        let path = self.path(pipe);
+        (child, in_time(move || File::options().write(true).open(path).unwrap()))
     }
 
     /// Runs a shell script, in which `$0` is the binary.

@@ -33,13 +33,15 @@ fn a_sheet_that_cannot_be_written_leaves_the_old_one() {
 }
 
 #[test]
-fn a_closed_standard_output_is_a_clear_error() {
+fn a_reader_that_has_left_is_no_error_and_a_full_output_is_one() {
     let place = Place::with_pictures(1);
-    for arguments in ["check gone.png", "bench in --json"] {
+    for (arguments, status) in [("check gone.png", 1), ("bench in --json", 0), ("--help", 0)] {
         let mut command = place.command(arguments);
         command.stdout(closed_pipe());
-        Ran::from(command).ends(2, "cannot write to standard output");
+        assert_eq!(Ran::from(command).ends(status, "").stderr, "");
     }
+    #[cfg(target_os = "linux")]
+    place.shell(r#""$0" check gone.png > /dev/full"#).ends(2, "cannot write to standard output");
 }
 
 #[test]
@@ -64,7 +66,7 @@ fn an_input_that_never_ends_costs_only_itself() {
 
 #[test]
 fn a_name_cannot_drive_the_terminal_or_break_a_line() {
-    let place = Place::new();
+    let place = Place::with_pictures(1);
     let name = "a\x1b[2J\n\".png";
     let run = |arguments| {
         let mut command = place.command(arguments);
@@ -73,6 +75,6 @@ fn a_name_cannot_drive_the_terminal_or_break_a_line() {
     };
     let listed = run("check").ends(1, "").stdout;
     assert!(listed.starts_with(r#"a\u{1b}[2J\n".png: read: "#) && listed.lines().count() == 1);
-    assert!(!run("export --out out").ends(1, "").stderr.contains('\x1b'));
+    assert!(!run("export in --out out").ends(1, "").stderr.contains('\x1b'));
     assert!(place.errors()[0].starts_with(name));
 }

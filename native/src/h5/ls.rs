@@ -16,9 +16,14 @@ pub fn run(path: &Path) -> Result<(), Error> {
     let widths = entries.iter().map(|entry| entry.name.chars().count());
     let width = widths.max().unwrap_or(0).min(MAX_NAME_WIDTH);
     for entry in &entries {
-        let about = file.info(&entry.name).map_or_else(|fault| fault.message, describe);
+        let about = match entry.is_loop {
+            true => "(a link back to a group that holds it)".into(),
+            false => file.info(&entry.name).map_or_else(|fault| fault.message, describe),
+        };
         let link = if entry.is_soft_link { "  (soft link)" } else { "" };
-        print(format_args!("{:width$}  {}{link}", entry.name, about.trim_end()))?;
+        if !print(format_args!("{:width$}  {}{link}", entry.name, about.trim_end()))? {
+            break;
+        }
     }
     Ok(())
 }

@@ -1,0 +1,116 @@
+//! What each exported file says about the job that made it, and how two jobs differ.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::Job;
+use super::file::{FORMAT_VERSION, Stored};
+use crate::{Recipe, Shard};
+
+/// Everything that decides an export's bytes. Workers, time-outs and the decoding budget do not.
+#[derive(Serialize, Deserialize)]
+pub struct Record {
+    version: String,
+    recipe: String,
+    job: Map<String, Value>,
+}
+
+impl Record {
+    pub fn new(job: &Job) -> Self {
+        let Job { dataset, limits, .. } = job;
+        let always = [
+            ("inputs", json!(dataset.len())),
+            ("inputs_digest", json!(format!("{:016x}", dataset.digest()))),
+            ("batch_size", json!(job.batch_size)),
+            ("drop_last", json!(job.drop_last)),
+            ("pad", json!(job.padding)),
+            ("shuffle", json!(job.shuffle)),
+            ("shard", json!(job.shard.map(|shard| shard.to_string()))),
+            ("fast", json!(job.fast)),
+            ("max_pixels", json!(limits.max_pixels)),
+            ("max_side", json!(limits.max_side)),
+            ("max_file_bytes", json!(limits.max_file_bytes)),
+            ("max_metadata_bytes", json!(limits.max_metadata_bytes)),
+            ("max_output_bytes", json!(limits.max_output_bytes)),
+        ];
+        // A file that does not name one of these was made without it.
+        let when_given = [("epoch", json!((job.epoch > 0).then_some(job.epoch)))];
+        let settings =
+            always.into_iter().chain(when_given.into_iter().filter(|it| !it.1.is_null()));
+        Self {
+            version: FORMAT_VERSION.into(),
+            recipe: job.recipe.to_json(),
+            job: settings.map(|(name, value)| (name.into(), value)).collect(),
+        }
+    }
+
+    pub fn of(stored: &Stored) -> Self {
+        let [version, recipe] = ["version", "recipe"].map(|name| stored.text(name).into());
+        Self { version, recipe, job: stored.json("job").unwrap_or_default() }
+    }
+
+    pub fn metadata(&self) -> BTreeMap<&'static str, String> {
+        BTreeMap::from([
+            ("version", self.version.clone()),
+            ("recipe", self.recipe.clone()),
+            ("job", json!(self.job).to_string()),
+        ])
+    }
+
+    pub fn to_text(&self) -> String {
+        json!(self).to_string()
+    }
+
+    pub fn from_text(text: &str) -> Option<Self> {
+        serde_json::from_str(text).ok()
+    }
+
+    pub fn shard(&self) -> Option<Shard> {
+        self.setting("shard").as_str()?.parse().ok()
+    }
+
+    /// Whether files with this rank in their names, or with none, can be this job's.
+    pub fn has_rank(&self, rank: Option<u64>) -> bool {
+        match (rank, self.shard()) {
+            (Some(rank), Some(shard)) => rank < shard.world(),
+            (rank, shard) => rank.is_none() && shard.is_none(),
+        }
+    }
+
+    /// How the job `then` differs from this one, if it does. Its ranks are all one job.
+    pub fn difference(&self, then: &Self) -> Option<String> {
+        if then.version != self.version {
+            return Some(format!("has format version {:?}, not {FORMAT_VERSION:?}", then.version));
+        }
+        if !self.has_recipe(&then.recipe) {
+            return Some("was made with another recipe".into());
+        }
+        let differs = |name: &&String| match name.as_str() {
+            "shard" => self.shard().map(Shard::world) != then.shard().map(Shard::world),
+            _ => self.setting(name) != then.setting(name),
+        };
+        let name = self.job.keys().chain(then.job.keys()).find(differs)?;
+        let [then, now] = [then, self].map(|record| match record.setting(name) {
+            Value::Null | Value::Bool(false) => "off".to_owned(),
+            Value::Bool(true) => "on".to_owned(),
+            value => value.as_str().map_or_else(|| value.to_string(), str::to_owned),
+        });
+        Some(match name.as_str() {
+            "inputs" => format!("was made from {then} inputs, and now there are {now}"),
+            "inputs_digest" => "was made from other inputs, or another order or spelling".into(),
+            option => format!("was made with --{} {then}, not {now}", option.replace('_', "-")),
+        })
+    }
+
+    /// By meaning: a recipe's text gains keys from one release to the next.
+    fn has_recipe(&self, text: &str) -> bool {
+        let [ours, theirs] = [&self.recipe, text].map(|text| move || Recipe::from_json(text));
+        self.recipe == text || ours().is_ok_and(|ours| theirs().is_ok_and(|theirs| ours == theirs))
+    }
+
+    fn setting(&self, name: &str) -> &Value {
+        self.job.get(name).unwrap_or(&Value::Null)
+    }
+}
