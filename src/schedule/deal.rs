@@ -146,12 +146,21 @@ impl Rules {
     }
 }
 
+/// What becomes of the last positions, if they are too few for a whole batch on every rank.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Last {
+    Kept,
+    Dropped,
+    /// A rank that gets none of them has an empty batch.
+    OnEveryRank,
+}
+
 /// How one rank cuts a sequence, from global position `start` on, into batches.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Deal {
     pub(super) shard: Shard,
     pub(super) batch_size: u64,
-    pub(super) drop_last: bool,
+    pub(super) last: Last,
     pub(super) start: u64,
 }
 
@@ -163,10 +172,10 @@ impl Deal {
 
     pub(super) fn batches(self, sequence: &Sequence) -> u64 {
         let left = sequence.positions.saturating_sub(self.start);
-        if self.drop_last {
-            left / self.round()
-        } else {
-            left.saturating_sub(self.shard.rank()).div_ceil(self.round())
+        match self.last {
+            Last::Kept => left.saturating_sub(self.shard.rank()).div_ceil(self.round()),
+            Last::Dropped => left / self.round(),
+            Last::OnEveryRank => left.div_ceil(self.round()),
         }
     }
 

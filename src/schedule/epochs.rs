@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use super::deal::{Deal, Sampler, Sequence};
+use super::deal::{Deal, Last, Sampler, Sequence};
 use super::{Position, Rules, Sampling, Window, default_prefetch, lean_prefetch};
 use crate::Error;
 use crate::error::require;
@@ -21,6 +21,8 @@ pub(crate) struct Options {
     /// Each position passes through the window by itself, and the prefetch counts positions.
     pub(crate) single: bool,
     pub(crate) drop_last: bool,
+    /// A rank that would be a batch short gets an empty one.
+    pub(crate) even_batches: bool,
     pub(crate) prefetch: Option<u64>,
     pub(crate) as_ready: bool,
     pub(crate) first_epoch: u64,
@@ -43,6 +45,7 @@ impl Options {
             self.first_epoch == 0 || self.resume.is_none(),
             "a position names its own epoch, so it takes no first epoch",
         )?;
+        require(!self.single || !self.even_batches, "single items cannot make an empty batch")?;
         require(!self.as_ready || self.resume.is_none(), "as-ready delivery cannot resume")
     }
 
@@ -277,9 +280,14 @@ impl<T> Schedule<T> {
     fn add_lap(&mut self, sampler: Sampler<'_>) {
         let epoch = self.position.epoch + self.laps.len() as u64;
         let start = if self.laps.is_empty() { self.position.next } else { 0 };
-        let Options { batch_size, drop_last, epochs, .. } = self.options;
+        let Options { batch_size, drop_last, even_batches, epochs, .. } = self.options;
+        let last = match (drop_last, even_batches) {
+            (true, _) => Last::Dropped,
+            (false, true) => Last::OnEveryRank,
+            (false, false) => Last::Kept,
+        };
         let deal =
-            Deal { shard: self.rules.shard, batch_size: batch_size.unwrap_or(1), drop_last, start };
+            Deal { shard: self.rules.shard, batch_size: batch_size.unwrap_or(1), last, start };
         let sampled = epochs.is_none_or(|epochs| epoch < epochs).then(|| {
             let sequence = self.rules.sequence(epoch, sampler)?;
             require(

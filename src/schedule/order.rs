@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::deal::Deal;
+use super::deal::{Deal, Last};
 use super::{Rules, Sample, Sampling, Shard, TokenBudget, Weights};
 use crate::Error;
 
@@ -121,7 +121,8 @@ impl<K> Order<K> {
         let rules = self.rules()?;
         let sequence = rules.sequence(epoch, &mut |epoch| self.sample(epoch))?;
         let batch_size = batch_size.unwrap_or(1) as u64;
-        let deal = Deal { shard: rules.shard, batch_size, drop_last, start: 0 };
+        let last = if drop_last { Last::Dropped } else { Last::Kept };
+        let deal = Deal { shard: rules.shard, batch_size, last, start: 0 };
         Ok((0..deal.batches(&sequence)).map(move |batch| deal.batch(&sequence, batch)))
     }
 

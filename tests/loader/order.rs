@@ -226,3 +226,15 @@ fn a_position_is_refused_by_another_kind_of_order() {
     assert_refused(echo(0, shuffled().blocks([0, 4])).resume(unnamed).start(), "by blocks");
     assert_eq!(echo(0, shuffled()).resume(unnamed).start().unwrap().position(), Ok(position));
 }
+
+#[test]
+fn even_batches_give_a_rank_that_is_short_an_empty_one() {
+    let rank = |rank| {
+        let order = Order::range(7).shard(patchfeed::Shard::new(rank, 3).unwrap());
+        let loader = echo(1, order).batch_size(2).even_batches(true).collate(|items| items);
+        let mut loader = loader.start().unwrap();
+        (loader.len(), epoch(&mut loader))
+    };
+    assert_eq!(rank(0), (Some(2), vec![vec![0, 3], vec![6]]));
+    assert_eq!(rank(2), (Some(2), vec![vec![2, 5], vec![]]));
+}

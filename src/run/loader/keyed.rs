@@ -49,6 +49,13 @@ impl<L: Load, B: 'static> LoaderBuilder<Keyed<L>, B> {
         self
     }
 
+    /// Gives every rank the same number of batches, the last one empty if need be, so that no rank
+    /// is left waiting in a collective, and no key is repeated or dropped.
+    pub fn even_batches(mut self, even_batches: bool) -> Self {
+        self.options.even_batches = even_batches;
+        self
+    }
+
     /// Starts at a saved position. The order needs the same seed and length as it had then.
     pub fn resume(mut self, position: Position) -> Self {
         self.options.resume = Some(position);
