@@ -27,13 +27,6 @@ impl Shard {
         Ok(Self { rank, world })
     }
 
-    /// The shard that a launcher's variables name, or `None` if `variable` knows none of them.
-    pub fn from_variables(
-        variable: impl Fn(&str) -> Option<String>,
-    ) -> Result<Option<Self>, Error> {
-        super::Launch::from_variables(variable).map(|launch| launch.variables.map(|_| launch.shard))
-    }
-
     /// This rank's number, from 0.
     pub fn rank(self) -> u64 {
         self.rank

@@ -30,7 +30,7 @@ use crate::{Draw, Fault, Limits, Load, Patches, Recipe, WorkerInfo};
 #[derive(Clone, Debug)]
 pub struct Images {
     recipe: Recipe,
-    limits: Limits,
+    pub(super) limits: Limits,
     fast: bool,
     budget: Arc<Budget>,
     budget_file: Option<PathBuf>,
