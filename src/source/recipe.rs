@@ -129,7 +129,7 @@ fn read(file: &Location, host: &mut impl Host) -> Result<Vec<u8>, Fault> {
         Address::Url(url) => url.text,
     };
     let credentials = if file.is_trusted() { Credentials::Callers } else { Credentials::None };
-    let (reply, bytes) = host.get(Get { url, credentials, patient: true })?;
+    let (reply, bytes) = host.get(Get { url, head: false, credentials, patient: true })?;
     reply.check()?;
     // The server of a one-page site answers every path with that page.
     match bytes.trim_ascii_start().starts_with(b"<") {

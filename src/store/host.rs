@@ -10,6 +10,8 @@ use crate::{Error, Fault};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Get<'a> {
     pub url: &'a str,
+    /// Whether to ask for its headers alone, by HEAD.
+    pub head: bool,
     pub credentials: Credentials<'a>,
     /// Whether to try again as `schedule` says, after a failed connection or a reply that
     /// [is passing](Reply::is_passing).

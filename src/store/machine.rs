@@ -41,14 +41,16 @@ impl Host for Machine {
     #[cfg(feature = "http")]
     fn get(&mut self, request: Get<'_>) -> Result<(Reply, Vec<u8>), Fault> {
         use super::host::Credentials;
-        use super::http::request::{bearer, get};
+        use super::http::request::{bearer, follow};
+        use ureq::http::Method;
 
         let token = match request.credentials {
             Credentials::Bearer(token) => Some(token),
             Credentials::None | Credentials::Callers => None,
         };
         let attempt = || {
-            let response = get(request.url, bearer(token)?, None)?;
+            let method = if request.head { Method::HEAD } else { Method::GET };
+            let response = follow(&method, request.url, bearer(token)?, None)?;
             let reply = response.reply.clone();
             match reply.check() {
                 Ok(()) => Ok((reply, response.into_body()?.into_bytes(self.max_bytes)?)),

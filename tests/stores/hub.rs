@@ -147,6 +147,18 @@ fn the_cache_serves_alone_when_offline_pinned_or_cut_off() {
 }
 
 #[test]
+fn a_mirror_that_names_commits_only_to_head_fills_the_cache_too() {
+    let mirror = Server::start(|request| match Reply::new(200, config(64)) {
+        _ if !request.path.ends_with("/preprocessor_config.json") => Reply::new(404, ""),
+        file if request.is_head => file.with("etag", "e").with("x-repo-commit", commit(64)),
+        file => file,
+    });
+    let user = User::new().with("HF_ENDPOINT", mirror.url);
+    assert_eq!(user.recipe("hf://o/vit").unwrap(), recipe(64));
+    assert_eq!(user.with("HF_HUB_OFFLINE", "1").recipe("hf://o/vit").unwrap(), recipe(64));
+}
+
+#[test]
 fn a_branch_is_asked_about_once_and_followed_when_it_moves() {
     let (server, main, user) = hub();
     user.recipe("hf://o/vit").unwrap();

@@ -8,6 +8,7 @@ use std::thread;
 
 #[derive(Clone, Debug)]
 pub struct Request {
+    pub is_head: bool,
     /// With its query.
     pub path: String,
     /// By their names in lower case.
@@ -96,11 +97,12 @@ fn serve(mut stream: TcpStream, answer: &impl Fn(&Request) -> Reply) -> io::Resu
         (name.to_lowercase(), value.trim().to_owned())
     });
     let path = first.split(' ').nth(1).unwrap().to_owned();
-    let reply = answer(&Request { path, headers: headers.collect() });
+    let is_head = first.starts_with("HEAD");
+    let reply = answer(&Request { is_head, path, headers: headers.collect() });
     let mut head = format!("HTTP/1.1 {} -\r\nconnection: close\r\n", reply.status);
     for (name, value) in reply.headers {
         head += &format!("{name}: {value}\r\n");
     }
-    let body = if first.starts_with("HEAD") { &[][..] } else { &reply.body };
+    let body = if is_head { &[][..] } else { &reply.body };
     stream.write_all(&[head.as_bytes(), b"\r\n", body].concat())
 }

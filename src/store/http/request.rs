@@ -1,11 +1,11 @@
-//! A GET, followed through its redirects. Credentials stay with the origin that they are for.
+//! A request, followed through its redirects. Credentials stay with the origin that they are for.
 
 use std::borrow::Cow;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use iri_string::types::{UriAbsoluteStr, UriReferenceStr};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
-use ureq::http::{self, HeaderMap, HeaderValue};
+use ureq::http::{self, HeaderMap, HeaderValue, Method};
 
 use super::client::{self, Download, bad_request};
 use crate::store::body::{Body, unsupported};
@@ -64,6 +64,15 @@ pub(in crate::store) fn bearer(token: Option<&str>) -> Result<HeaderMap, Fault> 
 
 pub(in crate::store) fn get(
     url: &str,
+    credentials: HeaderMap,
+    range: Option<&str>,
+) -> Result<Response, Fault> {
+    follow(&Method::GET, url, credentials, range)
+}
+
+pub(in crate::store) fn follow(
+    method: &Method,
+    url: &str,
     mut credentials: HeaderMap,
     range: Option<&str>,
 ) -> Result<Response, Fault> {
@@ -77,7 +86,7 @@ pub(in crate::store) fn get(
             credentials = authorization(Some(format!("Basic {login}")))?;
         }
         let target = target(&parts);
-        let mut request = http::Request::get(&target);
+        let mut request = http::Request::builder().method(method).uri(&target);
         for (name, value) in &credentials {
             request = request.header(name, value);
         }

@@ -96,13 +96,22 @@ impl Model<'_> {
             return Ok(known);
         }
         let url = &file.file_url(&self.settings.endpoint);
-        let (reply, bytes) = host.get(Get { url, credentials, patient })?;
+        let request = Get { url, head: false, credentials, patient };
+        let (mut reply, bytes) = host.get(request)?;
         let found = match (reply.status, reply.header("x-error-code")) {
             (404, None) => return Ok(None),
             (404, Some("EntryNotFound")) => None,
             _ => file.check(&reply).map(|()| Some(bytes))?,
         };
         self.exists = true;
+        // Some mirrors name the commit only in reply to HEAD, which is how Python asks for it.
+        if self.cache.is_some()
+            && reply.header("x-repo-commit").is_none()
+            && let Ok((head, _)) = host.get(Get { head: true, patient: false, ..request })
+            && head.body_bytes() == found.as_ref().map(|bytes| bytes.len() as u64)
+        {
+            reply = head;
+        }
         let Some(commit) = reply.header("x-repo-commit").filter(|commit| is_word(commit)) else {
             return Ok(found);
         };
