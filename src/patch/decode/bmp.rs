@@ -11,6 +11,7 @@ use super::palette::Palette;
 use crate::{Fault, Limits};
 
 const FORMAT: &str = "bmp";
+const FILE_HEADER: usize = 14;
 
 pub(super) struct Bmp<'a> {
     header: Header,
@@ -29,19 +30,29 @@ enum Colours {
 
 impl<'a> Bmp<'a> {
     pub(super) fn open(bytes: &'a [u8], limits: &Limits) -> Result<Self, Fault> {
+        let start = little(bytes, 10, 4).ok_or_else(|| truncated(FORMAT))? as usize;
+        Self::without_file_header(&bytes[FILE_HEADER..], start.saturating_sub(FILE_HEADER), limits)
+    }
+
+    /// A DIB. Its pixels begin at `start`, or after its tables if that is later.
+    pub(super) fn without_file_header(
+        bytes: &'a [u8],
+        start: usize,
+        limits: &Limits,
+    ) -> Result<Self, Fault> {
         let read = |at, len| little(bytes, at, len).ok_or_else(|| truncated(FORMAT));
-        let header_len = read(14, 4)? as usize;
+        let header_len = read(0, 4)? as usize;
         // The OS/2 headers end early, and what they leave out is zero.
-        let field = |at| if at < 14 + header_len { read(at, 4) } else { Ok(0) };
+        let field = |at| if at < header_len { read(at, 4) } else { Ok(0) };
         let (width, height, bits, entry_len) = match header_len {
-            12 => (read(18, 2)?, read(20, 2)? as i32, read(24, 2)? as usize, 3),
-            _ => (read(18, 4)?, read(22, 4)? as i32, read(28, 2)? as usize, 4),
+            12 => (read(4, 2)?, read(6, 2)? as i32, read(10, 2)? as usize, 3),
+            _ => (read(4, 4)?, read(8, 4)? as i32, read(14, 2)? as usize, 4),
         };
-        let (method, mut start) = (field(30)?, read(10, 4)? as usize);
-        let mut tables_end = 14 + header_len;
+        let method = field(16)?;
+        let mut tables_end = header_len;
         let colours = match (method, bits) {
             (0, 1 | 2 | 4 | 8) | (1, 8) | (2, 4) => {
-                let count = match field(46)? {
+                let count = match field(32)? {
                     0 => 1 << bits,
                     stated => stated.min(256) as usize,
                 };
@@ -55,9 +66,9 @@ impl<'a> Bmp<'a> {
             (0, 16) => Colours::Masked([0x7C00, 0x03E0, 0x001F, 0]),
             (0, 24 | 32) => Colours::Masked([0xFF_0000, 0xFF00, 0xFF, 0]),
             (3 | 6, 16 | 24 | 32) => {
-                tables_end = tables_end.max(if method == 6 { 70 } else { 66 });
-                let alpha = if tables_end >= 70 { read(66, 4)? } else { 0 };
-                let masks = [read(54, 4)?, read(58, 4)?, read(62, 4)?, alpha]
+                tables_end = tables_end.max(if method == 6 { 56 } else { 52 });
+                let alpha = if tables_end >= 56 { read(52, 4)? } else { 0 };
+                let masks = [read(40, 4)?, read(44, 4)?, read(48, 4)?, alpha]
                     .map(|mask| mask & u32::MAX >> (32 - bits));
                 Colours::Masked(if masks == [0; 4] && bits == 32 {
                     [0xFF_0000, 0xFF00, 0xFF, 0xFF00_0000]
@@ -68,7 +79,7 @@ impl<'a> Bmp<'a> {
             _ => return Err(unsupported(FORMAT, format!("compression {method} at {bits} bits"))),
         };
         // Some writers leave the tables out of the offset.
-        start = start.max(tables_end);
+        let start = start.max(tables_end);
         let channels =
             Channels::Rgb.with_alpha(matches!(colours, Colours::Masked([.., 1..=u32::MAX])));
         let mut header = Header::new(FORMAT, (width, height.unsigned_abs()), channels, limits)?;

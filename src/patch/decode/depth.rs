@@ -3,6 +3,7 @@
 
 use std::ops::ControlFlow;
 
+use super::decoder::Rows;
 use super::header::Channels;
 use crate::{Fault, Kind, Stage};
 
@@ -30,6 +31,35 @@ pub(super) struct Depth {
 pub(super) type Survey<'a> = &'a mut dyn FnMut(&[f32]) -> ControlFlow<()>;
 
 impl Depth {
+    pub(super) fn words(channels: Channels, range: Option<[f64; 2]>) -> Self {
+        Self { number: Number::Unsigned, bits: 16, channels, range }
+    }
+
+    pub(super) fn floats(channels: Channels, range: Option<[f64; 2]>) -> Self {
+        Self { number: Number::Float, bits: 32, channels, range }
+    }
+
+    /// Gives `out` the rows of a picture that is held whole, as bytes.
+    pub(super) fn deliver<'s, T: Copy + Into<f32> + 's>(
+        self,
+        rows: impl Iterator<Item = &'s [T]> + Clone,
+        out: Rows<'_>,
+    ) -> Result<(), Fault> {
+        let pixels = rows.clone().map(|row| (row.len() / self.channels.count()) as u64).sum();
+        let values = rows.map(|row| Vec::from_iter(row.iter().map(|&sample| sample.into())));
+        let scale = self.scale(pixels, |survey| {
+            _ = values.clone().try_for_each(|row| survey(&row));
+            Ok(())
+        })?;
+        let mut bytes = Vec::new();
+        for row in values {
+            bytes.resize(row.len(), 0);
+            scale.apply(&row, &mut bytes);
+            out(&bytes);
+        }
+        Ok(())
+    }
+
     /// Finds black and white. If they depend on the samples, `read` is asked for the picture's rows.
     pub(super) fn scale(
         self,

@@ -5,7 +5,13 @@ use std::fmt::Display;
 use crate::{Fault, Kind, Stage};
 
 fn title(format: &str) -> String {
-    if format == "webp" { "WebP".into() } else { format.to_ascii_uppercase() }
+    match format {
+        "webp" => "WebP".into(),
+        "jxl" => "JPEG XL".into(),
+        "jpeg2000" => "JPEG 2000".into(),
+        "netpbm" => "Netpbm".into(),
+        _ => format.to_ascii_uppercase(),
+    }
 }
 
 pub(super) fn truncated(format: &str) -> Fault {

@@ -10,10 +10,12 @@ mod decoder;
 mod depth;
 mod directory;
 mod fault;
+mod format;
 mod gif;
 mod header;
 mod inflate;
 mod jpeg;
+mod library;
 mod lzw;
 mod memory;
 mod options;
@@ -24,18 +26,22 @@ pub(super) mod planar;
 mod png;
 mod sniff;
 mod tiff;
+#[cfg(feature = "web")]
+mod web;
 mod webp;
 
 use std::sync::Arc;
 
 pub use self::custom::{CustomDecoder, Description};
 use self::decoder::Decoder;
+use self::format::Format;
+pub use self::format::{PICTURE_EXTENSIONS, missing_feature};
 pub(crate) use self::header::{Channels, Header};
 #[cfg(fuzzing)]
 pub use self::jpeg::decode_jpeg_both_ways;
 pub(crate) use self::options::Options;
 pub use self::pixels::Pixels;
-pub use self::sniff::PICTURE_EXTENSIONS;
+pub(crate) use self::sniff::is_picture;
 use super::plane::Row;
 use crate::Fault;
 
@@ -77,15 +83,27 @@ impl<'a> Opened<'a> {
                 return Ok(Self { quick: None, general });
             }
         }
-        if bytes.starts_with(&[0xFF, 0xD8, 0xFF]) {
-            let (quick, general) = jpeg::open(bytes, &options.limits)?;
-            return Ok(Self { quick, general: Box::new(general) });
-        }
-        Ok(Self { quick: None, general: open_other(bytes, options)? })
+        let (limits, mut quick) = (&options.limits, None);
+        let general: Box<dyn Decoder> =
+            match Format::of(bytes).ok_or_else(|| sniff::refuse(bytes))? {
+                Format::Jpeg => {
+                    let general;
+                    (quick, general) = jpeg::open(bytes, limits)?;
+                    Box::new(general)
+                }
+                Format::Png => Box::new(png::Png::open(bytes, options)?),
+                Format::WebP => Box::new(webp::WebP::open(bytes, limits)?),
+                Format::Gif => Box::new(gif::Gif::open(bytes, limits)?),
+                Format::Tiff => Box::new(tiff::Tiff::open(bytes, options)?),
+                Format::Bmp => Box::new(bmp::Bmp::open(bytes, limits)?),
+                Format::Dib => Box::new(bmp::Bmp::without_file_header(bytes, 0, limits)?),
+                other => library::open(other, bytes, options)?,
+            };
+        Ok(Self { quick, general })
     }
 
     pub(crate) fn pixels(pixels: Pixels<'a>, options: &Options) -> Result<Self, Fault> {
-        Ok(Self { quick: None, general: Box::new(pixels::Raw::open(pixels, &options.limits)?) })
+        Ok(Self { quick: None, general: Box::new(pixels::Raw::open(pixels, options)?) })
     }
 
     pub(crate) fn header(&self) -> &Header {
@@ -133,25 +151,4 @@ impl<'a> Opened<'a> {
             }),
         )
     }
-}
-
-fn open_other<'a>(bytes: &'a [u8], options: &Options) -> Result<Box<dyn Decoder + 'a>, Fault> {
-    let limits = &options.limits;
-    Ok(match bytes {
-        [0x89, b'P', b'N', b'G', b'\r', b'\n', 0x1A, b'\n', ..] => {
-            Box::new(png::Png::open(bytes, options)?)
-        }
-        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => {
-            Box::new(webp::WebP::open(bytes, limits)?)
-        }
-        [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => Box::new(gif::Gif::open(bytes, limits)?),
-        [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..] => {
-            Box::new(tiff::Tiff::open(bytes, options)?)
-        }
-        // Two letters prove little, so the header's length must fit too.
-        [b'B', b'M', ..] if matches!(bytes::little(bytes, 14, 4), Some(12 | 16..=124)) => {
-            Box::new(bmp::Bmp::open(bytes, limits)?)
-        }
-        _ => return Err(sniff::refuse(bytes)),
-    })
 }

@@ -3,10 +3,12 @@
 use std::borrow::Cow;
 
 use super::decoder::{Decoder, Rows, Scratch};
+use super::depth::Depth;
 use super::header::{Channels, Header};
-use crate::{Fault, Kind, Limits, Stage};
+use super::options::Options;
+use crate::{Fault, Kind, Stage};
 
-/// A decoded picture: rows of 8-bit grey, grey and alpha, RGB or RGBA, top to bottom. Alpha is straight.
+/// A decoded picture: rows of grey, grey and alpha, RGB or RGBA, top to bottom. Alpha is straight.
 ///
 /// It gives the tensors of a lossless file of the same pixels.
 ///
@@ -21,49 +23,104 @@ use crate::{Fault, Kind, Limits, Stage};
 /// ```
 #[derive(Clone)]
 pub struct Pixels<'a> {
-    data: Cow<'a, [u8]>,
+    data: Samples<'a>,
     width: u32,
     height: u32,
     channels: usize,
     stride: Option<usize>,
 }
 
+#[derive(Clone)]
+enum Samples<'a> {
+    Bytes(Cow<'a, [u8]>),
+    Words(Cow<'a, [u16]>),
+    Floats(Cow<'a, [f32]>),
+}
+
 impl<'a> Pixels<'a> {
     /// Rows that follow each other with no gap. The sizes are checked when the picture is prepared.
     pub fn new(data: impl Into<Cow<'a, [u8]>>, width: u32, height: u32, channels: usize) -> Self {
-        Self { data: data.into(), width, height, channels, stride: None }
+        Self { data: Samples::Bytes(data.into()), width, height, channels, stride: None }
     }
 
-    /// Sets the distance from one row to the next, in bytes. The last row needs no padding.
+    /// The same for 16-bit samples. White is found as in a file of that depth.
+    pub fn from_u16(
+        data: impl Into<Cow<'a, [u16]>>,
+        width: u32,
+        height: u32,
+        channels: usize,
+    ) -> Self {
+        Self { data: Samples::Words(data.into()), width, height, channels, stride: None }
+    }
+
+    /// The same for floats.
+    pub fn from_f32(
+        data: impl Into<Cow<'a, [f32]>>,
+        width: u32,
+        height: u32,
+        channels: usize,
+    ) -> Self {
+        Self { data: Samples::Floats(data.into()), width, height, channels, stride: None }
+    }
+
+    /// Sets the distance from one row to the next, in samples. The last row needs no padding.
     #[must_use]
-    pub fn stride(self, bytes: usize) -> Self {
-        Self { stride: Some(bytes), ..self }
+    pub fn stride(self, samples: usize) -> Self {
+        Self { stride: Some(samples), ..self }
+    }
+}
+
+#[cfg(feature = "image")]
+impl<'a> From<&'a image::DynamicImage> for Pixels<'a> {
+    fn from(image: &'a image::DynamicImage) -> Self {
+        let data = match (image.as_flat_samples_u16(), image.as_flat_samples_f32()) {
+            (Some(words), _) => Samples::Words(words.samples.into()),
+            (_, Some(floats)) => Samples::Floats(floats.samples.into()),
+            _ => Samples::Bytes(image.as_bytes().into()),
+        };
+        let (width, height, channels) =
+            (image.width(), image.height(), image.color().channel_count().into());
+        // An image's buffer may be longer than its pixels.
+        Self { data, width, height, channels, stride: Some(width as usize * channels) }
     }
 }
 
 pub(super) struct Raw<'a> {
     header: Header,
-    data: Cow<'a, [u8]>,
+    data: Samples<'a>,
     stride: usize,
+    sample_range: Option<[f64; 2]>,
 }
 
 impl<'a> Raw<'a> {
-    pub(super) fn open(pixels: Pixels<'a>, limits: &Limits) -> Result<Self, Fault> {
+    pub(super) fn open(pixels: Pixels<'a>, options: &Options) -> Result<Self, Fault> {
         let Pixels { data, width, height, channels, stride } = pixels;
-        let header = Header::new("raw", (width, height), Channels::of(channels)?, limits)?;
-        let (row, len) = (header.row_bytes(), data.len());
+        let header = Header::new("raw", (width, height), Channels::of(channels)?, &options.limits)?;
+        let (len, unit) = match &data {
+            Samples::Bytes(bytes) => (bytes.len(), "bytes"),
+            Samples::Words(words) => (words.len(), "samples"),
+            Samples::Floats(floats) => (floats.len(), "samples"),
+        };
+        let row = header.row_bytes();
         let step = stride.unwrap_or(row);
         let needed = step.saturating_mul(height as usize - 1).saturating_add(row);
         if step < row || len < needed || stride.is_none() && len > needed {
-            let apart = stride.map(|bytes| format!(", in rows {bytes} bytes apart"));
+            let apart = stride.map(|stride| format!(", in rows {stride} {unit} apart"));
             let why = format!(
-                "{len} bytes are not {width} x {height} pixels of {channels} channels{}",
+                "{len} {unit} are not {width} x {height} pixels of {channels} channels{}",
                 apart.unwrap_or_default()
             );
             let kind = if len < needed { Kind::CutShort } else { Kind::Damaged };
             return Err(Fault::new(Stage::Decode, why).of(kind));
         }
-        Ok(Self { header, data, stride: step })
+        Ok(Self { header, data, stride: step, sample_range: options.sample_range })
+    }
+
+    fn rows<'s, T>(&self, samples: &'s [T]) -> impl Iterator<Item = &'s [T]> + Clone {
+        samples
+            .chunks(self.stride)
+            .take(self.header.height as usize)
+            .map(|padded| &padded[..self.header.row_bytes()])
     }
 }
 
@@ -73,8 +130,16 @@ impl Decoder for Raw<'_> {
     }
 
     fn decode(self: Box<Self>, _: &mut Scratch, row: Rows<'_>) -> Result<(), Fault> {
-        let rows = self.data.chunks(self.stride).take(self.header.height as usize);
-        rows.for_each(|padded| row(&padded[..self.header.row_bytes()]));
+        let (channels, range) = (self.header.channels, self.sample_range);
+        match &self.data {
+            Samples::Bytes(bytes) => self.rows(bytes).for_each(row),
+            Samples::Words(words) => {
+                Depth::words(channels, range).deliver(self.rows(words), row)?
+            }
+            Samples::Floats(floats) => {
+                Depth::floats(channels, range).deliver(self.rows(floats), row)?
+            }
+        }
         Ok(())
     }
 }

@@ -1,5 +1,6 @@
 //! Says what a file is when it is none of the formats that we decode.
 
+use super::format::{Format, has_brand};
 use crate::{Fault, Kind, Stage};
 
 const SIGNATURES: &[(&[u8], &str)] = &[
@@ -16,20 +17,23 @@ const SIGNATURES: &[(&[u8], &str)] = &[
     (b"\x1a\x45\xdf\xa3", "a WebM or Matroska video, not a picture"),
 ];
 
-const OTHER_FORMATS: &[(&[u8], &str)] = &[
-    (b"\xff\x0a", "JPEG XL"),
-    (b"\0\0\0\x0cJXL ", "JPEG XL"),
-    (b"\0\0\0\x0cjP  ", "JPEG 2000"),
-    (b"\xff\x4f\xff\x51", "JPEG 2000"),
-    (b"8BPS", "Photoshop"),
-    (b"\x76\x2f\x31\x01", "OpenEXR"),
-    (b"qoif", "QOI"),
-    (b"\0\0\x01\0", "ICO"),
-];
+const OTHER_FORMATS: &[(&[u8], &str)] = &[(b"8BPS", "Photoshop"), (b"\x76\x2f\x31\x01", "OpenEXR")];
 
 /// The beginnings of the formats that we decode. A file that ends within one is cut short.
 const BEGINNINGS: &[&[u8]] =
     &[b"\xff\xd8\xff", b"\x89PNG\r\n\x1a\n", b"RIFF", b"GIF87a", b"GIF89a", b"II*\0", b"MM\0*"];
+
+/// Whether a file that begins so is a picture, of a format that is decoded or not.
+pub(crate) fn is_picture(start: &[u8]) -> bool {
+    // TGA's header is too easily met by chance.
+    Format::of(start).is_some_and(|format| format != Format::Tga)
+        || is_heif(start)
+        || OTHER_FORMATS.iter().any(|(magic, _)| start.starts_with(magic))
+}
+
+fn is_heif(start: &[u8]) -> bool {
+    has_brand(start, &[b"heic", b"heix", b"hevc", b"heim", b"heis", b"mif1", b"msf1"])
+}
 
 pub(super) fn refuse(bytes: &[u8]) -> Fault {
     let start = &bytes[..bytes.len().min(1024)];
@@ -59,14 +63,13 @@ fn describe(start: &[u8]) -> String {
     let is_page = markup(&["<!doctype html", "<html", "<head", "<body", "<script", "<h1"]);
     let is_media = start.get(4..8) == Some(b"ftyp");
     let format = match start {
-        _ if is_media => heif_family(start),
+        _ if is_heif(start) => Some("HEIC (HEIF)"),
         _ if !is_page && markup(&["<svg"]) => Some("SVG"),
-        [b'P', b'1'..=b'7', b'\n' | b'\r' | b' ', ..] => Some("Netpbm"),
         _ => find(OTHER_FORMATS),
     };
     if let Some(format) = format {
         return format!(
-            "the file is {format}, which is not supported; convert it to JPEG, PNG or WebP"
+            "the file is {format}, which is not supported; convert it to JPEG, PNG or WebP, or add a decoder"
         );
     }
     let what = match start {
@@ -82,32 +85,10 @@ fn describe(start: &[u8]) -> String {
         }
         _ => {
             return format!(
-                "not a JPEG, PNG, WebP, GIF, BMP or TIFF file: it starts {:02x?}",
+                "not a picture of any known format: it starts {:02x?}",
                 &start[..start.len().min(8)]
             );
         }
     };
     format!("the file is {what}, not a picture")
 }
-
-/// The still format among the brands of an ISO media file's first box.
-fn heif_family(start: &[u8]) -> Option<&'static str> {
-    let len = super::bytes::big(start, 0, 4)? as usize;
-    let brands = start.get(8..len.min(start.len()))?;
-    let has = |wanted: &[&[u8]]| brands.chunks_exact(4).any(|brand| wanted.contains(&brand));
-    if has(&[b"avif", b"avis"]) {
-        Some("AVIF")
-    } else {
-        has(&[b"heic", b"heix", b"hevc", b"heim", b"heis", b"mif1", b"msf1"])
-            .then_some("HEIC (HEIF)")
-    }
-}
-
-/// The extensions, in lower case, under which the formats that patchfeed reads are saved.
-///
-/// A format whose feature is off is listed too, so that its files fail with a message and are not passed over.
-pub const PICTURE_EXTENSIONS: &[&str] = &[
-    "jpg", "jpeg", "jpe", "jfif", "pjpeg", "mpo", "png", "apng", "webp", "gif", "bmp", "dib",
-    "tif", "tiff", "btf", "avif", "jxl", "jp2", "jpx", "jpf", "j2k", "j2c", "jpc", "pbm", "pgm",
-    "ppm", "pnm", "pam", "qoi", "tga", "ico",
-];

@@ -8,7 +8,7 @@ use std::ops::ControlFlow;
 use self::chunks::{Chunk, Chunks, FORMAT};
 use super::bytes::big;
 use super::decoder::{Decoder, Rows, Scratch};
-use super::depth::{Depth, Number, Scale};
+use super::depth::{Depth, Scale};
 use super::fault::{damaged, truncated, unsupported};
 use super::header::{Channels, Header};
 use super::inflate::Inflater;
@@ -121,6 +121,13 @@ impl<'a> Png<'a> {
         })
     }
 
+    /// The same picture, as part of a file of another format.
+    #[cfg(feature = "image")]
+    pub(super) fn named(mut self, format: &'static str) -> Self {
+        self.header.format = format;
+        self
+    }
+
     /// Columns and rows.
     fn size(&self, (x, y, dx, dy): Pass) -> (usize, usize) {
         let columns = (self.header.width as usize).saturating_sub(x).div_ceil(dx);
@@ -182,14 +189,9 @@ impl<'a> Png<'a> {
         }
         let (channels, range) = (self.header.channels, self.sample_range);
         let mut values = Vec::new();
-        let scale = Depth { number: Number::Unsigned, bits: 16, channels, range }.scale(
-            self.header.pixels(),
-            |survey| {
-                self.for_each_row(scratch, &mut |_, _, stored| {
-                    survey(self.values(stored, &mut values))
-                })
-            },
-        )?;
+        let scale = Depth::words(channels, range).scale(self.header.pixels(), |survey| {
+            self.for_each_row(scratch, &mut |_, _, stored| survey(self.values(stored, &mut values)))
+        })?;
         Ok(Some(scale).filter(|scale| !scale.is_high_byte()))
     }
 

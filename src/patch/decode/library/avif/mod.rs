@@ -1,0 +1,105 @@
+//! AVIF: oxideav-heif reads the container, and rav1d decodes each AV1 picture in it.
+
+mod colour;
+mod planes;
+
+use oxideav_heif::derived::{ImageKind, ImageNode, build_primary_graph};
+use oxideav_heif::props::Colr;
+use oxideav_heif::{HeifError, HeifFile};
+
+use self::colour::Conversion;
+use self::planes::{FORMAT, Planes};
+use super::whole;
+use crate::patch::decode::bytes::big;
+use crate::patch::decode::decoder::Decoder;
+use crate::patch::decode::fault::{damaged, truncated, unsupported};
+use crate::patch::decode::header::{Channels, Header};
+use crate::patch::decode::options::Options;
+use crate::{Fault, Limits};
+
+pub(super) fn open<'a>(file: &'a [u8], options: &Options) -> Result<Box<dyn Decoder + 'a>, Fault> {
+    let fault = move |error| fault(file, error);
+    let container = HeifFile::parse_borrowed(file).map_err(fault)?;
+    let image = build_primary_graph(&container).map_err(fault)?;
+    let coded = image.inputs.first().unwrap_or(&image);
+    let is_grey = coded.properties.av1c().is_some_and(|config| config.monochrome);
+    let channels =
+        if is_grey { Channels::Grey } else { Channels::Rgb }.with_alpha(image.alpha.is_some());
+    let size = image.reconstructed_size().map_err(fault)?;
+    let mut header = Header::new(FORMAT, size, channels, &options.limits)?;
+    header.orientation = orientation(&image);
+    header.set_profile(
+        image.properties.icc_profile().or(coded.properties.icc_profile()),
+        &options.limits,
+    )?;
+    // The decoder's planes and ours, at two bytes a sample.
+    header.memory_bytes = 4 * header.pixels() * channels.count() as u64 + file.len() as u64;
+    let signal = match image.properties.nclx().or(coded.properties.nclx()) {
+        Some(&Colr::Nclx { matrix, full_range, .. }) => Some((matrix, full_range)),
+        _ => None,
+    };
+
+    let (limits, range) = (options.limits.clone(), options.sample_range);
+    whole::decoder(header, file, &options.limits, move |header, row| {
+        let data = |node: &ImageNode| container.item_data_owned(node.item.id).map_err(fault);
+        let colour = read(&image, size, &data, &limits)?;
+        let alpha =
+            image.alpha.as_ref().map(|alpha| read(alpha, size, &data, &limits)).transpose()?;
+        let conversion = Conversion::new(&colour, signal, range, image.premultiplied_alpha)?;
+        let mut line = vec![0; header.row_bytes()];
+        for y in 0..header.height as usize {
+            conversion.row(&colour, alpha.as_ref(), y, channels, &mut line);
+            row(&line);
+        }
+        Ok(())
+    })
+}
+
+/// The planes of one AV1 picture, or of a grid of them.
+fn read(
+    image: &ImageNode,
+    size: (u32, u32),
+    data: &dyn Fn(&ImageNode) -> Result<Vec<u8>, Fault>,
+    limits: &Limits,
+) -> Result<Planes, Fault> {
+    let (tiles, columns, rows) = match &image.kind {
+        ImageKind::Grid(grid) => (image.inputs.as_slice(), grid.columns.into(), grid.rows.into()),
+        _ => (std::slice::from_ref(image), 1, 1),
+    };
+    if let Some(other) = tiles.iter().find(|tile| tile.item.item_type != *b"av01") {
+        return Err(unsupported(
+            FORMAT,
+            format!("an item of type {}", other.item.item_type.escape_ascii()),
+        ));
+    }
+    let tile = tiles.first().and_then(ImageNode::ispe).filter(|&(width, height)| {
+        width > 0
+            && height > 0
+            && size.0.div_ceil(width) == columns
+            && size.1.div_ceil(height) == rows
+    });
+    let tile = tile.ok_or_else(|| damaged(FORMAT, "its parts do not fit its size"))?;
+    limits.check_size(tile.0, tile.1)?;
+    Planes::decode(size, tile, tiles.iter().map(data))
+}
+
+/// The container's quarter turns to the left, then its mirror, as an EXIF orientation.
+fn orientation(image: &ImageNode) -> u8 {
+    let turns = image.properties.irot().map_or(0, |rotation| usize::from(rotation.angle & 3));
+    match image.properties.imir().map(|mirror| mirror.axis & 1) {
+        None => [1, 8, 3, 6][turns],
+        Some(0) => [4, 5, 2, 7][turns],
+        Some(_) => [2, 7, 4, 5][turns],
+    }
+}
+
+fn fault(file: &[u8], error: HeifError) -> Fault {
+    let mut ends = std::iter::successors(Some(0_usize), |&at| {
+        Some(at.saturating_add(big(file, at, 4).filter(|&len| len >= 8)? as usize))
+    });
+    match error {
+        _ if ends.any(|end| end > file.len()) => truncated(FORMAT),
+        HeifError::Unsupported(what) => unsupported(FORMAT, format!("this form ({what})")),
+        _ => damaged(FORMAT, error),
+    }
+}
