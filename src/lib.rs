@@ -29,7 +29,7 @@ mod run;
 mod schedule;
 mod source;
 mod store;
-#[cfg(feature = "wasm")]
+#[cfg(any(feature = "wasm", feature = "wasm-datasets"))]
 mod wasm;
 
 pub use array::*;
