@@ -3,7 +3,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { BROWSERS, launch, open } from "./support/browsers.js";
-import { freshProject, serveSuite } from "./support/project.js";
+import { freshProject } from "./support/project.js";
+import { serveSuite } from "./support/routes.js";
 
 const project = await freshProject(["suite"]);
 

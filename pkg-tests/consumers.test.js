@@ -34,7 +34,10 @@ async function checkBuiltApp(t, folder) {
 }
 
 test("a strict TypeScript program compiles and runs", async () => {
-  const options = "--strict --module nodenext --target es2022 --rootDir app --outDir out".split(" ");
+  const options =
+    "--strict --exactOptionalPropertyTypes --module nodenext --target es2022 --rootDir app --outDir out".split(
+      " ",
+    );
   await run(join(root, "node_modules/.bin/tsc"), [...options, "app/consumer.ts"], project);
   const { stdout } = await run(process.execPath, ["out/consumer.js"], project);
   assert.deepEqual(stdout.trim().split("\n"), ["decode", "1+2", "a", "refused"]);

@@ -3,7 +3,8 @@
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { freshProject, serveSuite } from "./support/project.js";
+import { freshProject } from "./support/project.js";
+import { serveSuite } from "./support/routes.js";
 
 const project = await freshProject(["suite"]);
 const server = await serveSuite(project, false);

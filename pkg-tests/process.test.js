@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
 import { freshProject, root, run } from "./support/project.js";
+import { serveSuite } from "./support/routes.js";
 
 const project = await freshProject(["suite"]);
 cpSync(join(root, "samples"), join(project, "samples"), { recursive: true });
@@ -28,16 +29,16 @@ async function script(code, ...flags) {
   return JSON.parse(stdout);
 }
 
-test("the tarball has no install script and no dependency, and its default download is under 700 kB", (t) => {
+test("the tarball has no install script and no dependency, and its default download is under 600 kB", (t) => {
   const { scripts, dependencies } = JSON.parse(readFileSync(join(installed, "package.json")));
   assert.deepEqual([scripts.preinstall, scripts.install, scripts.postinstall, dependencies], Array(4).fill());
-  assert.ok(!readdirSync(installed).includes("src"));
+  assert.deepEqual(readdirSync(join(installed, "src"), { recursive: true }), ["js", "js/types.ts"]);
   const files = ["browser.js", "worker.js", "patchfeed.wasm"].map((name) =>
     readFileSync(join(installed, "dist", name)),
   );
   const bytes = files.reduce((sum, file) => sum + gzipSync(file).length, 0);
   t.diagnostic(`${bytes} bytes gzipped`);
-  assert.ok(bytes < 700_000, `${bytes} bytes`);
+  assert.ok(bytes < 600_000, `${bytes} bytes`);
 });
 
 test("paths, file URLs and file-backed Blobs load, and a bad path is that item's error", async () => {
@@ -65,12 +66,49 @@ test("a recipe comes from a file or a model folder, as Windows tools save it too
   assert.deepEqual(got, [8, 8, 4]);
 });
 
+test("a config.json that is there and cannot be read stops the recipe", async () => {
+  const got = await script(`
+    fs.mkdirSync("broken/config.json", { recursive: true });
+    fs.writeFileSync("broken/preprocessor_config.json", '{"image_processor_type": "ViTImageProcessor"}');
+    report(await loadRecipe({ recipe: "broken" }).catch(String));
+  `);
+  assert.match(got, /config.json: this is a folder/);
+});
+
+test("the hub follows the environment, and a model that was fetched once loads offline", async (t) => {
+  const server = await serveSuite(project, false);
+  t.after(() => server.close());
+  const got = await script(`
+    const load = (name) => loadRecipe({ recipe: "hf://owner/" + name }).then((recipe) => recipe.patchSize, String);
+    Object.assign(process.env, { HF_ENDPOINT: "${server.url}/hub", HF_TOKEN: "token", HF_HOME: "home" });
+    const online = await load("gated");
+    Object.assign(process.env, { HF_ENDPOINT: "${server.url}/nothing", HF_HUB_OFFLINE: "1" });
+    report([online, await load("gated"), fs.readdirSync("home/hub"), await load("open")]);
+  `);
+  assert.deepEqual(got.slice(0, 3), [8, 8, ["models--owner--gated"]]);
+  assert.match(got[3], /HF_HUB_OFFLINE/);
+  assert.ok(!server.requests.some((path) => path.startsWith("/nothing")));
+});
+
+test("pictures wait in the queue in 8 bits", async () => {
+  // As tensors, these would take 400 MB.
+  const got = await script(`
+    const pool = await createPool({ recipe: "siglip2", maxSeqLen: 1024, workers: 1 });
+    const loader = pool.loader(Array(128).fill(bmp(9, 9)), { batchSize: 2, prefetch: "epoch", epochs: 1 });
+    await pool.load([bmp(9, 9)]);
+    report([loader.ready, process.memoryUsage().arrayBuffers < 150e6]);
+  `);
+  assert.deepEqual(got, [64, true]);
+});
+
 test("a script that forgets close() still exits, even in mid-epoch with a stuck worker", async () => {
   const got = await script(`
     await createPool();
     const [outcome] = await (await createPool()).load(["samples/icon.png"]);
     const pool = await createPool({ source: "suite/sources/keys.js", timeoutMs: Infinity, workers: 2 });
     for await (const batch of pool.loader([1, "spin", 2])) break;
+    const never = { key: "never", data: () => new Promise(() => {}) };
+    for await (const batch of (await createPool()).loader(["samples/icon.png", never])) break;
     for (const workers of [0, 2]) {
       const options = { source: "suite/sources/stream.js", sourceOptions: { items: [1, 2, 3] }, workers };
       for await (const batch of await createStreamLoader(options)) break;

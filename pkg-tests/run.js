@@ -17,7 +17,15 @@ try {
     cwd: join(here, ".."),
     stdio: "inherit",
   });
-  const env = { ...process.env, PATCHFEED_TARBALL: join(folder, readdirSync(folder)[0]) };
+  // The tests have a hub of their own, and must not see the user's token or cache.
+  const others = Object.entries(process.env).filter(
+    ([name]) => !/^(HF|HUGGING_?FACE|TRANSFORMERS)_/.test(name),
+  );
+  const env = {
+    ...Object.fromEntries(others),
+    HF_HOME: join(folder, "hub"),
+    PATCHFEED_TARBALL: join(folder, readdirSync(folder)[0]),
+  };
   const runner = ["--test", "--test-concurrency=1", "--test-reporter=spec", ...options];
   const { status } = spawnSync(process.execPath, [...runner, ...(named.length > 0 ? named : all)], {
     env,

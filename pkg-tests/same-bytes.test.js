@@ -37,9 +37,8 @@ test("every host and backend gives the native command's bytes and failures", asy
 });
 
 test("so does Node for every other recipe, and in fast mode", async () => {
-  for (const recipe of ["siglip2", "timm-naflex", "qwen2-vl", "vit", "clip", "dinov2"]) {
-    assert.equal(await compare("--hosts", "node", "--recipe", recipe), 1);
-  }
+  const recipes = ["siglip2", "timm-naflex", "qwen2-vl", "vit", "clip", "dinov2"];
+  assert.equal(await compare("--hosts", "node", ...recipes.flatMap((name) => ["--recipe", name])), 6);
   assert.equal(
     await compare("--hosts", "node", "--recipe", "vit", "--resampler", "torchvision", "--fast"),
     1,

@@ -9,7 +9,12 @@ for (const outcome of await pool.load([new Uint8Array()])) {
   if (!outcome.ok) console.log(outcome.error.stage);
 }
 
-await using loader = pool.loader([], { batchSize: 2, shuffle: 1 });
+for (const { key } of await pool.load(["a.jpg", new URL("file:///b.jpg")])) key satisfies string;
+for await (const { key } of pool.each([new Uint8Array()])) key satisfies number;
+
+const resume = undefined as Position | undefined;
+await using loader = pool.loader([] as string[], { batchSize: 2, shuffle: 1, resume });
+for await (const { keys } of loader) keys satisfies string[];
 for await (const batch of loader) batch satisfies Batch;
 loader.position() satisfies Position;
 using _pause = await loader.pause();

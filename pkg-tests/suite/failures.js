@@ -1,4 +1,4 @@
-import { backendTest, collect, equal, failed, ok, range, rejects, sourceUrl, test } from "./harness.js";
+import { backendTest, collect, equal, failed, ok, range, rejects, test } from "./harness.js";
 import { bmp, garbage } from "./pictures.js";
 
 /** Long enough for a small picture on a busy machine. */
@@ -23,7 +23,10 @@ backendTest("a bad input is that item's error, with its stage and cause", async 
   failed(outcomes[2], "decode", /empty/);
   failed(outcomes[3], "decode", /./);
   failed(outcomes[4], "read", /an input must be/);
-  ok(outcomes[5].ok);
+  equal(
+    [0, 3, 4, 5].map((at) => outcomes[at].error?.kind),
+    ["not_found", "cut_short", "unsupported", undefined],
+  );
 });
 
 backendTest("fetch options reach the server", async (t) => {
@@ -53,21 +56,15 @@ test("a download that never ends stops at maxFileBytes", async (t) => {
   failed(outcome, "limits", /maxFileBytes/);
 });
 
-backendTest("a server that never answers costs one item", async (t) => {
-  const pool = await t.pool({ timeoutMs: TIMEOUT_MS });
-  const outcomes = await pool.load([bmp(9, 9), `${t.server}/never`, bmp(9, 9), bmp(9, 9)]);
-  equal(
-    outcomes.map((outcome) => outcome.error?.stage),
-    [undefined, "timeout", undefined, undefined],
-  );
-  ok((await pool.load([bmp(9, 9)]))[0].ok);
+test("a server that never answers costs one item, after its tries", async (t) => {
+  const [outcome] = await (await t.pool({ timeoutMs: 50 })).load([`${t.server}/never`]);
+  failed(outcome, "timeout", /50 ms.*tried 6 times/);
 });
 
 test(
   "a decoder that traps or hangs costs one item, and is replaced",
   async (t) => {
-    const workerUrl = `${sourceUrl("faulty-worker")}?script=${t.backend === "shared" ? "worker-shared" : "worker"}.js`;
-    const pool = await t.pool({ workerUrl, timeoutMs: TIMEOUT_MS });
+    const pool = await t.faultyPool({ timeoutMs: TIMEOUT_MS });
     const widths = [200, 13, 201, 202, 17, 203, 13, 204];
     const outcomes = await pool.load(widths.map((width) => bmp(width, 200)));
     const got = outcomes.map((outcome) => outcome.error?.stage ?? outcome.info.source.width);
@@ -118,7 +115,7 @@ test("the time-out runs from an item's start, not from its place in the queue", 
   );
 });
 
-backendTest("an abort rejects the call, frees a stuck worker, and leaks nothing into the next", async (t) => {
+backendTest("an abort rejects the call, ends its downloads, and leaks nothing into the next", async (t) => {
   const pool = await t.pool({ workers: 1, timeoutMs: Number.POSITIVE_INFINITY });
   const controller = new AbortController();
   const inputs = [bmp(9, 9), `${t.server}/never`, ...range(50).map(() => garbage())];
@@ -131,6 +128,21 @@ backendTest("an abort rejects the call, frees a stuck worker, and leaks nothing 
     (await pool.load([bmp(21, 9)])).map(({ info }) => info.source.width),
     [21],
   );
+});
+
+test("an abort frees a worker that is stuck in the caller's source", async (t) => {
+  const channel = t.channel();
+  const pool = await t.source({
+    workers: 1,
+    timeoutMs: Number.POSITIVE_INFINITY,
+    sourceOptions: { channel: channel.id },
+  });
+  const controller = new AbortController();
+  const stuck = rejects(pool.load(["spin"], { signal: controller.signal }), /AbortError/);
+  await channel.until((heard) => heard.length > 0);
+  controller.abort();
+  await stuck;
+  equal((await pool.load([7]))[0].item, 7);
 });
 
 test("an error in onProgress rejects that call alone", async (t) => {

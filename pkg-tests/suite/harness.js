@@ -27,6 +27,11 @@ export async function runTest(name, where) {
   const context = {
     ...where,
     pool: async (options) => closing(await createPool({ workers: 2, backend: where.backend, ...options })),
+    /** Its decoders trap on a picture 13 pixels wide, and hang on one 17 wide. Browsers alone have it. */
+    faultyPool(options) {
+      const script = where.backend === "shared" ? "worker-shared.js" : "worker.js";
+      return context.pool({ workerUrl: `${sourceUrl("faulty-worker")}?script=${script}`, ...options });
+    },
     source: async (options) =>
       closing(await createPool({ workers: 2, source: sourceUrl("keys"), ...options })),
     stream: async (options) => closing(await createStreamLoader({ source: sourceUrl("stream"), ...options })),

@@ -1,11 +1,15 @@
 // The tests that run in Node and in browsers alike. They know only what the package exports.
 
 import "./pool.js";
+import "./inputs.js";
+import "./reads.js";
 import "./failures.js";
 import "./recipes.js";
 import "./loader.js";
 import "./order.js";
 import "./lifetime.js";
 import "./streams.js";
+import "./scenarios.js";
+import "./released.js";
 
 export { runTest, testsFor } from "./harness.js";

@@ -1,4 +1,5 @@
 import { collect, equal, indicesOf, range, rejects, test } from "./harness.js";
+import { bmp } from "./pictures.js";
 
 test("closing returns before first use, mid-epoch, with a full queue, between epochs, and twice", async (t) => {
   const moments = [
@@ -12,7 +13,7 @@ test("closing returns before first use, mid-epoch, with a full queue, between ep
     const [loader, other] = [pool.loader(range(9), { prefetch: 2 }), pool.loader(range(2))];
     await reach(loader, pool);
     await Promise.all([loader.close(), loader.close()]);
-    for (const use of [() => collect(loader), () => loader.position(), () => loader.pause()]) {
+    for (const use of [() => collect(loader), () => loader.pause()]) {
       await rejects(use, /after close/);
     }
     equal(await indicesOf(other), [[0], [1]]);
@@ -52,6 +53,27 @@ test("a loader's signal closes it", async (t) => {
   const epoch = collect((await t.source()).loader(["held"], { signal: controller.signal }));
   controller.abort(new Error("enough"));
   await rejects(epoch, /enough/);
+});
+
+test("a position outlives its loader and its pool, and counts only what was delivered", async (t) => {
+  const inputs = Array(12).fill(bmp(9, 9));
+  for (const end of [
+    ({ loader }) => loader.close(),
+    ({ pool }) => pool.close(),
+    ({ controller }) => controller.abort(),
+  ]) {
+    const [pool, controller] = [await t.pool({ workers: 1 }), new AbortController()];
+    const loader = pool.loader(inputs, { batchSize: 4, signal: controller.signal });
+    const epoch = loader[Symbol.asyncIterator]();
+    await epoch.next();
+    const second = epoch.next().then(
+      () => 8,
+      () => 4,
+    );
+    await end({ pool, loader, controller });
+    const delivered = await second;
+    equal([loader.position().next, loader.stats().items], [delivered, delivered]);
+  }
 });
 
 test("pools, loaders and streams are disposed of by `await using`", async (t) => {

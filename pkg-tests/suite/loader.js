@@ -51,10 +51,26 @@ test("a batch can fill the caller's own, dirty buffers", async (t) => {
   await rejects(collect(pool.loader(mixed(), { into: () => new ArrayBuffer(4) })), /4 bytes for patches/);
 });
 
-test("pictures of unequal size that cannot be stacked fail their batch, with the reason", async (t) => {
-  const pool = await t.pool({ recipe: { version: 1, base: "vit", size: { rule: "keep" } } });
-  const [batch] = await collect(pool.loader([bmp(16, 16), bmp(32, 16)], { batchSize: 2 }));
-  ok(batch.errors.length === 2 && /differs in size/.test(batch.errors[0].message), "two errors");
+backendTest("a consumer that falls behind gets the same tensors as one that keeps up", async (t) => {
+  const pool = await t.pool({ workers: 1, recipe: "siglip2", maxSeqLen: 8 });
+  const inputs = range(12).map((at) => (at === 7 ? garbage() : bmp(20 + at, 30)));
+  const expected = await pool.load(inputs, { picture: true });
+  for (const inOrder of [true, false]) {
+    const outcomes = [];
+    for await (const { index, ...outcome } of pool.each(inputs, { picture: true, inOrder })) {
+      outcomes[index] = outcome;
+      await pool.load([bmp(9, 9)]);
+    }
+    equal(outcomes, expected);
+  }
+});
+
+test("what was prefetched is delivered during a pause", async (t) => {
+  const pool = await t.pool({ workers: 1, maxSeqLen: 8 });
+  const loader = pool.loader(Array(8).fill(bmp(9, 9)), { batchSize: 2, epochs: 1 });
+  await pool.load([bmp(9, 9)]);
+  await pool.pause();
+  equal((await indicesOf(loader)).flat(), range(8));
 });
 
 test("a custom collate gets the good items, on the consumer", async (t) => {
@@ -191,8 +207,9 @@ test("statistics count items, failures and the consumer's wait", async (t) => {
     epochs: 1,
   });
   await collect(loader);
-  const { waitedMs, elapsedMs, ...counts } = loader.stats();
+  const { firstWaitMs, waitedMs, elapsedMs, ...counts } = loader.stats();
   equal(counts, { items: 2, failures: 2, batches: 2 });
+  ok(firstWaitMs > 0, "a first wait");
   ok(waitedMs > 1000 && waitedMs <= elapsedMs, `a wait of about 2000 ms, not ${waitedMs}`);
 });
 

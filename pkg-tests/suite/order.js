@@ -1,4 +1,5 @@
 import { collect, differ, equal, indicesOf, ok, range, rejects, seeded, sorted, test } from "./harness.js";
+import { bmp } from "./pictures.js";
 
 /** Ten keys in epochs 0 and 1, as tests/loader/order.rs pins them. */
 const SEED_42 = [
@@ -15,7 +16,8 @@ test("a version 1 position, as Rust saves it, resumes", async (t) => {
   const resume = JSON.parse('{"version":1,"seed":42,"len":10,"epoch":1,"next":4}');
   const pool = await t.source();
   const loader = pool.loader(range(10), { shuffle: 42, batchSize: 6, resume });
-  equal(loader.position(), resume);
+  equal(loader.position(), { ...resume, order: "shuffled" });
+  await rejects(() => pool.loader(range(10), { seed: 42, resume: loader.position() }), /shuffle/);
   equal(await indicesOf(loader), [SEED_42[1].slice(4)]);
   await rejects(() => pool.loader(range(10), { shuffle: 43, resume }), /seed 42/);
   await rejects(() => pool.loader(range(11), { shuffle: 42, resume }), /length of 10/);
@@ -42,6 +44,11 @@ test("for any size, worker count and world size, each key comes once and in one 
       equal([full.length, full.flat()], [batches, mine.slice(0, batches * batchSize)]);
     }
   }
+});
+
+test("evenBatches gives a rank that is one batch short an empty one", async (t) => {
+  const options = { batchSize: 2, shard: { rank: 1, world: 2 }, evenBatches: true };
+  equal(await indicesOf((await t.pool()).loader(Array(5).fill(bmp(9, 9)), options)), [[1, 3], []]);
 });
 
 test("stopping anywhere and resuming equals never stopping", async (t) => {

@@ -68,15 +68,45 @@ test("a saved recipe has a version, and loads again with its changes", async () 
 });
 
 test("a recipe that cannot be used is refused by name", async (t) => {
-  await rejects(loadRecipe({ recipe: "sigilp2" }), /sigilp2.*built-in recipes are jtp3/);
+  await rejects(loadRecipe({ recipe: "sigilp2" }), /sigilp2.*jtp3, siglip2/);
   await rejects(loadRecipe({ recipe: `${t.server}/nothing.json` }), /nothing.json.*404/);
   await rejects(
-    loadRecipe({ recipe: { image_processor_type: "ViTImageProcessor", resample: 0 } }),
+    loadRecipe({ recipe: { image_processor_type: "ViTImageProcessor", resample: 9 } }),
     /resample/,
   );
   await rejects(loadRecipe({ augment: { horizontalFlip: 2 } }), /flip/);
   const recipe = await loadRecipe();
   await rejects(() => recipe.pictures({}), /missing/);
+});
+
+test("a model's folder is read as the command reads it", async (t) => {
+  const patchSize = async (folder) => (await loadRecipe({ recipe: `${t.server}/${folder}` })).patchSize;
+  equal([await patchSize("model"), await patchSize("processor-model")], [8, 4]);
+  await rejects(patchSize("locked-model"), /config.json.*400/);
+});
+
+test("a model comes from the hub by name, with its token and without the caller's headers", async (t) => {
+  const [endpoint, fetch] = [`${t.server}/hub`, { headers: { "x-api-key": "secret" } }];
+  const load = (name, token) => loadRecipe({ recipe: `hf://owner/${name}`, hub: { endpoint, token }, fetch });
+  equal([(await load("open")).patchSize, (await load("open@v2")).patchSize], [8, 4]);
+  await rejects(load("gated"), /is gated/);
+  equal((await load("gated", "token")).patchSize, 8);
+  await rejects(load("missing"), /not found on the hub/);
+  const recipe = { version: 1, base: "hf://owner/open", flip: 0.5 };
+  const based = await loadRecipe({ recipe, hub: { endpoint } });
+  equal([based.patchSize, based.toJSON().flip], [8, 0.5]);
+});
+
+test("calls that name no draw draw anew, and one call can repeat another's", async (t) => {
+  const pool = await t.pool({ recipe: "vit", augment: { randomResizedCrop: true } });
+  const regions = async (count, draw) =>
+    (await pool.load(Array(count).fill(bmp(200, 150)), draw)).map(({ info }) => info.region);
+  differ(await regions(4), await regions(4));
+  equal(
+    await regions(1, { seed: 1, epoch: 2, index: 3 }),
+    (await regions(4, { seed: 1, epoch: 2 })).slice(3),
+  );
+  equal(await regions(2, { index: 0 }), await regions(2, { seed: 0 }));
 });
 
 test("augmentation depends on the seed, the epoch and the index alone", async (t) => {

@@ -93,9 +93,9 @@ test("leaving a stream's epoch early, then starting the next, gives a whole fres
   }
 });
 
-test("a stream's error, death or hang ends its share of that epoch alone", async (t) => {
+test("without skip, a stream's throw, death or hang ends its share of that epoch alone", async (t) => {
   for (const [trouble, stage, cause] of [
-    ["throw", "read", /bad record/],
+    ["throw", "worker", /bad record/],
     ["die", "worker", /out of the blue/],
     ["spin", "timeout", /3000 ms/],
   ]) {

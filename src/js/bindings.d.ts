@@ -2,11 +2,30 @@
 
 declare module "#bindings" {
   export interface Engine {
-    /** A report in JSON, then the bytes of each tensor and of the picture. */
-    run(file: Uint8Array, request: string): Reply;
+    run(request: string, inputs: Uint8Array[]): Reply;
   }
 
-  export type Reply = [report: string, ...buffers: Uint8Array<ArrayBuffer>[]];
+  export type RgbaPicture = [width: number, height: number, bytes: Uint8Array<ArrayBuffer>];
+
+  /** A report in JSON, the bytes of each tensor, and last the picture: in RGBA, or in Rust's own 8 bits. */
+  export type Reply = [report: string, ...buffers: (Uint8Array<ArrayBuffer> | RgbaPicture)[]];
+
+  /** What finding a recipe needs. A string in place of bytes is a fault's JSON. */
+  export interface Machine {
+    variable(name: string): string | undefined;
+    decode(bytes: Uint8Array): string | undefined;
+    isFolder(path: string): boolean | undefined;
+    read(path: string): Uint8Array | string;
+    /** `callers` says whether the caller's `fetch` option applies, and `patient` whether to try again. */
+    get(
+      method: "GET" | "HEAD",
+      url: string,
+      callers: boolean,
+      token: string | undefined,
+      patient: boolean,
+    ): [reply: string, body: Uint8Array] | string;
+    keep(path: string, bytes: Uint8Array, target: string | undefined): void;
+  }
 
   /** Gives an epoch's indices, its batches, or the text of its failure. */
   export type Sampler = (epoch: number) => Float64Array | Float64Array[] | string;
@@ -20,37 +39,74 @@ declare module "#bindings" {
     floor(): number;
     batches(): number;
     position(): string;
+  }
+
+  export interface Window {
+    hasRoom(reads: number): boolean;
+    isEmpty(): boolean;
+    open(): number;
+    finish(id: number): void;
+    take(): number | undefined;
     free(): void;
   }
 
-  export interface ShuffleBuffer {
-    push(item: number): number | undefined;
-    pop(): number | undefined;
+  export interface Tally {
+    call(now: number): void;
+    deliver(items: number, failures: number): void;
+    leave(now: number): void;
+    stats(): Float64Array;
+  }
+
+  export interface Ledger {
+    share(workers: number): number;
+    claim(bytes: number): number | undefined;
+    release(id: number): void;
+  }
+
+  export interface Reads {
+    hasRoom(): boolean;
+    start(): void;
+    giveUp(): void;
+    finish(bytes: number): void;
+    release(bytes: number): void;
+  }
+
+  export interface Retry {
+    /** The milliseconds to wait, or the JSON of the fault that the read ends with. */
+    after(fault: string, reply: string | undefined): number | string;
     free(): void;
   }
 
-  export interface Merge {
-    turn(): number | undefined;
-    took(): void;
-    ended(): void;
-    free(): void;
+  export interface Streams {
+    due(): Uint32Array;
+    step(worker: number): [type: "seek" | "read", epoch: number, count: number] | undefined;
+    settle(worker: number, answer: string, value: unknown): void;
+    begin(): void;
+    take(): "wait" | "end" | [about: string, items: unknown[]];
   }
 
   export interface Bindings {
     default(options: { module_or_path: WebAssembly.Module }): Promise<{ memory: WebAssembly.Memory }>;
     reportPanics(): void;
     completeLimits(limits: string): string;
-    namedRecipe(name: string): string;
-    readRecipe(text: string, model: string | undefined): string;
+    maxRecipeBytes(): number;
+    findRecipe(place: string, text: string | undefined, machine: Machine): string;
     finishRecipe(saved: string, changes: string): string;
-    pictures(saved: string, shapes: string, data: Uint8Array[]): [number, number, Uint8Array<ArrayBuffer>][];
+    pictures(saved: string, shapes: string, data: Uint8Array[]): RgbaPicture[];
+    tokens(saved: string, width: number, height: number): number;
+    mapPlace(info: string, from: string, to: string, place: Float64Array): Float64Array;
+    refusal(reply: string): string | undefined;
     Engine: new (recipe: string, limits: string, fast: boolean) => Engine;
     Schedule: new (settings: string, weights: Float64Array, sampler: Sampler) => Schedule;
-    ShuffleBuffer: new (capacity: number, seed: number, epoch: number, worker: number) => ShuffleBuffer;
-    Merge: {
-      new (workers: number): Merge;
-      queueItems(batches: number, batchSize: number, workers: number): number;
+    Window: new (workers: number, asReady: boolean) => Window;
+    Tally: new () => Tally;
+    Ledger: new (maxBytes: number) => Ledger;
+    Reads: {
+      new (reads: number, maxBytes: number | undefined): Reads;
+      limit(reads: number | undefined): number;
     };
+    Retry: new (label: number) => Retry;
+    Streams: new (settings: string) => Streams;
   }
 
   export const recipeNames: string[];
@@ -65,7 +121,7 @@ declare module "#shared-bindings" {
     initThreadPool(threads: number): Promise<void>;
     wbg_rayon_start_worker(receiver: number): void;
     attach(engine: Engine, report: (id: number, reply: Reply) => void): void;
-    spawn(id: number, file: Uint8Array, request: string): void;
+    spawn(id: number, request: string, inputs: Uint8Array[]): void;
   }
 
   /** Stands in for wasm-bindgen-rayon's own script, which cannot tell when a thread fails. */

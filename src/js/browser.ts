@@ -17,7 +17,11 @@ export const { createPool, createStreamLoader, loadRecipe } = apiFor({
   ...host,
   cores: () => navigator.hardwareConcurrency || 4,
   locate: (name) => ({ url: absolute(name) }),
-  isFolder: () => false,
+  isRemote: () => true,
+  here: () => absolute(""),
+  variable: () => undefined,
+  isFolder: () => undefined,
+  keep() {},
   moduleUrl: absolute,
   sendsBlobs: true,
   checkShared() {

@@ -1,16 +1,18 @@
 /** Checks a pool's options and starts its workers, for pictures or for the caller's own source. */
 
 import { Crew } from "./crew.js";
+import { plainOptions } from "./fetch.js";
+import { ownForms, pictureForms } from "./forms.js";
 import type { Backend, MainHost, Spawn } from "./hosts/host.js";
 import { spawnLocally } from "./hosts/local.js";
-import { keyOf, pack } from "./inputs.js";
+import { keyIntake, pictureIntake } from "./inputs.js";
 import * as is from "./options.js";
-import { type Kind, WorkerPool } from "./pool.js";
-import type { ImageSetup, ModuleSetup, PoolSetup } from "./protocol.js";
+import { WorkerPool } from "./pool.js";
+import type { ImageSetup, ModuleSetup, PoolSetup, ReadSetup } from "./protocol.js";
+import { attempt } from "./read.js";
 import { recipeRules, resolveRecipe } from "./recipe.js";
-import { stack } from "./tensors.js";
-import type { Input, Limits, Patches, PoolOptions, SourcePoolOptions, WorkerOptions } from "./types.js";
-import { compile, type Instance, mainInstance } from "./wasm.js";
+import type { Limits, PoolOptions, SourcePoolOptions, WorkerOptions } from "./types.js";
+import { compile, mainInstance } from "./wasm.js";
 import { serve } from "./workers/serve.js";
 
 const limitRules: is.Rules<Limits> = {
@@ -27,6 +29,8 @@ const imageRules: is.Rules<PoolOptions> = {
   ...is.workerRules,
   ...limitRules,
   fast: is.boolean,
+  reads: is.whole(1, is.U32),
+  maxReadBytes: is.whole(1),
   backend: is.oneOf("isolated", "shared"),
   sharedWasmUrl: is.place,
 };
@@ -45,64 +49,35 @@ export function spawner(host: MainHost, workers: number, backend: Backend, optio
   return workers > 0 ? host.spawner(backend, options.workerUrl) : spawnLocally(host, serve);
 }
 
-const ownSource: Kind = {
-  outputRules: {},
-  stackRules: {},
-  key: (key) => key,
-  pack: (input) => ({ input }),
-  fields: (item) => ({ item }),
-  batching: () => ({ contents: (items) => ({ items }) }),
-};
+async function sourcePool(host: MainHost, options: SourcePoolOptions): Promise<WorkerPool> {
+  is.check(options, sourceRules);
+  const { workers = host.cores() } = options;
+  const [source, timeoutMs] = [moduleSetup(options, host), is.timeoutFor(workers, options)];
+  const { bindings: rust, module } = await mainInstance(host, options.wasmUrl);
+  const setup = { source, module, workers: Math.max(workers, 1), timeoutMs };
+  const crew = await Crew.start(spawner(host, workers, "isolated", options), { role: "dispatcher", setup });
+  return new WorkerPool({ crew, rust, workers, intake: keyIntake, forms: ownForms });
+}
 
-async function images(options: PoolOptions, host: MainHost, main: Instance): Promise<[ImageSetup, Kind]> {
-  const { backend = "isolated", fast = false } = options;
-  const { recipe, saved, joins } = await resolveRecipe(options, host, main.bindings);
+/** As JSON, under Rust's names. */
+function limitsIn(options: Limits): string {
   const given = Object.keys(limitRules).map((name) => [
     name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`),
     options[name as keyof Limits],
   ]);
-  const limits = main.bindings.completeLimits(JSON.stringify(Object.fromEntries(given)));
-  const { max_file_bytes: maxFileBytes, max_decoding_bytes: maxDecodingBytes } = JSON.parse(limits);
-  const setup: ImageSetup = {
-    kind: "images",
-    module:
-      backend === "shared"
-        ? await compile(host, options.sharedWasmUrl ?? host.wasmUrl(backend))
-        : main.module,
-    backend,
-    engine: [saved, limits, fast],
-    maxFileBytes,
-    maxDecodingBytes,
-    fetch: is.plainFetchOptions(options.fetch),
-  };
-  const kind: Kind = {
-    recipe,
-    outputRules: { picture: is.boolean, tensors: is.boolean },
-    stackRules: { padding: is.oneOf("budget", "longest"), into: is.callback },
-    key: (input, index) => keyOf(input as Input, index),
-    pack: (input) => pack(input as Input, maxFileBytes, host),
-    fields: (item) => item as Patches,
-    batching({ padding = "budget", into }, single) {
-      // The dispatcher stacks, unless the memory is the caller's or the item may be wanted as it is.
-      const here = Boolean(into) || single;
-      const contents = async (items: unknown[], stacked: object) => ({
-        tensors: here ? await stack(items as Patches[], { joins, padding }, host, into) : stacked,
-        infos: (items as Patches[]).map((item) => item.info),
-      });
-      return { stacking: here ? undefined : { joins, padding }, contents };
-    },
-  };
-  return [setup, kind];
+  return JSON.stringify(Object.fromEntries(given));
 }
 
-export async function createPool(
-  host: MainHost,
-  options: PoolOptions | SourcePoolOptions = {},
-): Promise<WorkerPool> {
-  const isOwn = (given: object): given is SourcePoolOptions =>
-    Reflect.get(Object(given), "source") !== undefined;
-  is.check(options, isOwn(options) ? sourceRules : imageRules);
-  const { backend = "isolated", sharedWasmUrl, workers = host.cores() } = options as PoolOptions;
+async function picturePool(host: MainHost, options: PoolOptions): Promise<WorkerPool> {
+  is.check(options, imageRules);
+  const {
+    backend = "isolated",
+    fast = false,
+    sharedWasmUrl,
+    workers = host.cores(),
+    maxReadBytes,
+    fetch,
+  } = options;
   const timeoutMs = is.timeoutFor(workers, options);
   if (backend === "shared") {
     is.refuse(workers === 0, "the shared backend needs at least one worker");
@@ -110,11 +85,47 @@ export async function createPool(
   } else {
     is.refuse(sharedWasmUrl, "sharedWasmUrl is for the shared backend");
   }
-  const main = await mainInstance(host, options.wasmUrl);
-  const [source, kind] = isOwn(options)
-    ? [moduleSetup(options, host), ownSource]
-    : await images(options, host, main);
-  const setup: PoolSetup = { source, workers: Math.max(workers, 1), timeoutMs };
-  const crew = await Crew.start(spawner(host, workers, backend, options), setup);
-  return new WorkerPool(crew, main.bindings, workers, kind);
+  const { bindings: rust, module } = await mainInstance(host, options.wasmUrl);
+  const { recipe, saved } = await resolveRecipe(options, host, rust);
+  const limits = rust.completeLimits(limitsIn(options));
+  const { max_file_bytes: maxFileBytes, max_decoding_bytes: maxDecodingBytes } = JSON.parse(limits);
+  const source: ImageSetup = {
+    kind: "images",
+    module: backend === "shared" ? await compile(host, sharedWasmUrl ?? host.wasmUrl(backend)) : module,
+    backend,
+    engine: [saved, limits, fast],
+    maxFileBytes,
+  };
+  const ownFetch = typeof fetch === "function" ? fetch : undefined;
+  const reading: ReadSetup = {
+    reads: rust.Reads.limit(options.reads),
+    maxReadBytes,
+    maxFileBytes,
+    // A read can be given up on any thread.
+    timeoutMs: options.timeoutMs ?? is.DEFAULT_TIMEOUT_MS,
+    fetch: plainOptions(typeof fetch === "function" ? {} : fetch),
+  };
+  const setup: PoolSetup = {
+    source,
+    module,
+    workers: Math.max(workers, 1),
+    timeoutMs,
+    pictures: { maxDecodingBytes, reading },
+  };
+  const crew = await Crew.start(
+    spawner(host, workers, backend, options),
+    { role: "dispatcher", setup },
+    (read, signal) => attempt(rust, read, reading, signal),
+  );
+  const intake = pictureIntake(host, reading, ownFetch);
+  return new WorkerPool({ crew, rust, workers, intake, forms: pictureForms, recipe });
+}
+
+export function createPool(
+  host: MainHost,
+  options: PoolOptions | SourcePoolOptions = {},
+): Promise<WorkerPool> {
+  const isOwn = (given: object): given is SourcePoolOptions =>
+    Reflect.get(Object(given), "source") !== undefined;
+  return isOwn(options) ? sourcePool(host, options) : picturePool(host, options);
 }

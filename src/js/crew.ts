@@ -1,42 +1,67 @@
-/** The caller's end of a pool: it sends tasks to the dispatcher, and owns the workers' lifetime. */
+/** The caller's end of the worker that runs the others: it asks, hears the answers, and owns their lifetime. */
 
-import { closedError, describe } from "./faults.js";
+import { closedError } from "./faults.js";
 import type { Spawn, Thread } from "./hosts/host.js";
 import { KeepAlive, makePause, onDrop } from "./lifetime.js";
-import type { FromDispatcher, PoolSetup, Start, Task, TaskResult, ToDispatcher } from "./protocol.js";
-import type { Pause } from "./types.js";
+import type { FromCrew, Result, Start, Task, ToConductor, ToDispatcher } from "./protocol.js";
+import type { Attempt } from "./read.js";
+import type { Pause, Read, StreamBatch } from "./types.js";
 import { after, startTimeoutMs, stop } from "./waiting.js";
 
-interface Waiter {
-  resolve(result: TaskResult): void;
+type Message = Start | ToDispatcher | ToConductor;
+
+/** Runs one try of a read. */
+type Reader = (read: Read, signal: AbortSignal) => Promise<Attempt>;
+
+interface Waiter<Answer> {
+  resolve(answer: Answer): void;
   reject(error: Error): void;
+  /** By slot, for the jobs whose bytes only this thread can get. */
+  reads?: (Read | undefined)[];
+  reading?: Set<AbortController>;
 }
 
 const STARTING = 0;
 
-/** What the dispatcher's events reach. It does not refer to its `Crew`, so that a crew can be dropped. */
+/** What the worker's events reach. It does not refer to its `Crew`, so that a crew can be dropped. */
 class Link {
-  readonly thread: Thread<Start | ToDispatcher>;
-  readonly waiters = new Map<number, Waiter>();
+  readonly thread: Thread<Message>;
+  readonly waiters = new Map<number, Waiter<never>>();
+  readonly #reader: Reader | undefined;
   ended: Error | undefined;
   #stopped: Promise<void> | undefined;
 
-  constructor(spawn: Spawn) {
-    this.thread = spawn<FromDispatcher, Start | ToDispatcher>({
+  constructor(spawn: Spawn, reader: Reader | undefined) {
+    this.#reader = reader;
+    this.thread = spawn<FromCrew, Message>({
       message: (message) => this.#hear(message),
       crash: (cause) => this.end(new Error(`the pool's worker failed: ${cause}`)),
     });
   }
 
-  #hear(message: FromDispatcher): void {
-    if (message.type === "dead") {
-      this.end(new Error(message.cause));
-      return;
-    }
-    const id = message.type === "ready" ? STARTING : message.id;
+  #hear(message: FromCrew): void {
+    if (message.type === "dead") this.end(new Error(message.cause));
+    else if (message.type === "read") this.#read(message);
+    else if (message.type === "ready") this.remove(STARTING)?.resolve(undefined as never);
+    else this.remove(message.id)?.resolve(message.answer as never);
+  }
+
+  async #read({ read, id, slot }: FromCrew & { type: "read" }): Promise<void> {
+    const [waiter, controller] = [this.waiters.get(id), new AbortController()];
+    const source = waiter?.reads?.[slot];
+    if (!source || !this.#reader) return;
+    waiter.reading = (waiter.reading ?? new Set()).add(controller);
+    const result = await this.#reader(source, controller.signal);
+    waiter.reading.delete(controller);
+    if (controller.signal.aborted) return;
+    this.thread.post({ type: "read", read, result }, "bytes" in result ? [result.bytes.buffer] : []);
+  }
+
+  remove(id: number): Waiter<never> | undefined {
     const waiter = this.waiters.get(id);
     this.waiters.delete(id);
-    waiter?.resolve(message.type === "done" ? message : { results: [], tensors: {} });
+    for (const controller of waiter?.reading ?? []) controller.abort();
+    return waiter;
   }
 
   close(): Promise<void> {
@@ -46,25 +71,9 @@ class Link {
   end(reason: Error): Promise<void> {
     this.ended ??= reason;
     this.#stopped ??= stop(this.thread);
-    for (const waiter of this.waiters.values()) waiter.reject(this.ended);
-    this.waiters.clear();
+    for (const id of this.waiters.keys()) this.remove(id)?.reject(this.ended);
     return this.#stopped;
   }
-}
-
-/** A key that cannot cross threads costs that item alone. */
-function withoutUncloneable(task: Task): Task {
-  const jobs = task.jobs.map((job) => {
-    try {
-      structuredClone(job);
-      return job;
-    } catch (error) {
-      return {
-        fault: { stage: "read", message: `the key cannot be sent to a worker: ${describe(error)}` },
-      } as const;
-    }
-  });
-  return { ...task, jobs };
 }
 
 export class Crew {
@@ -78,15 +87,19 @@ export class Crew {
     onDrop(this, link.close.bind(link));
   }
 
-  static async start(spawn: Spawn, setup: PoolSetup): Promise<Crew> {
-    const link = new Link(spawn);
+  static async start(
+    spawn: Spawn,
+    start: Start & { setup: { timeoutMs: number } },
+    reader?: Reader,
+  ): Promise<Crew> {
+    const link = new Link(spawn, reader);
     const crew = new Crew(link);
-    // Later than the dispatcher's own deadline, whose message says more.
-    const cancel = after(2 * startTimeoutMs(setup.timeoutMs), () =>
+    // Later than the worker's own deadline, whose message says more.
+    const cancel = after(2 * startTimeoutMs(start.setup.timeoutMs), () =>
       link.end(new Error("the pool's worker did not answer")),
     );
     try {
-      await crew.#ask(STARTING, { role: "dispatcher", setup });
+      await crew.#ask(STARTING, start);
       return crew;
     } catch (error) {
       await crew.close();
@@ -96,48 +109,65 @@ export class Crew {
     }
   }
 
-  #ask(id: number, message: Start | ToDispatcher): Promise<unknown> {
+  #ask<Answer>(id: number, message: Message): Promise<Answer> {
     this.check();
     this.#link.thread.post(message);
-    return this.hold(new Promise((resolve, reject) => this.#link.waiters.set(id, { resolve, reject })));
+    return this.#hold(new Promise((resolve, reject) => this.#link.waiters.set(id, { resolve, reject })));
   }
 
-  /** Throws if the pool is closed or dead. */
+  get isOpen(): boolean {
+    return !this.#link.ended;
+  }
+
+  /** Throws if the workers are closed or dead. */
   check(): void {
     if (this.#link.ended) throw this.#link.ended;
   }
 
   /** Keeps a Node process alive while the caller waits. Prefetch alone does not. */
-  hold<T>(wait: Promise<T>): Promise<T> {
+  #hold<T>(wait: Promise<T>): Promise<T> {
     return this.#keepAlive.during(wait);
   }
 
-  /** Makes an id for `send`. The waiter hears of the task's result, or of the pool's end. */
-  expect(waiter: Waiter): number {
-    this.check();
-    this.#link.waiters.set(++this.#lastId, waiter);
-    return this.#lastId;
+  /** The same for an event of this thread. It rejects if the workers end first. */
+  async watch(event: Promise<void>): Promise<void> {
+    const id = ++this.#lastId;
+    const ended = new Promise<void>((resolve, reject) => this.#link.waiters.set(id, { resolve, reject }));
+    await this.#hold(Promise.race([event, ended])).finally(() => this.#link.remove(id));
   }
 
-  send(task: Task, transfer: ArrayBuffer[]): void {
-    if (!this.#link.waiters.has(task.id)) return;
-    try {
-      this.#link.thread.post({ type: "task", task }, transfer);
-    } catch {
-      this.#link.thread.post({ type: "task", task: withoutUncloneable(task) }, transfer);
-    }
+  /** Sends a pool a task, and gives its id. The waiter hears of its results, or of the pool's end. */
+  run(task: Task, transfer: ArrayBuffer[], waiter: Waiter<Result[]>): number {
+    const id = ++this.#lastId;
+    this.#link.waiters.set(id, waiter);
+    this.#tell({ type: "task", id, task }, transfer);
+    return id;
+  }
+
+  hurry(id: number): void {
+    this.#tell({ type: "hurry", id });
   }
 
   /** Drops tasks. With `interrupt`, a worker that stays busy with one of them is replaced. */
   cancel(ids: number[], interrupt: boolean): void {
-    const open = ids.filter((id) => this.#link.waiters.delete(id));
-    if (open.length > 0) this.#link.thread.post({ type: "cancel", ids: open, interrupt });
+    const open = ids.filter((id) => this.#link.remove(id));
+    if (open.length > 0) this.#tell({ type: "cancel", ids: open, interrupt });
+  }
+
+  /** A stream loader's next batch, or nothing at the epoch's end. */
+  take(begin: boolean): Promise<StreamBatch<unknown> | undefined> {
+    const id = ++this.#lastId;
+    return this.#ask(id, { type: "take", id, begin });
   }
 
   async pause(): Promise<Pause> {
     const id = ++this.#lastId;
     await this.#ask(id, { type: "pause", id });
-    return makePause(() => this.#link.ended ?? this.#link.thread.post({ type: "resume" }));
+    return makePause(() => this.#tell({ type: "resume" }));
+  }
+
+  #tell(message: Message, transfer: ArrayBuffer[] = []): void {
+    if (this.isOpen) this.#link.thread.post(message, transfer);
   }
 
   close(): Promise<void> {

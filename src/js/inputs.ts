@@ -1,51 +1,151 @@
-/** Names the caller's pictures, and turns each into something that a worker can read. */
+/** Takes inputs from the caller as they are at that moment, and says how a worker will get each one. */
 
-import { faultOf } from "./faults.js";
+import { describe, faultError, faultOf } from "./faults.js";
+import { download } from "./fetch.js";
 import type { MainHost } from "./hosts/host.js";
+import { refuse } from "./options.js";
 import type { Location } from "./protocol.js";
-import { checkFileSize } from "./read.js";
-import { bytesOf } from "./tensors.js";
-import type { Fault, ImageKey, Input } from "./types.js";
+import { checkFileSize, copyOf, isBytes } from "./read.js";
+import type { Fault, Fetch, Fields, Read, Sample } from "./types.js";
 
-/** An input that is ready to send, with the buffer that can move along with it. */
-export type Packed = { input: unknown; transfer?: ArrayBuffer } | { fault: Fault };
-
-function isNamed(input: unknown): input is { key: string; data: unknown } {
-  return typeof input === "object" && input !== null && "key" in input && "data" in input;
+/** An input that nothing the caller does later can change. */
+class Held {
+  constructor(
+    /** Left out where the index stands in for it. */
+    readonly key: unknown,
+    readonly content: unknown,
+    readonly fields?: Fields,
+  ) {}
 }
 
-export function keyOf(input: Input, index: number): ImageKey {
-  if (typeof input === "string") return input;
+/** The content of an input that has failed already. */
+class Refused {
+  constructor(readonly fault: Fault) {}
+}
+
+/** What a worker is given, with the buffer that can move along, or the read that only this thread can do. */
+export type Packed = { input: unknown; transfer?: ArrayBuffer; read?: Read } | { fault: Fault };
+
+/** How a pool treats its inputs. A string or a number is held as itself, so that long lists stay small. */
+export interface Intake {
+  hold(input: unknown): unknown;
+  /** What an outcome says of its input. */
+  names(held: unknown, index: number): { key: unknown; fields?: Fields };
+  pack(held: unknown): Packed;
+  /** How many reads may be under way for these inputs: 0 if the workers read all of them for themselves. */
+  reads(held: readonly unknown[]): number;
+}
+
+const isObject = (value: unknown): value is object => Object(value) === value;
+
+/** Whether all of the inputs exist already, so that waiting to take them saves nothing. */
+export const isCollection = (inputs: object) => "length" in inputs || "size" in inputs;
+
+export function checkIterable(inputs: unknown, ...protocols: symbol[]): void {
+  const iterable = isObject(inputs) && !isBytes(inputs) && protocols.some((protocol) => protocol in inputs);
+  refuse(!iterable, "pass a list of inputs, even if there is only one");
+}
+
+/** Holds each input as it comes. One that a collection has twice is copied once. */
+export function holdAll(inputs: Iterable<unknown>, { hold }: Intake): unknown[] {
+  if (!isCollection(inputs)) return Array.from(inputs, (input) => hold(input));
+  const [list, copies] = [Array.from(inputs), new Map<object, unknown>()];
+  for (let index = 0; index < list.length; index++) {
+    const input = list[index];
+    if (!isObject(input)) continue;
+    list[index] = copies.get(input) ?? hold(input);
+    if (isBytes(input)) copies.set(input, list[index]);
+  }
+  return list;
+}
+
+function contentOf(held: unknown): unknown {
+  return held instanceof Held ? held.content : held;
+}
+
+/** The keys of the caller's own source. An outcome has the very key that was given. */
+export const keyIntake: Intake = {
+  hold(key) {
+    if (!isObject(key)) return key;
+    try {
+      return new Held(key, structuredClone(key));
+    } catch (error) {
+      const message = `the key cannot be sent to a worker: ${describe(error)}`;
+      return new Held(key, new Refused({ stage: "read", kind: "unsupported", message }));
+    }
+  },
+  reads: () => 0,
+  names: (held) => ({ key: held instanceof Held ? held.key : held }),
+  pack(held) {
+    const content = contentOf(held);
+    if (typeof content !== "symbol") return content instanceof Refused ? content : { input: content };
+    return { fault: { stage: "read", kind: "unsupported", message: "a symbol cannot be sent to a worker" } };
+  },
+};
+
+const isSample = (input: object): input is Sample => "key" in input && "data" in input;
+
+function nameOf(input: object): string | undefined {
   if (input instanceof URL) return input.href;
-  if (isNamed(input)) return input.key;
   const file = input instanceof Blob ? (input as Partial<File>) : undefined;
-  return file?.webkitRelativePath || file?.name || index;
+  return file?.webkitRelativePath || file?.name;
 }
 
-const moved = (bytes: Uint8Array<ArrayBuffer>): Packed => ({
-  input: { bytes } satisfies Location,
-  transfer: bytes.buffer,
-});
-
-export function pack(input: Input, maxFileBytes: number, host: MainHost): Packed | Promise<Packed> {
-  const data = isNamed(input) ? input.data : input;
-  try {
-    if (typeof data === "string" || data instanceof URL) return { input: host.locate(data) };
-    if (data instanceof Blob) {
-      if (host.sendsBlobs) return { input: { blob: data } satisfies Location };
-      checkFileSize(data.size, maxFileBytes);
-      return data.arrayBuffer().then(
-        (buffer) => moved(new Uint8Array(buffer)),
-        (error) => ({ fault: faultOf(error) }),
+/** A `fetch` of the caller's own cannot leave this thread, so its URLs are read here. */
+export function pictureIntake(
+  host: MainHost,
+  { maxFileBytes, reads }: { maxFileBytes: number; reads: number },
+  ownFetch: Fetch | undefined,
+): Intake {
+  const snapshot = (data: unknown) => {
+    try {
+      if (data instanceof URL) return new URL(data);
+      if (!isBytes(data)) return data;
+      checkFileSize(data.byteLength, maxFileBytes);
+      return copyOf(data);
+    } catch (error) {
+      return new Refused(faultOf(error));
+    }
+  };
+  const at = (input: Location): Packed => ({ input });
+  // What is held stays, for the next epoch.
+  const moved = (bytes: Uint8Array<ArrayBuffer>): Packed => ({ ...at({ bytes }), transfer: bytes.buffer });
+  const here = (read: Read): Packed => ({ input: { caller: true } satisfies Location, read });
+  const locate = (data: unknown): Packed => {
+    if (data instanceof Refused) return { fault: data.fault };
+    if (data instanceof Uint8Array) return moved(data.slice());
+    if (data instanceof Blob) return host.sendsBlobs ? at({ blob: data }) : here(() => data);
+    if (typeof data === "function") return here(data as Read);
+    if (typeof data !== "string" && !(data instanceof URL)) {
+      throw faultError(
+        "read",
+        "unsupported",
+        "an input must be a path, a URL, a File, a Blob or a Uint8Array",
       );
     }
-    if (ArrayBuffer.isView(data) || data instanceof ArrayBuffer) {
-      checkFileSize(data.byteLength, maxFileBytes);
-      // A copy leaves the caller's bytes usable, and leaves behind the rest of a buffer that they are part of.
-      return moved(new Uint8Array(ArrayBuffer.isView(data) ? bytesOf(data) : new Uint8Array(data)));
-    }
-    throw new TypeError("an input must be a path, a URL, a File, a Blob or a Uint8Array");
-  } catch (error) {
-    return { fault: faultOf(error) };
-  }
+    const place = host.locate(data);
+    return "url" in place && ownFetch ? here(download(place.url, ownFetch)) : at(place);
+  };
+  const waits = (data: unknown) =>
+    typeof data === "function" || ((typeof data === "string" || data instanceof URL) && host.isRemote(data));
+  return {
+    hold(input) {
+      if (!isObject(input)) return input;
+      if (!isSample(input)) return new Held(nameOf(input), snapshot(input));
+      const { key, data, fields, ...others } = input;
+      return new Held(key, snapshot(data), { ...others, ...fields });
+    },
+    names(held, index) {
+      if (held instanceof Held) return { key: held.key ?? index, fields: { ...held.fields } };
+      return { key: typeof held === "string" ? held : index, fields: {} };
+    },
+    reads: (held) => (held.some((one) => waits(contentOf(one))) ? reads : 0),
+    pack(held) {
+      try {
+        return locate(contentOf(held));
+      } catch (error) {
+        return { fault: faultOf(error) };
+      }
+    },
+  };
 }

@@ -1,34 +1,35 @@
 /** The loader that callers hold: it turns a feed's results into batches. */
 
 import type { Crew } from "./crew.js";
-import type { Feed, Loaded } from "./feed.js";
+import type { Feed } from "./feed.js";
 import { asyncDispose } from "./lifetime.js";
 import * as is from "./options.js";
-import type { Result } from "./protocol.js";
-import { Meter } from "./stats.js";
-import type { BatchError, Pause, Position, Stats, Tensors } from "./types.js";
+import type { Loaded } from "./queue.js";
+import type { Meter } from "./stats.js";
+import type { Pause, Position, Stats } from "./types.js";
 
 export interface Presenter {
-  keyAt(index: number): unknown;
-  /** One result as `load` gives it. */
-  outcome(result: Result, index: number): object;
-  /** What a batch holds beside its keys and errors. */
-  contents(items: unknown[], tensors: Tensors): object | Promise<object>;
+  batch(loaded: Loaded): Promise<object>;
+  /** Left out if an option asks for batches, which `items` would have to ignore. */
+  single: ((loaded: Loaded) => object) | undefined;
+}
+
+function count({ results }: Loaded): [items: number, failures: number] {
+  const failures = results.filter((result) => "fault" in result).length;
+  return [results.length - failures, failures];
 }
 
 export class FeedLoader {
   readonly #feed: Feed;
   readonly #crew: Crew;
   readonly #presenter: Presenter;
-  readonly #batched: boolean;
-  readonly #meter = new Meter();
+  readonly #meter: Meter;
 
-  /** `batched` says whether any option asks for batches, which `items` would have to ignore. */
-  constructor(feed: Feed, crew: Crew, presenter: Presenter, batched: boolean) {
+  constructor(feed: Feed, crew: Crew, presenter: Presenter, meter: Meter) {
     this.#feed = feed;
     this.#crew = crew;
     this.#presenter = presenter;
-    this.#batched = batched;
+    this.#meter = meter;
   }
 
   get length(): number {
@@ -36,54 +37,24 @@ export class FeedLoader {
   }
 
   get ready(): number {
-    return this.#feed.ready;
+    return this.#feed.queue.loaded;
   }
 
-  async *[Symbol.asyncIterator](): AsyncGenerator<object, void> {
-    for await (const { epoch, indices, results, tensors } of this.#epoch()) {
-      const batch = {
-        epoch,
-        keys: [] as unknown[],
-        indices: [] as number[],
-        errors: [] as BatchError<unknown>[],
-      };
-      const items: unknown[] = [];
-      results.forEach((result, slot) => {
-        const index = indices[slot] as number;
-        const key = this.#presenter.keyAt(index);
-        if ("fault" in result) {
-          batch.errors.push({ key, index, ...result.fault });
-        } else {
-          batch.keys.push(key);
-          batch.indices.push(index);
-          items.push(result.item);
-        }
-      });
-      yield { ...batch, ...(await this.#presenter.contents(items, tensors)) };
-    }
+  [Symbol.asyncIterator](): AsyncGenerator<object, void> {
+    return this.#meter.timed(this.#feed.epoch(), count, this.#presenter.batch);
   }
 
   async *items(): AsyncGenerator<object, void> {
-    is.refuse(
-      this.#batched,
-      "items() is for a loader without batchSize, batchSampler, collate, padding or into",
-    );
-    for await (const { epoch, indices, results } of this.#epoch()) {
-      const [index, result] = [indices[0] as number, results[0] as Result];
-      yield { ...this.#presenter.outcome(result, index), index, epoch };
-    }
-  }
-
-  async *#epoch(): AsyncGenerator<Loaded, void> {
-    for await (const loaded of this.#meter.timed(this.#feed.epoch())) {
-      const failures = loaded.results.filter((result) => "fault" in result).length;
-      this.#meter.delivered(loaded.results.length - failures, failures);
-      yield loaded;
-    }
+    const { single } = this.#presenter;
+    if (!single)
+      throw new TypeError(
+        "items() is for a loader without batchSize, batchSampler, evenBatches, collate, padding or into",
+      );
+    yield* this.#meter.timed(this.#feed.epoch(), count, single);
   }
 
   position(): Position {
-    return JSON.parse(this.#feed.schedule.position());
+    return this.#feed.position();
   }
 
   setEpoch(epoch: number): void {
@@ -96,12 +67,12 @@ export class FeedLoader {
   }
 
   async pause(): Promise<Pause> {
-    this.#feed.check();
+    this.#feed.queue.check();
     return this.#crew.pause();
   }
 
   async close(): Promise<void> {
-    this.#feed.close();
+    this.#feed.queue.close();
   }
 
   [asyncDispose](): Promise<void> {

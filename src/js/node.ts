@@ -1,15 +1,15 @@
 /** The entry point for Node. */
 
-import { statSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { apiFor } from "./api.js";
 import { host, spawnFrom } from "./hosts/node.js";
+import { isFolder, keep } from "./hosts/node-files.js";
 
 export { recipeNames } from "./api.js";
 export type * from "./types.js";
 
-const isUrl = (name: string | URL) => name instanceof URL || /^((https?|file):\/\/|data:)/i.test(name);
+const isUrl = (name: string | URL) => name instanceof URL || /^((https?|file):\/\/|(data|blob):)/i.test(name);
 const toUrl = (name: string | URL) => (isUrl(name) ? new URL(name) : pathToFileURL(name as string));
 
 export const { createPool, createStreamLoader, loadRecipe } = apiFor({
@@ -20,7 +20,11 @@ export const { createPool, createStreamLoader, loadRecipe } = apiFor({
     const url = new URL(name);
     return url.protocol === "file:" ? { path: fileURLToPath(url) } : { url: url.href };
   },
-  isFolder: (path) => statSync(path).isDirectory(),
+  isRemote: (name) => /^https?:\/\//i.test(String(name)),
+  here: () => "./recipe.json",
+  variable: (name) => process.env[name],
+  isFolder,
+  keep,
   moduleUrl: (name) => toUrl(name).href,
   sendsBlobs: false,
   checkShared() {

@@ -1,5 +1,7 @@
 /** Checks the names and types of options. Whether their values work together is mostly for Rust to say. */
 
+import type { WorkerOptions } from "./types.js";
+
 /** What an option must be, and a test for it. */
 export type Rule = [expected: string, test: (value: unknown, name: string) => boolean];
 
@@ -16,6 +18,7 @@ export const U32 = 2 ** 32 - 1;
 export const anything: Rule = ["anything", () => true];
 export const boolean: Rule = ["true or false", (value) => typeof value === "boolean"];
 export const number: Rule = ["a number", Number.isFinite];
+export const text: Rule = ["a string", (value) => typeof value === "string"];
 export const callback: Rule = ["a function", (value) => typeof value === "function"];
 export const object: Rule = ["an object", isObject];
 export const place: Rule = [
@@ -76,25 +79,12 @@ export function refuse(condition: unknown, why: string): void {
   if (condition) throw new TypeError(why);
 }
 
-const DEFAULT_TIMEOUT_MS = 60_000;
+export const DEFAULT_TIMEOUT_MS = 60_000;
 
 /** The time-out to apply. Nothing can interrupt the calling thread. */
-export function timeoutFor(workers: number, options: { timeoutMs?: number; workerUrl?: unknown }): number {
+export function timeoutFor(workers: number, options: WorkerOptions): number {
   if (workers > 0) return options.timeoutMs ?? DEFAULT_TIMEOUT_MS;
   refuse(Number.isFinite(options.timeoutMs), "timeoutMs needs at least one worker");
   refuse(options.workerUrl !== undefined, "workerUrl needs at least one worker");
   return Number.POSITIVE_INFINITY;
-}
-
-/** An array is used as it is, so that a long list exists once. */
-export function listOf<T>(keys: Iterable<T>): readonly T[] {
-  if (Array.isArray(keys)) return keys;
-  refuse(!isObject(keys) || !(Symbol.iterator in keys), "pass a list of inputs, even if there is only one");
-  return Array.from(keys);
-}
-
-/** `fetch` options in a form that can be sent to a worker. */
-export function plainFetchOptions(options: RequestInit = {}): RequestInit {
-  refuse(options.signal, "fetch takes no signal here; pass it to load or loader");
-  return { ...options, headers: [...new Headers(options.headers)] };
 }

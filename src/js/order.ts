@@ -20,10 +20,11 @@ export const loaderRules: is.Rules<LoaderOptions> = {
   seed: count,
   shard: is.nested({ rank: count, world: is.whole(1) }, ["rank", "world"]),
   dropLast: is.boolean,
+  evenBatches: is.boolean,
   prefetch: is.either(is.whole(1), is.oneOf("epoch")),
   inOrder: is.boolean,
   epochs: is.whole(1),
-  resume: is.nested(positionRules, Object.keys(positionRules)),
+  resume: is.nested({ ...positionRules, order: is.anything }, Object.keys(positionRules)),
   sampler: is.callback,
   batchSampler: is.callback,
   weighted: is.nested({ weights: is.object, samples: count, replacement: is.boolean }, ["weights"]),
@@ -59,7 +60,10 @@ function samplingOf({ shuffle, sampler, batchSampler, weighted }: LoaderOptions,
   return chosen[0] ?? "listed";
 }
 
-export function makeOrder(rust: Bindings, len: number, workers: number, options: LoaderOptions): Order {
+/** How many inputs there are, and how many workers and reads they may keep busy. */
+type Size = { len: number; workers: number; reads: number };
+
+export function makeOrder(rust: Bindings, size: Size, options: LoaderOptions): Order {
   const {
     shuffle,
     seed = shuffle,
@@ -73,13 +77,13 @@ export function makeOrder(rust: Bindings, len: number, workers: number, options:
   } = options;
   is.refuse(shuffle !== undefined && seed !== shuffle, "shuffle and seed are two different seeds");
   const settings = JSON.stringify({
-    len,
+    ...size,
     seed,
-    sampling: samplingOf(options, len),
+    sampling: samplingOf(options, size.len),
     shard: [shard?.rank ?? 0, shard?.world ?? 1],
-    workers,
     batchSize,
     dropLast: options.dropLast ?? false,
+    evenBatches: options.evenBatches ?? false,
     prefetch: prefetch === "epoch" ? Number.MAX_SAFE_INTEGER : prefetch,
     asReady: options.inOrder === false,
     epochs,

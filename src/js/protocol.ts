@@ -1,21 +1,50 @@
 /**
  * The messages between threads.
  *
- * The caller's thread decides what to load (with Rust's `Window`) and sends tasks to one dispatcher worker,
- * which feeds the workers that load. So prefetch and time-outs go on while the caller's thread is busy.
+ * The caller's thread talks to one worker, which runs the others: a pool's dispatcher, or a stream loader's
+ * conductor. So prefetch, downloads and time-outs go on while the caller's thread is busy.
  */
 
+import type { PlainOptions } from "./fetch.js";
 import type { Backend } from "./hosts/host.js";
-import type { Draw, Fault, Tensors, WorkerInfo } from "./types.js";
+import type { Attempt, ReadLimits } from "./read.js";
+import type { Draw, Fault, Info, Patches, StackOptions, StreamBatch, Tensors, WorkerInfo } from "./types.js";
 
-/** Where a worker finds a picture's bytes. */
-export type Location = { path: string } | { url: string } | { blob: Blob } | { bytes: Uint8Array };
+// Work
 
-/** One item to load: a `Location`, or a key of the caller's source. */
-export interface Job {
+/** Where a picture's bytes are. A worker reads the first three; the dispatcher gets the others for it. */
+export type Location =
+  { path: string } | { blob: Blob } | { bytes: Uint8Array } | { url: string } | { caller: true };
+
+/** A loaded picture in 8 bits, as Rust's `Patches` comes apart. */
+export interface Decoded {
+  info: Info;
+  pixels: Uint8Array<ArrayBuffer>;
+}
+
+/** One picture's tensors, and the shapes that make them a batch of one. */
+export type Complete = Patches & { batchDims: number[][] };
+
+/** A batch's tensors, and the places of the pictures that could not join it. */
+export interface Stacked {
+  tensors: Tensors;
+  refused: [at: number, fault: Fault][];
+}
+
+/** Load a `Location`, or a key of the caller's source. */
+export interface LoadJob {
   input: unknown;
   draw: Draw;
 }
+
+/** Make tensors: of one picture, or with a `padding`, of a batch. */
+export interface CollateJob {
+  pictures: Decoded[];
+  padding?: StackOptions["padding"];
+}
+
+/** A job that is a fault has failed already. */
+export type Job = LoadJob | CollateJob | { fault: Fault };
 
 export interface Output {
   tensors: boolean;
@@ -24,28 +53,14 @@ export interface Output {
 
 export type Result = { item: unknown } | { fault: Fault };
 
-/** How a tensor of one item joins those of the others in a batch. */
-export type Join = "stack" | "pad" | "concatenate";
-
-export interface Stacking {
-  joins: [name: string, join: Join][];
-  padding: "budget" | "longest";
-}
-
-/** One batch to load. An entry that is a fault has failed already. */
 export interface Task {
-  id: number;
-  jobs: (Job | { fault: Fault })[];
+  jobs: Job[];
   output: Output;
-  /** Asks for the items' tensors as one batch. */
-  stacking: Stacking | undefined;
+  /** Whether pictures load to `Complete` items, and not to `Decoded` ones. */
+  complete: boolean;
 }
 
-export interface TaskResult {
-  results: Result[];
-  /** Empty without `stacking`. */
-  tensors: Tensors;
-}
+// Starting
 
 export interface ImageSetup {
   kind: "images";
@@ -54,8 +69,6 @@ export interface ImageSetup {
   /** The arguments of Rust's `Engine`. */
   engine: [recipe: string, limits: string, fast: boolean];
   maxFileBytes: number;
-  maxDecodingBytes: number;
-  fetch: RequestInit;
 }
 
 export interface ModuleSetup {
@@ -64,66 +77,86 @@ export interface ModuleSetup {
   sourceOptions: unknown;
 }
 
-export interface PoolSetup {
-  source: ImageSetup | ModuleSetup;
+/** What the worker that runs the others needs. */
+interface CrewSetup<Source> {
+  source: Source;
+  /** The one with Rust's rules. */
+  module: WebAssembly.Module;
   /** At least 1. */
   workers: number;
   timeoutMs: number;
 }
 
-export interface StreamSetup {
-  source: ModuleSetup;
-  module: WebAssembly.Module;
-  info: WorkerInfo;
-  epoch: number;
-  queue: number;
-  /** Items per message. */
-  chunk: number;
-  dropLast: boolean;
-  shuffle: { seed: number; buffer: number } | undefined;
-  /** How often to show progress while there is nothing to send. */
-  heartbeatMs: number;
+export interface ReadSetup extends ReadLimits {
+  reads: number;
+  maxReadBytes: number | undefined;
+  fetch: PlainOptions;
+}
+
+export interface PoolSetup extends CrewSetup<ImageSetup | ModuleSetup> {
+  /** Pictures alone have these. */
+  pictures?: { maxDecodingBytes: number; reading: ReadSetup };
+}
+
+export interface StreamSetup extends CrewSetup<ModuleSetup> {
+  /** The argument of Rust's `Streams`. */
+  settings: string;
 }
 
 /** A worker's first message. */
 export type Start =
   | { role: "dispatcher"; setup: PoolSetup }
+  | { role: "conductor"; setup: StreamSetup }
   | { role: "loader"; source: ImageSetup | ModuleSetup; info: WorkerInfo }
-  | { role: "thread"; source: ImageSetup; memory: WebAssembly.Memory; receiver: number }
-  | { role: "stream"; setup: StreamSetup };
+  | { role: "stream"; source: ModuleSetup; info: WorkerInfo }
+  | { role: "thread"; source: ImageSetup; memory: WebAssembly.Memory; receiver: number };
 
-/** Any worker's answer to `Start`. */
+/** Any worker's answer to `Start`. It may die later, too. */
 export type Started = { type: "ready" } | { type: "dead"; cause: string };
 
+// Between the caller's thread and the worker that runs the others. A question's `id` comes back with its answer.
+
+export type Pausing = { type: "pause"; id: number } | { type: "resume" };
+
 export type ToDispatcher =
-  | { type: "task"; task: Task }
+  | Pausing
+  | { type: "task"; id: number; task: Task }
+  /** The task's pictures are wanted soon, so those that have not started should load to `Complete` items. */
+  | { type: "hurry"; id: number }
   | { type: "cancel"; ids: number[]; interrupt: boolean }
-  | { type: "pause"; id: number }
-  | { type: "resume" };
+  | { type: "read"; read: number; result: Attempt };
 
-export type FromDispatcher =
-  Started | ({ type: "done"; id: number } & TaskResult) | { type: "paused"; id: number };
+export type ToConductor = Pausing | { type: "take"; id: number; begin: boolean };
 
-export interface ToLoader extends Job {
-  id: number;
-  output: Output;
-  /** The memory that decoding may take without asking. */
-  allowance: number;
-}
+export type FromCrew =
+  | Started
+  | { type: "answer"; id: number; answer?: Result[] | StreamBatch<unknown> | undefined }
+  /** Only the caller's thread can get this job's bytes. */
+  | { type: "read"; read: number; id: number; slot: number };
+
+// Between that worker and the others
+
+export type ToLoader = (LoadJob | CollateJob) &
+  Omit<Task, "jobs"> & {
+    id: number;
+    /** The memory that decoding may take without asking. */
+    allowance: number;
+  };
 
 export type FromLoader =
-  | Started
   | { type: "done"; id: number; result: Result; memoryBytes: number }
-  /** The picture needs more than its allowance. Its bytes come back, so that they are fetched once. */
+  /** The picture needs more than its allowance. Its bytes come back, so that they are read once. */
   | { type: "needs"; id: number; memoryBytes: number; bytes: Uint8Array };
 
-export type ToStream =
-  { type: "credit" } | { type: "skip"; epoch: number } | { type: "pause"; id: number } | { type: "resume" };
+/** Go to the entry that follows `count` others, or read it. */
+export interface Step {
+  type: "seek" | "read";
+  epoch: number;
+  count: number;
+}
 
-/** Each takes one credit. */
-export type StreamOutput =
-  | { type: "items"; epoch: number; items: unknown[] }
-  | { type: "failure"; epoch: number; fault: Fault }
-  | { type: "end"; epoch: number; fault: Fault | undefined };
-
-export type FromStream = Started | StreamOutput | { type: "heartbeat" } | { type: "paused"; id: number };
+export type FromStream =
+  | { type: "sought" | "ended" | "misplaced" }
+  | { type: "item"; item: unknown }
+  /** A failure is one entry. After a throw, the stream is built anew. */
+  | { type: "failure" | "threw"; fault: Fault };

@@ -1,29 +1,38 @@
-/** Counts what a loader delivered, and how long its consumer waited. */
+/** Tells Rust's `Tally` when a loader's consumer asks, and what it gets. */
 
+import type { Bindings, Tally } from "#bindings";
 import type { Stats } from "./types.js";
 
 export class Meter {
-  readonly #started = performance.now();
-  readonly #counts = { items: 0, failures: 0, batches: 0, waitedMs: 0 };
+  readonly #tally: Tally;
 
-  /** Passes `source` on, and counts the time that it takes to give each value. */
-  async *timed<T>(source: AsyncIterable<T>): AsyncGenerator<T, void> {
-    let asked = performance.now();
-    for await (const value of source) {
-      this.#counts.waitedMs += performance.now() - asked;
-      yield value;
-      asked = performance.now();
-    }
-    this.#counts.waitedMs += performance.now() - asked;
+  constructor(rust: Bindings) {
+    this.#tally = new rust.Tally();
   }
 
-  delivered(items: number, failures: number): void {
-    this.#counts.batches++;
-    this.#counts.items += items;
-    this.#counts.failures += failures;
+  /** Passes on what `present` makes of each batch. Its time counts as waiting, as the consumer's own does not. */
+  async *timed<Raw, Batch>(
+    batches: AsyncIterable<Raw>,
+    count: (raw: Raw) => [items: number, failures: number],
+    present: (raw: Raw) => Batch | Promise<Batch>,
+  ): AsyncGenerator<Batch, void> {
+    const tally = this.#tally;
+    try {
+      tally.call(performance.now());
+      for await (const raw of batches) {
+        const batch = await present(raw);
+        tally.deliver(...count(raw));
+        tally.leave(performance.now());
+        yield batch;
+        tally.call(performance.now());
+      }
+    } finally {
+      tally.leave(performance.now());
+    }
   }
 
   stats(): Stats {
-    return { ...this.#counts, elapsedMs: performance.now() - this.#started };
+    const [items, failures, batches, firstWaitMs, waitedMs, elapsedMs] = this.#tally.stats();
+    return { items, failures, batches, firstWaitMs, waitedMs, elapsedMs } as Stats;
   }
 }

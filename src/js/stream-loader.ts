@@ -1,110 +1,59 @@
-/** The loader over a stream: it merges its workers' queues as Rust's `Merge` says, and makes batches. */
+/** The loader over a stream, as callers hold it. Its conductor makes the batches. */
 
-import type { Bindings } from "#bindings";
 import { moduleSetup, sourceRules, spawner } from "./create-pool.js";
-import { closedError, discardedError } from "./faults.js";
+import { Crew } from "./crew.js";
+import { discardedError } from "./faults.js";
 import type { MainHost } from "./hosts/host.js";
-import { asyncDispose, KeepAlive, makePause, onDrop } from "./lifetime.js";
+import { asyncDispose } from "./lifetime.js";
 import * as is from "./options.js";
 import { Meter } from "./stats.js";
-import { Lane } from "./stream-lane.js";
 import type { Collate, Pause, Stats, StreamBatch, StreamOptions } from "./types.js";
 import { mainInstance } from "./wasm.js";
 
 type Options = StreamOptions & { collate?: Collate<unknown, unknown> };
 
-const DEFAULT_QUEUE = 4;
-
 const rules: is.Rules<Options> = {
   ...sourceRules,
   queue: is.whole(1),
-  batchSize: is.whole(1),
+  batchSize: is.whole(1, is.U32),
   batchIn: is.oneOf("worker", "consumer"),
   dropLast: is.boolean,
   shuffle: is.nested({ seed: is.whole(0), buffer: is.whole(1, is.U32) }, ["seed", "buffer"]),
   collate: is.callback,
 };
 
-const closeAll = (lanes: Lane[]) => Promise.all(lanes.map((lane) => lane.close()));
+class StreamLoader {
+  readonly #crew: Crew;
+  readonly #meter: Meter;
+  readonly #collate: Options["collate"];
+  /** Counts the epochs entered, so that an iterator can tell that another has taken over. */
+  #pass = 0;
 
-class MergingLoader {
-  readonly #lanes: Lane[];
-  readonly #rust: Bindings;
-  readonly #options: Options;
-  readonly #keepAlive: KeepAlive;
-  readonly #meter = new Meter();
-  #epoch = -1;
-  #closed = false;
-
-  constructor(lanes: Lane[], rust: Bindings, options: Options) {
-    this.#lanes = lanes;
-    this.#rust = rust;
-    this.#options = options;
-    this.#keepAlive = new KeepAlive((wanted) => {
-      for (const lane of lanes) lane.keepAlive(wanted);
-    });
-    onDrop(this, closeAll.bind(null, lanes));
+  constructor(crew: Crew, meter: Meter, collate: Options["collate"]) {
+    this.#crew = crew;
+    this.#meter = meter;
+    this.#collate = collate;
   }
 
-  async start(): Promise<this> {
-    try {
-      await this.#onAll((lane) => lane.start());
-      return this;
-    } catch (error) {
-      await this.close();
-      throw error;
+  [Symbol.asyncIterator](): AsyncGenerator<object, void> {
+    const collate = this.#collate;
+    return this.#meter.timed(
+      this.#epoch(),
+      ({ items, errors }) => [items.length, errors.length],
+      async ({ items, ...batch }) =>
+        collate ? { ...batch, value: await collate(items) } : { ...batch, items },
+    );
+  }
+
+  async *#epoch(): AsyncGenerator<StreamBatch<unknown>, void> {
+    const pass = ++this.#pass;
+    for (let begin = true; pass === this.#pass; begin = false) {
+      const batch = await this.#crew.take(begin);
+      if (pass !== this.#pass) break;
+      if (!batch) return;
+      yield batch;
     }
-  }
-
-  #check(): void {
-    if (this.#closed) throw closedError();
-  }
-
-  async #wait<T>(wait: () => Promise<T>): Promise<T> {
-    this.#check();
-    const value = await this.#keepAlive.during(wait());
-    this.#check();
-    return value;
-  }
-
-  #onAll(action: (lane: Lane) => Promise<void>): Promise<unknown> {
-    return this.#wait(() => Promise.all(this.#lanes.map(action)));
-  }
-
-  async *[Symbol.asyncIterator](): AsyncGenerator<object, void> {
-    const { collate } = this.#options;
-    for await (const { items, ...batch } of this.#meter.timed(this.#batches())) {
-      this.#meter.delivered(items.length, batch.errors.length);
-      yield collate ? { ...batch, value: await collate(items) } : { ...batch, items };
-    }
-  }
-
-  async *#batches(): AsyncGenerator<StreamBatch<unknown>, void> {
-    const { batchSize = 1, batchIn, dropLast } = this.#options;
-    const epoch = ++this.#epoch;
-    await this.#onAll((lane) => lane.enter(epoch));
-    const merge = new this.#rust.Merge(this.#lanes.length);
-    let batch: StreamBatch<unknown> = { epoch, items: [], errors: [] };
-    try {
-      for (let worker = merge.turn(); worker !== undefined; worker = merge.turn()) {
-        const lane = this.#lanes[worker] as Lane;
-        const output = await this.#wait(() => lane.take(epoch));
-        if (epoch !== this.#epoch) throw discardedError();
-        if (output.type === "end") merge.ended();
-        else merge.took();
-        if (output.type === "items") for (const item of output.items) batch.items.push(item);
-        else if (output.fault) batch.errors.push({ worker, ...output.fault });
-        // As with keys, a failure takes one place in its batch.
-        if (batch.items.length + batch.errors.length >= (batchIn === "worker" ? 1 : batchSize)) {
-          yield batch;
-          batch = { epoch, items: [], errors: [] };
-        }
-      }
-    } finally {
-      merge.free();
-    }
-    if (dropLast) batch.items = [];
-    if (batch.items.length + batch.errors.length > 0) yield batch;
+    throw discardedError();
   }
 
   position(): never {
@@ -115,16 +64,12 @@ class MergingLoader {
     return this.#meter.stats();
   }
 
-  async pause(): Promise<Pause> {
-    await this.#onAll((lane) => lane.pause());
-    return makePause(() => {
-      for (const lane of this.#lanes) lane.resume();
-    });
+  pause(): Promise<Pause> {
+    return this.#crew.pause();
   }
 
-  async close(): Promise<void> {
-    this.#closed = true;
-    await closeAll(this.#lanes);
+  close(): Promise<void> {
+    return this.#crew.close();
   }
 
   [asyncDispose](): Promise<void> {
@@ -132,24 +77,20 @@ class MergingLoader {
   }
 }
 
-export async function createStreamLoader(host: MainHost, options: Options): Promise<MergingLoader> {
+export async function createStreamLoader(host: MainHost, options: Options): Promise<StreamLoader> {
   is.check(options, rules, ["source"]);
-  const { workers = 1, queue = DEFAULT_QUEUE, batchSize = 1, dropLast = false, shuffle } = options;
-  const timeoutMs = is.timeoutFor(workers, options);
-  const { bindings, module } = await mainInstance(host, options.wasmUrl);
-  const [lanes, inWorker] = [Math.max(workers, 1), options.batchIn === "worker"];
-  const setup = {
-    source: moduleSetup(options, host),
-    module,
-    epoch: 0,
-    queue: inWorker ? queue : bindings.Merge.queueItems(queue, batchSize, lanes),
-    chunk: inWorker ? batchSize : 1,
+  const { workers = 1, queue, batchSize = 1, dropLast = false, shuffle, batchIn, collate } = options;
+  const [source, timeoutMs] = [moduleSetup(options, host), is.timeoutFor(workers, options)];
+  const settings = JSON.stringify([
+    workers,
+    batchSize,
     dropLast,
-    shuffle,
-    heartbeatMs: Math.min(50, timeoutMs / 10),
-  };
-  const spawn = spawner(host, workers, "isolated", options);
-  const lane = (_: unknown, worker: number) =>
-    new Lane(spawn, { ...setup, info: { worker, workers: lanes } }, timeoutMs);
-  return new MergingLoader(Array.from({ length: lanes }, lane), bindings, { ...options }).start();
+    batchIn === "worker",
+    workers > 0 ? queue : null,
+    shuffle && shuffle.buffer > 1 ? [shuffle.seed, shuffle.buffer] : null,
+  ]);
+  const { bindings, module } = await mainInstance(host, options.wasmUrl);
+  const setup = { source, module, workers: Math.max(workers, 1), timeoutMs, settings };
+  const crew = await Crew.start(spawner(host, workers, "isolated", options), { role: "conductor", setup });
+  return new StreamLoader(crew, new Meter(bindings), collate);
 }

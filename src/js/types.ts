@@ -5,29 +5,70 @@
 // Items
 
 /** The step at which an item failed. */
-export type Stage = "read" | "limits" | "decode" | "color" | "resize" | "timeout" | "worker";
+export type Stage = "read" | "limits" | "decode" | "resize" | "timeout" | "worker";
+
+/** What happened to it, whatever the stage. docs/loader.md explains each. */
+export type Kind =
+  | "not_found"
+  | "denied"
+  | "unavailable"
+  | "changed"
+  | "cut_short"
+  | "damaged"
+  | "unsupported"
+  | "too_large"
+  | "mismatch"
+  | "timed_out"
+  | "crashed"
+  | "other";
 
 /** Why one item did not load. */
 export interface Fault {
   stage: Stage;
+  kind: Kind;
   message: string;
 }
 
-/** A path (Node), a URL, a File, a Blob, or a file's bytes. In a browser every string is a URL. */
-export type ImageSource = string | URL | Blob | Uint8Array | ArrayBuffer;
+/** A file's bytes. They are copied as they are handed over, so the buffer can be used again at once. */
+export type Bytes = Uint8Array | ArrayBufferLike;
 
-/** One picture. `{ key, data }` names it as you choose. */
-export type Input = ImageSource | { key: string; data: ImageSource };
+/** A path (Node), a URL, a File, a Blob, or a file's bytes. In a browser every string is a URL. */
+export type ImageSource = string | URL | Blob | Bytes;
+
+/**
+ * Your own way to get one file. It is called on your thread when the picture's turn comes, and again if it fails
+ * for a passing reason. `signal` aborts once the bytes are no longer wanted.
+ */
+export type Read = (context: { signal: AbortSignal }) => Awaitable<Bytes | Blob | Response>;
+
+type Awaitable<T> = T | Promise<T>;
+
+/** The values that travel with a picture: its label, caption or boxes. */
+export type Fields = Record<string, unknown>;
+
+/** A picture under a key of your choice. Any other property counts as a field too. */
+export interface Sample {
+  key: string;
+  data: ImageSource | Read;
+  fields?: Fields | undefined;
+}
+
+/** One picture. */
+export type Input = ImageSource | Sample;
 
 /** The path or URL as given, a File's name, or a nameless input's index. */
 export type ImageKey = string | number;
 
-/** The three arguments of onnxruntime's `new Tensor(type, data, dims)`. */
+/** The key of this type of input. */
+export type KeyOf<I> = I extends string | URL | File | Sample ? string : I extends Blob ? ImageKey : number;
+
+/** The three arguments of onnxruntime's `new Tensor(type, data, dims)`. Floats of 16 bits come as their bits. */
 export type Tensor =
   | { type: "uint8" | "bool"; data: Uint8Array; dims: number[] }
   | { type: "int16"; data: Int16Array; dims: number[] }
   | { type: "int32"; data: Int32Array; dims: number[] }
   | { type: "int64"; data: BigInt64Array; dims: number[] }
+  | { type: "float16" | "bfloat16"; data: Uint16Array; dims: number[] }
   | { type: "float32"; data: Float32Array; dims: number[] };
 
 /** Tensors by the names that the recipe's Python library gives them. */
@@ -90,7 +131,9 @@ export interface Failure<Key = ImageKey> {
 }
 
 /** One picture's result. */
-export type Outcome = ({ ok: true; key: ImageKey } & Patches) | Failure;
+export type Outcome<Key = ImageKey> = (({ ok: true; key: Key } & Patches) | Failure<Key>) & {
+  fields: Fields;
+};
 
 /** One key's result from your own source. */
 export type SourceOutcome<Key, Item> = { ok: true; key: Key; item: Item } | Failure<Key>;
@@ -100,32 +143,42 @@ export type SourceOutcome<Key, Item> = { ok: true; key: Key; item: Item } | Fail
 export type Resampler = "pillow" | "pillow12" | "torchvision";
 
 /**
- * A name from `recipeNames`; a parsed preprocessor_config.json or saved recipe; or the URL of either file
- * or of a model's folder. Node also takes the path of one.
+ * A name from `recipeNames`; a model on the hub, as `hf://OWNER/NAME[@REVISION]`; a parsed config or saved recipe;
+ * or the URL of either file or of a model's folder. Node also takes the path of one.
  */
 export type RecipeSource = string | URL | Blob | object;
+
+type Range = [least: number, most: number];
 
 /** Training-time choices. They depend on the seed, the epoch and the index alone. */
 export interface Augment {
   /** As torchvision's RandomResizedCrop. `true` takes its ranges: scale 0.08 to 1, ratio 3/4 to 4/3. */
-  randomResizedCrop?: boolean | { scale?: [number, number]; ratio?: [number, number] };
+  randomResizedCrop?: boolean | { scale?: Range | undefined; ratio?: Range | undefined } | undefined;
   /** The probability of a left-right mirror. */
-  horizontalFlip?: number;
+  horizontalFlip?: number | undefined;
 }
 
 export interface RecipeOptions {
   /** Default: "jtp3". */
-  recipe?: RecipeSource;
-  patchSize?: number;
+  recipe?: RecipeSource | undefined;
+  patchSize?: number | undefined;
   /** The budget of patches per picture. */
-  maxSeqLen?: number;
-  resampler?: Resampler;
-  augment?: Augment;
-  /** Passed to every `fetch`: headers, credentials and so on. */
-  fetch?: FetchOptions;
+  maxSeqLen?: number | undefined;
+  resampler?: Resampler | undefined;
+  augment?: Augment | undefined;
+  /** For `hf://` names. In Node these override HF_ENDPOINT and HF_TOKEN. */
+  hub?: { endpoint?: string | undefined; token?: string | undefined } | undefined;
+  /** How the URLs that you name are fetched. Its headers never follow a redirect to another origin. */
+  fetch?: FetchOptions | Fetch | undefined;
   /** Where the WASM file is, if a bundler or CDN moved it. */
-  wasmUrl?: string | URL;
+  wasmUrl?: string | URL | undefined;
 }
+
+/** The file's own pixels, the picture once upright, the model's input, or one tile of that. */
+export type Space = "stored" | "upright" | "model" | { tile: number };
+
+export type Point = [x: number, y: number];
+export type Box = [left: number, top: number, right: number, bottom: number];
 
 /** A checked recipe. `JSON.stringify` saves it, in the versioned form that every host reads. */
 export interface Recipe {
@@ -148,36 +201,46 @@ export type LoadRecipe = (options?: RecipeOptions) => Promise<Recipe>;
 
 export type FetchOptions = Omit<RequestInit, "body" | "signal" | "window">;
 
+/** Stands in for the global `fetch`, on your thread. What it sends along a redirect is its own choice. */
+export type Fetch = (
+  url: string,
+  init: { headers: [string, string][]; signal: AbortSignal },
+) => Promise<Response>;
+
 /** docs/formats.md gives the defaults. */
 export interface Limits {
-  maxPixels?: number;
-  maxSide?: number;
-  maxFileBytes?: number;
-  maxMetadataBytes?: number;
+  maxPixels?: number | undefined;
+  maxSide?: number | undefined;
+  maxFileBytes?: number | undefined;
+  maxMetadataBytes?: number | undefined;
   /** One item's tensors. */
-  maxOutputBytes?: number;
+  maxOutputBytes?: number | undefined;
   /** What all of a pool's workers may hold for decoding at one time. */
-  maxDecodingBytes?: number;
+  maxDecodingBytes?: number | undefined;
 }
 
 export interface WorkerOptions {
   /** Default: all cores. 0 loads on the calling thread. */
-  workers?: number;
+  workers?: number | undefined;
   /** Per item, from its start. Default: 60,000. `Infinity` turns it off. */
-  timeoutMs?: number;
+  timeoutMs?: number | undefined;
   /** Where the worker's script is, if a bundler or CDN moved it. */
-  workerUrl?: string | URL;
+  workerUrl?: string | URL | undefined;
   /** Where the WASM file is, if a bundler or CDN moved it. */
-  wasmUrl?: string | URL;
+  wasmUrl?: string | URL | undefined;
 }
 
 export interface PoolOptions extends RecipeOptions, WorkerOptions, Limits {
   /** Gives up exact pixels for speed. They are then close to Python's, not equal. */
-  fast?: boolean;
+  fast?: boolean | undefined;
+  /** How many downloads and `data` functions may be under way, whatever the number of workers. */
+  reads?: number | undefined;
+  /** What may lie between reading and decoding. */
+  maxReadBytes?: number | undefined;
   /** Default: "isolated". "shared" needs a cross-origin-isolated page. */
-  backend?: "isolated" | "shared";
+  backend?: "isolated" | "shared" | undefined;
   /** Where the shared backend's WASM file is, if a bundler or CDN moved it. */
-  sharedWasmUrl?: string | URL;
+  sharedWasmUrl?: string | URL | undefined;
 }
 
 export interface SourcePoolOptions extends WorkerOptions {
@@ -213,30 +276,32 @@ export interface Progress {
   /** Failures included. */
   done: number;
   failed: number;
+  /** Of an iterable that has no length or size: how many inputs it has given so far. */
   total: number;
 }
 
 export interface LoadOptions {
   /** Rejects the call, and stops the work on its items. */
-  signal?: AbortSignal;
-  onProgress?: (progress: Progress) => void;
-  /** For random augmentation. Default: 0. */
-  seed?: number;
-  /** For random augmentation. Default: 0. */
-  epoch?: number;
+  signal?: AbortSignal | undefined;
+  onProgress?: ((progress: Progress) => void) | undefined;
+  /** For random augmentation. A call that names none of these three draws anew; otherwise the rest are 0. */
+  seed?: number | undefined;
+  epoch?: number | undefined;
+  /** The first input's index. */
+  index?: number | undefined;
 }
 
 export interface EachOptions extends LoadOptions {
   /** `false` gives each result as soon as it is ready. */
-  inOrder?: boolean;
+  inOrder?: boolean | undefined;
 }
 
 /** What the workers make of each picture. */
 export interface OutputOptions {
   /** Adds `picture` to each result. */
-  picture?: boolean;
+  picture?: boolean | undefined;
   /** `false` leaves `tensors` empty. */
-  tensors?: boolean;
+  tensors?: boolean | undefined;
 }
 
 /** No worker touches the source until this is resumed or disposed of. */
@@ -252,28 +317,36 @@ interface PoolBase extends AsyncDisposable {
   close(): Promise<void>;
 }
 
+export type Inputs<I> = Iterable<I> | AsyncIterable<I>;
+
 /** Workers that turn pictures into tensors. */
 export interface Pool extends PoolBase {
   readonly recipe: Recipe;
   /** One outcome per input, in input order. */
-  load(inputs: Iterable<Input>, options?: LoadOptions & OutputOptions): Promise<Outcome[]>;
-  /** The same one at a time, with only a few loaded ahead. */
-  each(
-    inputs: Iterable<Input>,
+  load<I extends Input>(
+    inputs: Inputs<I>,
+    options?: LoadOptions & OutputOptions,
+  ): Promise<Outcome<KeyOf<I>>[]>;
+  /** The same one at a time. Only a few inputs are taken and loaded ahead, so there may be no end to them. */
+  each<I extends Input>(
+    inputs: Inputs<I>,
     options?: EachOptions & OutputOptions,
-  ): AsyncIterableIterator<Outcome & { index: number }>;
-  loader<Collated>(
-    inputs: Iterable<Input>,
+  ): AsyncIterableIterator<Outcome<KeyOf<I>> & { index: number }>;
+  loader<Collated, I extends Input = Input>(
+    inputs: Iterable<I>,
     options: LoaderOptions & OutputOptions & { collate: Collate<Patches, Collated> },
-  ): Loader<CollatedBatch<ImageKey, Collated>, never>;
-  loader(inputs: Iterable<Input>, options?: LoaderOptions & StackOptions): Loader<Batch>;
+  ): Loader<CollatedBatch<KeyOf<I>, Collated> & { fields: Fields[] }, never>;
+  loader<I extends Input>(
+    inputs: Iterable<I>,
+    options?: LoaderOptions & StackOptions,
+  ): Loader<Batch<KeyOf<I>>, Outcome<KeyOf<I>>>;
 }
 
 /** Workers that run your own source. */
 export interface SourcePool<Key, Item> extends PoolBase {
-  load(keys: Iterable<Key>, options?: LoadOptions): Promise<SourceOutcome<Key, Item>[]>;
+  load(keys: Inputs<Key>, options?: LoadOptions): Promise<SourceOutcome<Key, Item>[]>;
   each(
-    keys: Iterable<Key>,
+    keys: Inputs<Key>,
     options?: EachOptions,
   ): AsyncIterableIterator<SourceOutcome<Key, Item> & { index: number }>;
   loader<Collated>(
@@ -300,6 +373,8 @@ export interface Position {
   len: number;
   epoch: number;
   next: number;
+  /** The kind of order that `next` counts in. Another kind refuses the position. */
+  order?: string | { tokens: number } | null | undefined;
 }
 
 export interface Shard {
@@ -309,28 +384,32 @@ export interface Shard {
 
 export interface LoaderOptions {
   /** Default: 1. */
-  batchSize?: number;
+  batchSize?: number | undefined;
   /** The seed of a shuffle that is new each epoch. */
-  shuffle?: number;
+  shuffle?: number | undefined;
   /** The seed of `weighted`, of samplers and of random augmentation, where there is no `shuffle`. */
-  seed?: number;
-  shard?: Shard;
-  dropLast?: boolean;
+  seed?: number | undefined;
+  shard?: Shard | undefined;
+  dropLast?: boolean | undefined;
+  /** Gives a rank that would be one batch short an empty batch, so that all take equally many steps. */
+  evenBatches?: boolean | undefined;
   /** Batches loaded ahead, in total. "epoch" is a whole epoch. */
-  prefetch?: number | "epoch";
+  prefetch?: number | "epoch" | undefined;
   /** `false` gives each batch as soon as it is ready. */
-  inOrder?: boolean;
+  inOrder?: boolean | undefined;
   /** Epochs from this one on are empty, so nothing is loaded ahead for them. */
-  epochs?: number;
-  resume?: Position;
+  epochs?: number | undefined;
+  resume?: Position | undefined;
   /** An epoch's indices. The same epoch must always give the same ones. */
-  sampler?: (epoch: number, seed: number) => Iterable<number>;
+  sampler?: ((epoch: number, seed: number) => Iterable<number>) | undefined;
   /** An epoch's batches of indices. The same epoch must always give the same ones. */
-  batchSampler?: (epoch: number, seed: number) => Iterable<Iterable<number>>;
+  batchSampler?: ((epoch: number, seed: number) => Iterable<Iterable<number>>) | undefined;
   /** Draws `samples` keys an epoch (default: as many as there are), by one weight per key. */
-  weighted?: { weights: ArrayLike<number>; samples?: number; replacement?: boolean };
+  weighted?:
+    | { weights: ArrayLike<number>; samples?: number | undefined; replacement?: boolean | undefined }
+    | undefined;
   /** Closes the loader. */
-  signal?: AbortSignal;
+  signal?: AbortSignal | undefined;
 }
 
 /** Makes a batch's value from its good items, on the consumer. */
@@ -339,15 +418,17 @@ export type Collate<Item, Collated> = (items: Item[]) => Collated | Promise<Coll
 /** How pictures' tensors are stacked when there is no `collate`. */
 export interface StackOptions {
   /** Default: "budget". */
-  padding?: "budget" | "longest";
+  padding?: "budget" | "longest" | undefined;
   /** Gives the memory for one tensor of one batch: at least `byteLength` bytes, aligned for its type. */
-  into?: (tensor: {
-    name: string;
-    type: Tensor["type"];
-    dims: number[];
-    byteLength: number;
-  }) => ArrayBufferLike | ArrayBufferView;
+  into?: Into | undefined;
 }
+
+export type Into = (tensor: {
+  name: string;
+  type: Tensor["type"];
+  dims: number[];
+  byteLength: number;
+}) => ArrayBufferLike | ArrayBufferView;
 
 export interface BatchError<Key = ImageKey> extends Fault {
   key: Key;
@@ -363,10 +444,11 @@ interface BatchBase<Key> {
   errors: BatchError<Key>[];
 }
 
-export interface Batch extends BatchBase<ImageKey> {
+export interface Batch<Key = ImageKey> extends BatchBase<Key> {
   /** Empty if no item is good. */
   tensors: Tensors;
   infos: Info[];
+  fields: Fields[];
 }
 
 export interface ItemBatch<Key, Item> extends BatchBase<Key> {
@@ -383,8 +465,11 @@ export interface Stats {
   /** Failures delivered. */
   failures: number;
   batches: number;
-  /** Time the consumer spent waiting for batches. Near `elapsedMs`, the loader is the bottleneck. */
+  /** The wait for the first batch, which prefetch cannot hide. */
+  firstWaitMs: number;
+  /** The consumer's waits since then. Near `elapsedMs`, the loader is the bottleneck. */
   waitedMs: number;
+  /** From the first batch to the latest. */
   elapsedMs: number;
 }
 
@@ -397,6 +482,7 @@ export interface Loader<B = Batch, Single = Outcome> extends AsyncIterable<B>, A
   [Symbol.asyncIterator](): AsyncIterableIterator<B>;
   /** One epoch as single items, from a loader that was given no options for batches. */
   items(): AsyncIterableIterator<Single & { index: number; epoch: number }>;
+  /** It still answers once the loader is closed or aborted. */
   position(): Position;
   /** Drops what was loaded ahead, and makes this epoch the next. */
   setEpoch(epoch: number): void;
@@ -418,8 +504,12 @@ export interface StreamModule<Item> {
 /** Items in sequence. It keeps its state from one epoch to the next. */
 export interface Stream<Item> {
   /** An `Error` that it yields is one item's failure. */
-  epoch(epoch: number): Iterable<Item | Error> | AsyncIterable<Item | Error>;
+  epoch(epoch: number): Entries<Item>;
+  /** The same without its first `count` entries. With it, a throw, a hang or a crash costs one entry. */
+  skip?(epoch: number, count: number): Entries<Item>;
 }
+
+export type Entries<Item> = Iterable<Item | Error> | AsyncIterable<Item | Error>;
 
 export interface StreamOptions extends WorkerOptions {
   /** The URL of a `StreamModule`. Node also takes a path. */
@@ -427,22 +517,22 @@ export interface StreamOptions extends WorkerOptions {
   /** Cloned to each worker, for the module's `createStream`. */
   sourceOptions?: unknown;
   /** Default: 1. 0 runs the stream on the calling thread. */
-  workers?: number;
+  workers?: number | undefined;
   /** How many batches may wait: per worker if they are made there, or else in all. Default: 4. */
-  queue?: number;
+  queue?: number | undefined;
   /** Default: 1. */
-  batchSize?: number;
+  batchSize?: number | undefined;
   /** Batch in each worker, or after the round-robin merge (the default). */
-  batchIn?: "worker" | "consumer";
-  dropLast?: boolean;
+  batchIn?: "worker" | "consumer" | undefined;
+  dropLast?: boolean | undefined;
   /** Shuffles each worker's items through a buffer of `buffer` items, anew each epoch. */
-  shuffle?: { seed: number; buffer: number };
+  shuffle?: { seed: number; buffer: number } | undefined;
 }
 
 export interface StreamBatch<Item> {
   epoch: number;
   items: Item[];
-  /** A stream that throws, hangs or dies is reported here too, and ends its share of the epoch. */
+  /** A stream that throws, hangs or dies is reported here too. */
   errors: (Fault & { worker: number })[];
 }
 

@@ -13,12 +13,53 @@ export class Signal {
   }
 }
 
-/** Calls `action` after `ms`, unless the function that it returns is called first. */
-export function after(ms: number, action: () => void): () => void {
+/**
+ * Calls `action` after `ms`, unless the function that it returns is called first. A timer in the background does
+ * not keep a Node process from exiting.
+ */
+export function after(ms: number, action: () => void, where?: "in the background"): () => void {
   // setTimeout takes a longer delay (25 days) as none at all.
   if (ms >= 2 ** 31) return () => {};
   const timer = setTimeout(action, ms);
+  if (where) timer.unref?.();
   return () => clearTimeout(timer);
+}
+
+/** Ends early if `signal` aborts. */
+export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    const wake = () => {
+      cancel();
+      signal?.removeEventListener("abort", wake);
+      resolve();
+    };
+    const cancel = after(ms, wake);
+    signal?.addEventListener("abort", wake);
+    if (signal?.aborted) wake();
+  });
+}
+
+/** A first-in, first-out list. An array's `shift` takes time in proportion to a long one's length. */
+export class Line<T> {
+  #front: T[] = [];
+  #back: T[] = [];
+
+  get first(): T | undefined {
+    if (this.#front.length === 0) [this.#front, this.#back] = [this.#back.reverse(), []];
+    return this.#front.at(-1);
+  }
+
+  shift(): T | undefined {
+    return this.first === undefined ? undefined : this.#front.pop();
+  }
+
+  push(value: T): void {
+    this.#back.push(value);
+  }
+
+  unshift(value: T): void {
+    this.#front.push(value);
+  }
 }
 
 /** A worker that is stuck in a system call cannot be stopped, and must not hold up the rest. */

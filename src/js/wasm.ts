@@ -3,7 +3,6 @@
 import { type Bindings, makeBindings } from "#bindings";
 import { describe } from "./faults.js";
 import type { MainHost } from "./hosts/host.js";
-import { fetchOk } from "./read.js";
 
 export interface Instance {
   bindings: Bindings;
@@ -38,7 +37,8 @@ export function compile(host: MainHost, file: string | URL): Promise<WebAssembly
   return remember(modules, name, async () => {
     try {
       if ("path" in place) return await WebAssembly.compile(host.readFile(name, () => {}) as BufferSource);
-      const response = await fetchOk(name, undefined);
+      const response = await fetch(name);
+      if (!response.ok) throw new Error(`the server answered ${response.status}`);
       // Streaming also lets the browser cache the compiled code, but it insists on this type.
       return await (response.headers.get("content-type") === "application/wasm"
         ? WebAssembly.compileStreaming(response)

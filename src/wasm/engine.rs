@@ -1,27 +1,61 @@
-//! One worker's image path: a file's bytes in, copies of its tensors out.
+//! One worker's image path: a file's bytes to an 8-bit picture, and such pictures to tensors.
+
+use std::sync::Arc;
 
 use js_sys::{Array, Uint8Array};
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
 use wasm_bindgen::prelude::*;
 
-use super::recipe::is_packed;
-use crate::{Draw, Fault, Limits, Padding, Patches, Preprocessor, Recipe, Stage};
+use super::to_json;
+use crate::schedule::Batch;
+use crate::{
+    Collator, Draw, Error, Fault, Info, Limits, Padding, Patches, Preprocessor, Recipe, Stage,
+};
 
+/// With a `draw`, it loads one file. Otherwise it collates the pictures that `infos` describe.
 #[derive(Deserialize)]
 struct Request {
-    draw: Draw,
+    draw: Option<Draw>,
+    #[serde(default)]
+    infos: Vec<Info>,
+    /// Asks for a batch, and says whether its padding stops at the longest item.
+    longest: Option<bool>,
+    /// Whether a file goes on to what `tensors` and `picture` ask for, or stays in 8 bits.
+    complete: bool,
     tensors: bool,
     picture: bool,
     /// The memory that decoding may take. `None` is any amount.
     allowance: Option<u64>,
 }
 
-/// A preprocessor, and the buffer that its tensors pass through.
+/// A tensor's name, its type, and its shapes in a batch and alone.
+type Layout = (String, String, Vec<usize>, Option<Vec<usize>>);
+
+#[derive(Default, Serialize)]
+struct Report {
+    fault: Option<Fault>,
+    /// The memory that decoding would take, if that is more than the allowance.
+    needs: Option<u64>,
+    info: Option<Info>,
+    layouts: Vec<Layout>,
+    /// The pictures that could not join the batch.
+    refused: Vec<(u64, Fault)>,
+}
+
+/// What goes back: a report, and the bytes of each tensor and then of the picture.
+struct Reply {
+    report: Report,
+    buffers: Array,
+}
+
+/// A preprocessor, and the buffers that its results pass through.
 #[wasm_bindgen]
 pub struct Engine {
+    recipe: Arc<Recipe>,
     preprocessor: Preprocessor,
-    output: Vec<u8>,
+    /// For padding to the budget, and to the longest item.
+    collators: [Collator; 2],
+    rgba: Vec<u8>,
 }
 
 /// Checks limits given as JSON, and fills in the defaults.
@@ -29,7 +63,7 @@ pub struct Engine {
 pub fn complete_limits(limits: &str) -> Result<String, JsError> {
     let limits: Limits = serde_json::from_str(limits)?;
     limits.validate()?;
-    Ok(serde_json::to_string(&limits)?)
+    Ok(to_json(&limits))
 }
 
 #[wasm_bindgen]
@@ -38,73 +72,135 @@ impl Engine {
     #[wasm_bindgen(constructor)]
     pub fn new(recipe: &str, limits: &str, fast: bool) -> Result<Engine, JsError> {
         let (recipe, limits) = (Recipe::from_json(recipe)?, serde_json::from_str(limits)?);
-        let preprocessor = Preprocessor::new(recipe).limits(limits).fast(fast);
-        Ok(Self { preprocessor, output: Vec::new() })
+        let preprocessor = Preprocessor::new(recipe.clone()).limits(limits).fast(fast);
+        let collator = |longest| Collator::new(&recipe, padding(&recipe, longest));
+        let collators = [collator(false)?, collator(true)?];
+        Ok(Self { recipe: Arc::new(recipe), preprocessor, collators, rgba: Vec::new() })
     }
 
-    /// Gives a report in JSON, followed by the bytes of each tensor and then of the RGBA picture.
-    pub fn run(&mut self, file: &[u8], request: &str) -> Result<Array, JsError> {
-        let reply = Array::of1(&JsValue::NULL);
-        let report = self.load(file, serde_json::from_str(request)?, &reply);
-        reply.set(0, report.unwrap_or_else(|fault| json!({ "fault": fault })).to_string().into());
-        Ok(reply)
+    /// Answers a request in JSON about a file, or about the bytes of some 8-bit pictures.
+    pub fn run(&mut self, request: &str, inputs: Vec<Uint8Array>) -> Result<Array, JsError> {
+        self.answer(request, inputs.iter().map(Uint8Array::to_vec).collect())
+    }
+}
+
+impl Engine {
+    /// Gives a report in JSON, followed by its buffers.
+    pub(super) fn answer(&mut self, request: &str, inputs: Vec<Vec<u8>>) -> Result<Array, JsError> {
+        let request: Request = serde_json::from_str(request)?;
+        let mut reply = Reply { report: Report::default(), buffers: Array::new() };
+        reply.report.fault = match (request.draw, &inputs[..]) {
+            (Some(draw), [file]) => self.load(file, draw, &request, &mut reply).err(),
+            _ => self.collate(inputs, request, &mut reply).err().map(too_large),
+        };
+        reply.buffers.unshift(&to_json(&reply.report).into());
+        Ok(reply.buffers)
     }
 
     fn load(
         &mut self,
         file: &[u8],
-        request: Request,
-        reply: &Array,
-    ) -> Result<serde_json::Value, Fault> {
-        let prepared = self.preprocessor.prepare(file, request.draw)?;
-        let needs = prepared.memory_bytes();
-        if request.allowance.is_some_and(|allowance| needs > allowance) {
-            return Ok(json!({ "needs": needs }));
+        draw: Draw,
+        request: &Request,
+        reply: &mut Reply,
+    ) -> Result<(), Fault> {
+        let prepared = self.preprocessor.prepare(file, draw)?;
+        let usual = prepared.memory_bytes();
+        let mut reserve = |more| {
+            let fits = request.allowance.is_none_or(|allowance| usual + more <= allowance);
+            reply.report.needs = (!fits).then_some(usual + more);
+            fits.then_some(()).ok_or_else(|| Fault::new(Stage::Limits, "over the allowance"))
+        };
+        reserve(0)?;
+        let item = prepared.run_within(reserve)?;
+        if request.complete {
+            return self.complete(item, request, reply).map_err(too_large);
         }
-        let item = prepared.run()?;
-        let layouts = if request.tensors { self.send_tensors(&item, reply)? } else { Vec::new() };
-        if request.picture {
-            reply.push(&rgba(item.pixels(), &mut self.output));
-        }
-        Ok(json!({ "info": item.info(), "layouts": layouts }))
+        reply.report.info = Some(item.info().clone());
+        reply.buffers.push(&Uint8Array::from(item.bytes()));
+        Ok(())
     }
 
-    fn send_tensors(
+    fn collate(
         &mut self,
-        item: &Patches,
-        reply: &Array,
-    ) -> Result<Vec<crate::TensorLayout>, Fault> {
-        let (recipe, too_large) = (item.recipe(), |error| Fault::new(Stage::Limits, error));
-        let mut layouts = recipe.layout(&[item], Padding::Budget).map_err(too_large)?;
-        let total = layouts.iter().map(|layout| layout.byte_len()).sum();
-        let mut rest = at_least(&mut self.output, total);
-        let mut buffers: Vec<_> =
-            layouts.iter().filter_map(|layout| rest.split_off_mut(..layout.byte_len())).collect();
-        recipe.collate_into(&[item], Padding::Budget, &mut buffers).map_err(too_large)?;
-        for buffer in buffers {
-            reply.push(&Uint8Array::from(&*buffer));
+        pictures: Vec<Vec<u8>>,
+        mut request: Request,
+        reply: &mut Reply,
+    ) -> Result<(), Error> {
+        let mut batch = Batch::with_capacity(pictures.len(), 0, 0);
+        for (at, (info, bytes)) in (0..).zip(request.infos.drain(..).zip(pictures)) {
+            let item = Patches::from_parts(Arc::clone(&self.recipe), info, bytes)?;
+            batch.push((), at, Ok(item), Patches::joins, |()| String::new());
         }
-        for (layout, output) in layouts.iter_mut().zip(&recipe.rules().tensors) {
-            if !is_packed(recipe, output.holds) {
-                layout.shape.remove(0);
+        let faults = batch.errors.into_iter().map(Fault::from);
+        reply.report.refused = batch.failed.into_iter().zip(faults).collect();
+        match request.longest {
+            Some(longest) => self.send_tensors(batch.items, longest, reply),
+            None => batch.items.pop().map_or(Ok(()), |item| self.complete(item, &request, reply)),
+        }
+    }
+
+    fn complete(
+        &mut self,
+        item: Patches,
+        request: &Request,
+        reply: &mut Reply,
+    ) -> Result<(), Error> {
+        let picture = request.picture.then(|| picture(item.size(), item.pixels(), &mut self.rgba));
+        reply.report.info = Some(item.info().clone());
+        if request.tensors {
+            let alone = item.layout();
+            self.send_tensors(vec![item], false, reply)?;
+            for (layout, alone) in reply.report.layouts.iter_mut().zip(alone) {
+                layout.3 = Some(alone.shape);
             }
         }
-        Ok(layouts)
+        reply.buffers.extend(picture);
+        Ok(())
+    }
+
+    /// The tensors are written straight to JavaScript's memory, so ours never holds a batch.
+    fn send_tensors(
+        &mut self,
+        items: Vec<Patches>,
+        longest: bool,
+        reply: &mut Reply,
+    ) -> Result<(), Error> {
+        let layouts = self.recipe.layout(&items, padding(&self.recipe, longest))?;
+        let allocate = |bytes: usize| (Uint8Array::new_with_length(bytes as u32), 0);
+        let mut tensors: Vec<_> = layouts.iter().map(|it| allocate(it.byte_len())).collect();
+        let mut sink = |tensor: usize, bytes: &[u8]| {
+            let (array, filled) = &mut tensors[tensor];
+            let start = std::mem::replace(filled, *filled + bytes.len() as u32);
+            array.subarray(start, *filled).copy_from(bytes);
+            Ok(())
+        };
+        let collator = &mut self.collators[usize::from(longest)];
+        let pushed = items.into_iter().try_for_each(|item| collator.push(item, &mut sink));
+        pushed.and(collator.finish(&mut sink))?;
+        reply.buffers.extend(tensors.into_iter().map(|(array, _)| array));
+        let describe = |it: crate::TensorLayout| (it.name, it.dtype.to_string(), it.shape, None);
+        reply.report.layouts = layouts.into_iter().map(describe).collect();
+        Ok(())
     }
 }
 
-/// The first `len` bytes of a buffer that only ever grows, so that it is zeroed once.
-fn at_least(buffer: &mut Vec<u8>, len: usize) -> &mut [u8] {
-    buffer.resize(buffer.len().max(len), 0);
-    &mut buffer[..len]
+/// Where a recipe has no sequences, every item is the longest.
+fn padding(recipe: &Recipe, longest: bool) -> Padding {
+    if longest && recipe.rules().pads_sequences() { Padding::Longest } else { Padding::Budget }
 }
 
-/// Opaque RGBA, as a canvas takes it.
-pub(super) fn rgba(rgb: &[u8], scratch: &mut Vec<u8>) -> Uint8Array {
+fn too_large(error: Error) -> Fault {
+    Fault::new(Stage::Limits, error)
+}
+
+/// `[width, height, bytes]`, in opaque RGBA as a canvas takes it. `scratch` only ever grows.
+pub(super) fn picture(size: crate::Size, rgb: &[u8], scratch: &mut Vec<u8>) -> Array {
     let pixels = rgb.as_chunks::<3>().0;
-    let out = at_least(scratch, pixels.len() * 4);
-    for (out, &[r, g, b]) in out.as_chunks_mut().0.iter_mut().zip(pixels) {
+    scratch.resize(scratch.len().max(pixels.len() * 4), 0);
+    let rgba = &mut scratch[..pixels.len() * 4];
+    for (out, &[r, g, b]) in rgba.as_chunks_mut().0.iter_mut().zip(pixels) {
         *out = [r, g, b, u8::MAX];
     }
-    Uint8Array::from(&*out)
+    Array::of3(&size.width.into(), &size.height.into(), &Uint8Array::from(&*rgba))
 }

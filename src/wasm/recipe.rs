@@ -5,8 +5,10 @@ use serde::Deserialize;
 use serde_json::json;
 use wasm_bindgen::prelude::*;
 
-use super::engine::rgba;
-use crate::{Content, Error, Layout, RandomCrop, Recipe, TensorView};
+use super::engine::picture;
+use super::host::Machine;
+use crate::source::recipe;
+use crate::{Error, Location, RandomCrop, Recipe, TensorView};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -45,37 +47,31 @@ impl Changes {
     }
 }
 
-/// Whether a batch's items lie end to end in this tensor, which then has no batch axis.
-pub(super) fn is_packed(recipe: &Recipe, holds: Content) -> bool {
-    holds == Content::Pixels && matches!(recipe.rules().layout, Layout::Packed { .. })
-}
-
-/// How the tensors of single items make up a batch's.
-fn join(recipe: &Recipe, holds: Content) -> &'static str {
-    match holds {
-        _ if is_packed(recipe, holds) => "concatenate",
-        Content::Pixels if recipe.rules().layout == Layout::Image => "stack",
-        Content::Pixels | Content::Coords | Content::Valid => "pad",
-        Content::Grid | Content::GridThw => "stack",
-    }
-}
-
 /// The names of the built-in recipes.
 #[wasm_bindgen(js_name = recipeNames)]
 pub fn recipe_names() -> Array {
     Recipe::NAMES.iter().copied().map(JsValue::from).collect()
 }
 
-/// The saved form of a built-in recipe.
-#[wasm_bindgen(js_name = namedRecipe)]
-pub fn named_recipe(name: &str) -> Result<String, JsError> {
-    Ok(Recipe::named(name)?.to_json())
+/// The most that a recipe's file may hold.
+#[wasm_bindgen(js_name = maxRecipeBytes)]
+pub fn max_recipe_bytes() -> f64 {
+    Recipe::MAX_FILE_BYTES as f64
 }
 
-/// The saved form of a recipe or a model's config. `model` is the text of its `config.json`.
-#[wasm_bindgen(js_name = readRecipe)]
-pub fn read_recipe(text: &str, model: Option<String>) -> Result<String, JsError> {
-    Ok(Recipe::from_config(text, model.as_deref())?.to_json())
+/// The saved form of the recipe at `place`. With a `text`, of that one, whose `base` is relative to `place`.
+#[wasm_bindgen(js_name = findRecipe)]
+pub fn find_recipe(
+    place: &str,
+    text: Option<String>,
+    mut machine: Machine,
+) -> Result<String, JsError> {
+    let place = Location::new(place);
+    let recipe = match text {
+        Some(text) => recipe::from_text(&text, &place, &mut machine),
+        None => recipe::resolve(&place, &mut machine),
+    };
+    Ok(recipe?.to_json())
 }
 
 /// Changes a saved recipe, and describes the result in JSON.
@@ -83,8 +79,6 @@ pub fn read_recipe(text: &str, model: Option<String>) -> Result<String, JsError>
 pub fn finish_recipe(saved: &str, changes: &str) -> Result<String, JsError> {
     let recipe = serde_json::from_str::<Changes>(changes)?.apply(Recipe::from_json(saved)?)?;
     let rules = recipe.rules();
-    let joins: Vec<_> =
-        rules.tensors.iter().map(|output| (&output.name, join(&recipe, output.holds))).collect();
     let settings = json!({
         "patchSize": rules.patch_size,
         "maxSeqLen": rules.budget(),
@@ -93,7 +87,7 @@ pub fn finish_recipe(saved: &str, changes: &str) -> Result<String, JsError> {
         "filter": rules.filter,
         "alpha": rules.alpha,
     });
-    Ok(json!({ "saved": recipe.to_json(), "joins": joins, "settings": settings }).to_string())
+    Ok(json!({ "saved": recipe.to_json(), "settings": settings }).to_string())
 }
 
 /// `[width, height, RGBA]` for each picture in some tensors. `shapes` is JSON: `[[name, shape]]`.
@@ -105,9 +99,6 @@ pub fn pictures(saved: &str, shapes: &str, data: Vec<Uint8Array>) -> Result<Arra
         .map(|((name, shape), bytes)| TensorView { name, shape, bytes })
         .collect();
     let mut scratch = Vec::new();
-    let pictures = Recipe::from_json(saved)?.pictures(&views)?.into_iter().map(|picture| {
-        let (width, height) = (picture.size.width.into(), picture.size.height.into());
-        Array::of3(&width, &height, &rgba(&picture.pixels, &mut scratch))
-    });
-    Ok(pictures.collect())
+    let pictures = Recipe::from_json(saved)?.pictures(&views)?;
+    Ok(pictures.iter().map(|it| picture(it.size, &it.pixels, &mut scratch)).collect())
 }

@@ -1,12 +1,12 @@
-//! The order and the window of one loader. Its keys and results stay in JavaScript.
-//!
-//! Numbers cross as `f64`, which is exact below 2^53.
+//! The order, window and statistics of a loader or a call. Keys and results stay in JavaScript.
+
+use std::time::Duration;
 
 use js_sys::{Array, Float64Array, Function};
 use serde::Deserialize;
 use wasm_bindgen::prelude::*;
 
-use crate::schedule::{self, Next, Options, Rules, Sample, Sampling};
+use crate::schedule::{self, Next, Options, Rules, Sample, Sampling, default_prefetch};
 use crate::{Error, Position, Shard, Weights};
 
 #[derive(Deserialize)]
@@ -17,8 +17,10 @@ struct Settings {
     sampling: Kind,
     shard: (u64, u64),
     workers: u64,
+    reads: u64,
     batch_size: Option<u64>,
     drop_last: bool,
+    even_batches: bool,
     prefetch: Option<u64>,
     as_ready: bool,
     epochs: Option<u64>,
@@ -61,8 +63,9 @@ impl Schedule {
     #[wasm_bindgen(constructor)]
     pub fn new(settings: &str, weights: Vec<f64>, sampler: &Function) -> Result<Schedule, JsError> {
         let settings: Settings = serde_json::from_str(settings)?;
-        let Settings { len, seed, workers, batch_size, drop_last, prefetch, .. } = settings;
-        let Settings { shard: (rank, world), as_ready, epochs, resume, .. } = settings;
+        let Settings { len, seed, workers, reads, batch_size, drop_last, prefetch, .. } = settings;
+        let Settings { shard: (rank, world), as_ready, even_batches, epochs, resume, .. } =
+            settings;
         let sampling = match settings.sampling {
             Kind::Listed => Sampling::Listed,
             Kind::Shuffled => Sampling::Shuffled,
@@ -73,11 +76,14 @@ impl Schedule {
             Kind::Sampler => Sampling::Sampler,
             Kind::BatchSampler => Sampling::BatchSampler,
         };
-        let rules = Rules { len, seed, sampling, shard: Shard::new(rank, world)? };
+        let rules =
+            Rules { len, seed, sampling, shard: Shard::new(rank, world)?, ..Rules::default() };
         let options = Options {
             workers,
+            reads,
             batch_size,
             drop_last,
+            even_batches,
             prefetch,
             as_ready,
             epochs,
@@ -133,5 +139,85 @@ impl Schedule {
     /// The position, as JSON.
     pub fn position(&self) -> Result<String, JsError> {
         Ok(serde_json::to_string(&self.0.position()?)?)
+    }
+}
+
+/// See [`schedule::Window`]. It has the default prefetch of single items.
+#[wasm_bindgen]
+pub struct Window {
+    window: schedule::Window<()>,
+    workers: u32,
+}
+
+#[wasm_bindgen]
+impl Window {
+    /// An empty window.
+    #[wasm_bindgen(constructor)]
+    pub fn new(workers: u32, as_ready: bool) -> Window {
+        Self { window: schedule::Window::new(u64::MAX, as_ready), workers }
+    }
+
+    /// Whether another item may start. `reads` is 0 until an input has needed one.
+    #[wasm_bindgen(js_name = hasRoom)]
+    pub fn has_room(&self, reads: u32) -> bool {
+        self.window.held() < default_prefetch(self.workers.into(), reads.into(), 1)
+    }
+
+    /// Whether no item is running or ready.
+    #[wasm_bindgen(js_name = isEmpty)]
+    pub fn is_empty(&self) -> bool {
+        self.window.held() == 0
+    }
+
+    /// Starts an item, and gives its id.
+    pub fn open(&mut self) -> f64 {
+        self.window.open() as f64
+    }
+
+    /// An item is loaded.
+    pub fn finish(&mut self, id: f64) {
+        self.window.finish(id as u64, ());
+    }
+
+    /// The id of the item to deliver, if there is one.
+    pub fn take(&mut self) -> Option<f64> {
+        self.window.take(u64::MAX).map(|(id, ())| id as f64)
+    }
+}
+
+/// See [`schedule::Tally`], whose methods these are. Times are in milliseconds.
+#[wasm_bindgen]
+#[derive(Default)]
+pub struct Tally(schedule::Tally);
+
+#[wasm_bindgen]
+impl Tally {
+    /// One that has counted nothing.
+    #[wasm_bindgen(constructor)]
+    pub fn new() -> Tally {
+        Self::default()
+    }
+
+    /// The consumer calls the loader.
+    pub fn call(&mut self, now: f64) {
+        self.0.call(Duration::from_micros((now * 1e3) as u64));
+    }
+
+    /// The call delivers a batch.
+    pub fn deliver(&mut self, items: usize, failures: usize) {
+        self.0.deliver(items, failures, true);
+    }
+
+    /// The call returns.
+    pub fn leave(&mut self, now: f64) {
+        self.0.leave(Duration::from_micros((now * 1e3) as u64));
+    }
+
+    /// Items, failures, batches, the first wait, the later ones, and the time since the first.
+    pub fn stats(&self) -> Vec<f64> {
+        let stats = self.0.stats();
+        let counts = [stats.items, stats.failures, stats.batches].map(|count| count as f64);
+        let times = [stats.first_wait, stats.waited, stats.elapsed];
+        [counts, times.map(|time| time.as_secs_f64() * 1e3)].concat()
     }
 }

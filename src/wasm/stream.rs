@@ -1,62 +1,118 @@
-//! The rules for streams: the shuffle buffer, and the merge of several workers' outputs.
+//! The rules of a loader over streams. Rust holds JavaScript's items, and never looks into them.
+//!
+//! An entry's key is its worker's number, which is all that JavaScript reports of it.
 
+use js_sys::Array;
+use serde_json::json;
 use wasm_bindgen::prelude::*;
 
-use crate::schedule;
+use super::fault_from;
+use crate::schedule::Options;
+use crate::schedule::streams::{self, Done, Pack, Step, StreamOptions, Taken};
+use crate::{Batch, Failure};
 
-/// See [`schedule::ShuffleBuffer`]. It holds numbers that stand for JavaScript's items.
+type Items = Batch<String, Vec<JsValue>>;
+
+/// Workers, batch size, whether to drop the last, whether to batch in workers, queue and shuffle.
+type Settings = (u64, u64, bool, bool, Option<u64>, Option<(u64, usize)>);
+
+/// See [`streams::Streams`], whose methods these are.
 #[wasm_bindgen]
-pub struct ShuffleBuffer(schedule::ShuffleBuffer<f64>);
-
-#[wasm_bindgen]
-impl ShuffleBuffer {
-    /// A buffer for one worker's epoch.
-    #[wasm_bindgen(constructor)]
-    pub fn new(capacity: usize, seed: f64, epoch: f64, worker: usize) -> ShuffleBuffer {
-        Self(schedule::ShuffleBuffer::new(capacity, seed as u64, epoch as u64, worker))
-    }
-
-    /// Adds an item, and gives one back if that fills the buffer.
-    pub fn push(&mut self, item: f64) -> Option<f64> {
-        self.0.push(item)
-    }
-
-    /// Takes a random item.
-    pub fn pop(&mut self) -> Option<f64> {
-        self.0.pop()
-    }
+pub struct Streams {
+    streams: streams::Streams<JsValue, Items>,
+    /// Streams that broke off, to be reported with the next batch.
+    lost: Vec<Failure>,
+    /// Whether the epoch has ended behind a batch that holds only such reports.
+    ended: bool,
 }
 
-/// See [`schedule::Merge`].
-#[wasm_bindgen]
-pub struct Merge(schedule::Merge);
+fn batch_of(pack: Pack<JsValue>) -> Items {
+    pack.into_batch(|_, _| Ok(()))
+}
 
 #[wasm_bindgen]
-impl Merge {
-    /// The merge of one epoch.
+impl Streams {
+    /// Takes its settings as JSON.
     #[wasm_bindgen(constructor)]
-    pub fn new(workers: usize) -> Merge {
-        Self(schedule::Merge::new(workers))
+    pub fn new(settings: &str) -> Result<Streams, JsError> {
+        let (workers, batch_size, drop_last, batch_in_workers, queue, shuffle): Settings =
+            serde_json::from_str(settings)?;
+        let batch_size = Some(batch_size);
+        let options = Options { workers, batch_size, drop_last, ..Options::default() };
+        let streams =
+            streams::Streams::new(options, StreamOptions { queue, shuffle, batch_in_workers })?;
+        Ok(Self { streams, lost: Vec::new(), ended: false })
     }
 
-    /// How many items each worker may queue when batches are made after the merge.
-    #[wasm_bindgen(js_name = queueItems)]
-    pub fn queue_items(batches: f64, batch_size: f64, workers: f64) -> f64 {
-        schedule::Merge::queue_items(batches as u64, batch_size as u64, workers as u64) as f64
+    /// The workers that have a step to take.
+    pub fn due(&self) -> Vec<usize> {
+        self.streams.due().collect()
     }
 
-    /// The worker to take from, or nothing at the epoch's end.
-    pub fn turn(&self) -> Option<usize> {
-        self.0.turn()
+    /// `["seek" | "read", epoch, count]`, if the worker has something to do.
+    pub fn step(&mut self, worker: usize) -> Option<Array> {
+        loop {
+            let (name, epoch, count) = match self.streams.step(worker)? {
+                Step::Seek { epoch, count } => ("seek", epoch, count),
+                Step::Read { epoch, count } => ("read", epoch, count),
+                Step::Pack(pack) => {
+                    self.streams.settle(worker, Ok(Done::Packed(Ok(batch_of(pack)))));
+                    continue;
+                }
+            };
+            return Some(Array::of3(&name.into(), &(epoch as f64).into(), &(count as f64).into()));
+        }
     }
 
-    /// That worker gave an item or a batch.
-    pub fn took(&mut self) {
-        self.0.took();
+    /// Takes the type of a worker's answer, and its item or its fault's JSON.
+    pub fn settle(&mut self, worker: usize, answer: &str, value: JsValue) {
+        let (key, fault) =
+            (worker.to_string(), || fault_from(&value.as_string().unwrap_or_default()));
+        let done = match answer {
+            "sought" => Ok(Done::Sought(key)),
+            "item" => Ok(Done::Read(Some((key, Ok(value))))),
+            "failure" => Ok(Done::Read(Some((key, Err(fault()))))),
+            "ended" => Ok(Done::Read(None)),
+            "misplaced" => Ok(Done::Misplaced),
+            _ => Err(fault()),
+        };
+        self.streams.settle(worker, done);
     }
 
-    /// That worker's stream ended.
-    pub fn ended(&mut self) {
-        self.0.ended();
+    /// The consumer enters an epoch.
+    pub fn begin(&mut self) {
+        self.streams.begin();
+        self.lost.clear();
+        self.ended = false;
+    }
+
+    /// `"wait"`, `"end"`, or a batch: its epoch and errors as JSON, and its items.
+    pub fn take(&mut self) -> Result<JsValue, JsError> {
+        let epoch = self.streams.epoch();
+        let (items, errors) = loop {
+            let batch = match if self.ended { Some(Taken::End) } else { self.streams.take() } {
+                None => return Ok("wait".into()),
+                Some(Taken::Merged(pack, _)) => batch_of(pack),
+                Some(Taken::Packed(batch, _)) => batch,
+                Some(Taken::Failed(error)) => return Err(error.into()),
+                Some(Taken::Lost { worker, fault, .. }) => {
+                    self.lost.push(Failure::new(worker.to_string(), fault));
+                    continue;
+                }
+                Some(Taken::End) if self.lost.is_empty() => return Ok("end".into()),
+                Some(Taken::End) => {
+                    self.ended = true;
+                    break Default::default();
+                }
+            };
+            break (batch.items, batch.errors);
+        };
+        let describe = |Failure { key, stage, kind, message }| {
+            let worker = key.parse::<u32>().ok();
+            json!({ "worker": worker, "stage": stage, "kind": kind, "message": message })
+        };
+        let errors: Vec<_> = errors.into_iter().chain(self.lost.drain(..)).map(describe).collect();
+        let about = json!({ "epoch": epoch, "errors": errors }).to_string();
+        Ok(Array::of2(&about.into(), &Array::from_iter(items)).into())
     }
 }

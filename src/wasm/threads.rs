@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use js_sys::Function;
+use js_sys::{Function, Uint8Array};
 use wasm_bindgen::prelude::*;
 // It exports `initThreadPool`, and is linked only if it is named.
 use wasm_bindgen_rayon as _;
@@ -21,11 +21,12 @@ pub fn attach(engine: Engine, report: Function) {
 
 /// Runs [`Engine::run`] on one of the threads.
 #[wasm_bindgen]
-pub fn spawn(id: f64, file: Vec<u8>, request: String) {
+pub fn spawn(id: f64, request: String, inputs: Vec<Uint8Array>) {
+    let inputs = inputs.iter().map(Uint8Array::to_vec).collect();
     rayon::spawn(move || {
         ATTACHED.with_borrow_mut(|attached| {
             let (engine, report) = attached.as_mut().expect("threads attach before they start");
-            let reply = engine.run(&file, &request).map_err(JsValue::from);
+            let reply = engine.answer(&request, inputs).map_err(JsValue::from);
             if let Err(error) = reply.and_then(|r| report.call2(&JsValue::NULL, &id.into(), &r)) {
                 wasm_bindgen::throw_val(error);
             }

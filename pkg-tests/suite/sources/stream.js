@@ -5,6 +5,7 @@ import { die } from "./keys.js";
 export function createStream({ worker, workers }, { items, channel: id, failToStart }) {
   if (failToStart) throw new Error("no socket");
   const channel = id && new BroadcastChannel(id);
+  const reused = [];
   let epochsRun = 0;
   return {
     async *epoch(epoch) {
@@ -17,7 +18,9 @@ export function createStream({ worker, workers }, { items, channel: id, failToSt
           if (item === "die") await die();
           if (item === "spin") for (;;);
         }
-        yield item === "epochs" ? epochsRun : item === "function" ? () => {} : item;
+        reused[0] = at;
+        const special = { epochs: epochsRun, function: () => {}, reused };
+        yield typeof item === "string" ? (special[item] ?? item) : item;
       }
     },
   };

@@ -44,7 +44,14 @@ export interface MainHost extends Host {
   cores(): number;
   /** Tells a path from a URL, and makes a URL absolute. */
   locate(name: string | URL): { path: string } | { url: string };
-  isFolder(path: string): boolean;
+  isRemote(name: string | URL): boolean;
+  /** What a relative path in a recipe that came from no file is relative to. */
+  here(): string;
+  variable(name: string): string | undefined;
+  /** `undefined` only if it is certain that nothing is there. */
+  isFolder(path: string): boolean | undefined;
+  /** Puts a file, or a link to `target`, into the hub's cache. A cache that is full or read-only stops nothing. */
+  keep(path: string, bytes: Uint8Array, target: string | undefined): void;
   /** The URL from which a worker can import a module. */
   moduleUrl(name: string | URL): string;
   /** Node cannot send a Blob that is backed by a file to a worker. */

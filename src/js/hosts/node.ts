@@ -3,7 +3,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
 import { Worker } from "node:worker_threads";
-import { describe } from "../faults.js";
+import { describe, faultError } from "../faults.js";
 import type { Host, Spawn } from "./host.js";
 
 export const host: Host = {
@@ -11,7 +11,13 @@ export const host: Host = {
   readFile(path, checkSize) {
     // Opening a pipe can block for ever, and a thread in a system call cannot be stopped.
     const entry = statSync(path);
-    if (!entry.isFile()) throw new Error(entry.isDirectory() ? "this is a folder" : "not a regular file");
+    if (!entry.isFile()) {
+      throw faultError(
+        "read",
+        "unsupported",
+        entry.isDirectory() ? "this is a folder" : "not a regular file",
+      );
+    }
     checkSize(entry.size);
     return readFileSync(path);
   },

@@ -1,25 +1,27 @@
 /**
- * The worker that runs a pool's workers: it hands out jobs in the order they came, times them, keeps them
- * within the decoding budget, and replaces a worker that fails. What to load is the caller's `Window`'s choice.
+ * The worker that runs a pool's workers: it has their files read, hands out jobs in the order they came, and
+ * times them. What to load is the caller's window's choice, and how much at once that of Rust's `Ledger`.
  */
 
-import { describe } from "../faults.js";
-import type { Port, Thread, WorkerHost } from "../hosts/host.js";
+import type { Bindings, Ledger } from "#bindings";
+import { died, timedOut } from "../faults.js";
+import type { Port, WorkerHost } from "../hosts/host.js";
 import type {
-  FromDispatcher,
+  CollateJob,
+  FromCrew,
   FromLoader,
-  Job,
+  LoadJob,
   Location,
   PoolSetup,
   Result,
-  Start,
   Task,
   ToDispatcher,
   ToLoader,
 } from "../protocol.js";
-import { buffersOf, stack } from "../tensors.js";
-import type { Patches, Tensors } from "../types.js";
-import { after, startTimeoutMs, stop } from "../waiting.js";
+import { buffersOf } from "../tensors.js";
+import { after, Line } from "../waiting.js";
+import { Reader } from "./reader.js";
+import { Staff } from "./staff.js";
 
 /** An aborted item may finish within this time, which is cheaper than a new worker. */
 const INTERRUPT_MS = 1000;
@@ -28,6 +30,7 @@ const INTERRUPT_MS = 1000;
 const KEPT_MEMORY_BYTES = 256 * 2 ** 20;
 
 interface OpenTask extends Omit<Task, "jobs"> {
+  id: number;
   results: Result[];
   missing: number;
 }
@@ -35,231 +38,210 @@ interface OpenTask extends Omit<Task, "jobs"> {
 interface Entry {
   task: OpenTask;
   slot: number;
-  job: Job;
+  job: LoadJob | CollateJob;
   /** Its part of the decoding budget. More than the budget makes it run alone. */
   weight: number;
-  behind?: Entry | undefined;
+  /** Its part of the budget for what has been read. */
+  readBytes: number;
 }
 
 interface Run {
   entry: Entry;
-  member: Member;
-  cancelTimer(): void;
-}
-
-interface Member {
-  thread: Thread<Start | ToLoader>;
-  ready: boolean;
-  running: number;
+  worker: number;
   cancelTimer(): void;
 }
 
 export class Dispatcher {
-  readonly #port: Port<ToDispatcher, FromDispatcher>;
-  readonly #host: WorkerHost;
+  readonly #port: Port<ToDispatcher, FromCrew>;
   readonly #setup: PoolSetup;
-  /** Jobs that one member runs at a time. The shared backend is one member with many threads. */
-  readonly #slots: number;
-  readonly #budget: number;
+  readonly #staff: Staff<FromLoader, ToLoader>;
+  readonly #reader: Reader | undefined;
+  readonly #ledger: Ledger;
   readonly #share: number;
-  readonly #members: (Member | undefined)[];
+  /** How many more jobs each worker can take. The shared backend is one worker with many threads. */
+  readonly #room: number[];
   readonly #tasks = new Map<number, OpenTask>();
+  /** By their claims in the ledger. */
   readonly #runs = new Map<number, Run>();
-  #first: Entry | undefined;
-  #last: Entry | undefined;
-  #nextRun = 0;
-  #state: "starting" | "open" | "dead" = "starting";
-  #pauses = 0;
-  #unansweredPauses: number[] = [];
-  #stopping = 0;
+  readonly #loads = new Line<Entry>();
+  /** A consumer is about to want these, and they touch no source: they go first, and during a pause too. */
+  readonly #collates = new Line<Entry>();
 
-  constructor(port: Port<ToDispatcher, FromDispatcher>, host: WorkerHost, setup: PoolSetup) {
-    const { source, workers } = setup;
+  constructor(port: Port<ToDispatcher, FromCrew>, host: WorkerHost, setup: PoolSetup, rust: Bindings) {
+    const { source, workers, timeoutMs, pictures } = setup;
     this.#port = port;
-    this.#host = host;
     this.#setup = setup;
-    this.#slots = source.kind === "images" && source.backend === "shared" ? workers : 1;
-    this.#budget = source.kind === "images" ? source.maxDecodingBytes : Number.MAX_SAFE_INTEGER;
-    this.#share = Math.floor(this.#budget / workers);
-    this.#members = Array.from({ length: workers / this.#slots });
+    this.#room = source.kind === "images" && source.backend === "shared" ? [workers] : Array(workers).fill(1);
+    this.#ledger = new rust.Ledger(pictures?.maxDecodingBytes ?? 0);
+    this.#share = this.#ledger.share(workers);
+    this.#reader = pictures && new Reader(port, rust, pictures.reading, () => this.#staff.advance());
+    this.#staff = new Staff(port, host, this.#room.length, timeoutMs, {
+      start: (worker) => ({ role: "loader", source, info: { worker, workers } }),
+      message: (worker, message) => this.#hear(worker, message),
+      died: (worker, cause) => this.#died(worker, cause),
+      advance: () => this.#advance(),
+    });
     port.listen((message) => {
       this.#obey(message);
-      this.#advance();
+      this.#staff.advance();
     });
-    this.#hire();
   }
 
   #obey(message: ToDispatcher): void {
-    switch (message.type) {
-      case "task":
-        this.#open(message.task);
-        break;
-      case "cancel":
-        for (const id of message.ids) this.#tasks.delete(id);
-        if (message.interrupt) this.#interrupt(new Set(message.ids));
-        break;
-      case "pause":
-        this.#pauses++;
-        this.#unansweredPauses.push(message.id);
-        break;
-      case "resume":
-        this.#pauses--;
-    }
+    if (message.type === "task") this.#open(message.id, message.task);
+    else if (message.type === "cancel") this.#cancel(new Set(message.ids), message.interrupt);
+    else if (message.type === "read") this.#reader?.hear(message.read, message.result);
+    else if (message.type === "hurry") Object.assign(this.#tasks.get(message.id) ?? {}, { complete: true });
+    else this.#staff.obey(message);
   }
 
-  #open({ jobs, ...rest }: Task): void {
-    const task: OpenTask = { ...rest, results: [], missing: jobs.length };
-    this.#tasks.set(task.id, task);
+  #open(id: number, { jobs, ...rest }: Task): void {
+    const task: OpenTask = { ...rest, id, results: [], missing: jobs.length };
+    this.#tasks.set(id, task);
     if (jobs.length === 0) this.#deliver(task);
     for (const [slot, job] of jobs.entries()) {
-      if ("fault" in job) {
-        this.#record(task, slot, job);
-        continue;
-      }
-      const entry = { task, slot, job, weight: this.#share };
-      if (this.#first && this.#last) this.#last.behind = entry;
-      else this.#first = entry;
-      this.#last = entry;
+      if ("fault" in job) this.#record(task, slot, job);
+      else this.#enqueue({ task, slot, job, weight: this.#share, readBytes: 0 });
     }
   }
 
-  #retry(entry: Entry): void {
-    entry.behind = this.#first;
-    if (!this.#first) this.#last = entry;
-    this.#first = entry;
+  #enqueue(entry: Entry): void {
+    const { task, slot, job } = entry;
+    const location = this.#locationOf(job);
+    if (!location || !("url" in location || "caller" in location)) {
+      this.#lineOf(entry).push(entry);
+      return;
+    }
+    this.#reader?.add({
+      url: "url" in location ? location.url : undefined,
+      task: task.id,
+      slot,
+      done: (result) => {
+        if ("fault" in result) this.#record(task, slot, { fault: result.fault });
+        else
+          this.#loads.push({
+            ...entry,
+            job: { ...job, input: { bytes: result.bytes } },
+            readBytes: result.bytes.length,
+          });
+      },
+    });
   }
 
-  #interrupt(ids: Set<number>): void {
+  #locationOf(job: Entry["job"]): Location | undefined {
+    return this.#setup.pictures && "input" in job ? (job.input as Location) : undefined;
+  }
+
+  #lineOf({ job }: Entry): Line<Entry> {
+    return "pictures" in job ? this.#collates : this.#loads;
+  }
+
+  #cancel(ids: Set<number>, interrupt: boolean): void {
+    for (const id of ids) this.#tasks.delete(id);
+    this.#reader?.cancel(ids);
     for (const [id, run] of this.#runs) {
-      if (!ids.has(run.entry.task.id)) continue;
+      if (!interrupt || !ids.has(run.entry.task.id)) continue;
       run.cancelTimer();
       run.cancelTimer = after(Math.min(INTERRUPT_MS, this.#setup.timeoutMs), () => this.#timeOut(id));
     }
   }
 
-  /** Does whatever the last event has made possible. */
-  #advance(): void {
-    if (this.#state === "dead") return;
-    while (this.#first && this.#pauses === 0) {
-      const entry = this.#first;
-      if (this.#tasks.has(entry.task.id)) {
-        // Only when there is work, so that a source which dies while idle is not started over and over.
-        this.#hire();
-        const member = this.#members.find((member) => member?.ready && member.running < this.#slots);
-        if (!member || !this.#fits(entry)) break;
-        this.#start(entry, member);
-      }
-      this.#first = entry.behind;
-      entry.behind = undefined;
+  #advance(): boolean {
+    const { isPaused } = this.#staff;
+    if (this.#drain(this.#collates) && !isPaused) this.#drain(this.#loads);
+    const reading = this.#reader?.advance(isPaused, (task) => this.#tasks.has(task));
+    return reading || this.#runs.size > 0;
+  }
+
+  /** Starts what it can from the front of a line, and gives whether that was all of it. */
+  #drain(line: Line<Entry>): boolean {
+    for (let entry = line.first; entry; entry = line.first) {
+      if (!this.#tasks.has(entry.task.id)) this.#reader?.release(entry.readBytes);
+      else if (!this.#start(entry)) return false;
+      line.shift();
     }
-    if (!this.#first) this.#last = undefined;
-    if (this.#runs.size === 0 && this.#stopping === 0 && this.#members.every((m) => m?.ready ?? true)) {
-      for (const id of this.#unansweredPauses.splice(0)) this.#port.post({ type: "paused", id });
-    }
+    return true;
   }
 
-  #fits(entry: Entry): boolean {
-    let held = entry.weight;
-    for (const run of this.#runs.values()) held += run.entry.weight;
-    return this.#runs.size === 0 || held <= this.#budget;
+  #start(entry: Entry): boolean {
+    const worker = this.#room.findIndex((room, worker) => room > 0 && this.#staff.summon(worker));
+    const id = worker < 0 ? undefined : this.#ledger.claim(entry.weight);
+    if (id === undefined) return false;
+    const { job, task, weight } = entry;
+    this.#runs.set(id, { entry, worker, cancelTimer: after(this.#setup.timeoutMs, () => this.#timeOut(id)) });
+    (this.#room[worker] as number)--;
+    this.#staff.post(
+      worker,
+      { ...job, id, output: task.output, complete: task.complete, allowance: weight },
+      this.#movable(job),
+    );
+    return true;
   }
 
-  #start(entry: Entry, member: Member): void {
-    const id = this.#nextRun++;
-    const cancelTimer = after(this.#setup.timeoutMs, () => this.#timeOut(id));
-    this.#runs.set(id, { entry, member, cancelTimer });
-    member.running++;
-    // With several slots a neighbour's crash brings the job back, so its bytes must stay here too.
-    const location =
-      this.#setup.source.kind === "images" && this.#slots === 1 && (entry.job.input as Location);
-    const transfer = location && "bytes" in location ? [location.bytes.buffer as ArrayBuffer] : [];
-    member.thread.post({ ...entry.job, id, output: entry.task.output, allowance: entry.weight }, transfer);
+  #movable(job: Entry["job"]): ArrayBuffer[] {
+    // Among threads a neighbour's crash brings the job back, so its bytes must stay here too.
+    if (this.#room.length < this.#setup.workers) return [];
+    if ("pictures" in job) return job.pictures.flatMap(buffersOf);
+    const location = this.#locationOf(job);
+    return location && "bytes" in location ? [location.bytes.buffer as ArrayBuffer] : [];
   }
 
-  #end(id: number): Run | undefined {
+  #end(id: number): Entry | undefined {
     const run = this.#runs.get(id);
     if (!run) return undefined;
     this.#runs.delete(id);
+    this.#ledger.release(id);
     run.cancelTimer();
-    run.member.running--;
-    return run;
+    (this.#room[run.worker] as number)++;
+    return run.entry;
   }
 
-  #hire(): void {
-    const { source, workers, timeoutMs } = this.#setup;
-    this.#members.forEach((present, worker) => {
-      if (present) return;
-      const member: Member = {
-        thread: this.#host.spawn<FromLoader, Start | ToLoader>({
-          message: (message) => this.#hear(member, message),
-          crash: (cause) => this.#hear(member, { type: "dead", cause }),
-        }),
-        ready: false,
-        running: 0,
-        cancelTimer: after(startTimeoutMs(timeoutMs), () => this.#die("a worker took too long to start")),
-      };
-      this.#members[worker] = member;
-      member.thread.post({ role: "loader", source, info: { worker, workers } });
-    });
-  }
-
-  #hear(member: Member, message: FromLoader): void {
-    if (message.type === "ready") {
-      member.ready = true;
-      member.cancelTimer();
-      if (this.#state === "starting" && this.#members.every((member) => member?.ready ?? true)) {
-        this.#state = "open";
-        this.#port.post({ type: "ready" });
-      }
-    } else if (message.type === "dead") {
-      if (member.ready) this.#crashed(member, message.cause);
-      else this.#die(`a worker could not start: ${message.cause}`);
+  #hear(worker: number, message: FromLoader): void {
+    const entry = this.#end(message.id);
+    if (!entry) return;
+    if (message.type === "needs") {
+      this.#retry({
+        ...entry,
+        job: { ...entry.job, input: { bytes: message.bytes } },
+        weight: message.memoryBytes,
+      });
     } else {
-      const entry = this.#end(message.id)?.entry;
-      if (!entry) return;
-      if (message.type === "needs") {
-        const job = { input: { bytes: message.bytes }, draw: entry.job.draw };
-        this.#retry({ ...entry, job, weight: message.memoryBytes });
-      } else {
-        if (message.memoryBytes > Math.max(this.#share, KEPT_MEMORY_BYTES)) this.#dismiss(member);
-        this.#record(entry.task, entry.slot, message.result);
-      }
+      if (message.memoryBytes > Math.max(this.#share, KEPT_MEMORY_BYTES)) this.#staff.dismiss(worker);
+      this.#settle(entry, message.result);
     }
-    this.#advance();
   }
 
-  /** Stops a member, and gives back the jobs that it was running, newest first. */
-  #dismiss(member: Member): Entry[] {
-    this.#members[this.#members.indexOf(member)] = undefined;
-    member.cancelTimer();
-    this.#stopping++;
-    stop(member.thread).then(() => {
-      this.#stopping--;
-      this.#advance();
-    });
-    const ids = [...this.#runs].filter(([, run]) => run.member === member).map(([id]) => id);
-    return ids.reverse().flatMap((id) => this.#end(id)?.entry ?? []);
+  #retry(entry: Entry): void {
+    this.#lineOf(entry).unshift(entry);
   }
 
-  #crashed(member: Member, cause: string): void {
-    const lost = this.#dismiss(member);
+  /** Ends the jobs of a worker that is gone, and gives them newest first. */
+  #lostWith(worker: number): Entry[] {
+    const ids = [...this.#runs].filter(([, run]) => run.worker === worker).map(([id]) => id);
+    return ids.reverse().flatMap((id) => this.#end(id) ?? []);
+  }
+
+  #died(worker: number, cause: string): void {
+    const lost = this.#lostWith(worker);
     for (const entry of lost) {
       // Of several, the one to blame shows itself when each runs alone.
       if (lost.length > 1) this.#retry({ ...entry, weight: Number.POSITIVE_INFINITY });
-      else
-        this.#record(entry.task, entry.slot, {
-          fault: { stage: "worker", message: `the worker died: ${cause}` },
-        });
+      else this.#settle(entry, { fault: died(cause) });
     }
   }
 
   #timeOut(id: number): void {
-    const run = this.#end(id);
-    if (!run) return;
-    for (const entry of this.#dismiss(run.member)) this.#retry(entry);
-    const message = `not done after ${this.#setup.timeoutMs} ms; raise timeoutMs if it needs longer`;
-    this.#record(run.entry.task, run.entry.slot, { fault: { stage: "timeout", message } });
-    this.#advance();
+    const { worker, entry } = this.#runs.get(id) as Run;
+    this.#end(id);
+    this.#staff.dismiss(worker);
+    for (const neighbour of this.#lostWith(worker)) this.#retry(neighbour);
+    this.#settle(entry, { fault: timedOut(this.#setup.timeoutMs) });
+    this.#staff.advance();
+  }
+
+  #settle({ task, slot, readBytes }: Entry, result: Result): void {
+    this.#reader?.release(readBytes);
+    this.#record(task, slot, result);
   }
 
   #record(task: OpenTask, slot: number, result: Result): void {
@@ -267,34 +249,10 @@ export class Dispatcher {
     if (--task.missing === 0 && this.#tasks.has(task.id)) this.#deliver(task);
   }
 
-  async #deliver({ id, results, stacking }: OpenTask): Promise<void> {
+  #deliver({ id, results }: OpenTask): void {
     this.#tasks.delete(id);
-    const images = this.#setup.source.kind === "images";
-    const items = images
-      ? results.flatMap((result) => ("item" in result ? (result.item as Patches) : []))
-      : [];
-    try {
-      let tensors: Tensors = {};
-      if (stacking) {
-        // Let the worker that has just finished get its next job first.
-        await Promise.resolve();
-        tensors = await stack(items, stacking, this.#host);
-        for (const item of items) item.tensors = {};
-      }
-      this.#port.post({ type: "done", id, results, tensors }, [{ tensors }, ...items].flatMap(buffersOf));
-    } catch (error) {
-      const fault = {
-        stage: "limits",
-        message: `the batch cannot be put together: ${describe(error)}`,
-      } as const;
-      const failed = results.map((result) => ("item" in result ? { fault } : result));
-      this.#port.post({ type: "done", id, results: failed, tensors: {} });
-    }
-  }
-
-  #die(cause: string): void {
-    this.#state = "dead";
-    for (const member of this.#members) if (member) this.#dismiss(member);
-    this.#port.post({ type: "dead", cause });
+    const moved = (result: Result) =>
+      this.#setup.pictures && "item" in result ? buffersOf(result.item as object) : [];
+    this.#port.post({ type: "answer", id, answer: results }, results.flatMap(moved));
   }
 }

@@ -44,10 +44,10 @@ async function coordinate(
   await bindings.default({ module_or_path: source.module });
   bindings.reportPanics();
   await bindings.initThreadPool(threads);
-  const run = (id: number, file: Uint8Array, request: string) =>
+  const run = (id: number, request: string, inputs: Uint8Array[]) =>
     new Promise<Answer>((resolve) => {
       waiting.set(id, resolve);
-      bindings.spawn(id, file, request);
+      bindings.spawn(id, request, inputs);
     });
   // The threads reuse one another's freed memory, so there is no call to replace them for their size.
   answerJobs(port, host, source, run, () => 0);

@@ -1,7 +1,7 @@
 /** A worker that runs the caller's own source. */
 
-import { describe, faultOf } from "../faults.js";
-import type { ModuleSetup, Result } from "../protocol.js";
+import { cannotLeave, faultOf } from "../faults.js";
+import type { LoadJob, ModuleSetup, Result, ToLoader } from "../protocol.js";
 import type { SourceModule, WorkerInfo } from "../types.js";
 import type { LoaderPort } from "./images.js";
 
@@ -15,7 +15,8 @@ export async function importWith<Module>(url: string, name: keyof Module & strin
 export async function serveSource(port: LoaderPort, setup: ModuleSetup, info: WorkerInfo): Promise<void> {
   const source = await importWith<SourceModule<unknown, unknown, unknown>>(setup.url, "load");
   const state = await source.start?.(info, setup.sourceOptions);
-  port.listen(async ({ id, input, draw }) => {
+  port.listen(async (job) => {
+    const { id, input, draw } = job as ToLoader & LoadJob;
     const answer = (result: Result) => port.post({ type: "done", id, result, memoryBytes: 0 });
     let item: unknown;
     try {
@@ -26,7 +27,7 @@ export async function serveSource(port: LoaderPort, setup: ModuleSetup, info: Wo
     try {
       answer({ item });
     } catch (error) {
-      answer({ fault: { stage: "worker", message: `the item cannot leave its worker: ${describe(error)}` } });
+      answer({ fault: cannotLeave(error) });
     }
   });
   port.post({ type: "ready" });

@@ -134,7 +134,11 @@ export class Survey {
     } catch (error) {
       // An entry that was cut short is measured again if the run has been resumed since.
       if (signal.aborted) this.#cursor = 0;
-      else this.#record(entry, { ok: false, error: { stage: "read", message: messageOf(error) } });
+      else
+        this.#record(entry, {
+          ok: false,
+          error: { stage: "read", kind: "other", message: messageOf(error) },
+        });
     }
     deliver?.(undefined);
   }

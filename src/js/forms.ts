@@ -1,0 +1,97 @@
+/** The forms in which items reach the caller: alone, stacked into a batch, or as their own source made them. */
+
+import * as is from "./options.js";
+import type { Complete, Decoded, Result, Stacked } from "./protocol.js";
+import type { Finish } from "./queue.js";
+import { copyInto } from "./tensors.js";
+import type { OutputOptions, Patches, StackOptions, Tensors } from "./types.js";
+
+/** How a pool's items are delivered. */
+export interface Forms {
+  /** The rules for `OutputOptions` and `StackOptions`, where they apply. */
+  outputRules: Record<string, is.Rule>;
+  stackRules: Record<string, is.Rule>;
+  /** How items are finished one by one, and as a batch. `ahead` counts batches. */
+  singly(output: OutputOptions, ahead: number): Finish | undefined;
+  stacked(options: StackOptions, ahead: number): Finish | undefined;
+  /** An item as `collate` gets it, and what it adds to its outcome. */
+  item(item: unknown): unknown;
+  outcome(item: unknown): object;
+  /** What a batch holds beside its keys and errors. `tensors` is there if it was stacked. */
+  batch(items: unknown[], tensors: Tensors | undefined, options: StackOptions): object;
+}
+
+export const ownForms: Forms = {
+  outputRules: {},
+  stackRules: {},
+  singly: () => undefined,
+  stacked: () => undefined,
+  item: (item) => item,
+  outcome: (item) => ({ item }),
+  batch: (items) => ({ items }),
+};
+
+const decodedIn = (result: Result) =>
+  "item" in result && "pixels" in (result.item as object) ? [result.item as Decoded] : [];
+
+function patchesOf(item: unknown): Patches {
+  const { batchDims: _, ...patches } = item as Complete;
+  return patches;
+}
+
+function asBatch({ tensors, batchDims }: Complete): Tensors {
+  const reshaped = Object.entries(tensors).map(([name, tensor], at) => [
+    name,
+    { ...tensor, dims: batchDims[at] },
+  ]);
+  return Object.fromEntries(reshaped);
+}
+
+export const pictureForms: Forms = {
+  outputRules: { picture: is.boolean, tensors: is.boolean },
+  stackRules: { padding: is.oneOf("budget", "longest"), into: is.callback },
+  singly({ tensors = true }, ahead) {
+    if (!tensors) return undefined;
+    return {
+      ahead,
+      singly: true,
+      jobs: (results) => results.flatMap(decodedIn).map((picture) => ({ pictures: [picture] })),
+      merge(results, answers) {
+        const next = answers.values();
+        return {
+          results: results.map((result) => (decodedIn(result).length > 0 && next.next().value) || result),
+        };
+      },
+    };
+  },
+  stacked: ({ padding = "budget" }, ahead) => ({
+    ahead,
+    singly: false,
+    jobs(results) {
+      const pictures = results.flatMap(decodedIn);
+      return pictures.length > 0 ? [{ pictures, padding }] : [];
+    },
+    merge(results, [answer]) {
+      if (!answer) return { results };
+      if ("fault" in answer)
+        return { results: results.map((result) => ("item" in result ? answer : result)) };
+      const { tensors, refused } = answer.item as Stacked;
+      const faults = new Map(refused);
+      let at = 0;
+      const joined = (result: Result): Result => {
+        const fault = "item" in result && faults.get(at++);
+        return fault ? { fault } : result;
+      };
+      return { results: results.map(joined), tensors };
+    },
+  }),
+  item: patchesOf,
+  outcome: patchesOf,
+  batch(items, stacked, { into }) {
+    const tensors = stacked ?? (items[0] ? asBatch(items[0] as Complete) : {});
+    return {
+      tensors: into ? copyInto(tensors, into) : tensors,
+      infos: items.map((item) => (item as Patches).info),
+    };
+  },
+};
