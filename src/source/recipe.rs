@@ -44,6 +44,7 @@ pub(crate) fn resolve(location: &Location, host: &mut impl Host) -> Result<Recip
 }
 
 /// A recipe's text that came from no file. A path in its `base` is relative to `here`, a file.
+#[cfg(feature = "wasm")]
 pub(crate) fn from_text(
     text: &str,
     here: &Location,

@@ -100,10 +100,13 @@ fn is_pipe(_: fs::FileType) -> bool {
     false
 }
 
-/// "No such file" is puzzling for a name that a listing shows.
+/// "No such file" is puzzling for a name that a listing shows, and for a URL.
 fn explain(path: &Path, fault: Fault) -> Fault {
     match fs::read_link(path) {
         Ok(target) => fault.within(format_args!("a link to {}", path_key(target))),
+        Err(_) if path.to_string_lossy().contains("://") => {
+            unsupported("no such file, and a URL must start with http://, https://, s3:// or hf://")
+        }
         Err(_) => fault,
     }
 }

@@ -3,6 +3,7 @@
 //! A read is one attempt, whose fault has the kind that tells `schedule` whether to try again. What
 //! a location, a reply or a hub name means is decided without I/O, so that JavaScript, which reads
 //! for itself, keeps the same rules.
+#![cfg_attr(not(feature = "http"), allow(dead_code, reason = "a host uses the rules it needs"))]
 
 #[cfg(feature = "threads")]
 mod body;

@@ -1,12 +1,13 @@
 //! Reading a URL, from the store that its scheme names.
 
-use std::fmt;
 use std::ops::Range;
+use std::path::PathBuf;
 
 use super::body::{Body, unsupported};
 use super::http::ranges;
 use super::http::request::{self, Response};
 use super::hub::files::OnHub;
+use super::reply::bad_page;
 use super::url::{Scheme, Url};
 use super::version::Version;
 use super::{Location, file};
@@ -20,7 +21,6 @@ const MAX_PAGES: usize = 100_000;
 pub(super) const MAX_PAGE_BYTES: u64 = 64 << 20;
 
 /// Part of a folder's list of files.
-#[derive(Default)]
 pub(super) struct Page {
     pub paths: Vec<String>,
     /// What asks for the page after it.
@@ -98,7 +98,7 @@ impl<'a> Remote<'a> {
     }
 
     /// The file that stands in for it.
-    fn local(&self) -> Result<Option<std::path::PathBuf>, Fault> {
+    fn local(&self) -> Result<Option<PathBuf>, Fault> {
         if let Store::Hub(on_hub) = &self.store { on_hub.offline_path() } else { Ok(None) }
     }
 
@@ -130,8 +130,4 @@ impl<'a> Remote<'a> {
             Store::S3(in_bucket) => in_bucket.page(next),
         }
     }
-}
-
-pub(super) fn bad_page(why: impl fmt::Display) -> Fault {
-    Fault::new(Stage::Read, format!("the list of files cannot be read: {why}")).of(Kind::Damaged)
 }

@@ -126,3 +126,7 @@ pub(crate) fn range_header(range: &Range<u64>) -> String {
 pub(crate) fn unreachable(why: impl std::fmt::Display) -> Fault {
     Fault::new(Stage::Read, why).of(Kind::Unavailable)
 }
+
+pub(super) fn bad_page(why: impl std::fmt::Display) -> Fault {
+    Fault::new(Stage::Read, format!("the list of files cannot be read: {why}")).of(Kind::Damaged)
+}

@@ -70,6 +70,7 @@ fn what_is_not_a_file_says_what_it_is() {
     assert_fault(at("").read(NO_LIMIT), Kind::Unsupported, "a folder");
     assert_fault(at("link").read(NO_LIMIT), Kind::NotFound, "a link to gone");
     assert_fault(Location::new("/dev/zero").read(NO_LIMIT), Kind::Unsupported, "a device");
+    assert_fault(Location::new("gs://b/a.jpg").open(), Kind::Unsupported, "a URL must start");
     assert_fault(at("pipe").open(), Kind::Unsupported, "a pipe");
     std::thread::scope(|scope| {
         scope.spawn(|| fs::write(folder.path().join("pipe"), b"four"));

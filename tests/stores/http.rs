@@ -166,6 +166,7 @@ fn a_body_is_whole_within_its_limit_or_an_error() {
         Kind::Unsupported,
         "br",
     );
+    assert_eq!(read(|| Reply::new(200, "a").with("content-encoding", "utf-8")).unwrap(), b"a");
     assert_fault(read(|| Reply::new(206, "part")), Kind::Unsupported, "only a part");
 }
 

@@ -50,9 +50,12 @@ impl Response {
     }
 
     pub fn into_body(self) -> Result<Body, Fault> {
-        match self.reply.header("content-encoding") {
-            None | Some("" | "identity") => Ok(Body::new(self.download, self.reply.body_bytes())),
-            Some(coding) => Err(unsupported(format!("the server sends it only as {coding:?}"))),
+        // Buckets also send whatever an uploader put here, such as `utf-8`.
+        match self.reply.header("content-encoding").map(str::to_ascii_lowercase).as_deref() {
+            Some(coding @ ("gzip" | "x-gzip" | "deflate" | "br" | "zstd")) => {
+                Err(unsupported(format!("the server sends it only compressed, as {coding}")))
+            }
+            _ => Ok(Body::new(self.download, self.reply.body_bytes())),
         }
     }
 }

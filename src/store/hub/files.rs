@@ -2,14 +2,12 @@
 
 use std::path::PathBuf;
 
-use serde::Deserialize;
-
 use super::cache::Cache;
 use super::{HubName, Settings};
 use crate::store::http::request::{self, Response, bearer};
 use crate::store::machine::Machine;
-use crate::store::remote::{self, MAX_PAGE_BYTES, Page};
-use crate::store::reply::Reply;
+use crate::store::remote::{MAX_PAGE_BYTES, Page};
+use crate::store::reply::bad_page;
 use crate::store::url::same_origin;
 use crate::{Fault, Kind, Stage};
 
@@ -53,18 +51,13 @@ impl OnHub {
         }
         let url = next.map_or_else(|| self.name.tree_url(&self.settings.endpoint), String::from);
         let response = self.get(&url, None)?;
-        if next.is_none() && response.reply.header("x-error-code") == Some("EntryNotFound") {
-            return Ok(Page::default());
-        }
-        self.name.check(&response.reply)?;
-        let next = next_link(&response.reply).and_then(|link| request::resolve(&url, link));
-        let entries: Vec<Listed> =
-            serde_json::from_slice(&response.into_body()?.into_bytes(MAX_PAGE_BYTES)?)
-                .map_err(remote::bad_page)?;
-        let folder = &self.name.join("").path;
-        let files = entries.iter().filter(|entry| entry.r#type == "file");
-        let paths = files.filter_map(|file| file.path.strip_prefix(folder)).map(String::from);
-        Ok(Page { paths: paths.collect(), next })
+        let reply = response.reply.clone();
+        let body = response.into_body()?.into_bytes(MAX_PAGE_BYTES)?;
+        let (paths, next) = self.name.read_page(&reply, &body)?;
+        let next = next.map(|link| {
+            request::resolve(&url, &link).ok_or_else(|| bad_page("its next page has no URL"))
+        });
+        Ok(Page { paths, next: next.transpose()? })
     }
 
     fn get(&self, url: &str, range: Option<&str>) -> Result<Response, Fault> {
@@ -77,16 +70,4 @@ impl OnHub {
 /// It reads only a token and a commit's name.
 fn machine() -> Machine {
     Machine { max_bytes: 1 << 16 }
-}
-
-#[derive(Deserialize)]
-struct Listed {
-    r#type: String,
-    path: String,
-}
-
-/// From `Link: <URL>; rel="next"`.
-fn next_link(reply: &Reply) -> Option<&str> {
-    let mut links = reply.header("link")?.split('<').filter_map(|link| link.split_once('>'));
-    links.find(|(_, about)| about.contains("rel=\"next\"")).map(|(url, _)| url)
 }

@@ -1,6 +1,8 @@
 //! What an `hf://` name means: its URLs, and the hub's replies about it. No I/O.
 
-use crate::store::reply::Reply;
+use serde::Deserialize;
+
+use crate::store::reply::{Reply, bad_page};
 use crate::store::url::{self, Scheme, cut, is_word, stays_inside};
 use crate::{Fault, Kind, Stage};
 
@@ -65,6 +67,23 @@ impl HubName {
         format!("{}?recursive=true", url.trim_end_matches('/'))
     }
 
+    /// The paths, from this folder, of the files on a page of its list; and the link to the next page.
+    pub fn read_page(
+        &self,
+        reply: &Reply,
+        body: &[u8],
+    ) -> Result<(Vec<String>, Option<String>), Fault> {
+        if reply.header("x-error-code") == Some("EntryNotFound") {
+            return Ok((Vec::new(), None));
+        }
+        self.check(reply)?;
+        let entries: Vec<Listed> = serde_json::from_slice(body).map_err(bad_page)?;
+        let folder = &self.join("").path;
+        let files = entries.iter().filter(|entry| entry.r#type == "file");
+        let paths = files.filter_map(|file| file.path.strip_prefix(folder)).map(String::from);
+        Ok((paths.collect(), next_link(reply).map(String::from)))
+    }
+
     /// As [`Reply::check`], in the hub's terms.
     pub fn check(&self, reply: &Reply) -> Result<(), Fault> {
         let Err(fault) = reply.check() else { return Ok(()) };
@@ -106,4 +125,16 @@ fn split_revision(text: &str) -> (&str, &str) {
     let start = own.map_or(0, str::len);
     let (last, path) = cut(&text[start..], '/');
     (&text[..start + last.len()], path.unwrap_or_default())
+}
+
+#[derive(Deserialize)]
+struct Listed {
+    r#type: String,
+    path: String,
+}
+
+/// From `Link: <URL>; rel="next"`.
+fn next_link(reply: &Reply) -> Option<&str> {
+    let mut links = reply.header("link")?.split('<').filter_map(|link| link.split_once('>'));
+    links.find(|(_, about)| about.contains("rel=\"next\"")).map(|(url, _)| url)
 }

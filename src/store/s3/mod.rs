@@ -3,12 +3,15 @@
 mod account;
 mod context;
 
+use std::io::{BufReader, Read};
+
 use serde::Deserialize;
 use ureq::http::HeaderMap;
 
 use self::account::Account;
 use super::http::request::{self, Response};
-use super::remote::{self, MAX_PAGE_BYTES, Page};
+use super::remote::{MAX_PAGE_BYTES, Page};
+use super::reply::bad_page;
 use super::url::{self, Url};
 use crate::{Fault, Kind, Stage};
 
@@ -45,10 +48,10 @@ impl<'a> InBucket<'a> {
         let (after, wanted) = (after.unwrap_or_default(), url::encode(&prefix));
         let query = format!("?{after}encoding-type=url&list-type=2&prefix={wanted}");
         let xml = self.get(&query, None)?.into_body()?.into_bytes(MAX_PAGE_BYTES)?;
-        let listing: Listing = quick_xml::de::from_reader(&xml[..]).map_err(remote::bad_page)?;
+        let listing: Listing = quick_xml::de::from_reader(&xml[..]).map_err(bad_page)?;
         let next = listing.next_continuation_token.filter(|_| listing.is_truncated);
         if listing.is_truncated && next.is_none() {
-            return Err(remote::bad_page("it is cut short, and names no next page"));
+            return Err(bad_page("it is cut short, and names no next page"));
         }
         let keys = listing.contents.into_iter().map(|Object { key }| match listing.encoding_type {
             Some(_) => url::decode(&key.replace('+', " ")).into_owned(),
@@ -96,7 +99,7 @@ fn error_code(response: &mut Response) -> Option<String> {
     struct Refusal {
         code: String,
     }
-    let xml = std::io::BufReader::new(std::io::Read::take(&mut response.download, MAX_ERROR_BYTES));
+    let xml = BufReader::new((&mut response.download).take(MAX_ERROR_BYTES));
     Some(quick_xml::de::from_reader::<_, Refusal>(xml).ok()?.code).filter(|code| url::is_word(code))
 }
 
