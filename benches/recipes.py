@@ -1,61 +1,73 @@
 #!/usr/bin/env python3
-"""Time each recipe against its Python processor: CPU time from file to tensors, on one thread.
+"""Time each family against its Python: CPU time from file to tensors, on one thread.
 
-transformers is timed both ways that it loads a file (through Pillow, and by itself from a path),
-on its default backend, and the faster one counts.
+A family is an image processor class at its defaults, or one of the checkpoints below. transformers
+is timed both ways that it loads a file (through Pillow, and by itself from a path), on its default
+backend, and the faster one counts.
 """
 
 import argparse
 import json
 import subprocess
+import sys
+import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
 from PIL import Image
-from timm.data import create_transform
-from timm.data.naflex_dataset import NaFlexCollator
-from transformers.image_utils import load_image
 
-IMAGENET = {"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}
-TRANSFORMERS: dict[str, tuple[str, dict[str, Any]]] = {
-    "siglip2": ("Siglip2", {}),
-    "qwen2-vl": ("Qwen2VL", {}),
-    "vit": ("ViT", {}),
-    "clip": ("CLIP", {}),
-    "dinov2": ("Bit", {"size": {"shortest_edge": 256}, **IMAGENET}),
-}
-RECIPES = [*TRANSFORMERS, "timm-naflex"]
+sys.path.insert(0, str(Path(__file__).parent.parent / "scripts"))
+from families import SUFFIX, Json, classes, defaults, kinds, of, reference
+
 SUFFIXES = {".jpg", ".jpeg", ".png", ".webp"}
+HALF = {"mean": [0.5] * 3, "std": [0.5] * 3, "interpolation": "bicubic"}
+# Checkpoints that do other work than their class does by default.
+CHECKPOINTS: dict[str, Json] = {
+    "timm": {"architecture": "resnet50", "pretrained_cfg": {"crop_pct": 0.95}},
+    "timm-naflex": {"architecture": "naflexvit_base_patch16_gap", "pretrained_cfg": HALF},
+    "open_clip": {
+        "model_cfg": {"vision_cfg": {"image_size": 224}},
+        "preprocess_cfg": {"resize_mode": "shortest", **HALF},
+    },
+    "DINOv2": of("Bit", size=256),
+    "Depth Anything": of("DPT", size=518, keep_aspect_ratio=True, ensure_multiple_of=14),
+    "EfficientNet-B0": of("EfficientNet", size=224, resample=0),
+    "Gemma 3": of("Gemma3", size=896),
+    "InternVL": of("GotOcr2", size=448, crop_to_patches=True),
+    "LLaVA-NeXT": of("LlavaNext", size=336, crop_size=336),
+    "Llama 3.2": of("Mllama", size=560),
+    "Qwen2.5-VL": of("Qwen2VL", max_pixels=12845056),
+    "SmolVLM2": of("SmolVLM", size={"longest_edge": 2048}, max_image_size={"longest_edge": 512}),
+}
 
 
-def transformers_processor(recipe: str, backend: str = "") -> Any:
-    """The processor that a recipe stands for. `backend` is "Pil", or "" for the default."""
-    family, options = TRANSFORMERS[recipe]
-    return getattr(transformers, f"{family}ImageProcessor{backend}")(**options)
+def families() -> dict[str, Json]:
+    """Of the classes that differ only in their statistics, the first stands for all."""
+    distinct: dict[str, str] = {}
+    for stem, kind in kinds().items():
+        if kind != "timm":
+            work = defaults(classes()[stem]) | {"image_mean": None, "image_std": None}
+            distinct.setdefault(f"{kind} {work}", stem)
+    return {stem: of(stem) for stem in distinct.values()} | CHECKPOINTS
 
 
-def timm_processor(**options: Any) -> Callable[[Sequence[Image.Image]], Any]:
-    """timm's NaFlex transform and collator, with NaFlexViT's settings."""
-    half = (0.5, 0.5, 0.5)
-    options = {"interpolation": "bicubic", "mean": half, "std": half, "max_seq_len": 576} | options
-    transform = create_transform(naflex=True, patchify=True, **options)
-    collate = NaFlexCollator(options["max_seq_len"])
-    return lambda images: collate([(transform(image.convert("RGB")), 0) for image in images])[0]
-
-
-def python_routes(recipe: str) -> list[Callable[[str], Any]]:
-    if recipe not in TRANSFORMERS:
-        timm = timm_processor()
-        return [lambda file: timm([Image.open(file)])]
-    processor = transformers_processor(recipe)
-    return [
-        lambda file: processor(load_image(file), return_tensors="pt"),
-        lambda file: processor(file, return_tensors="pt"),
-    ]
+def python_routes(config: Json, file: str) -> list[Callable[[str], Any]]:
+    """The ways that Python takes a file. Not every class takes a path."""
+    opened = reference(config)
+    routes: list[Callable[[str], Any]] = [lambda file: opened([Image.open(file)])]
+    routes[0](file)
+    if name := config.get("image_processor_type"):
+        processor = classes()[name.removesuffix(SUFFIX)].from_dict(config)
+        try:
+            processor(file, return_tensors="pt")
+        except (TypeError, ValueError, ImportError):
+            return routes
+        routes.append(lambda file: processor(file, return_tensors="pt"))
+    return routes
 
 
 def python_ms(route: Callable[[str], Any], files: list[str]) -> float:
@@ -65,11 +77,13 @@ def python_ms(route: Callable[[str], Any], files: list[str]) -> float:
     return (time.process_time() - start) * 1000 / len(files)
 
 
-def patchfeed_ms(binary: Path, recipe: str, files: list[str]) -> float:
-    resampler = "torchvision" if recipe in TRANSFORMERS else "pillow"
-    options = ["--recipe", recipe, "--resampler", resampler, "--workers", "1", "--batch-size", "1"]
-    command = [str(binary), "bench", *files, *options, "--json"]
-    line = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
+def patchfeed_ms(binary: Path, config: Json, files: list[str]) -> float:
+    with tempfile.NamedTemporaryFile("w", suffix=".json") as recipe:
+        json.dump(config, recipe)
+        recipe.flush()
+        options = ["--recipe", recipe.name, "--workers", "1", "--batch-size", "1", "--json"]
+        command = [str(binary), "bench", *files, *options]
+        line = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
     return float(json.loads(line)["cpu_ms_per_image"])
 
 
@@ -77,28 +91,28 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="+", type=Path, metavar="FOLDER")
     parser.add_argument("--bin", type=Path, default=Path("target/release/patchfeed"))
-    parser.add_argument("--recipe", action="append", choices=RECIPES, help="default: all")
+    parser.add_argument("--family", action="append", choices=families(), help="default: all")
     parser.add_argument("--rounds", type=int, default=3, help="the best one counts (default: 3)")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="take every Nth file")
     args = parser.parse_args()
     if not args.bin.is_file():
         parser.error(f"{args.bin} is missing; run cargo build --release")
     torch.set_num_threads(1)
     transformers.logging.set_verbosity_error()
+    chosen = {name: config for name, config in families().items() if name in (args.family or [name])}
 
-    print("| folder | recipe | Python, ms | patchfeed, ms | ratio |\n|---|---|--:|--:|--:|")
+    print("| folder | family | Python, ms | patchfeed, ms | ratio |\n|---|---|--:|--:|--:|")
     for folder in args.folders:
         files = sorted(str(path) for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES)
-        if not files:
+        if not (files := files[:: args.every]):
             parser.error(f"{folder} has no JPEG, PNG or WebP files")
-        for recipe in args.recipe or RECIPES:
-            routes = python_routes(recipe)
-            for route in routes:
-                route(files[0])
+        for name, config in chosen.items():
+            routes = python_routes(config, files[0])
             theirs = ours = float("inf")
             for _ in range(args.rounds):
                 theirs = min(theirs, *(python_ms(route, files) for route in routes))
-                ours = min(ours, patchfeed_ms(args.bin, recipe, files))
-            row = f"| {folder.name} | {recipe} | {theirs:.1f} | {ours:.1f} | {theirs / ours:.1f} |"
+                ours = min(ours, patchfeed_ms(args.bin, config, files))
+            row = f"| {folder.name} | {name} | {theirs:.1f} | {ours:.1f} | {theirs / ours:.1f} |"
             print(row, flush=True)
 
 

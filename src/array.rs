@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
@@ -63,6 +64,16 @@ impl fmt::Display for DType {
             Self::F64 => "float64",
             Self::BF16 => "bfloat16",
         })
+    }
+}
+
+/// Reads the names that serde writes, such as `f32`.
+impl FromStr for DType {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        let name = de::value::StrDeserializer::<de::value::Error>::new(name);
+        Self::deserialize(name).map_err(|error| Error::Invalid(error.to_string()))
     }
 }
 
@@ -162,7 +173,8 @@ impl Array {
         &bytemuck::cast_slice(&self.words)[..self.len() * self.dtype.size()]
     }
 
-    pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
+    /// The same, to change in place. A `bool` must stay 0 or 1.
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
         let len = self.len() * self.dtype.size();
         &mut bytemuck::cast_slice_mut(&mut self.words)[..len]
     }

@@ -9,11 +9,16 @@ mod plane;
 mod preprocessor;
 mod profile;
 mod recipe;
+mod render;
 mod resize;
 mod simd;
+mod trim;
 
 pub use collate::*;
-pub use decode::Pixels;
+#[cfg(fuzzing)]
+pub use decode::decode_jpeg_both_ways;
+pub(crate) use decode::is_picture;
+pub use decode::{CustomDecoder, Description, PICTURE_EXTENSIONS, Pixels, missing_feature};
 pub use limits::*;
 pub use plan::*;
 pub use preprocessor::{Prepared, Preprocessor};

@@ -2,12 +2,17 @@
 
 use std::sync::Arc;
 
+use super::collate::item_bytes;
 use super::color::{self, Converter};
-use super::decode::{self, Channels, Line, Opened, Options, Pass, Pixels};
+use super::decode::{self, Channels, CustomDecoder, Opened, Options, Pixels};
+use super::plan::{Choice, FloatResize, Plan, Resize, Step, View};
 use super::profile::Profiles;
-use super::resize::{self, Layout, Resizer};
-use super::{Applied, Limits, Patches, Plan, Recipe};
-use crate::{Draw, Fault, Kind, Stage};
+use super::render::{self, Renderer};
+use super::resize::Layout;
+use super::trim;
+use crate::{
+    Draw, Fault, Filter, Floats, Info, Limits, Patches, Recipe, RecipeRules, Rect, Size, Stage,
+};
 
 /// Fast mode shrinks a JPEG while this many decoded pixels remain for each one that the model sees,
 /// in tenths, along each axis. With fewer, detailed photos fall towards 40 dB.
@@ -26,7 +31,7 @@ pub struct Preprocessor {
 struct Scratch {
     decode: decode::Scratch,
     color: color::Scratch,
-    resize: resize::Scratch,
+    render: render::Scratch,
 }
 
 impl Preprocessor {
@@ -41,6 +46,13 @@ impl Preprocessor {
     #[must_use]
     pub fn limits(mut self, limits: Limits) -> Self {
         self.options.limits = limits;
+        self
+    }
+
+    /// Adds a decoder of the caller's, which is asked about each file before the built-in ones.
+    #[must_use]
+    pub fn decoder(mut self, decoder: Arc<dyn CustomDecoder>) -> Self {
+        self.options.custom.push(decoder);
         self
     }
 
@@ -96,11 +108,37 @@ impl Preprocessor {
     }
 
     fn plan<'a>(&'a mut self, picture: Opened<'a>, draw: Draw) -> Result<Prepared<'a>, Fault> {
-        let header = picture.header();
-        let (size, orientation) =
-            ((header.width, header.height), header.orientation(self.recipe.rules().exif));
-        let plan = Plan::new(&self.recipe, size, orientation, draw, &self.options.limits)?;
+        let (header, rules) = (picture.header(), self.recipe.rules());
+        let stored = Size { width: header.width, height: header.height };
+        let choice = Choice::new(rules, stored, header.orientation(rules.exif), draw);
+        let mut plan = self.within_limits(choice)?;
+        plan.info.format = header.format.into();
+        plan.info.alpha = header.channels.has_alpha().then_some(rules.alpha);
         Ok(Prepared { preprocessor: self, picture, plan })
+    }
+
+    fn within_limits(&self, choice: Choice) -> Result<Plan, Fault> {
+        let (rules, limits) = (self.recipe.rules(), &self.options.limits);
+        let mut plan = Plan::new(rules, choice)?;
+        // A sliver can grow enormously. Lowered limits are meant for files, and do not count here.
+        for Size { width, height } in [plan.info.resized].into_iter().chain(plan.sizes()) {
+            if Limits::default().check_size(width, height).is_err() {
+                limits.check_size(width, height).map_err(|fault| {
+                    let why = format!("once resized from {}, {}", choice.source, fault.message);
+                    Fault::new(fault.stage, why)
+                })?;
+            }
+        }
+        let bytes = item_bytes(rules, &plan.info);
+        limits.check_output(bytes)?;
+        if isize::try_from(bytes.max(pictures_bytes(rules, &plan))).is_err() {
+            let why = format!("the output would be {bytes} bytes, more than this host can address");
+            return Err(Fault::new(Stage::Limits, why));
+        }
+        if self.fast {
+            plan.views.iter_mut().for_each(resize_bytes_first);
+        }
+        Ok(plan)
     }
 }
 
@@ -112,9 +150,18 @@ pub struct Prepared<'a> {
 }
 
 impl Prepared<'_> {
+    /// What will be done to the picture, as far as its header tells: its size and its tokens, for
+    /// one. Only decoding can set `profile`, or find the margins that a recipe trims.
+    pub fn info(&self) -> &Info {
+        &self.plan.info
+    }
+
     /// About how much memory [`run`](Self::run) will hold, to count against [`Limits::max_decoding_bytes`].
     pub fn memory_bytes(&self) -> u64 {
-        self.picture.memory_bytes() + Layout::new(&self.plan, 1).memory_bytes()
+        let resizes =
+            firsts(&self.plan).into_iter().map(|first| Layout::new(first, 1).memory_bytes());
+        let pictures = pictures_bytes(self.preprocessor.recipe.rules(), &self.plan);
+        self.picture.memory_bytes() + resizes.sum::<u64>() + pictures
     }
 
     /// Decodes, converts and resizes the picture.
@@ -128,71 +175,89 @@ impl Prepared<'_> {
         self,
         reserve: impl FnOnce(u64) -> Result<(), Fault>,
     ) -> Result<Patches, Fault> {
-        let Self {
-            preprocessor: Preprocessor { recipe, fast, profiles, scratch, .. },
-            picture,
-            plan,
-        } = self;
-        let header = picture.header();
-        let transform = header
-            .icc
-            .as_ref()
-            .filter(|_| plan.icc)
-            .and_then(|icc| profiles.transform(icc, header.channels));
-        let applied = Applied {
-            format: header.format,
-            profile: transform.is_some(),
-            alpha: header.channels.has_alpha(),
-        };
-        let (channels, defer) = (header.channels, *fast && is_oversampled(&plan, 1));
-        let mut converter =
-            Converter::new(channels, plan.alpha, transform, defer, &mut scratch.color);
+        let Self { preprocessor, picture, plan } = self;
+        let item = preprocessor.render(picture, plan, Box::new(reserve));
+        preprocessor.scratch.render.trim();
+        item
+    }
+}
 
-        let shrink = [8, 4, 2].into_iter().find(|&shrink| *fast && is_oversampled(&plan, shrink));
-        let rgb = picture.decode(
-            shrink.unwrap_or(1) as usize,
-            &mut scratch.decode,
-            reserve,
-            |shrink, pass| {
-                let layout = Layout::new(&plan, shrink);
-                let layout = if *fast { layout.roughly() } else { layout };
-                resize_rows(pass, channels, layout, &mut converter, &mut scratch.resize)
-            },
-        );
-        scratch.resize.trim();
-        Ok(Patches::new(Arc::clone(recipe), &plan, rgb?, applied))
+type Reserve<'a> = Box<dyn FnOnce(u64) -> Result<(), Fault> + 'a>;
+
+impl Preprocessor {
+    fn render(
+        &mut self,
+        picture: Opened,
+        mut plan: Plan,
+        reserve: Reserve,
+    ) -> Result<Patches, Fault> {
+        let (recipe, fast, header) = (Arc::clone(&self.recipe), self.fast, picture.header());
+        let (rules, channels) = (recipe.rules(), header.channels);
+        let icc = header.icc.as_ref().filter(|_| rules.icc);
+        let transform = icc.and_then(|icc| self.profiles.transform(icc, channels));
+        plan.info.profile = transform.is_some();
+
+        // Margins are found in the whole picture, which then stands in for the file.
+        let whole = Resize::copy(plan.info.orientation, plan.info.source);
+        let resizes = if rules.trim { vec![&whole] } else { firsts(&plan) };
+        let may_shrink = |shrink| fast && resizes.iter().all(|first| is_oversampled(first, shrink));
+        let shrink = [8, 4, 2].into_iter().find(|&shrink| may_shrink(shrink)).unwrap_or(1);
+        let Scratch { decode, color, render } = &mut *self.scratch;
+        let converter = &mut Converter::new(channels, rules.alpha, transform, may_shrink(1), color);
+        let mut renderer = Renderer { rules, fast, scratch: render };
+        let mut pictures = picture.decode(shrink as usize, decode, reserve, |shrink, pass| {
+            renderer.decode(pass, shrink, &resizes, converter, channels == Channels::Grey)
+        })?;
+
+        let page = pictures.pop_if(|_| rules.trim);
+        if let Some(page) = &page {
+            let Info { orientation, profile, alpha, source, region, flip, format, .. } = plan.info;
+            let region = trim::content(page, region, rules.resampler);
+            plan = self.within_limits(Choice { orientation: 1, source, region, flip })?;
+            plan.info = Info { format, orientation, profile, alpha, ..plan.info };
+        }
+        let mut renderer = Renderer { rules, fast, scratch: &mut self.scratch.render };
+        if let Some(page) = page {
+            pictures = renderer.resize(&page, &firsts(&plan));
+        }
+        let bytes = renderer.finish(&plan, pictures);
+        Ok(Patches::new(Arc::clone(&recipe), plan.info, bytes))
+    }
+}
+
+/// The resizes that take the decoded rows.
+fn firsts(plan: &Plan) -> Vec<&Resize> {
+    plan.views.iter().filter_map(|view| view.first.as_ref()).collect()
+}
+
+/// About how much the pictures hold that are made after the first resizes.
+fn pictures_bytes(rules: &RecipeRules, plan: &Plan) -> u64 {
+    let is_simple = plan.views.iter().all(|view| view.steps.is_empty());
+    let steps = if is_simple { Vec::new() } else { plan.sizes() };
+    // A resize holds its result twice, and a page is held with its greys.
+    let pictures = steps.iter().map(|size| size.area().saturating_mul(6));
+    let page = if rules.trim { plan.info.source.area().saturating_mul(7) } else { 0 };
+    let floats =
+        if rules.floats.is_some() { plan.info.size().area().saturating_mul(24) } else { 0 };
+    pictures.chain([page, floats]).fold(0, u64::saturating_add)
+}
+
+/// Lets fast mode shrink a picture as it is decoded, and only normalise it as floats.
+fn resize_bytes_first(view: &mut View) {
+    if let (Some(first), [Step::Floats(floats)]) = (&mut view.first, &view.steps[..])
+        && let &FloatResize { resized, filter, manner: Some(Floats::Antialias), .. } = floats
+    {
+        (first.resized, first.crop, first.filter) = (resized, Rect::whole(resized), filter);
     }
 }
 
 /// Whether the picture still has fast mode's margin at `1 / shrink` of its size.
-fn is_oversampled(plan: &Plan, shrink: u64) -> bool {
-    [(plan.source.width, plan.resized.0), (plan.source.height, plan.resized.1)]
-        .iter()
-        .all(|&(from, to)| 10 * u64::from(from) >= FAST_MARGIN_TENTHS * shrink * u64::from(to))
-}
-
-fn resize_rows(
-    pass: Pass<'_>,
-    channels: Channels,
-    layout: Layout,
-    converter: &mut Converter<'_>,
-    scratch: &mut resize::Scratch,
-) -> Result<Vec<u8>, Fault> {
-    let width = layout.width();
-    let mut resizer = Resizer::new(layout, converter.is_grey(), scratch);
-    pass(&mut |line| {
-        match (resizer.row(), line) {
-            (None, _) => {}
-            (Some(row), Line::Interleaved(pixels)) => converter.convert(pixels, row),
-            (Some(mut row), Line::Planar(write)) => {
-                write(row.each_mut().map(|samples| &mut **samples));
-                converter.convert_split(row, channels == Channels::Grey, width);
-            }
-        }
-        resizer.push();
-    })?;
-    let rgb = resizer.finish(|row, width| converter.after_resize(row, width));
-    rgb.ok_or_else(|| {
-        Fault::new(Stage::Decode, "the picture ends before its last row").of(Kind::CutShort)
-    })
+fn is_oversampled(resize: &Resize, shrink: u64) -> bool {
+    let (from, to) = (resize.source, resize.resized);
+    let has_margin =
+        |from: u32, to: u32| 10 * u64::from(from) >= FAST_MARGIN_TENTHS * shrink * u64::from(to);
+    // The nearest filter keeps the detail that a shrunk decode averages away.
+    resize.filter != Filter::Nearest
+        && has_margin(from.width, to.width)
+        && has_margin(from.height, to.height)
 }

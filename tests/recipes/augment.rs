@@ -72,3 +72,14 @@ fn flip_is_a_chance_that_leaves_the_boxes_alone() {
     assert!((200..300).contains(&flips(&some)), "{}", flips(&some));
     assert!(never.iter().zip(&always).all(|(one, other)| one.region == other.region));
 }
+
+#[every_host]
+fn a_call_that_names_no_draw_draws_anew() {
+    let recipe = read(&json!({"version": 1, "base": "vit", "random_crop": {}})).unwrap();
+    let (mut preprocessor, file) = (Preprocessor::new(recipe), png([400, 300, 1, 1]));
+    let regions = [(); 4].map(|()| preprocessor.process(&file).unwrap().info().region);
+    assert!(regions.iter().any(|region| *region != regions[0]));
+    let draw = Draw { seed: 1, epoch: 2, index: 3 };
+    let [one, again] = [(); 2].map(|()| preprocessor.process_with(&file, draw).unwrap());
+    assert_eq!(one, again);
+}

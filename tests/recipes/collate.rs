@@ -1,12 +1,12 @@
 //! Padding, the caller's buffers, limits, and the way back to a picture.
 
 use patchfeed::{
-    Alpha, Content, DType, Grid, Layout, Limits, Output, Padding, Patches, Preprocessor, Recipe,
-    Size, SizeRule, Stage, TensorView,
+    Alpha, Content, DType, Grid, Layout, Limits, Output, Pad, Padding, Patches, Preprocessor,
+    Recipe, Size, SizeRule, Stage, TensorView,
 };
 use serde_json::json;
 
-use crate::{assert_refused, every_host, load, named, png};
+use crate::{assert_refused, every_host, load, named, png, small_recipes};
 
 /// The named recipes, and ones that reach the other pairs of layout and type.
 fn recipes() -> Vec<Recipe> {
@@ -34,8 +34,6 @@ fn dirty_unaligned_buffers_get_the_same_bytes_as_new_tensors() {
         let items = items(&recipe);
         for padding in [Padding::Budget, Padding::Longest] {
             let layout = recipe.layout(&items, padding).unwrap();
-            let sizes = items.each_ref().map(Patches::size);
-            assert_eq!(recipe.layout_for_sizes(&sizes, padding).unwrap(), layout);
             let mut memory = Vec::from_iter(layout.iter().map(|t| vec![0xa5; t.byte_len() + 1]));
             let mut buffers = Vec::from_iter(memory.iter_mut().map(|bytes| &mut bytes[1..]));
             recipe.collate_into(&items, padding, &mut buffers).unwrap();
@@ -93,7 +91,7 @@ fn one_items_tensors_are_a_batch_of_one_without_its_axis() {
 
 #[every_host]
 fn no_items_collate_to_empty_tensors() {
-    for recipe in recipes() {
+    for recipe in recipes().into_iter().chain(small_recipes()) {
         let tensors = recipe.collate(&[] as &[Patches], Padding::Budget).unwrap();
         assert!(tensors.iter().all(|(_, array)| array.shape()[0] == 0));
         assert_eq!(recipe.pictures(&tensors.views()).unwrap(), []);
@@ -130,7 +128,7 @@ fn tensors_turn_back_into_the_pictures_that_made_them() {
 fn damaged_tensors_give_an_error_or_whole_pictures_and_never_a_panic() {
     let mut random = fastrand::Rng::with_seed(2);
     let mut refused = 0;
-    for recipe in recipes() {
+    for recipe in recipes().into_iter().chain(small_recipes()) {
         let tensors = recipe.collate(&[load(&recipe, 60, 40)], Padding::Longest).unwrap();
         for _ in 0..60 {
             let mut views = tensors.views();
@@ -176,6 +174,7 @@ fn a_patchs_rectangle_holds_the_pixels_of_its_row_in_the_tensor() {
 
 #[every_host]
 fn info_says_what_was_applied() {
+    let none = json!({"left": 0, "top": 0, "right": 0, "bottom": 0});
     let info = |recipe| Preprocessor::new(recipe).process(&png([640, 480, 4, 6])).unwrap();
     assert_eq!(
         json!(info(named("dinov2")).info()),
@@ -187,6 +186,8 @@ fn info_says_what_was_applied() {
             "crop": {"x": 16, "y": 58, "width": 224, "height": 224},
             "grid": {"rows": 16, "columns": 16},
             "tokens": 256, "orientation": 6, "profile": false, "alpha": "drop", "flip": false,
+            "turned": false, "border": none, "padding": none, "zeros": none,
+            "tile_grid": null, "tiles": [],
         })
     );
     assert_eq!(info(named("timm-naflex")).info().orientation, 1);
@@ -217,11 +218,13 @@ fn max_output_bytes_counts_every_tensor_with_its_padding() {
 #[every_host]
 fn a_picture_that_a_recipe_has_no_size_for_fails_with_the_reason() {
     let unresized = |name| named(name).with(|rules| rules.size = SizeRule::Keep).unwrap();
+    let padded =
+        unresized("vit").with(|rules| rules.pad = Some(Pad::Size { width: 256, height: 256 }));
     let fine = named("jtp3").patch_size(1).unwrap().max_seq_len(40_000).unwrap();
     let cases = [
         (named("qwen2-vl"), 201, 1, Stage::Resize, "over 200 times"),
         (unresized("qwen2-vl"), 28, 42, Stage::Resize, "not whole squares of 28"),
-        (unresized("clip"), 300, 223, Stage::Resize, "smaller than the crop"),
+        (padded.unwrap(), 300, 223, Stage::Resize, "larger than the 256 x 256"),
         (fine.clone(), 32_769, 1, Stage::Resize, "i16"),
         (named("clip"), 9000, 1, Stage::Limits, "once resized from 9000 x 1"),
     ];

@@ -13,40 +13,44 @@ fn config(family: &str, mut options: Value) -> Value {
 #[every_host]
 fn an_option_that_cannot_be_honoured_is_named() {
     let cases = [
-        ("Detr", json!({}), "image_processor_type is \"DetrImageProcessor\""),
-        ("ViT", json!({"do_pad": true}), "do_pad"),
+        ("Fuyu", json!({}), "image_processor_type is \"FuyuImageProcessor\""),
+        ("Gemma3", json!({"do_pan_and_scan": true}), "do_pan_and_scan"),
+        ("Donut", json!({"do_thumbnail": false}), "do_thumbnail"),
+        ("Pix2Struct", json!({"is_vqa": true}), "is_vqa"),
+        ("LlavaNext", json!({"size": 336}), "crop_size"),
+        ("LlavaOnevision", json!({"image_grid_pinpoints": [[9, 9]]}), "image_grid_pinpoints[0]"),
+        ("DPT", json!({"size": 48, "ensure_multiple_of": 32}), "ensure_multiple_of"),
         ("ViT", json!({"do_flip_channel_order": true}), "do_flip_channel_order"),
-        ("ViT", json!({"resample": 0}), "resample is 0"),
+        ("ViT", json!({"resample": 4}), "resample is 4"),
         ("ViT", json!({"resample": "bicubic"}), "resample"),
         ("ViT", json!({"data_format": "channels_last"}), "data_format"),
         ("ViT", json!({"auto_map": {"AutoImageProcessor": "own.Code"}}), "auto_map"),
-        ("ViT", json!({"size": {"shortest_edge": 8, "longest_edge": 9}}), "size.longest_edge"),
+        ("ViT", json!({"size": {"shortest_edge": 8, "max_pixels": 9}}), "size.max_pixels"),
         ("ViT", json!({"size": {"height": 224}}), "size"),
         ("ViT", json!({"size": 0}), "size"),
         ("ViT", json!({"size": 22.4}), "size is 22.4"),
         ("ViT", json!({"size": null}), "size is null"),
         ("ViT", json!({"do_resize": "false"}), "do_resize"),
-        ("ViT", json!({"do_center_crop": true}), "crop_size is missing"),
+        ("ViT", json!({"do_center_crop": true}), "crop_size is null"),
         ("ViT", json!({"image_mean": [0.5]}), "image_mean"),
         ("ViT", json!({"image_std": [1, 0, 1]}), "image_std"),
         ("ViT", json!({"rescale_factor": 0}), "rescale_factor"),
-        ("CLIP", json!({"crop_size": 225}), "crop_size"),
         ("CLIP", json!({"use_square_size": true}), "use_square_size"),
-        ("ConvNext", json!({"crop_pct": 1.1}), "crop_pct"),
+        ("ConvNext", json!({"size": 224, "crop_pct": 0}), "crop_pct"),
         ("ConvNext", json!({"size": [9, 9]}), "size"),
         ("Siglip2", json!({"do_resize": false}), "do_resize"),
         ("Siglip2", json!({"max_num_patches": 0}), "max_num_patches"),
-        ("Qwen2VL", json!({"do_center_crop": true}), "do_center_crop"),
         ("Qwen2VL", json!({"size": {"height": 28, "width": 28}}), "size.height"),
         ("Qwen2VL", json!({"merge_size": 0}), "merge_size"),
     ];
     for (family, options, words) in cases {
         assert_refused(read(&config(family, options)), words);
     }
-    assert_refused(
-        read(&json!({"architecture": "resnet18", "pretrained_cfg": {}})),
-        "architecture",
-    );
+    let timm = |arguments| json!({"architecture": "naflexvit_a", "pretrained_cfg": {}, "model_args": arguments});
+    assert_refused(read(&timm(json!({"in_chans": 1}))), "model_args.in_chans");
+    assert_refused(read(&timm(json!({"patch_size": [8, 16]}))), "model_args.patch_size");
+    let open_clip = json!({"model_cfg": {"vision_cfg": {}}, "preprocess_cfg": {"sharpen": 2}});
+    assert_refused(read(&open_clip), "preprocess_cfg.sharpen");
 }
 
 #[every_host]
@@ -55,8 +59,10 @@ fn keys_that_change_nothing_are_accepted() {
         "_valid_processor_keys": ["size"], "auto_map": {"AutoProcessor": "own.Code"},
         "device": "cpu", "do_convert_rgb": false, "do_pad": false, "use_square_size": false,
         "size": {"height": 224.0, "width": 224, "longest_edge": null}, "crop_size": 999,
+        "size_divisor": 32, "sampling_rate": 16000,
     });
     assert_eq!(read(&config("ViT", inert)), named("vit").resampler(Resampler::Torchvision));
+    assert_eq!(read(&config("Blip", json!({"do_pad": true}))), read(&config("Blip", json!({}))));
 }
 
 #[every_host]
@@ -66,8 +72,8 @@ fn a_config_without_a_class_is_vit_unless_that_is_in_doubt() {
     let cropping = json!({"size": 256, "crop_size": 224, "image_mean": [0.5, 0.5, 0.5]});
     assert_refused(read(&cropping), "image_processor_type is missing");
     assert_refused(read(&json!({})), "image_processor_type is missing");
-    let beit = Recipe::from_config(&old.to_string(), Some(r#"{"model_type": "beit"}"#));
-    assert_refused(beit, "model_type is \"beit\"");
+    let fuyu = Recipe::from_config(&old.to_string(), Some(r#"{"model_type": "fuyu"}"#));
+    assert_refused(fuyu, "model_type is \"fuyu\"");
 }
 
 #[every_host]

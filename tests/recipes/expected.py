@@ -4,6 +4,7 @@
 Run it on an x86-64 CPU with AVX2, as torchvision's 8-bit resize depends on the CPU.
 """
 
+import contextlib
 import io
 import json
 import math
@@ -22,6 +23,8 @@ import torch
 import torchvision
 import transformers
 from PIL import Image, ImageOps
+from timm.data import create_transform
+from timm.data.naflex_dataset import NaFlexCollator
 from timm.data.naflex_transforms import get_image_size_for_seq
 from torchvision.transforms import RandomResizedCrop
 from torchvision.transforms import functional as vision
@@ -30,10 +33,9 @@ from transformers.models.qwen2_vl.image_processing_qwen2_vl import smart_resize
 from transformers.models.siglip2.image_processing_siglip2 import get_image_size_for_max_num_patches
 
 HERE = Path(__file__).parent
-sys.path.insert(0, str(HERE.parent.parent / "benches"))
-from recipes import IMAGENET, TRANSFORMERS, timm_processor, transformers_processor  # noqa: E402
+sys.path.insert(0, str(HERE.parent.parent / "scripts"))
+from families import TOLERANCES, Json, kind_of, kinds, of, reference  # noqa: E402
 
-Json = dict[str, Any]
 Spec = Sequence[int]  # width, height, channels, EXIF orientation
 
 BATCHES: list[list[Spec]] = [
@@ -45,11 +47,14 @@ BATCHES: list[list[Spec]] = [
 ]
 CONFIG_BATCH: list[Spec] = [(301, 200, 3, 1), (112, 168, 3, 1)]
 HALF = {"image_mean": [0.5, 0.5, 0.5], "image_std": [0.5, 0.5, 0.5]}
-
-
-def of(family: str, **options: Any) -> Json:
-    return {"image_processor_type": f"{family}ImageProcessor", **options}
-
+IMAGENET = {"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}
+TRANSFORMERS = {
+    "siglip2": of("Siglip2"),
+    "qwen2-vl": of("Qwen2VL"),
+    "vit": of("ViT"),
+    "clip": of("CLIP"),
+    "dinov2": of("Bit", size={"shortest_edge": 256}, **IMAGENET),
+}
 
 # Each is a preprocessor_config.json, and the model_type of its config.json.
 CONFIGS: list[tuple[Json, str | None]] = [
@@ -78,6 +83,69 @@ CONFIGS: list[tuple[Json, str | None]] = [
     (of("Qwen2VL", patch_size=5, merge_size=3, temporal_patch_size=1), None),
 ]
 
+# Small settings that reach each rule's branches, on the many shapes of `shapes`.
+EDGES = {"shortest_edge": 40, "longest_edge": 64}
+AREA = {"size": {"shortest_edge": 900, "longest_edge": 9000}, "patch_size": 7}
+PINPOINTS = [[32, 64], [64, 32], [64, 64], [96, 32], [32, 96], [96, 96]]
+TIMM = {"interpolation": "bilinear", "input_size": [3, 32, 48], "crop_pct": 0.9}
+CLIP = {"mean": [0.4, 0.5, 0.6], "std": [0.2, 0.3, 0.4], "interpolation": "bicubic"}
+SMALL: list[Json] = [
+    of("ViT", size=[33, 47], resample=0),
+    of("ViT", size={"max_height": 40, "max_width": 56}, do_pad=True),
+    of("CLIP", size=32, crop_size=[37, 45]),
+    of("EfficientNet", size=32, rescale_offset=True, rescale_factor=1 / 127.5),
+    of("MobileViT", size=40, crop_size=33),
+    of("PoolFormer", size=[32, 40], crop_size=32),
+    of("Levit", size=32, crop_size=32),
+    of("PPLCNet", resize_short=36, size_divisor=8, crop_size=32),
+    of("TextNet", size=33, size_divisor=8),
+    of("Llava", size=32, crop_size=32, do_pad=True),
+    of("Janus", size=48),
+    of("Detr", size=40, max_size=64),
+    of("RTDetr", size={"max_height": 48, "max_width": 48}, do_pad=True, pad_size=48),
+    of("Yolos", size={"shortest_edge": 64, "longest_edge": 160}),
+    of("Mask2Former", size=EDGES, size_divisor=8),
+    of("Eomt", size={"shortest_edge": 48, "longest_edge": 48}, do_pad=True),
+    of("Vilt", size=48, size_divisor=4),
+    of("Idefics2", size=EDGES),
+    of("DPT", size=42, keep_aspect_ratio=True, ensure_multiple_of=7, do_pad=True, size_divisor=8),
+    of("Sam", size={"longest_edge": 48}, pad_size=48),
+    of("Pixtral", size={"longest_edge": 60}, patch_size=7),
+    of("Donut", size=[48, 64], do_align_long_axis=True),
+    of("Nougat", size=[64, 48]),
+    of("Gemma4", patch_size=2, max_soft_tokens=70),
+    *[of(stem, **AREA) for stem in ("Glm4v", "Cosmos3Edge", "HunYuanVL", "PaddleOCRVL", "Ovis2_5")],
+    of("LlavaNext", size=32, crop_size=32, image_grid_pinpoints=PINPOINTS),
+    of("GotOcr2", size=32, crop_to_patches=True),
+    of("Cohere2Vision", size=32),
+    of("Idefics3", size={"longest_edge": 100}, max_image_size={"longest_edge": 32}),
+    of("Idefics3", do_image_splitting=False, size=50, max_image_size={"longest_edge": 32}),
+    of("Mllama", size=32),
+    of("Llama4", size=32),
+    of("Lfm2Vl", tile_size=32, encoder_patch_size=2, return_row_col_info=True),
+    of("DINOv3ViT", size=[32, 48], do_center_crop=True, crop_size=30, resample=3),
+    of("Owlv2", size=48),
+    of("Pix2Struct", patch_size=4, max_patches=64),
+    of("Phi4Multimodal", size=32, patch_size=4, dynamic_hd=9),
+    *[
+        {"architecture": "resnet18", "pretrained_cfg": TIMM | {"crop_mode": mode}}
+        for mode in ("center", "squash", "border")
+    ],
+    {"architecture": "resnet18", "input_size": [3, 32, 32], "crop_pct": 1.15},
+    {
+        "architecture": "vit_base_patch16_224",
+        "pretrained_cfg": {"fixed_input_size": True},
+        "model_args": {"img_size": 48},
+    },
+    *[
+        {
+            "model_cfg": {"vision_cfg": {"image_size": 32}},
+            "preprocess_cfg": CLIP | {"resize_mode": mode},
+        }
+        for mode in ("shortest", "squash")
+    ],
+]
+
 # The draw (seed, epoch, index), and the box (x, y, width, height) and flip that it gives for good.
 CROPPED: Spec = (1500, 1100, 3, 6)
 DRAWS: list[tuple[Spec, Spec, bool]] = [
@@ -101,12 +169,29 @@ def picture(spec: Spec) -> Image.Image:
     return Image.open(file)
 
 
-def digests(tensors: Any) -> Json:
-    def digest(array: Any) -> str:
-        kind = "bool" if array.dtype == bool else f"{array.dtype.kind}{array.dtype.itemsize * 8}"
-        return f"{kind}{list(array.shape)} {zlib.crc32(array.tobytes()):08x}"
+def digests(tensors: Any, is_close: bool = False) -> Json:
+    """Each tensor's type, shape and checksum. Pixels that are only close get samples for a checksum."""
 
-    return {name: digest(np.asarray(value)) for name, value in tensors.items() if name != "seq_len"}
+    def digest(tensor: Any) -> Any:
+        kind = str(tensor.dtype).removeprefix("torch.")
+        for word, letter in (("uint", "u"), ("int", "i"), ("float", "f")):
+            kind = kind.replace(word, letter)
+        head, flat = f"{kind}{list(tensor.shape)}", tensor.flatten().contiguous()
+        if is_close and tensor is next(iter(tensors.values())):
+            places = [index * 7919 * 7919 % len(flat) for index in range(24)]
+            return [head, [round(float(flat[place]), 7) for place in places]]
+        return f"{head} {zlib.crc32(flat.view(torch.uint8).numpy().tobytes()):08x}"
+
+    return {name: digest(torch.as_tensor(t)) for name, t in tensors.items() if name != "seq_len"}
+
+
+def timm_processor(**options: Any) -> Any:
+    """timm's NaFlex transform and collator, with NaFlexViT's settings."""
+    half = (0.5, 0.5, 0.5)
+    options = {"interpolation": "bicubic", "mean": half, "std": half, "max_seq_len": 576} | options
+    transform = create_transform(naflex=True, patchify=True, **options)
+    collate = NaFlexCollator(options["max_seq_len"])
+    return lambda images: collate([(transform(image.convert("RGB")), 0) for image in images])[0]
 
 
 def jtp3_grid(width: int, height: int, budget: int = 1024) -> list[int]:
@@ -144,7 +229,9 @@ def jtp3(images: list[Image.Image], budget: int) -> Json:
 
 
 def case(recipe: Json, batch: list[Spec], tensors: Any, **more: Any) -> Json:
-    return {"recipe": recipe, **more, "pictures": batch, "tensors": digests(tensors)}
+    tolerance = TOLERANCES.get(kind_of(recipe))
+    more |= {"tolerance": tolerance} if tolerance else {}
+    return {"recipe": recipe, **more, "pictures": batch, "tensors": digests(tensors, bool(tolerance))}
 
 
 def based_on(name: str, **rules: Any) -> Json:
@@ -163,8 +250,7 @@ def named_cases() -> list[Json]:
         cases.append(case(planar, batch, timm_processor(patchify_channels_last=False)(images)))
         for name in TRANSFORMERS:
             for resampler, backend in (("pillow", "Pil"), ("torchvision", "")):
-                processor = transformers_processor(name, backend)
-                tensors = processor([load_image(image) for image in images], return_tensors="pt")
+                tensors = reference(TRANSFORMERS[name], backend)(images)
                 cases.append(case(based_on(name, resampler=resampler), batch, tensors))
     return cases
 
@@ -186,7 +272,61 @@ def config_cases() -> list[Json]:
     mean, std = IMAGENET.values()
     settings = {"interpolation": "bilinear", "mean": mean, "std": std}
     config = {"architecture": "naflexvit_base_patch32_gap", "pretrained_cfg": settings}
-    return [*cases, case(config, CONFIG_BATCH, timm_processor(patch_size=32, **settings)(images))]
+    cases.append(case(config, CONFIG_BATCH, timm_processor(patch_size=32, **settings)(images)))
+    arguments = {"patch_size": 8, "max_seq_len": 99, "patchify_channels_last": False}
+    tensors = timm_processor(**arguments, **settings)(images)
+    return [*cases, case(config | {"model_args": arguments}, CONFIG_BATCH, tensors)]
+
+
+def joined(config: Json, batch: list[Spec], backend: str = "") -> tuple[list[Spec], Json | None]:
+    """A batch and its tensors, or its first picture's if Python cannot join them, or None."""
+    for specs in (batch, batch[:1]):
+        with contextlib.suppress(ValueError, RuntimeError):
+            return specs, reference(config, backend)([picture(spec) for spec in specs])
+    return batch[:1], None
+
+
+def class_cases() -> list[Json]:
+    """Every class at its defaults."""
+    stems = [stem for stem, kind in kinds().items() if kind != "timm"]
+    return [case(of(stem), *joined(of(stem), CONFIG_BATCH)) for stem in stems]
+
+
+def shapes() -> list[list[Spec]]:
+    generator = random.Random(1)
+    sides = [round(2 ** generator.uniform(2.5, 8.5)) for _ in range(60)]
+    sizes = [(64, 64), (48, 96), (40, 64), (200, 100), *zip(sides[::2], sides[1::2], strict=True)]
+    specs = [(w, h, 3, generator.choice([1, 1, 3, 5, 6])) for w, h in sizes]
+    return [list(specs[at : at + 2]) for at in range(0, len(specs), 2)]
+
+
+def small_cases() -> list[Json]:
+    """One checksum for each batch of `shapes`, with its number of pictures; null if Python fails."""
+    cases = []
+    for config in SMALL:
+        if kind_of(config) in TOLERANCES:
+            results = [joined(config, batch) for batch in shapes()[::3]]
+            cases += [case(config, batch, tensors) for batch, tensors in results if tensors]
+            continue
+        has_pillow = hasattr(transformers, f"{config.get('image_processor_type')}Pil")
+        for resampler, backend in [(None, ""), ("pillow", "Pil")][: 1 + has_pillow]:
+            sums = []
+            for batch in shapes():
+                specs, tensors = joined(config, batch, backend)
+                text = tensors and json.dumps(digests(tensors), sort_keys=True, separators=(",", ":"))
+                sums.append([len(specs), text and f"{zlib.crc32(text.encode()):08x}"])
+            cases.append({"recipe": config, "resampler": resampler, "sums": sums})
+    return cases
+
+
+def dtype_cases() -> list[Json]:
+    cases = []
+    for config in (of("CLIP"), of("Siglip2"), of("Detr", size=EDGES), of("Llama4", size=32)):
+        batch, tensors = joined(config, CONFIG_BATCH)
+        for name, dtype in (("f16", torch.float16), ("bf16", torch.bfloat16)):
+            cast = transformers.BatchFeature(tensors).to(dtype)
+            cases.append(case(config, batch, cast, dtype=name))
+    return cases
 
 
 def crop_cases() -> list[Json]:
@@ -257,6 +397,10 @@ def main() -> None:
         "libraries": [f"{library.__name__} {library.__version__}" for library in libraries],
         "named": named_cases(),
         "configs": config_cases(),
+        "classes": class_cases(),
+        "shapes": shapes(),
+        "small": small_cases(),
+        "dtypes": dtype_cases(),
         "crops": crop_cases(),
         "crop_means": crop_means(),
         "grids": grid_cases(),

@@ -4,8 +4,11 @@ mod augment;
 mod collate;
 mod configs;
 mod files;
+mod items;
+mod models;
 mod python;
 mod saved;
+mod way_back;
 
 use patchfeed::{Draw, Error, Patches, Preprocessor, Recipe};
 use serde_json::Value;
@@ -27,13 +30,20 @@ fn from<T: serde::de::DeserializeOwned>(value: &Value) -> T {
 }
 
 /// Ramps under noise, as a PNG.
-fn png([width, height, channels, orientation]: [u32; 4]) -> Vec<u8> {
-    let sample = |index: u32| {
-        let (y, x, c) = (index / channels / width, index / channels % width, index % channels);
-        let noise = index.wrapping_mul(2654435761);
+fn png(spec @ [width, _, channels, _]: [u32; 4]) -> Vec<u8> {
+    png_of(spec, |x, y, c| {
+        let noise = ((y * width + x) * channels + c).wrapping_mul(2654435761);
         let noise = (noise ^ (noise >> 15)).wrapping_mul(2246822519) >> 26;
         (x * (c + 1) + y * 2 + noise) as u8
-    };
+    })
+}
+
+/// A PNG whose samples are `at(x, y, channel)`.
+fn png_of(
+    [width, height, channels, orientation]: [u32; 4],
+    at: impl Fn(u32, u32, u32) -> u8,
+) -> Vec<u8> {
+    let sample = |index| at(index / channels % width, index / channels / width, index % channels);
     let mut exif = b"II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0".to_vec();
     exif.extend([orientation, 0].map(u32::to_le_bytes).concat());
 
@@ -66,6 +76,27 @@ fn named(name: &str) -> Recipe {
 
 fn read(json: &Value) -> Result<Recipe, Error> {
     Recipe::from_json(&json.to_string())
+}
+
+/// The recipe of one case of `expected.json`.
+fn recipe_of(case: &Value) -> Recipe {
+    let model = case["model"].is_object().then(|| case["model"].to_string());
+    let mut recipe = Recipe::from_config(&case["recipe"].to_string(), model.as_deref());
+    if let Some(resampler) = case["resampler"].as_str() {
+        recipe = recipe.and_then(|recipe| recipe.resampler(resampler.parse()?));
+    }
+    if let Some(dtype) = case["dtype"].as_str() {
+        recipe = recipe.and_then(|recipe| recipe.dtype(dtype.parse()?));
+    }
+    recipe.unwrap_or_else(|error| panic!("{}: {error}", case["recipe"]))
+}
+
+/// Recipes with small outputs that, together, use every rule.
+fn small_recipes() -> Vec<Recipe> {
+    let cases = expected("small").into_iter().filter(|case| case["resampler"].is_null());
+    let mut recipes = Vec::from_iter(cases.map(|case| recipe_of(&case)));
+    recipes.dedup();
+    recipes
 }
 
 fn crc(bytes: &[u8]) -> String {

@@ -1,33 +1,78 @@
 //! Tensors equal Python's in name, type, shape and every bit.
 
-use patchfeed::{Draw, Padding, Preprocessor, Recipe, Size, Stage};
+use patchfeed::{Array, Fault, Padding, Preprocessor, Recipe, Size, Stage, Tensors};
 use serde_json::{Value, json};
 
-use crate::{crc, every_host, expected, from, load_with, named, png};
+use crate::{crc, every_host, expected, from, named, png, recipe_of};
 
-fn tensors(case: &Value) -> Value {
-    let model = case["model"].is_object().then(|| case["model"].to_string());
-    let mut recipe = Recipe::from_config(&case["recipe"].to_string(), model.as_deref()).unwrap();
-    if let Some(resampler) = case["resampler"].as_str() {
-        recipe = recipe.resampler(resampler.parse().unwrap()).unwrap();
-    }
+fn tensors(recipe: &Recipe, pictures: &[[u32; 4]]) -> Result<Tensors, Fault> {
     let mut preprocessor = Preprocessor::new(recipe.clone());
-    let load = |spec| load_with(&mut preprocessor, &png(spec), Draw::default());
-    let items = Vec::from_iter(from::<Vec<[u32; 4]>>(&case["pictures"]).into_iter().map(load));
-    let tensors = recipe.collate(&items, Padding::Budget).unwrap().into_iter();
-    Value::from_iter(tensors.map(|(name, array)| {
-        let dtype = format!("{:?}", array.dtype()).to_lowercase();
-        (name, format!("{dtype}{:?} {}", array.shape(), crc(array.bytes())))
-    }))
+    let items = pictures.iter().map(|&spec| preprocessor.process(&png(spec)));
+    Ok(recipe.collate(&items.collect::<Result<Vec<_>, _>>()?, Padding::Budget).unwrap())
+}
+
+fn type_and_shape(array: &Array) -> String {
+    format!("{:?}{:?}", array.dtype(), array.shape()).to_lowercase()
+}
+
+fn digests(tensors: &Tensors) -> Value {
+    let digest = |array| format!("{} {}", type_and_shape(array), crc(array.bytes()));
+    Value::from_iter(tensors.iter().map(|(name, array)| (name, digest(array))))
+}
+
+/// Whether floats that were resized have Python's type and shape, and its samples to `tolerance`.
+fn is_close(array: &Array, theirs: &Value, tolerance: f64) -> bool {
+    let values = array.as_slice::<f32>().unwrap();
+    let ours = |index: u64| f64::from(values[(index * 7919 * 7919 % values.len() as u64) as usize]);
+    let mut samples = (0..).zip(from::<Vec<f64>>(&theirs[1]));
+    theirs[0] == type_and_shape(array) && samples.all(|(at, v)| (ours(at) - v).abs() <= tolerance)
+}
+
+fn miss(case: &Value) -> Option<String> {
+    let tensors = tensors(&recipe_of(case), &from::<Vec<_>>(&case["pictures"])).unwrap();
+    let mut ours = digests(&tensors);
+    for (name, theirs) in case["tensors"].as_object().unwrap() {
+        if theirs.is_array() && is_close(&tensors[name], theirs, from(&case["tolerance"])) {
+            ours[name] = theirs.clone();
+        }
+    }
+    (ours != case["tensors"]).then(|| format!("{case}\n  gave {ours}"))
+}
+
+/// The same for a case that has one checksum for each batch of the shapes, or none if Python fails.
+fn sum_miss(case: &Value, shapes: &[Value]) -> Option<String> {
+    let recipe = recipe_of(case);
+    from::<Vec<(usize, Option<String>)>>(&case["sums"]).into_iter().zip(shapes).find_map(
+        |((count, theirs), batch)| {
+            let ours = tensors(&recipe, &from::<Vec<_>>(batch)[..count]).map(|ours| digests(&ours));
+            let sum = ours.as_ref().ok().map(|ours| crc(ours.to_string().as_bytes()));
+            let (config, resampler) = (&case["recipe"], &case["resampler"]);
+            (sum != theirs).then(|| format!("{config} {resampler} on {batch} gave {ours:?}"))
+        },
+    )
 }
 
 fn assert_all_equal(section: &str) {
-    let miss = |case: &Value| {
-        let ours = tensors(case);
-        (ours != case["tensors"]).then(|| format!("{case}\n  gave {ours}"))
-    };
+    let shapes = expected("shapes");
+    let miss =
+        |case: &Value| if case["sums"].is_null() { miss(case) } else { sum_miss(case, &shapes) };
     let misses = Vec::from_iter(expected(section).iter().filter_map(miss));
     assert!(misses.is_empty(), "{} differ:\n{}", misses.len(), misses.join("\n"));
+}
+
+#[every_host]
+fn every_class_gives_its_tensors_at_its_defaults() {
+    assert_all_equal("classes");
+}
+
+#[every_host]
+fn every_rule_gives_pythons_batches_or_fails_as_it_does_on_pictures_of_many_shapes() {
+    assert_all_equal("small");
+}
+
+#[every_host]
+fn short_floats_round_as_torch_rounds() {
+    assert_all_equal("dtypes");
 }
 
 #[every_host]

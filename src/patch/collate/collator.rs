@@ -1,8 +1,8 @@
 //! Collates a batch piece by piece, into a buffer that is used again.
 
 use super::batch::Batch;
-use super::{Info, Patches, TensorLayout};
-use crate::{Content, Error, Fault, Padding, Recipe};
+use super::{Patches, TensorLayout};
+use crate::{Content, Error, Fault, Info, Padding, Recipe};
 
 /// Takes a tensor's number, in the recipe's order, and its next bytes.
 pub type Sink<'a> = &'a mut dyn FnMut(usize, &[u8]) -> Result<(), Error>;

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{TensorLayout, Tensors, batch::Batch};
 use crate::error::require;
-use crate::patch::plan::Plan;
-use crate::{Alpha, Error, Fault, Grid, Padding, Recipe, Rect, Size};
+use crate::patch::plan::{Choice, Plan};
+use crate::{Error, Fault, Grid, Info, Padding, Recipe, RecipeRules, Size, Tile, TileRule};
 
 /// One picture as the model will see it, and the recipe that makes tensors of it.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -16,65 +16,14 @@ use crate::{Alpha, Error, Fault, Grid, Padding, Recipe, Rect, Size};
 pub struct Patches {
     recipe: Arc<Recipe>,
     info: Info,
+    /// The canvas and any thumbnail, as RGB. If floats were resized, their elements follow.
     #[serde(with = "serde_bytes")]
     pixels: Vec<u8>,
 }
 
-/// What was done to one picture.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Info {
-    /// The file's format, such as `jpeg`.
-    pub format: String,
-    /// The picture's size, after `orientation` was applied.
-    pub source: Size,
-    /// The part of `source` that was resized: all of it, but for a random crop.
-    pub region: Rect,
-    /// The size that `region` was resized to.
-    pub resized: Size,
-    /// The part of `resized` that the model sees.
-    pub crop: Rect,
-    /// The patches in `crop`.
-    pub grid: Grid,
-    /// How many patches that is.
-    pub tokens: usize,
-    /// The EXIF orientation that was applied, from 1 (none) to 8.
-    pub orientation: u8,
-    /// Whether an ICC profile was applied.
-    pub profile: bool,
-    /// What became of transparency, if the picture had any.
-    pub alpha: Option<Alpha>,
-    /// Whether the result was mirrored left to right.
-    pub flip: bool,
-}
-
-/// What only decoding can tell.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Applied {
-    pub(crate) format: &'static str,
-    pub(crate) profile: bool,
-    pub(crate) alpha: bool,
-}
-
 impl Patches {
-    /// `rgb` is interleaved, and the size of the plan's crop.
-    pub(crate) fn new(recipe: Arc<Recipe>, plan: &Plan, rgb: Vec<u8>, applied: Applied) -> Self {
-        let size = |(width, height)| Size { width, height };
-        let grid = recipe.rules().grid(plan.crop.size());
-        let info = Info {
-            format: applied.format.into(),
-            source: size(plan.upright),
-            region: plan.source,
-            resized: size(plan.resized),
-            crop: plan.crop,
-            grid,
-            tokens: grid.tokens() as usize,
-            orientation: plan.orientation,
-            profile: applied.profile,
-            alpha: applied.alpha.then_some(plan.alpha),
-            flip: plan.flip,
-        };
-        let item = Self { recipe, info, pixels: rgb };
+    pub(crate) fn new(recipe: Arc<Recipe>, info: Info, pixels: Vec<u8>) -> Self {
+        let item = Self { recipe, info, pixels };
         debug_assert!(item.is_consistent());
         item
     }
@@ -101,12 +50,19 @@ impl Patches {
 
     /// The size of [`Patches::pixels`].
     pub fn size(&self) -> Size {
-        self.info.crop.size()
+        self.info.size()
     }
 
-    /// The picture that the model sees: RGB bytes, row by row.
+    /// The picture that the model sees or, with tiles, that they are cut from: RGB bytes, row by row.
     pub fn pixels(&self) -> &[u8] {
-        &self.pixels
+        &self.pixels[..3 * self.size().area() as usize]
+    }
+
+    /// [`Patches::pixels`] as an image.
+    #[cfg(feature = "image")]
+    pub fn to_image(&self) -> image::RgbImage {
+        let Size { width, height } = self.size();
+        image::RgbImage::from_raw(width, height, self.pixels().into()).expect("they have that size")
     }
 
     /// This picture's tensors, padded to the budget, without a batch axis.
@@ -145,16 +101,50 @@ impl Patches {
         batch.expect("the plan checked their size").alone()
     }
 
-    fn is_consistent(&self) -> bool {
-        let (rules, size) = (self.recipe.rules(), self.size());
-        let area = u64::from(size.width) * u64::from(size.height);
-        area > 0
-            && area.checked_mul(3) == Some(self.pixels.len() as u64)
-            && rules.holds(size)
-            && rules.grid(size) == self.grid()
-            && self.grid().tokens() == self.tokens() as u64
-            && rules.budget().is_none_or(|budget| self.tokens() <= budget as usize)
+    /// The interleaved samples from the top left of `tile` on, the pixels from one row to the next,
+    /// and whether the samples are already elements of the tensor.
+    pub(super) fn samples(&self, tile: Tile) -> (&[u8], usize, bool) {
+        let rules = self.recipe.rules();
+        let [canvas, thumbnail, _] = parts(rules, &self.info).map(|bytes| bytes as usize);
+        let (width, stride) = (tile.size.width as usize, self.size().width as usize);
+        if is_floats(rules, tile) {
+            (&self.pixels[canvas + thumbnail..], width, true)
+        } else if tile.thumbnail {
+            (&self.pixels[canvas..], width, false)
+        } else {
+            (
+                &self.pixels[3 * (tile.rect.y as usize * stride + tile.rect.x as usize)..],
+                stride,
+                false,
+            )
+        }
     }
+
+    /// Whether the recipe would have planned the same, and made as many bytes.
+    fn is_consistent(&self) -> bool {
+        let (rules, info) = (self.recipe.rules(), &self.info);
+        let Some(Ok(plan)) = Choice::of(info).map(|choice| Plan::new(rules, choice)) else {
+            return false;
+        };
+        let Info { profile, alpha, .. } = *info;
+        let bytes = parts(rules, &plan.info).into_iter().fold(0, u64::saturating_add);
+        *info == Info { format: info.format.clone(), profile, alpha, ..plan.info }
+            && bytes == self.pixels.len() as u64
+            && super::item_bytes(rules, info) <= isize::MAX as u64
+    }
+}
+
+fn is_floats(rules: &RecipeRules, tile: Tile) -> bool {
+    let is_phi4 = rules.tiles.as_ref().is_some_and(|tiles| tiles.rule == TileRule::Phi4);
+    rules.floats.is_some() || tile.thumbnail && is_phi4
+}
+
+/// The bytes of an item's canvas, of its thumbnail, and of its floats.
+fn parts(rules: &RecipeRules, info: &Info) -> [u64; 3] {
+    let samples = |tile: Option<Tile>| tile.map_or(0, |tile| 3 * tile.size.area());
+    let thumbnail = samples(info.inputs().find(|tile| tile.thumbnail));
+    let floats = samples(info.inputs().find(|&tile| is_floats(rules, tile)));
+    [3 * info.size().area(), thumbnail, floats.saturating_mul(rules.dtype.size() as u64)]
 }
 
 impl fmt::Debug for Patches {

@@ -2,30 +2,33 @@
 
 mod batch;
 mod collator;
+mod describe;
 mod item;
-mod levels;
+pub(super) mod levels;
 mod patchify;
 mod picture;
+mod shape;
 mod tensors;
 
-pub(crate) use batch::item_bytes;
 pub use collator::{Collator, Sink};
-pub(crate) use item::Applied;
-pub use item::{Info, Patches};
+pub use item::Patches;
 pub use picture::Picture;
+pub(crate) use shape::item_bytes;
 pub use tensors::{TensorLayout, TensorView, Tensors};
 
 use std::borrow::Borrow;
 
-use crate::{Error, Fault, Layout, Padding, Recipe, Size, Stage};
+use crate::{Error, Fault, Info, Layout, Pad, Padding, Recipe, Stage};
 use batch::Batch;
 
 impl Recipe {
     /// Whether an item may join the batch that `first` began. One that may not fails alone, at
     /// [`Stage::Resize`].
     pub fn joins(&self, first: &Info, item: &Info) -> Result<(), Fault> {
-        let (size, other) = (first.crop.size(), item.crop.size());
-        if self.rules().layout != Layout::Image || size == other {
+        let [size, other] = [first, item].map(|info| info.zeros.grow(info.size()));
+        let rules = self.rules();
+        let is_padded = rules.pad == Some(Pad::Batch) || rules.tiles.is_some();
+        if rules.layout != Layout::Image || is_padded || size == other {
             return Ok(());
         }
         let why = format!(
@@ -54,15 +57,6 @@ impl Recipe {
         padding: Padding,
     ) -> Result<Vec<TensorLayout>, Error> {
         Ok(Batch::of(self, &borrowed(items), padding)?.layouts)
-    }
-
-    /// [`Recipe::layout`] from each item's [`Patches::size`] alone.
-    pub fn layout_for_sizes(
-        &self,
-        sizes: &[Size],
-        padding: Padding,
-    ) -> Result<Vec<TensorLayout>, Error> {
-        Ok(Batch::of_sizes(self.rules(), sizes, padding)?.layouts)
     }
 
     /// Collates into the caller's memory: one buffer per tensor of [`Recipe::layout`], in its

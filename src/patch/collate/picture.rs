@@ -1,9 +1,12 @@
 //! Tensors back to pictures, for any recipe. The tensors are the caller's, so nothing is trusted.
 
-use super::batch::{byte_len, dtype, item_shape};
-use super::patchify::Tiling;
+use super::patchify::Cells;
+use super::shape::{Extent, byte_len};
 use super::{TensorView, levels};
-use crate::{Content, DType, Error, Grid, Layout, Recipe, RecipeRules, Rect, Size};
+use crate::{Content, DType, Error, Floats, Grid, Layout, Recipe, RecipeRules, Rect, Size};
+
+/// Standardized floats have lost their mean and deviation, and are shown with these.
+const STANDARD_LINE: [f64; 2] = [-128.0 / 48.0, 1.0 / 48.0];
 
 /// An 8-bit RGB picture.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,10 +18,17 @@ pub struct Picture {
     pub pixels: Vec<u8>,
 }
 
+impl Picture {
+    pub(crate) fn rows(&self) -> impl Iterator<Item = &[u8]> {
+        self.pixels.chunks_exact(3 * self.size.width as usize)
+    }
+}
+
 impl Recipe {
-    /// The pictures in this recipe's tensors, which may be one item's or a batch's.
+    /// The pictures in this recipe's tensors, which may be one item's or a batch's. Each tile is
+    /// a picture, and zeros that pad one are part of it.
     ///
-    /// Floats go to the nearest byte, so this undoes [`Recipe::collate`] exactly, and also shows
+    /// Floats go to the nearest byte, so from `f32` this undoes [`Recipe::collate`] exactly, and also shows
     /// tensors that a model has changed.
     pub fn pictures(&self, tensors: &[TensorView]) -> Result<Vec<Picture>, Error> {
         let rules = self.rules();
@@ -28,14 +38,15 @@ impl Recipe {
             Layout::Image => vec![pixels.size; pixels.items],
             _ => sizes(rules, tensors, &pixels)?,
         };
-        let packed = matches!(rules.layout, Layout::Packed { .. });
+        let packed = rules.layout.is_packed();
         if !packed && sizes.len() != pixels.items {
             return Err(mismatch());
         }
 
-        let (mut rest, element) = (pixels.bytes, rules.pixel_dtype().size());
+        let mut rest = pixels.bytes;
         let picture = |size: Size| {
-            let shape = item_shape(rules, Content::Pixels, size, rules.grid(size).tokens());
+            let extent = Extent { size, length: rules.grid(size).tokens(), tiles: 1 };
+            let shape = extent.part(rules, Content::Pixels);
             let used = usize::try_from(byte_len(pixels.dtype, &shape)).map_err(|_| mismatch())?;
             let slot = if packed { used } else { pixels.bytes.len() / pixels.items };
             if used == 0 || used > slot || slot > rest.len() || !rules.holds(size) {
@@ -43,7 +54,7 @@ impl Recipe {
             }
             let elements = &rest[..used];
             rest = &rest[slot..];
-            Ok(Picture { size, pixels: unpatchify(rules, size, elements, element) })
+            Ok(Picture { size, pixels: unpatchify(rules, size, elements) })
         };
         sizes.into_iter().map(picture).collect()
     }
@@ -53,7 +64,7 @@ impl Recipe {
         let rules = self.rules();
         let index = u32::try_from(index).ok().filter(|&index| u64::from(index) < grid.tokens())?;
         let size = grid_size(rules, grid.rows.into(), grid.columns.into()).ok()?;
-        rules.holds(size).then(|| Tiling::patches(rules, grid).rect(index))
+        rules.holds(size).then(|| Cells::patches(rules, grid).rect(index))
     }
 }
 
@@ -61,6 +72,7 @@ impl Recipe {
 struct Checked<'a> {
     bytes: &'a [u8],
     dtype: DType,
+    /// The pictures that it has room for, unless they lie end to end.
     items: usize,
     /// Its last two axes.
     size: Size,
@@ -78,13 +90,15 @@ fn find<'a>(
     else {
         return Ok(None);
     };
-    let (dtype, axes) = (dtype(rules, output), shape.iter().map(|&n| n as u64).collect::<Vec<_>>());
+    let (dtype, axes) =
+        (rules.dtype_of(output), shape.iter().map(|&n| n as u64).collect::<Vec<_>>());
     let from_end = |back: usize| axes.len().checked_sub(back).map_or(0, |axis| axes[axis]);
     let size = Size { width: from_end(1) as u32, height: from_end(2) as u32 };
-    let expected = item_shape(rules, holds, size, from_end(2));
-    let items = match axes.strip_suffix(&expected[..]) {
-        Some([]) => 1,
-        Some(&[items]) if items <= bytes.len() as u64 => items as usize,
+    let is_squares = holds == Content::Pixels && rules.layout == Layout::Squares;
+    let extent = Extent { size, length: from_end(if is_squares { 4 } else { 2 }), tiles: 1 };
+    let outer = axes.strip_suffix(&extent.part(rules, holds)[..]);
+    let items = match outer.map(|outer| byte_len(DType::U8, outer)) {
+        Some(items) if items <= bytes.len().max(1) as u64 => items as usize,
         _ => return Err(Error::Invalid(format!("{name} cannot have the shape {shape:?}"))),
     };
     let (given, needed) = (bytes.len() as u64, byte_len(dtype, &axes));
@@ -102,14 +116,19 @@ fn sizes(
     tensors: &[TensorView],
     pixels: &Checked,
 ) -> Result<Vec<Size>, Error> {
-    for holds in [Content::Grid, Content::GridThw, Content::Coords] {
-        let Some(Checked { bytes, dtype, items, .. }) = find(rules, tensors, holds)? else {
+    if rules.layout == Layout::Numbered {
+        return each_item(pixels).map(|item| numbered_size(rules, item, pixels)).collect();
+    }
+    for holds in [Content::Grid, Content::GridThw, Content::Coords, Content::Positions] {
+        let Some(tensor @ Checked { dtype, .. }) = find(rules, tensors, holds)? else {
             continue;
         };
         let size = |item: &[u8]| {
-            // A negative number reads as a huge one, which no tensor of pixels can match.
+            // -1 is padding. Another negative number reads as a huge one, which no pixels can match.
             let integer = |bytes: &[u8]| bytes.iter().rfold(0, |n, &b| n << 8 | u64::from(b));
-            let numbers: Vec<u64> = item.chunks_exact(dtype.size()).map(integer).collect();
+            let elements = item.chunks_exact(dtype.size());
+            let numbers = elements.take_while(|bytes| bytes.iter().any(|&byte| byte != 0xff));
+            let numbers = Vec::from_iter(numbers.map(integer));
             let count = |axis: usize| {
                 numbers.iter().skip(axis).step_by(2).max().map_or(0, |last| last.saturating_add(1))
             };
@@ -117,21 +136,34 @@ fn sizes(
                 (Content::Grid | Content::GridThw, &[.., rows, columns]) => {
                     grid_size(rules, rows, columns)
                 }
+                (Content::Positions, _) => grid_size(rules, count(1), count(0)),
                 _ => grid_size(rules, count(0), count(1)),
             }
         };
-        return bytes.chunks((bytes.len() / items.max(1)).max(1)).map(size).collect();
+        return each_item(&tensor).map(size).collect();
     }
-    let size = rules.fixed_size().ok_or_else(|| {
+    let tile = rules.tiles.as_ref().map(|tiles| Size::square(tiles.side));
+    let size = rules.fixed_size().or(tile).ok_or_else(|| {
         Error::Invalid("no tensor holds the grid or the coords, so the shape is unknown".into())
     })?;
-    let items = match rules.layout {
-        Layout::Packed { .. } => {
-            (u64::from(pixels.size.height) / rules.grid(size).tokens()) as usize
-        }
-        _ => pixels.items,
-    };
-    Ok(vec![size; items])
+    let picture =
+        byte_len(pixels.dtype, &[Cells::new(rules, size).len() as u64, rules.grid(size).tokens()]);
+    let packed = (pixels.bytes.len() as u64 / picture) as usize;
+    Ok(vec![size; if rules.layout.is_packed() { packed } else { pixels.items }])
+}
+
+fn each_item<'a>(tensor: &Checked<'a>) -> impl Iterator<Item = &'a [u8]> {
+    tensor.bytes.chunks((tensor.bytes.len() / tensor.items.max(1)).max(1))
+}
+
+/// The last patch that is not padding has the numbers of the last row and column.
+fn numbered_size(rules: &RecipeRules, item: &[u8], pixels: &Checked) -> Result<Size, Error> {
+    let element = pixels.dtype.size();
+    let number =
+        |patch: &[u8], at| levels::value(&patch[at * element..][..element], pixels.dtype) as u64;
+    let mut patches = item.chunks_exact(pixels.size.width as usize * element);
+    let last = patches.rfind(|patch| number(patch, 0) > 0).ok_or_else(mismatch)?;
+    grid_size(rules, number(last, 0), number(last, 1))
 }
 
 fn grid_size(rules: &RecipeRules, rows: u64, columns: u64) -> Result<Size, Error> {
@@ -145,32 +177,26 @@ fn mismatch() -> Error {
     Error::Invalid("the grids do not match the tensor of pixels".into())
 }
 
-fn unpatchify(rules: &RecipeRules, size: Size, elements: &[u8], element: usize) -> Vec<u8> {
-    // Every normalisation is a straight line, to far less than a level.
-    let lines = [0, 1, 2].map(|channel| {
-        let [black, white] = [0, 255].map(|byte| levels::level(rules, channel, byte));
-        (black, 255.0 / (white - black))
-    });
-    let byte = |channel: usize, element: &[u8]| match *element {
-        [a, b, c, d] => {
-            let (black, slope) = lines[channel];
-            ((f32::from_le_bytes([a, b, c, d]) - black) * slope + 0.5) as u8
-        }
-        _ => element[0],
-    };
+fn unpatchify(rules: &RecipeRules, size: Size, elements: &[u8]) -> Vec<u8> {
+    let is_standard = rules.floats == Some(Floats::Standardized);
+    let lines = if is_standard { [STANDARD_LINE; 3] } else { levels::lines(rules) };
+    let lines = lines.map(|[black, rise]| (black as f32, (1.0 / rise) as f32));
+    let (dtype, element) = (rules.pixel_dtype(), rules.pixel_dtype().size());
 
-    let (tiling, stride) = (Tiling::new(rules, size), size.width as usize);
-    let (pixel_step, channel_step) = tiling.planes.map_or((3, 1), |_| (1, tiling.tile_len() / 3));
-    let (width, height) = (tiling.tile.width as usize, tiling.tile.height as usize);
+    let (cells, stride) = (Cells::new(rules, size), size.width as usize);
+    let (pixel_step, channel_step) = cells.planes.map_or((3, 1), |_| (1, cells.len() / 3));
+    let (width, height) = (cells.size.width as usize, cells.size.height as usize);
     let mut pixels = vec![[0; 3]; stride * size.height as usize];
-    for (index, tile) in (0..).zip(elements.chunks_exact(tiling.tile_len() * element)) {
-        let rect = tiling.rect(index);
+    for (index, cell) in (0..).zip(elements.chunks_exact(cells.len() * element)) {
+        let rect = cells.rect(index);
         for y in 0..height {
             let row = &mut pixels[(rect.y as usize + y) * stride + rect.x as usize..][..width];
             for (x, pixel) in row.iter_mut().enumerate() {
-                for (channel, out) in pixel.iter_mut().enumerate() {
-                    let at = (y * width + x) * pixel_step + channel * channel_step;
-                    *out = byte(channel, &tile[at * element..][..element]);
+                for (channel, (out, (black, slope))) in pixel.iter_mut().zip(lines).enumerate() {
+                    let plane = if rules.bgr { 2 - channel } else { channel };
+                    let at = cells.lead + (y * width + x) * pixel_step + plane * channel_step;
+                    let value = levels::value(&cell[at * element..][..element], dtype);
+                    *out = ((value - black) * slope + 0.5) as u8;
                 }
             }
         }

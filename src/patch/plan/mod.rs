@@ -1,108 +1,139 @@
 //! Decides all of one picture's geometry from its header, before any pixel is decoded.
 
+mod info;
 mod random;
+mod rect;
 mod size;
+mod tiles;
+mod view;
 
-use serde::{Deserialize, Serialize};
+pub use info::{Info, Space, Tile};
+pub use rect::{Margins, Rect};
+pub(crate) use size::resized;
+pub(crate) use view::{FloatResize, Resize, Step, View};
 
-use super::collate::item_bytes;
 use crate::{
-    Alpha, Content, DType, Draw, Fault, Filter, Grid, Limits, Recipe, RecipeRules, Resampler, Size,
-    Stage,
+    Anchor, Arithmetic, Content, DType, Draw, Fault, Grid, Pad, Recipe, RecipeRules, Resampler,
+    Size, Stage,
 };
 
-/// A part of a picture, in pixels from its top left corner.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[allow(missing_docs)]
-pub struct Rect {
-    pub x: u32,
-    pub y: u32,
-    pub width: u32,
-    pub height: u32,
-}
-
-impl Rect {
-    /// The width and height.
-    pub fn size(self) -> Size {
-        Size { width: self.width, height: self.height }
-    }
-
-    /// `part` in the middle of `whole`. An odd margin is smaller at the top and on the left.
-    fn centred(part: Size, whole: Size) -> Self {
-        let Size { width, height } = part;
-        Self { x: (whole.width - width) / 2, y: (whole.height - height) / 2, width, height }
-    }
-}
-
-/// What to do with one picture. Pairs are (width, height).
+/// What to do with one picture.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Plan {
-    /// The EXIF orientation to apply; 1 if the recipe ignores it.
+    /// All but what only the decoder can tell: `format`, `profile` and `alpha`.
+    pub(crate) info: Info,
+    /// The canvas, then any thumbnail.
+    pub(crate) views: Vec<View>,
+}
+
+/// The part of a picture that a plan is for.
+#[derive(Clone, Copy)]
+pub(crate) struct Choice {
     pub(crate) orientation: u8,
-    /// The size after that turn.
-    pub(crate) upright: (u32, u32),
-    /// The part of the upright picture that is resized, as if it were cut out first.
-    pub(crate) source: Rect,
-    /// What `source` is resized to.
-    pub(crate) resized: (u32, u32),
-    /// The part of the resized picture that is kept. It lies inside it.
-    pub(crate) crop: Rect,
-    /// Whether to mirror left to right, last.
+    pub(crate) source: Size,
+    pub(crate) region: Rect,
     pub(crate) flip: bool,
-    pub(crate) filter: Filter,
-    pub(crate) resampler: Resampler,
-    /// Whether to average blocks first, as Pillow's `reducing_gap=3` does.
-    pub(crate) reduce: bool,
-    pub(crate) alpha: Alpha,
-    pub(crate) icc: bool,
+}
+
+impl Choice {
+    /// What `draw` chooses of a picture that is stored at this size.
+    pub(crate) fn new(rules: &RecipeRules, stored: Size, orientation: u8, draw: Draw) -> Self {
+        let orientation = if (1..=8).contains(&orientation) { orientation } else { 1 };
+        let source = if orientation >= 5 { stored.turned() } else { stored };
+        let region = match &rules.random_crop {
+            Some(ranges) if source.area() > 0 => random::crop(ranges, source, draw),
+            _ => Rect::whole(source),
+        };
+        Self { orientation, source, region, flip: random::flip(rules.flip, draw) }
+    }
+
+    /// The choice that `info` records, if it could have been made.
+    pub(crate) fn of(info: &Info) -> Option<Self> {
+        let &Info { orientation, source, region, flip, .. } = info;
+        let (width, height) =
+            (region.x.checked_add(region.width)?, region.y.checked_add(region.height)?);
+        let is_possible = (1..=8).contains(&orientation) && source.holds(Size { width, height });
+        is_possible.then_some(Self { orientation, source, region, flip })
+    }
 }
 
 impl Plan {
-    pub(crate) fn new(
-        recipe: &Recipe,
-        stored: (u32, u32),
-        orientation: u8,
-        draw: Draw,
-        limits: &Limits,
-    ) -> Result<Self, Fault> {
-        let rules = recipe.rules();
-        let orientation = if (1..=8).contains(&orientation) { orientation } else { 1 };
-        let (width, height) = if orientation >= 5 { (stored.1, stored.0) } else { stored };
-        let upright = Size { width, height };
-        check_not_empty(upright)?;
+    pub(crate) fn new(rules: &RecipeRules, choice: Choice) -> Result<Self, Fault> {
+        let Choice { orientation, source, region, flip } = choice;
+        if region.size().area() == 0 {
+            return Err(Fault::new(Stage::Decode, format!("{source} has no pixels")));
+        }
+        let lean = |size: Size| size.width.cmp(&size.height) as i8;
+        let lies_across = |canvas: Size| lean(canvas) * lean(region.size()) < 0;
+        let turned = rules.align && rules.canvas.is_some_and(|canvas| lies_across(canvas.size()));
+        let part = if turned { region.size().turned() } else { region.size() };
+        let square = Size::square(part.width.max(part.height));
+        let border = rules.square.map(|anchor| Margins::around(part, square, anchor));
+        let border = border.unwrap_or_default();
 
-        let source = match &rules.random_crop {
-            Some(ranges) => random::crop(ranges, upright, draw),
-            None => Rect::centred(upright, upright),
+        let (part, mut tile_grid, mut tiles) = (border.grow(part), None, Vec::new());
+        let (between, resized, (crop, padding)) = match (&rules.tiles, rules.fixed_size()) {
+            (Some(rule), _) => {
+                let cut = tiles::cut(rules, rule, part)?;
+                (tile_grid, tiles) = (Some(cut.grid), cut.tiles);
+                (cut.between, cut.resized, (Rect::whole(cut.resized), cut.padding))
+            }
+            // The random crop takes the centre crop's place.
+            (_, Some(fixed)) if rules.random_crop.is_some() && rules.canvas.is_none() => {
+                (None, fixed, framed(rules, fixed)?)
+            }
+            _ => {
+                let resized = size::resized(rules, part)?;
+                (size::between(rules, part)?, resized, framed(rules, resized)?)
+            }
         };
-        let (resized, kept) = sizes(rules, source.size())?;
-        // A sliver can grow enormously. Lowered limits are meant for files, and do not count here.
-        if Limits::default().check_size(resized.width, resized.height).is_err() {
-            limits.check_size(resized.width, resized.height).map_err(|fault| {
-                Fault::new(fault.stage, format!("once resized from {upright}, {}", fault.message))
-            })?;
-        }
-        let bytes = item_bytes(rules, kept);
-        limits.check_output(bytes)?;
-        if isize::try_from(bytes).is_err() {
-            let why = format!("the output would be {bytes} bytes, more than this host can address");
-            return Err(Fault::new(Stage::Limits, why));
-        }
 
-        Ok(Self {
+        let size = padding.grow(crop.size());
+        let grids = tiles.iter().map(|tile| rules.grid(tile.size).tokens());
+        let tokens = if tiles.is_empty() { rules.grid(size).tokens() } else { grids.sum() };
+        let info = Info {
+            format: String::new(),
             orientation,
-            upright: (width, height),
+            profile: false,
+            alpha: None,
             source,
-            resized: (resized.width, resized.height),
-            crop: Rect::centred(kept, resized),
-            flip: random::flip(rules.flip, draw),
-            filter: rules.filter,
-            resampler: rules.resampler,
-            // torchvision's resized_crop has no pre-reduction.
-            reduce: rules.reduce && rules.random_crop.is_none(),
-            alpha: rules.alpha,
-            icc: rules.icc,
-        })
+            region,
+            turned,
+            border,
+            resized,
+            crop,
+            flip,
+            padding,
+            zeros: zeros(rules, size)?,
+            tile_grid,
+            tiles,
+            grid: rules.grid(size),
+            tokens: tokens.try_into().unwrap_or(usize::MAX),
+        };
+        info.inputs().try_for_each(|tile| check_shape(rules, tile.size))?;
+        Ok(Self { views: view::views(rules, &info, between), info })
+    }
+
+    /// The size of each picture that the views make on their way.
+    pub(crate) fn sizes(&self) -> Vec<Size> {
+        let mut sizes = Vec::new();
+        for view in &self.views {
+            let mut size = view.first.as_ref().map_or(self.info.size(), |first| first.crop.size());
+            sizes.extend(view.first.is_some().then_some(size));
+            for step in &view.steps {
+                size = step.size(size);
+                sizes.push(size);
+            }
+        }
+        sizes
+    }
+}
+
+impl Info {
+    /// The pictures that the model takes: the tiles, or else the canvas.
+    pub(crate) fn inputs(&self) -> impl Iterator<Item = Tile> + Clone {
+        let whole = Tile { rect: Rect::whole(self.size()), size: self.size(), thumbnail: false };
+        self.tiles.iter().copied().chain(self.tiles.is_empty().then_some(whole))
     }
 }
 
@@ -110,44 +141,85 @@ impl Recipe {
     /// The grid of an upright picture of this size, without loading it: to sort a dataset into
     /// batches of like length, say. Under a random crop, `size` is the crop's.
     pub fn grid(&self, size: Size) -> Result<Grid, Fault> {
-        check_not_empty(size)?;
-        sizes(self.rules(), size).map(|(_, kept)| self.rules().grid(kept))
+        self.plan_for(size).map(|plan| plan.info.grid)
+    }
+
+    /// The same for its number of patches, which counts every tile.
+    pub fn tokens(&self, size: Size) -> Result<usize, Fault> {
+        self.plan_for(size).map(|plan| plan.info.tokens)
+    }
+
+    fn plan_for(&self, source: Size) -> Result<Plan, Fault> {
+        let region = Rect::whole(source);
+        Plan::new(self.rules(), Choice { orientation: 1, source, region, flip: false })
     }
 }
 
-/// What `source` is resized to, and how much of that is kept.
-fn sizes(rules: &RecipeRules, source: Size) -> Result<(Size, Size), Fault> {
-    let resized = match rules.fixed_size() {
-        // The random crop takes the centre crop's place.
-        Some(fixed) if rules.random_crop.is_some() => fixed,
-        _ => size::resized(rules, source)?,
-    };
-    let kept = rules.crop.unwrap_or(resized);
-    check_shape(rules, resized, kept).map(|()| (resized, kept))
+/// Whether an EXIF orientation mirrors the upright picture's x, and its y.
+pub(crate) fn mirrored_axes(orientation: u8) -> [bool; 2] {
+    [matches!(orientation, 2 | 3 | 6 | 7), matches!(orientation, 3 | 4 | 7 | 8)]
 }
 
-fn check_not_empty(size: Size) -> Result<(), Fault> {
-    if size.width == 0 || size.height == 0 {
-        return Err(Fault::new(Stage::Decode, format!("{size} has no pixels")));
+/// The part of a resized picture that the crop keeps, and the fill that the crop and the canvas add.
+fn framed(rules: &RecipeRules, resized: Size) -> Result<(Rect, Margins), Fault> {
+    let wanted = rules.crop.unwrap_or(resized);
+    let (width, height) = (wanted.width.min(resized.width), wanted.height.min(resized.height));
+    let [x, y] = [resized.width - width, resized.height - height]
+        .map(|margin| rules.crop_round.apply(f64::from(margin) / 2.0) as u32);
+    let crop = Rect { x, y, width, height };
+    let mut padding = Margins::around(crop.size(), wanted, Anchor::Centre);
+    // transformers' Pillow backend puts the larger part of an odd margin first.
+    if rules.arithmetic == Arithmetic::Transformers && rules.resampler != Resampler::Torchvision {
+        let Margins { left, top, right, bottom } = padding;
+        padding = Margins { left: right, top: bottom, right: left, bottom: top };
     }
-    Ok(())
+    if rules.floats.is_some() && !padding.is_empty() {
+        return Err(mismatch(format!("{resized} is smaller than the crop, {wanted}")));
+    }
+    match rules.canvas {
+        Some(canvas) => Ok((crop, padding.and(margins(wanted, canvas.size(), canvas.anchor)?))),
+        None => Ok((crop, padding)),
+    }
 }
 
-/// Refuses a picture that the recipe's crop or tensors cannot hold.
-fn check_shape(rules: &RecipeRules, resized: Size, kept: Size) -> Result<(), Fault> {
-    let grid = rules.grid(kept);
+fn zeros(rules: &RecipeRules, size: Size) -> Result<Margins, Fault> {
+    match rules.pad {
+        Some(Pad::Size { width, height }) => margins(size, Size { width, height }, Anchor::Corner),
+        Some(Pad::Multiple { pixels }) => {
+            let [width, height] =
+                [size.width, size.height].map(|side| side.next_multiple_of(pixels));
+            margins(size, Size { width, height }, Anchor::Centre)
+        }
+        Some(Pad::Batch) | None => Ok(Margins::default()),
+    }
+}
+
+fn margins(part: Size, whole: Size, anchor: Anchor) -> Result<Margins, Fault> {
+    if !whole.holds(part) {
+        return Err(mismatch(format!("{part} is larger than the {whole} that it is padded to")));
+    }
+    Ok(Margins::around(part, whole, anchor))
+}
+
+/// Refuses a picture that the recipe's tensors cannot hold.
+fn check_shape(rules: &RecipeRules, size: Size) -> Result<(), Fault> {
+    let grid = rules.grid(size);
     let short_coords = rules
         .tensors
         .iter()
         .any(|tensor| tensor.holds == Content::Coords && tensor.dtype == Some(DType::I16));
-    let why = if kept.width > resized.width || kept.height > resized.height {
-        format!("{resized} is smaller than the crop, {kept}, and the recipe does not resize")
-    } else if !rules.holds(kept) {
-        format!("{kept} is not whole squares of {}, and the recipe does not resize", rules.block())
+    Err(mismatch(if !rules.holds(size) {
+        let side = rules.merged_side();
+        format!("{size} is not whole squares of {side}, and the recipe does not resize it to any")
+    } else if rules.budget().is_some_and(|budget| grid.tokens() > budget.into()) {
+        format!("{size} has more patches than max_seq_len")
     } else if short_coords && grid.rows.max(grid.columns) > 1 << 15 {
-        format!("{kept} has more patches along a side than i16 coords can number")
+        format!("{size} has more patches along a side than i16 coords can number")
     } else {
         return Ok(());
-    };
-    Err(Fault::new(Stage::Resize, why))
+    }))
+}
+
+fn mismatch(why: String) -> Fault {
+    Fault::new(Stage::Resize, why)
 }

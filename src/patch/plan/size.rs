@@ -6,33 +6,151 @@ use crate::{Fault, RecipeRules, Size, SizeRule, Stage};
 /// The searches for a scale stop at this precision.
 const TOLERANCE: f64 = 1e-5;
 const MAX_AREA_RULE_RATIO: f64 = 200.0;
+const MAX_IDEFICS3_SIDE: f64 = 4096.0;
 
-/// The size that the recipe resizes `source` to.
-pub(super) fn resized(rules: &RecipeRules, source: Size) -> Result<Size, Fault> {
-    let (sides, patch) = ([source.width, source.height].map(f64::from), rules.patch_size.into());
-    let sides = match rules.size {
-        SizeRule::Shrink { max_seq_len } => shrink(sides, patch, max_seq_len.into()),
-        SizeRule::Fit { max_seq_len } => fit(sides, patch, max_seq_len.into()),
-        SizeRule::Area { min_pixels, max_pixels } => {
-            area(sides, rules.block().into(), min_pixels as f64, max_pixels as f64)
-        }
-        SizeRule::Exact { width, height } => Ok([width, height].map(f64::from)),
-        SizeRule::ShortestEdge { pixels } => {
-            Ok(sides.map(|side| (f64::from(pixels) * side / sides[0].min(sides[1])).trunc()))
-        }
-        SizeRule::Keep => Ok(sides),
+/// A width and a height, or why a picture has none.
+type Sides = Result<[f64; 2], &'static str>;
+
+/// The size that the recipe's size rule gives `source`.
+pub(crate) fn resized(rules: &RecipeRules, source: Size) -> Result<Size, Fault> {
+    let sides = by_rule(rules, source.sides()).map(|sides| match rules.multiple {
+        Some(to) => sides.map(|side| to.round.apply(side / real(to.pixels)) * real(to.pixels)),
+        None => sides.map(f64::round_ties_even),
+    });
+    checked(source, sides)
+}
+
+/// The size after the first resize, for a rule that takes two.
+pub(super) fn between(rules: &RecipeRules, source: Size) -> Result<Option<Size>, Fault> {
+    let (SizeRule::Donut { width, height } | SizeRule::Nougat { width, height }) = rules.size
+    else {
+        return Ok(None);
     };
+    checked(source, Ok(shortest_edge(source.sides(), width.min(height).into()))).map(Some)
+}
+
+pub(super) fn checked(source: Size, sides: Sides) -> Result<Size, Fault> {
     let why = match sides {
-        Ok([width, height]) if width.max(height) <= f64::from(i32::MAX) => {
-            return Ok(Size { width: width as u32, height: height as u32 });
+        Ok(sides) if least(sides) < 1.0 => "would be resized to no pixels at all",
+        Ok(sides) if most(sides) > f64::from(i32::MAX) => {
+            "would be resized to more than 2^31 pixels along a side"
         }
-        Ok(_) => "would be resized to more than 2^31 pixels along a side",
+        Ok([width, height]) => return Ok(Size { width: width as u32, height: height as u32 }),
         Err(why) => why,
     };
     Err(Fault::new(Stage::Resize, format!("{source} {why}")))
 }
 
-type Sides = Result<[f64; 2], &'static str>;
+fn by_rule(rules: &RecipeRules, sides: [f64; 2]) -> Sides {
+    use SizeRule::*;
+    let (patch, block) = (real(rules.patch_size), real(rules.block()));
+    let bounds = |least: u64, most: u64| Bounds { block, least: least as f64, most: most as f64 };
+    let pair = |width, height| Size { width, height }.sides();
+    let scaled = |scale: f64| sides.map(|side| side * scale);
+    let divided = |ratio: f64| sides.map(|side| side / ratio);
+    Ok(match rules.size {
+        Keep => sides,
+        Exact { width, height } => pair(width, height),
+        ShortestEdge { pixels } => shortest_edge(sides, real(pixels)),
+        Lcnet { pixels } => scaled(real(pixels) / least(sides)).map(f64::round_ties_even),
+        Edges { shortest, longest } => edges(sides, pair(shortest, longest), true),
+        Yolos { shortest, longest } => edges(sides, pair(shortest, longest), sides[0] >= sides[1]),
+        Vilt { shortest, longest } => vilt(sides, real(shortest), real(longest)),
+        Idefics2 { shortest, longest } => {
+            at_most(sides, real(longest)).map(|side| side.max(real(shortest)))
+        }
+        Idefics3 { longest } => idefics3(sides, real(longest)),
+        Sam { longest } => scaled(real(longest) / most(sides)).map(|side| (side + 0.5).trunc()),
+        Janus { shortest, longest } => scaled(real(longest) / most(sides))
+            .map(|side| side.round_ties_even().max(real(shortest))),
+        Within { width, height } => scaled(least(over(pair(width, height), sides))).map(f64::trunc),
+        TimmWithin { width, height } => divided(most(over(sides, pair(width, height)))),
+        TimmCover { width, height } => divided(least(over(sides, pair(width, height)))),
+        Pixtral { width, height } => {
+            divided(most(over(sides, pair(width, height))).max(1.0)).map(f64::floor)
+        }
+        Dpt { width, height } => {
+            let [across, down] = over(pair(width, height), sides);
+            scaled(if (1.0 - across).abs() < (1.0 - down).abs() { across } else { down })
+        }
+        Donut { width, height } | Nougat { width, height } => page(sides, pair(width, height)),
+        Shrink { max_seq_len } => shrink(sides, patch, real(max_seq_len))?,
+        Fit { max_seq_len } => fit(sides, patch, real(max_seq_len))?,
+        Gemma4 { max_seq_len } => gemma4(sides, patch, block, real(max_seq_len)),
+        Pix2Struct { max_seq_len } => {
+            let scale = (real(max_seq_len) * (patch / sides[1]) * (patch / sides[0])).sqrt();
+            scaled(scale).map(|side| (side / patch).trunc().clamp(1.0, real(max_seq_len)) * patch)
+        }
+        Area { min_pixels, max_pixels } => {
+            bounds(min_pixels, max_pixels).area(not_too_thin(sides)?, 1.0, 0.0)
+        }
+        Glm { min_pixels, max_pixels, frames } => {
+            let sides = scaled((block / least(sides)).max(1.0)).map(f64::trunc);
+            bounds(min_pixels, max_pixels).area(not_too_thin(sides)?, real(frames), 0.0)
+        }
+        Paddle { min_pixels, max_pixels } => {
+            bounds(min_pixels, max_pixels).area(not_too_thin(paddle(sides, block))?, 1.0, 0.0)
+        }
+        Ovis { min_pixels, max_pixels } => {
+            bounds(min_pixels, max_pixels).area(ovis(sides, block), 1.0, 0.0)
+        }
+        Lfm2 { min_pixels, max_pixels, .. } => {
+            bounds(min_pixels, max_pixels).area(sides, 1.0, block)
+        }
+    })
+}
+
+fn shortest_edge(sides: [f64; 2], pixels: f64) -> [f64; 2] {
+    sides.map(|side| (pixels * side / least(sides)).trunc())
+}
+
+/// `may_keep`: whether a picture whose shorter side is already right keeps its longer one too.
+fn edges(sides: [f64; 2], [shortest, longest]: [f64; 2], may_keep: bool) -> [f64; 2] {
+    let (short, long) = (least(sides), most(sides));
+    let exact = if long / short * shortest > longest { longest * short / long } else { shortest };
+    if may_keep && exact.round_ties_even() == short {
+        return sides;
+    }
+    let (short, long) = (exact.round_ties_even(), (exact * long / short).trunc());
+    if sides[0] < sides[1] { [short, long] } else { [long, short] }
+}
+
+fn vilt(sides: [f64; 2], shortest: f64, longest: f64) -> [f64; 2] {
+    let long = most(sides) * (shortest / least(sides));
+    let sides = if sides[1] < sides[0] { [long, shortest] } else { [shortest, long] };
+    let scale = (longest / most(sides)).min(1.0);
+    sides.map(|side| (side * scale + 0.5).trunc())
+}
+
+/// Makes the longer side `pixels` long, as the Idefics models do.
+pub(super) fn longest_edge([width, height]: [f64; 2], pixels: f64) -> [f64; 2] {
+    let shape = width / height;
+    if width >= height {
+        [pixels, (pixels / shape).trunc()]
+    } else {
+        [(pixels * shape).trunc(), pixels]
+    }
+}
+
+fn at_most(sides: [f64; 2], pixels: f64) -> [f64; 2] {
+    if most(sides) > pixels { longest_edge(sides, pixels) } else { sides }
+}
+
+fn idefics3(sides: [f64; 2], longest: f64) -> [f64; 2] {
+    let (mut even, other) = (longest_edge(sides, longest), usize::from(sides[0] >= sides[1]));
+    even[other] = (even[other] + even[other] % 2.0).max(1.0);
+    at_most(even, MAX_IDEFICS3_SIDE).map(|side| side.max(1.0))
+}
+
+fn page(sides: [f64; 2], page: [f64; 2]) -> [f64; 2] {
+    let [width, height] = shortest_edge(sides, least(page));
+    let (across, down) = (width.min(page[0]), height.min(page[1]));
+    match [across, down] {
+        same if same == [width, height] || width == height => same,
+        _ if height > width => [(width * down / height).trunc(), down],
+        _ => [across, (height * across / width).trunc()],
+    }
+}
 
 fn shrink(sides: [f64; 2], patch: f64, budget: f64) -> Sides {
     let grid = |scale: f64| {
@@ -63,22 +181,84 @@ fn in_pixels(grid: [f64; 2], patch: f64, budget: f64) -> Sides {
     Ok(grid.map(|patches| patches * patch))
 }
 
-fn area(sides: [f64; 2], block: f64, least: f64, most: f64) -> Sides {
-    if sides[0].max(sides[1]) / sides[0].min(sides[1]) > MAX_AREA_RULE_RATIO {
+fn gemma4(sides: [f64; 2], patch: f64, block: f64, budget: f64) -> [f64; 2] {
+    let scale = (budget * patch * patch / product(sides)).sqrt();
+    let blocks = sides.map(|side| (scale * side / block).floor());
+    // A sliver gets one row of blocks, as long as its shape and the budget allow.
+    let row = (most(sides) / least(sides)).floor().min((budget / (block / patch).powi(2)).floor());
+    let blocks = match blocks {
+        [(1.0..), 0.0] => [row, 1.0],
+        [0.0, (1.0..)] => [1.0, row],
+        _ => blocks,
+    };
+    blocks.map(|blocks| blocks * block)
+}
+
+/// The side of a block, and the least and the most area.
+struct Bounds {
+    block: f64,
+    least: f64,
+    most: f64,
+}
+
+impl Bounds {
+    /// Each pixel counts `frames` times, and no side is at first rounded to under `floor`.
+    fn area(&self, sides: [f64; 2], frames: f64, floor: f64) -> [f64; 2] {
+        let block = self.block;
+        let nearest = sides.map(|side| ((side / block).round_ties_even() * block).max(floor));
+        if frames * product(nearest) > self.most {
+            let factor = (frames * product(sides) / self.most).sqrt();
+            sides.map(|side| (side / factor / block).floor().max(1.0) * block)
+        } else if frames * product(nearest) < self.least {
+            let factor = (self.least / (frames * product(sides))).sqrt();
+            sides.map(|side| (side * factor / block).ceil() * block)
+        } else {
+            nearest
+        }
+    }
+}
+
+fn not_too_thin(sides: [f64; 2]) -> Sides {
+    if most(sides) / least(sides) > MAX_AREA_RULE_RATIO {
         return Err("has one side over 200 times the other, which this recipe refuses");
     }
-    let nearest = sides.map(|side| (side / block).round_ties_even() * block);
-    Ok(if product(nearest) > most {
-        let factor = (product(sides) / most).sqrt();
-        sides.map(|side| (side / factor / block).floor().max(1.0) * block)
-    } else if product(nearest) < least {
-        let factor = (least / product(sides)).sqrt();
-        sides.map(|side| (side * factor / block).ceil() * block)
-    } else {
-        nearest
+    Ok(sides)
+}
+
+fn paddle(mut sides: [f64; 2], block: f64) -> [f64; 2] {
+    for (short, other) in [(1, 0), (0, 1)] {
+        if sides[short] < block {
+            sides[other] = (sides[other] * block / sides[short]).round_ties_even();
+            sides[short] = block;
+        }
+    }
+    sides
+}
+
+fn ovis(sides: [f64; 2], block: f64) -> [f64; 2] {
+    let short = least(sides);
+    sides.map(|side| match short < block {
+        true => (block / short * side).round_ties_even(),
+        false => side.min(MAX_AREA_RULE_RATIO * short),
     })
 }
 
-fn product([width, height]: [f64; 2]) -> f64 {
+fn real(number: u32) -> f64 {
+    number.into()
+}
+
+pub(super) fn over(above: [f64; 2], below: [f64; 2]) -> [f64; 2] {
+    [above[0] / below[0], above[1] / below[1]]
+}
+
+pub(super) fn least([width, height]: [f64; 2]) -> f64 {
+    width.min(height)
+}
+
+pub(super) fn most([width, height]: [f64; 2]) -> f64 {
+    width.max(height)
+}
+
+pub(super) fn product([width, height]: [f64; 2]) -> f64 {
     width * height
 }

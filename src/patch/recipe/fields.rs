@@ -32,6 +32,10 @@ impl<'a> Field<'a> {
         Error::Invalid(format!("{path} is {found}: {why}"))
     }
 
+    pub(super) fn cannot_honour(&self) -> Error {
+        self.refuse("patchfeed cannot honour this option")
+    }
+
     pub(super) fn nullable(self) -> Option<Self> {
         (!self.value.is_null()).then_some(self)
     }
@@ -72,9 +76,17 @@ impl<'a> Field<'a> {
         Ok(values.iter().enumerate().map(field).collect())
     }
 
-    pub(super) fn numbers<const N: usize>(&self) -> Result<[f64; N], Error> {
-        let numbers = self.list()?.iter().map(Self::number).collect::<Result<Vec<_>, _>>()?;
+    /// A list of exactly `N` numbers.
+    pub(super) fn several<T, const N: usize>(
+        &self,
+        read: fn(&Self) -> Result<T, Error>,
+    ) -> Result<[T; N], Error> {
+        let numbers = self.list()?.iter().map(read).collect::<Result<Vec<_>, _>>()?;
         numbers.try_into().map_err(|_| self.refuse(&format!("it must be a list of {N} numbers")))
+    }
+
+    pub(super) fn numbers<const N: usize>(&self) -> Result<[f64; N], Error> {
+        self.several(Self::number)
     }
 
     pub(super) fn object(&self) -> Result<Object<'a>, Error> {
@@ -95,6 +107,11 @@ impl<'a> Object<'a> {
     pub(super) fn take(&mut self, key: &'static str) -> Option<Field<'a>> {
         self.taken.push(key);
         self.map.get(key).map(|value| self.field(key, value))
+    }
+
+    /// The same, unless it is `null`.
+    pub(super) fn some(&mut self, key: &'static str) -> Option<Field<'a>> {
+        self.take(key)?.nullable()
     }
 
     pub(super) fn need(&mut self, key: &'static str) -> Result<Field<'a>, Error> {
@@ -131,6 +148,12 @@ impl<'a> Object<'a> {
     pub(super) fn rest(&self) -> impl Iterator<Item = (&'a str, Field<'a>)> {
         let rest = self.map.iter().filter(|(key, _)| !self.taken.contains(&key.as_str()));
         rest.map(|(key, value)| (key.as_str(), self.field(key, value)))
+    }
+
+    /// Refuses a config's key that is set, and that nobody asked for.
+    pub(super) fn honoured(&self) -> Result<(), Error> {
+        let ignored = self.rest().find(|(_, field)| !field.value.is_null());
+        ignored.map_or(Ok(()), |(_, field)| Err(field.cannot_honour()))
     }
 
     /// Refuses a key that nobody asked for.

@@ -3,22 +3,25 @@
 //! A recipe is data. `plan` turns it into sizes, and `collate` into tensors.
 
 mod config;
-mod family;
 mod fields;
-#[cfg(feature = "threads")]
-mod file;
 mod folder;
 mod named;
+mod output;
 mod rules;
 mod saved;
+mod sizing;
+mod spelling;
 mod validate;
 
 pub use folder::ReadFile;
-pub use rules::*;
+pub use output::{Content, Layout, Output, Padding};
+pub use rules::{Alpha, Arithmetic, Filter, Floats, Normalize, RandomCrop, RecipeRules, Resampler};
+pub use sizing::{Anchor, Canvas, Grid, Multiple, Pad, Round, Size, SizeRule, TileRule, Tiles};
 
 use serde_json::Value;
 
-use crate::Error;
+use crate::error::require;
+use crate::{DType, Error};
 
 /// [`RecipeRules`] that have been checked to work together.
 ///
@@ -34,7 +37,7 @@ use crate::Error;
 /// assert_eq!(Recipe::from_json(&training.to_json())?, training);
 /// # Ok::<(), patchfeed::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Recipe(RecipeRules);
 
 impl Recipe {
@@ -94,11 +97,11 @@ impl Recipe {
     /// Sets the side of a patch, in pixels. The greatest number of patches stays as it was.
     pub fn patch_size(self, pixels: u32) -> Result<Self, Error> {
         self.with(|rules| {
-            if let SizeRule::Area { max_pixels, .. } = &mut rules.size
+            if let Some((max_pixels, frames)) = rules.size.most_area()
                 && pixels != rules.patch_size
             {
-                let patches = (*max_pixels / u64::from(rules.patch_size).pow(2)).max(1);
-                *max_pixels = patches.saturating_mul(u64::from(pixels).pow(2));
+                let patches = (*max_pixels / frames / u64::from(rules.patch_size).pow(2)).max(1);
+                *max_pixels = (patches * frames).saturating_mul(u64::from(pixels).pow(2));
             }
             rules.patch_size = pixels;
         })
@@ -107,19 +110,16 @@ impl Recipe {
     /// Sets the greatest number of patches in a picture. Recipes of a fixed size refuse it.
     pub fn max_seq_len(mut self, patches: u32) -> Result<Self, Error> {
         validate::within("max_seq_len", patches, validate::MAX_SEQ_LEN)?;
-        match &mut self.0.size {
-            SizeRule::Shrink { max_seq_len } | SizeRule::Fit { max_seq_len } => {
-                *max_seq_len = patches;
-            }
-            SizeRule::Area { max_pixels, .. } => {
-                *max_pixels = u64::from(patches) * u64::from(self.0.patch_size).pow(2);
-            }
-            _ => {
-                return Err(Error::Invalid(format!(
-                    "max_seq_len does not apply to the recipe {:?}, which sets its size in pixels",
-                    self.0.name
-                )));
-            }
+        let rules = &mut self.0;
+        if let Some((max_pixels, frames)) = rules.size.most_area() {
+            *max_pixels = u64::from(patches) * u64::from(rules.patch_size).pow(2) * frames;
+        } else if let (Some(max_seq_len), None) = (rules.size.budget(), &rules.tiles) {
+            *max_seq_len = patches;
+        } else {
+            return Err(Error::Invalid(format!(
+                "max_seq_len does not apply to the recipe {:?}, which sets its size in pixels",
+                rules.name
+            )));
         }
         Self::checked(self.0)
     }
@@ -129,8 +129,23 @@ impl Recipe {
         self.with(|rules| rules.resampler = resampler)
     }
 
+    /// Sets the type of every tensor of floats: `F32`, or `F16` or `BF16` rounded as torch rounds.
+    /// A recipe whose pixels are bytes refuses it.
+    pub fn dtype(self, dtype: DType) -> Result<Self, Error> {
+        require(self.0.pixel_dtype() != DType::U8, validate::bytes_have_no_dtype(&self.0))?;
+        self.with(|rules| rules.dtype = dtype)
+    }
+
     fn checked(rules: RecipeRules) -> Result<Self, Error> {
         rules.validate().map(|()| Self(rules))
+    }
+}
+
+/// Recipes are equal if they do the same, whatever their labels.
+impl PartialEq for Recipe {
+    fn eq(&self, other: &Self) -> bool {
+        let relabelled = || RecipeRules { name: self.0.name.clone(), ..other.0.clone() };
+        self.0 == other.0 || self.0 == relabelled()
     }
 }
 

@@ -1,12 +1,15 @@
 //! The built-in recipes. Each has its Python library's defaults, names and types.
 
-use super::rules::*;
-use crate::DType;
+use crate::{
+    Alpha, Arithmetic, Content, DType, Filter, Layout, Normalize, Output, RecipeRules, Resampler,
+    Round, Size, SizeRule,
+};
 
 const BYTE_TO_UNIT: f64 = 1.0 / 255.0;
 
 const HALF: Normalize = Normalize { mean: [0.5; 3], std: [0.5; 3] };
-const IMAGENET: Normalize = Normalize { mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225] };
+pub(super) const IMAGENET: Normalize =
+    Normalize { mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225] };
 pub(super) const CLIP: Normalize = Normalize {
     mean: [0.48145466, 0.4578275, 0.40821073],
     std: [0.26862954, 0.26130258, 0.27577711],
@@ -78,7 +81,7 @@ pub(super) fn timm_naflex() -> RecipeRules {
     }
 }
 
-pub(super) fn qwen2_vl() -> RecipeRules {
+fn qwen2_vl() -> RecipeRules {
     RecipeRules {
         name: "qwen2-vl".into(),
         patch_size: 14,
@@ -102,22 +105,36 @@ pub(super) fn vit() -> RecipeRules {
         icc: false,
         alpha: Alpha::Drop,
         random_crop: None,
+        trim: false,
+        align: false,
+        square: None,
         patch_size: 16,
         size: SizeRule::Exact { width: 224, height: 224 },
+        multiple: None,
         filter: Filter::Bilinear,
         resampler: Resampler::Pillow,
+        floats: None,
         reduce: false,
         crop: None,
+        crop_round: Round::Down,
+        canvas: None,
+        tiles: None,
+        fill: [0; 3],
         flip: 0.0,
         rescale: Some(BYTE_TO_UNIT),
+        offset: 0.0,
         normalize: Some(HALF),
+        divide: None,
         arithmetic: Arithmetic::Transformers,
+        dtype: DType::F32,
+        bgr: false,
+        pad: None,
         layout: Layout::Image,
         tensors: vec![Output::pixels("pixel_values")],
     }
 }
 
-pub(super) fn clip() -> RecipeRules {
+fn clip() -> RecipeRules {
     RecipeRules {
         name: "clip".into(),
         patch_size: 32,

@@ -1,11 +1,11 @@
 //! The vocabulary of a recipe: plain data, which `validate` checks.
 
-use std::fmt;
-use std::str::FromStr;
+use serde::Serialize;
 
-use serde::{Deserialize, Serialize};
-
-use crate::{DType, Error};
+use super::output::{Content, Layout, Output, Padding};
+use super::sizing::{Anchor, Canvas, Grid, Multiple, Pad, Round, Size, SizeRule, TileRule, Tiles};
+use super::spelling::words;
+use crate::DType;
 
 /// Everything a recipe decides, in the order it happens. Change it with [`Recipe::with`].
 ///
@@ -27,56 +27,119 @@ pub struct RecipeRules {
     pub alpha: Alpha,
     /// For training: a random part of the picture takes the place of the whole.
     pub random_crop: Option<RandomCrop>,
+    /// Whether a page's light margins are cut off, as Nougat does.
+    #[serde(skip_serializing_if = "is_default")]
+    pub trim: bool,
+    /// Whether a picture that lies the other way than the canvas is turned clockwise.
+    #[serde(skip_serializing_if = "is_default")]
+    pub align: bool,
+    /// Lays the picture on a square before it is resized.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub square: Option<Anchor>,
     /// The side of a patch, in pixels.
     pub patch_size: u32,
     /// The size to resize to.
     pub size: SizeRule,
+    /// What the sides of that size are rounded to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub multiple: Option<Multiple>,
     /// The resize's kernel.
     pub filter: Filter,
     /// Whose resize to equal.
     pub resampler: Resampler,
+    /// Resizes floats, in place of bytes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub floats: Option<Floats>,
     /// Whether a large picture is first averaged in blocks, as Pillow's `reducing_gap=3` does.
     pub reduce: bool,
-    /// The centre crop, taken after the resize.
+    /// The centre crop, taken after the resize. Where the picture is smaller, it has the `fill`.
     pub crop: Option<Size>,
+    /// How the crop's distance from the top and the left is rounded.
+    #[serde(skip_serializing_if = "is_down")]
+    pub crop_round: Round,
+    /// What the result is laid on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub canvas: Option<Canvas>,
+    /// Cuts the picture into tiles, whose rule then chooses the size and the canvas.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tiles: Option<Tiles>,
+    /// The colour of whatever the picture is laid on.
+    #[serde(skip_serializing_if = "is_default")]
+    pub fill: [u8; 3],
     /// For training: the chance of a left-right mirror, from 0 to 1.
     pub flip: f64,
     /// What each byte is multiplied by. Without this and `normalize`, pixels stay `u8`.
     pub rescale: Option<f64>,
-    /// The mean and deviation to take out after rescaling.
+    /// What is then taken away.
+    #[serde(skip_serializing_if = "is_default")]
+    pub offset: f64,
+    /// The mean and deviation to take out after that.
     pub normalize: Option<Normalize>,
-    /// Whose rounding to equal in those two steps.
+    /// What each channel is then divided by.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub divide: Option<[f64; 3]>,
+    /// Whose rounding to equal in those steps.
     pub arithmetic: Arithmetic,
+    /// The type of every tensor of floats: `F32`, `F16` or `BF16`.
+    #[serde(skip_serializing_if = "is_f32")]
+    pub dtype: DType,
+    /// Whether the channels are blue, green, red.
+    #[serde(skip_serializing_if = "is_default")]
+    pub bgr: bool,
+    /// Pads a whole picture with zeros.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pad: Option<Pad>,
     /// How the pixels are arranged in their tensor.
     pub layout: Layout,
     /// The tensors to make.
     pub tensors: Vec<Output>,
 }
 
+// A rule that most recipes do without is not written while it does nothing.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+fn is_down(round: &Round) -> bool {
+    *round == Round::Down
+}
+
+fn is_f32(dtype: &DType) -> bool {
+    *dtype == DType::F32
+}
+
 impl RecipeRules {
     /// The size of every output picture, if the recipe has one.
     pub fn fixed_size(&self) -> Option<Size> {
-        match self.size {
-            SizeRule::Exact { width, height } => self.crop.or(Some(Size { width, height })),
-            _ => self.crop,
-        }
+        let exact = match (self.size, self.multiple, &self.tiles) {
+            (SizeRule::Exact { width, height }, None, None) => Some(Size { width, height }),
+            _ => None,
+        };
+        self.canvas.map(Canvas::size).or(self.crop).or(exact)
     }
 
     /// The length that sequences are padded to, if the recipe has one.
     pub fn budget(&self) -> Option<u32> {
-        match self.size {
-            SizeRule::Shrink { max_seq_len } | SizeRule::Fit { max_seq_len } => Some(max_seq_len),
-            _ => None,
-        }
+        { self.size }.budget().copied()
     }
 
+    /// Whether each picture's patches are padded to one length.
     pub(crate) fn pads_sequences(&self) -> bool {
-        matches!(self.layout, Layout::Patches { .. })
+        matches!(self.layout, Layout::Patches { .. } | Layout::Numbered)
     }
 
     /// Whether an item's bytes depend on the rest of its batch.
     pub(crate) fn pads_to_batch(&self, padding: Padding) -> bool {
+        let pads_tiles = |tiles: &Tiles| !tiles.are_joined() && tiles.rule != TileRule::Mllama;
         self.pads_sequences() && (padding == Padding::Longest || self.budget().is_none())
+            || self.pad == Some(Pad::Batch)
+            || self.tiles.as_ref().is_some_and(pads_tiles)
+    }
+
+    /// Whether a batch's items share this tensor's first axis, in place of having one of their own.
+    pub(crate) fn lies_end_to_end(&self, holds: Content) -> bool {
+        holds == Content::Pixels && self.layout.is_packed()
+            || holds.is_per_tile() && self.tiles.as_ref().is_some_and(Tiles::are_joined)
     }
 
     /// The whole patches in a picture of this size.
@@ -87,89 +150,39 @@ impl RecipeRules {
     /// The side, in patches, of the squares whose patches stay together in the sequence.
     pub fn merge_size(&self) -> u32 {
         match self.layout {
-            Layout::Packed { merge_size, .. } => merge_size,
+            Layout::Packed { merge_size, .. } | Layout::PackedLast { merge_size } => merge_size,
             _ => 1,
         }
     }
 
     /// The side, in pixels, of those squares.
-    pub(crate) fn block(&self) -> u32 {
+    pub(crate) fn merged_side(&self) -> u32 {
         self.patch_size * self.merge_size()
+    }
+
+    /// The side, in pixels, of the blocks that a size rule counts.
+    pub(crate) fn block(&self) -> u32 {
+        self.multiple.map_or(self.merged_side(), |multiple| multiple.pixels)
     }
 
     /// Whether the layout can hold every pixel of a picture of this size.
     pub(crate) fn holds(&self, size: Size) -> bool {
-        let whole = |side: u32| side.is_multiple_of(self.block());
+        let whole = |side: u32| side.is_multiple_of(self.merged_side());
         self.layout == Layout::Image || (whole(size.width) && whole(size.height))
     }
 
     pub(crate) fn pixel_dtype(&self) -> DType {
-        if self.rescale.is_some() || self.normalize.is_some() { DType::F32 } else { DType::U8 }
+        let floats = self.rescale.is_some() || self.normalize.is_some() || self.floats.is_some();
+        if floats { self.dtype } else { DType::U8 }
     }
-}
 
-/// A width and a height, in pixels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[allow(missing_docs)]
-pub struct Size {
-    pub width: u32,
-    pub height: u32,
-}
-
-impl fmt::Display for Size {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} x {}", self.width, self.height)
+    pub(crate) fn dtype_of(&self, output: &Output) -> DType {
+        match output.dtype {
+            None => self.pixel_dtype(),
+            Some(DType::F32) => self.dtype,
+            Some(other) => other,
+        }
     }
-}
-
-/// How many patches a picture has down and across.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[allow(missing_docs)]
-pub struct Grid {
-    pub rows: u32,
-    pub columns: u32,
-}
-
-impl Grid {
-    pub(crate) fn tokens(self) -> u64 {
-        u64::from(self.rows) * u64::from(self.columns)
-    }
-}
-
-/// How a picture's size decides the size it is resized to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(tag = "rule", rename_all = "snake_case")]
-#[allow(missing_docs)]
-#[non_exhaustive]
-pub enum SizeRule {
-    /// JTP-3: the picture's own whole patches, or fewer if they are over `max_seq_len`.
-    Shrink { max_seq_len: u32 },
-    /// NaFlex: the largest grid of about the picture's shape within `max_seq_len`.
-    Fit { max_seq_len: u32 },
-    /// Qwen2-VL: the nearest whole blocks of patches, with the area kept between two bounds.
-    Area { min_pixels: u64, max_pixels: u64 },
-    /// Stretch to one size.
-    Exact { width: u32, height: u32 },
-    /// Keep the shape, and make the shorter side this long.
-    ShortestEdge { pixels: u32 },
-    /// Do not resize.
-    Keep,
-}
-
-/// How the pixels are arranged in their tensor. `P` is the patch size.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-#[allow(missing_docs)]
-#[non_exhaustive]
-pub enum Layout {
-    /// `[length, 3·P·P]`, row by row and padded with zeros. A patch is ordered (y, x, channel),
-    /// or (channel, y, x) without `channels_last`.
-    Patches { channels_last: bool },
-    /// `[patches, 3·T·P·P]` with a batch's pictures end to end, in squares of `merge_size`
-    /// patches. A patch is ordered (channel, frame, y, x), with `T` equal frames.
-    Packed { merge_size: u32, temporal_patch_size: u32 },
-    /// `[3, height, width]`: the model cuts the patches.
-    Image,
 }
 
 /// Per-channel statistics, in red, green, blue order.
@@ -195,64 +208,6 @@ impl Default for RandomCrop {
     }
 }
 
-/// One tensor that a recipe makes.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Output {
-    /// The name that the model knows it by.
-    pub name: String,
-    /// What is in it.
-    pub holds: Content,
-    /// Its type. `None` for the pixels, whose type follows from `rescale` and `normalize`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub dtype: Option<DType>,
-}
-
-impl Output {
-    /// The tensor of pixels.
-    pub fn pixels(name: &str) -> Self {
-        Self { name: name.into(), holds: Content::Pixels, dtype: None }
-    }
-
-    /// A tensor that describes the patches.
-    pub fn new(name: &str, holds: Content, dtype: DType) -> Self {
-        Self { name: name.into(), holds, dtype: Some(dtype) }
-    }
-}
-
-/// Declares an enum that has one spelling in JSON, on the command line and in messages.
-macro_rules! words {
-    ($(#[$doc:meta])* $name:ident { $($(#[$about:meta])* $variant:ident = $word:literal,)+ }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-        #[non_exhaustive]
-        pub enum $name {
-            $($(#[$about])* #[serde(rename = $word)] $variant,)+
-        }
-
-        impl FromStr for $name {
-            type Err = Error;
-
-            fn from_str(word: &str) -> Result<Self, Error> {
-                match word {
-                    $($word => Ok(Self::$variant),)+
-                    _ => Err(not_one_of(word, &[$($word),+])),
-                }
-            }
-        }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str(match self { $(Self::$variant => $word,)+ })
-            }
-        }
-    };
-}
-
-pub(super) fn not_one_of(word: &str, words: &[&str]) -> Error {
-    Error::Invalid(format!("{word:?} is not one of {}", words.join(", ")))
-}
-
 words! {
     /// The kernel of a resize.
     Filter {
@@ -262,6 +217,8 @@ words! {
         Bicubic = "bicubic",
         /// A windowed sinc of radius 3.
         Lanczos = "lanczos",
+        /// The one sample that is nearest.
+        Nearest = "nearest",
     }
 }
 
@@ -296,31 +253,19 @@ words! {
         Transformers = "transformers",
         /// timm's: torchvision's `ToTensor`, then `Normalize`.
         Timm = "timm",
+        /// Llama 4's: each step is rounded to bfloat16.
+        Bfloat16 = "bfloat16",
     }
 }
 
 words! {
-    /// What a tensor holds, for one picture.
-    Content {
-        /// The pixels, as the [`Layout`] arranges them.
-        Pixels = "pixels",
-        /// `[length, 2]`: each patch's row and column.
-        Coords = "coords",
-        /// `[length]`: 1 for a patch, 0 for padding.
-        Valid = "valid",
-        /// `[2]`: rows and columns.
-        Grid = "grid",
-        /// `[3]`: one frame, rows and columns.
-        GridThw = "grid_thw",
-    }
-}
-
-words! {
-    /// The length that a batch's sequences are padded to.
-    Padding {
-        /// The recipe's `max_seq_len`, so that every batch has the same shape.
-        Budget = "budget",
-        /// The batch's longest sequence.
-        Longest = "longest",
+    /// How floats are resized. Their last bits depend on torch's build, so they are only close to its.
+    Floats {
+        /// By the filter, widened to the scale.
+        Antialias = "antialias",
+        /// By a Gaussian blur and then the filter, as OWLv2 does.
+        Gaussian = "gaussian",
+        /// As `antialias`, with the picture's own mean and deviation taken out, as Pix2Struct does.
+        Standardized = "standardized",
     }
 }

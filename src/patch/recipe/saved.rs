@@ -4,9 +4,11 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::Value;
 
 use super::fields::Field;
-use super::rules::*;
 use super::{Recipe, named};
-use crate::{DType, Error};
+use crate::{
+    Canvas, Error, Grid, Layout, Multiple, Normalize, Output, Pad, RandomCrop, RecipeRules, Size,
+    SizeRule, Tiles,
+};
 
 const VERSION: u32 = 1;
 
@@ -43,17 +45,31 @@ pub(super) fn read(value: &Value, outside: Option<Recipe>) -> Result<RecipeRules
     saved.read("icc", &mut rules.icc, Field::flag)?;
     saved.read("alpha", &mut rules.alpha, Field::word)?;
     saved.read_option("random_crop", &mut rules.random_crop, random_crop)?;
+    saved.read("trim", &mut rules.trim, Field::flag)?;
+    saved.read("align", &mut rules.align, Field::flag)?;
+    saved.read_option("square", &mut rules.square, Field::word)?;
     saved.read("patch_size", &mut rules.patch_size, Field::whole)?;
-    saved.read("size", &mut rules.size, size_rule)?;
+    saved.read("size", &mut rules.size, SizeRule::read)?;
+    saved.read_option("multiple", &mut rules.multiple, multiple)?;
     saved.read("filter", &mut rules.filter, Field::word)?;
     saved.read("resampler", &mut rules.resampler, Field::word)?;
+    saved.read_option("floats", &mut rules.floats, Field::word)?;
     saved.read("reduce", &mut rules.reduce, Field::flag)?;
     saved.read_option("crop", &mut rules.crop, size)?;
+    saved.read("crop_round", &mut rules.crop_round, Field::word)?;
+    saved.read_option("canvas", &mut rules.canvas, canvas)?;
+    saved.read_option("tiles", &mut rules.tiles, tiles)?;
+    saved.read("fill", &mut rules.fill, |list| list.several(Field::whole))?;
     saved.read("flip", &mut rules.flip, Field::number)?;
     saved.read_option("rescale", &mut rules.rescale, Field::number)?;
+    saved.read("offset", &mut rules.offset, Field::number)?;
     saved.read_option("normalize", &mut rules.normalize, normalize)?;
+    saved.read_option("divide", &mut rules.divide, Field::numbers)?;
     saved.read("arithmetic", &mut rules.arithmetic, Field::word)?;
-    saved.read("layout", &mut rules.layout, layout)?;
+    saved.read("dtype", &mut rules.dtype, Field::word)?;
+    saved.read("bgr", &mut rules.bgr, Field::flag)?;
+    saved.read_option("pad", &mut rules.pad, Pad::read)?;
+    saved.read("layout", &mut rules.layout, Layout::read)?;
     saved.read("tensors", &mut rules.tensors, |list| list.list()?.iter().map(output).collect())?;
     saved.finish().map(|()| rules)
 }
@@ -65,25 +81,34 @@ fn random_crop(field: &Field) -> Result<RandomCrop, Error> {
     keys.finish().map(|()| crop)
 }
 
-fn size_rule(field: &Field) -> Result<SizeRule, Error> {
+fn multiple(field: &Field) -> Result<Multiple, Error> {
     let mut keys = field.object()?;
-    let name = keys.need("rule")?;
-    let rule = match name.text()? {
-        "shrink" => SizeRule::Shrink { max_seq_len: keys.need("max_seq_len")?.whole()? },
-        "fit" => SizeRule::Fit { max_seq_len: keys.need("max_seq_len")?.whole()? },
-        "area" => SizeRule::Area {
-            min_pixels: keys.need("min_pixels")?.whole()?,
-            max_pixels: keys.need("max_pixels")?.whole()?,
-        },
-        "exact" => SizeRule::Exact {
-            width: keys.need("width")?.whole()?,
-            height: keys.need("height")?.whole()?,
-        },
-        "shortest_edge" => SizeRule::ShortestEdge { pixels: keys.need("pixels")?.whole()? },
-        "keep" => SizeRule::Keep,
-        _ => return Err(name.refuse("use shrink, fit, area, exact, shortest_edge or keep")),
-    };
-    keys.finish().map(|()| rule)
+    let (pixels, round) = (keys.need("pixels")?.whole()?, keys.need("round")?.word()?);
+    keys.finish().map(|()| Multiple { pixels, round })
+}
+
+fn canvas(field: &Field) -> Result<Canvas, Error> {
+    let mut keys = field.object()?;
+    let (width, height) = (keys.need("width")?.whole()?, keys.need("height")?.whole()?);
+    let anchor = keys.need("anchor")?.word()?;
+    keys.finish().map(|()| Canvas { width, height, anchor })
+}
+
+fn tiles(field: &Field) -> Result<Tiles, Error> {
+    let mut keys = field.object()?;
+    let (rule, side) = (keys.need("rule")?.word()?, keys.need("side")?.whole()?);
+    let mut tiles = Tiles::new(rule, side, keys.need("max")?.whole()?);
+    keys.read("min", &mut tiles.min, Field::whole)?;
+    keys.read("thumbnail", &mut tiles.thumbnail, Field::flag)?;
+    keys.read("grids", &mut tiles.grids, |list| list.list()?.iter().map(grid).collect())?;
+    keys.read("tolerance", &mut tiles.tolerance, Field::number)?;
+    keys.finish().map(|()| tiles)
+}
+
+fn grid(field: &Field) -> Result<Grid, Error> {
+    let mut keys = field.object()?;
+    let grid = Grid { rows: keys.need("rows")?.whole()?, columns: keys.need("columns")?.whole()? };
+    keys.finish().map(|()| grid)
 }
 
 fn size(field: &Field) -> Result<Size, Error> {
@@ -98,33 +123,12 @@ fn normalize(field: &Field) -> Result<Normalize, Error> {
     keys.finish().map(|()| Normalize { mean, std })
 }
 
-fn layout(field: &Field) -> Result<Layout, Error> {
-    let mut keys = field.object()?;
-    let kind = keys.need("kind")?;
-    let layout = match kind.text()? {
-        "patches" => Layout::Patches { channels_last: keys.need("channels_last")?.flag()? },
-        "packed" => Layout::Packed {
-            merge_size: keys.need("merge_size")?.whole()?,
-            temporal_patch_size: keys.need("temporal_patch_size")?.whole()?,
-        },
-        "image" => Layout::Image,
-        _ => return Err(kind.refuse("use patches, packed or image")),
-    };
-    keys.finish().map(|()| layout)
-}
-
 fn output(field: &Field) -> Result<Output, Error> {
     let mut keys = field.object()?;
     let mut output = Output::pixels(keys.need("name")?.text()?);
     output.holds = keys.need("holds")?.word()?;
-    keys.read_option("dtype", &mut output.dtype, |dtype| match dtype.text()? {
-        "bool" => Ok(DType::Bool),
-        "u8" => Ok(DType::U8),
-        "i16" => Ok(DType::I16),
-        "i32" => Ok(DType::I32),
-        "i64" => Ok(DType::I64),
-        _ => Err(dtype.refuse("use bool, u8, i16, i32 or i64; pixels take no dtype")),
-    })?;
+    keys.read_option("dtype", &mut output.dtype, Field::word)?;
+    keys.read("nested", &mut output.nested, Field::flag)?;
     keys.finish().map(|()| output)
 }
 

@@ -1,13 +1,19 @@
 //! Refuses rules that cannot work, before any picture meets them.
 
-use super::rules::*;
-use crate::{DType, Error};
+use serde_json::Value;
+
+use crate::error::require;
+use crate::{
+    Arithmetic, Content, DType, Error, Filter, Floats, Layout, Normalize, Output, RandomCrop,
+    RecipeRules, Resampler, Size, SizeRule, TileRule, Tiles,
+};
 
 // These bounds are far beyond any model's, and keep the arithmetic on sizes inside a u64.
 const MAX_PATCH_SIZE: u32 = 4096;
 pub(super) const MAX_SEQ_LEN: u32 = 1 << 24;
 const MAX_SIDE: u32 = 1 << 16;
 const MAX_GROUP: u32 = 64;
+const MAX_TENSORS: u32 = 64;
 
 pub(super) fn within(name: &str, value: u32, most: u32) -> Result<(), Error> {
     if (1..=most).contains(&value) {
@@ -16,15 +22,38 @@ pub(super) fn within(name: &str, value: u32, most: u32) -> Result<(), Error> {
     Err(Error::Invalid(format!("{name} is {value}; it must be from 1 to {most}")))
 }
 
-fn require(holds: bool, otherwise: &str) -> Result<(), Error> {
-    if holds { Ok(()) } else { Err(Error::Invalid(otherwise.into())) }
+/// Checks the numbers in the rule under `key`, each by its name.
+fn parts(key: &str, (_, parts): (&str, Vec<(&str, Value)>)) -> Result<(), Error> {
+    for (name, value) in parts {
+        let Some(value) = value.as_u64() else { continue };
+        match name {
+            "min_pixels" | "max_pixels" => require(value > 0, "min_pixels or max_pixels is 0"),
+            "max_seq_len" => within(name, value as u32, MAX_SEQ_LEN),
+            "merge_size" | "temporal_patch_size" | "frames" => {
+                within(name, value as u32, MAX_GROUP)
+            }
+            _ => within(&format!("{key}.{name}"), value as u32, MAX_SIDE),
+        }?;
+    }
+    Ok(())
+}
+
+fn sides(key: &str, size: Option<Size>) -> Result<(), Error> {
+    let Some(Size { width, height }) = size else { return Ok(()) };
+    within(&format!("the width of {key}"), width, MAX_SIDE)?;
+    within(&format!("the height of {key}"), height, MAX_SIDE)
+}
+
+pub(super) fn bytes_have_no_dtype(rules: &RecipeRules) -> String {
+    format!("dtype does not apply to the recipe {:?}, whose pixels are bytes", rules.name)
 }
 
 impl RecipeRules {
     pub(super) fn validate(&self) -> Result<(), Error> {
-        self.validate_size()?;
-        self.validate_crop()?;
+        self.validate_sizes()?;
+        self.validate_tiles()?;
         self.validate_layout()?;
+        self.validate_floats()?;
         self.validate_numbers()?;
         self.validate_tensors()?;
         if self.resampler == Resampler::Torchvision
@@ -39,66 +68,120 @@ impl RecipeRules {
         Ok(())
     }
 
-    fn validate_size(&self) -> Result<(), Error> {
+    fn validate_sizes(&self) -> Result<(), Error> {
         within("patch_size", self.patch_size, MAX_PATCH_SIZE)?;
-        match self.size {
-            SizeRule::Shrink { max_seq_len } | SizeRule::Fit { max_seq_len } => {
-                within("max_seq_len", max_seq_len, MAX_SEQ_LEN)
-            }
-            SizeRule::Area { min_pixels, max_pixels } => {
-                require(min_pixels > 0 && max_pixels > 0, "min_pixels or max_pixels is 0")
-            }
-            SizeRule::Exact { width, height } => {
-                within("the width of size", width, MAX_SIDE)?;
-                within("the height of size", height, MAX_SIDE)
-            }
-            SizeRule::ShortestEdge { pixels } => {
-                within("the shortest edge of size", pixels, MAX_SIDE)
-            }
-            SizeRule::Keep => Ok(()),
-        }
+        parts("size", self.size.parts())?;
+        parts("layout", self.layout.parts())?;
+        self.pad.map_or(Ok(()), |pad| parts("pad", pad.parts()))?;
+        self.multiple.map_or(Ok(()), |to| within("multiple.pixels", to.pixels, MAX_SIDE))?;
+        sides("crop (crop_size)", self.crop)?;
+        sides("canvas", self.canvas.map(|canvas| canvas.size()))?;
+        let counts_patches = self.budget().is_some() || { self.size }.most_area().is_some();
+        require(
+            !counts_patches || self.crop.is_none() && self.canvas.is_none(),
+            "a canvas or a crop needs a size rule that counts pixels, and not patches",
+        )?;
+        require(self.canvas.is_some() || !self.align, "align needs a canvas")
     }
 
-    fn validate_crop(&self) -> Result<(), Error> {
-        let Some(crop) = self.crop else { return Ok(()) };
-        within("the width of crop (crop_size)", crop.width, MAX_SIDE)?;
-        within("the height of crop (crop_size)", crop.height, MAX_SIDE)?;
-        let least = match self.size {
-            SizeRule::Exact { width, height } => Size { width, height },
-            SizeRule::ShortestEdge { pixels } => Size { width: pixels, height: pixels },
-            SizeRule::Keep => return Ok(()),
-            _ => return require(false, "crop needs the size rule exact, shortest_edge or keep"),
-        };
-        if crop.width > least.width || crop.height > least.height {
-            return Err(Error::Invalid(format!(
-                "crop (crop_size in a config) is {crop}, larger than a picture resized to {least}"
-            )));
-        }
-        Ok(())
+    fn validate_tiles(&self) -> Result<(), Error> {
+        let is_lfm2 = self.tiles.as_ref().is_some_and(|tiles| tiles.rule == TileRule::Lfm2);
+        require(
+            is_lfm2 == matches!(self.size, SizeRule::Lfm2 { .. }),
+            "the size rule lfm2 and the tiles' rule lfm2 need each other",
+        )?;
+        let Some(tiles) = &self.tiles else { return Ok(()) };
+        within("tiles.side", tiles.side, MAX_SIDE)?;
+        within("tiles.max", tiles.max, Tiles::MAX)?;
+        within("tiles.min", tiles.min, tiles.max)?;
+        require(tiles.tolerance > 0.0, "tiles.tolerance must be over 0")?;
+        let fits = |count| (1..=tiles.max.into()).contains(&count);
+        require(
+            (tiles.rule == TileRule::Llava) != tiles.grids.is_empty()
+                && tiles.grids.len() <= Tiles::MAX as usize
+                && tiles.grids.iter().all(|grid| fits(grid.tokens())),
+            "tiles.grids is for the rule llava, which needs up to 1024 grids within tiles.max",
+        )?;
+        require(
+            tiles.rule != TileRule::Mllama || !tiles.thumbnail,
+            "the tiles' rule mllama has no thumbnail",
+        )?;
+        require(
+            tiles.rule != TileRule::Phi4
+                || tiles.side.is_multiple_of(self.patch_size)
+                    && self.layout == Layout::Image
+                    && self.pixel_dtype() != DType::U8
+                    && matches!(self.filter, Filter::Bilinear | Filter::Bicubic),
+            "the tiles' rule phi4 needs whole patches, the layout image, floats for pixels, and a \
+             bilinear or bicubic filter",
+        )?;
+        let alone = self.crop.is_none() && self.canvas.is_none() && self.square.is_none();
+        require(
+            alone && self.pad.is_none() && self.floats.is_none() && !self.layout.is_packed(),
+            "tiles do not go with crop, canvas, square, pad, floats or a packed layout",
+        )?;
+        require(
+            self.holds(Size::square(tiles.side)) && !(is_lfm2 && self.layout == Layout::Image),
+            "tiles must be whole patches, and those of lfm2 need a layout of patches",
+        )
     }
 
     fn validate_layout(&self) -> Result<(), Error> {
-        if let Layout::Packed { merge_size, temporal_patch_size } = self.layout {
-            within("merge_size", merge_size, MAX_GROUP)?;
-            within("temporal_patch_size", temporal_patch_size, MAX_GROUP)?;
-            require(
-                merge_size == 1 || self.budget().is_none(),
-                "a merge_size over 1 does not go with the size rules shrink and fit; use area",
-            )?;
-        }
+        let is_image = self.layout == Layout::Image;
+        require(is_image || self.pad.is_none() && !self.bgr, "pad and bgr need the layout image")?;
+        require(
+            self.merge_size() == 1 || self.budget().is_none(),
+            "a merge_size over 1 does not go with a size rule that has max_seq_len; use area",
+        )?;
         match self.fixed_size() {
             Some(size) if !self.holds(size) || self.grid(size).tokens() == 0 => {
                 Err(Error::Invalid(format!(
                     "a picture of {size} cannot be cut into squares of {} pixels; change \
                      patch_size or the size",
-                    self.block()
+                    self.merged_side()
                 )))
             }
             Some(_) => Ok(()),
+            None if self.multiple.is_some() => require(
+                self.holds(Size::square(self.block())),
+                format_args!("patch_size must divide the recipe's multiple of {}", self.block()),
+            ),
             None => require(
-                self.layout == Layout::Image || !matches!(self.size, SizeRule::ShortestEdge { .. }),
+                is_image || !matches!(self.size, SizeRule::ShortestEdge { .. }),
                 "the size rule shortest_edge needs a crop to give whole patches",
             ),
+        }
+    }
+
+    fn validate_floats(&self) -> Result<(), Error> {
+        let is_float = matches!(self.dtype, DType::F32 | DType::F16 | DType::BF16);
+        require(is_float, "dtype must be f32, f16 or bf16")?;
+        if self.pixel_dtype() == DType::U8 {
+            require(self.dtype == DType::F32, bytes_have_no_dtype(self))?;
+            require(
+                self.offset == 0.0 && self.divide.is_none() && self.layout != Layout::Numbered,
+                "offset, divide and the layout numbered need rescale or normalize",
+            )?;
+        }
+        let Some(floats) = self.floats else { return Ok(()) };
+        require(
+            self.filter != Filter::Nearest && self.canvas.is_none() && !self.reduce,
+            "floats do not go with the filter nearest, a canvas or reduce",
+        )?;
+        match floats {
+            Floats::Standardized => require(
+                self.rescale.is_none() && self.normalize.is_none(),
+                "standardized floats do not go with rescale or normalize",
+            ),
+            _ if self.resampler != Resampler::Torchvision => Err(Error::Invalid(format!(
+                "resampler {} does not apply to the recipe {:?}, which resizes floats as \
+                 torchvision does",
+                self.resampler, self.name
+            ))),
+            Floats::Gaussian => {
+                require(self.filter == Filter::Bilinear, "gaussian floats need the filter bilinear")
+            }
+            Floats::Antialias => Ok(()),
         }
     }
 
@@ -116,6 +199,8 @@ impl RecipeRules {
             )?;
             require(std.into_iter().all(positive), "each std (image_std) must be over 0")?;
         }
+        require((self.offset as f32).is_finite(), "offset must be finite")?;
+        require(self.divide.into_iter().flatten().all(positive), "divide must be over 0")?;
         require((0.0..=1.0).contains(&self.flip), "flip is a chance, from 0 to 1")?;
         if let Some(RandomCrop { scale, ratio }) = self.random_crop {
             require(
@@ -133,30 +218,46 @@ impl RecipeRules {
     fn validate_tensors(&self) -> Result<(), Error> {
         let pixels = self.tensors.iter().filter(|tensor| tensor.holds == Content::Pixels);
         require(pixels.count() == 1, "exactly one of tensors must hold the pixels")?;
-        for (index, Output { name, holds, dtype }) in self.tensors.iter().enumerate() {
-            let word = |c: char| c.is_ascii_alphanumeric() || "_.-".contains(c);
-            let fault = match (holds, dtype) {
-                // Safetensors and JavaScript give names that start with "__" a meaning.
-                _ if name.is_empty() || name.starts_with("__") || !name.chars().all(word) => {
-                    "needs a name of letters, digits and _ . - that does not start with __"
-                }
-                _ if self.tensors[..index].iter().any(|other| other.name == *name) => {
-                    "is listed twice"
-                }
-                (Content::Coords | Content::Valid, _)
-                    if !matches!(self.layout, Layout::Patches { .. }) =>
-                {
-                    "needs the layout patches"
-                }
-                (Content::Pixels, None) => continue,
-                (Content::Pixels, _) => "takes no dtype: rescale and normalize decide it",
-                (_, Some(DType::I32 | DType::I64))
-                | (Content::Coords, Some(DType::I16))
-                | (Content::Valid, Some(DType::Bool | DType::U8)) => continue,
-                _ => "needs a dtype of i32 or i64 (coords: also i16; valid: also bool or u8)",
-            };
-            return Err(Error::Invalid(format!("the tensor {name:?} {fault}")));
+        let count = self.tensors.len().try_into().unwrap_or(u32::MAX);
+        within("the number of tensors", count, MAX_TENSORS)?;
+        for (index, output) in self.tensors.iter().enumerate() {
+            if let Some(fault) = self.tensor_fault(output, &self.tensors[..index]) {
+                return Err(Error::Invalid(format!("the tensor {:?} {fault}", output.name)));
+            }
         }
         Ok(())
+    }
+
+    fn tensor_fault(&self, output: &Output, before: &[Output]) -> Option<&'static str> {
+        let (name, word) = (&output.name, |c: char| c.is_ascii_alphanumeric() || "_.-".contains(c));
+        Some(match (output.holds, output.dtype) {
+            // Safetensors and JavaScript give names that start with "__" a meaning.
+            _ if name.is_empty() || name.starts_with("__") || !name.chars().all(word) => {
+                "needs a name of letters, digits and _ . - that does not start with __"
+            }
+            _ if before.iter().any(|other| other.name == *name) => "is listed twice",
+            _ if output.nested && self.lies_end_to_end(output.holds) => {
+                "cannot be nested, as a batch's lie end to end"
+            }
+            (Content::Coords | Content::Valid | Content::Positions, _)
+                if !self.pads_sequences() =>
+            {
+                "needs the layout patches"
+            }
+            (Content::Mask | Content::PatchMask, _) if self.layout != Layout::Image => {
+                "needs the layout image"
+            }
+            (
+                Content::PatchMask | Content::TileGridId | Content::TileMask | Content::Phi4Tokens,
+                _,
+            ) if self.tiles.is_none() => "needs tiles",
+            (Content::Pixels, None) => return None,
+            (Content::Pixels, _) => "takes no dtype: the recipe's own decides it",
+            (_, Some(DType::I32 | DType::I64)) | (Content::Coords, Some(DType::I16)) => {
+                return None;
+            }
+            (holds, Some(DType::Bool | DType::U8 | DType::F32)) if holds.is_mask() => return None,
+            _ => "needs a dtype of i32 or i64 (coords: also i16; a mask: also bool, u8 or f32)",
+        })
     }
 }

@@ -17,6 +17,8 @@ pub(super) struct Axis {
     pub kept: Range<usize>,
     /// Python mirrors this axis before it resizes. Rounding is not symmetric, so we mirror its weights instead.
     pub mirrored: bool,
+    /// Whether the nearest sample is found as torch finds it, and not as Pillow does.
+    pub as_torch: bool,
 }
 
 impl Axis {

@@ -6,6 +6,7 @@ use crate::patch::Filter;
 
 pub(super) fn radius(filter: Filter) -> f64 {
     match filter {
+        Filter::Nearest => 0.5,
         Filter::Bilinear => 1.0,
         Filter::Bicubic => 2.0,
         Filter::Lanczos => 3.0,
@@ -18,6 +19,8 @@ pub(super) fn value(filter: Filter, t: f64) -> f64 {
     let a = t.abs();
     let sinc = |x: f64| if x == 0.0 { 1.0 } else { libm::sin(x * PI) / (x * PI) };
     match filter {
+        // It has one tap, which `Sampling` finds.
+        Filter::Nearest => 1.0,
         _ if a >= radius(filter) => 0.0,
         Filter::Bilinear => 1.0 - a,
         Filter::Bicubic if a < 1.0 => (1.5 * a - 2.5) * a * a + 1.0,
@@ -30,6 +33,7 @@ pub(super) fn value(filter: Filter, t: f64) -> f64 {
 #[inline(always)]
 pub(super) fn estimate(filter: Filter, distances: &mut [f64]) {
     match filter {
+        Filter::Nearest => distances.fill(1.0),
         Filter::Bilinear => distances.iter_mut().for_each(|t| *t = value(Filter::Bilinear, *t)),
         Filter::Bicubic => distances.iter_mut().for_each(|t| *t = value(Filter::Bicubic, *t)),
         Filter::Lanczos => {

@@ -1,10 +1,11 @@
-//! A plan, restated in the stored picture's axes, so that only the small result has to be turned.
+//! A resize, restated in the stored picture's axes, so that only the small result has to be turned.
 
 use std::ops::Range;
 
 use super::axis::{Axis, mirror};
 use super::weights::Precision;
-use crate::patch::{Filter, Plan, Rect, Resampler};
+use crate::patch::plan::{Resize, mirrored_axes};
+use crate::patch::{Filter, Rect, Resampler};
 
 /// How to read the resized planes to get the upright picture.
 #[derive(Clone, Copy, Debug)]
@@ -34,12 +35,11 @@ fn spans(rect: Rect) -> [Range<usize>; 2] {
 
 impl Layout {
     /// The layout for a picture that is decoded at `1 / shrink` of its size.
-    pub fn new(plan: &Plan, shrink: usize) -> Self {
+    pub fn new(plan: &Resize, shrink: usize) -> Self {
         let transposed = plan.orientation >= 5;
-        let mirrored =
-            [matches!(plan.orientation, 2 | 3 | 6 | 7), matches!(plan.orientation, 3 | 4 | 7 | 8)];
-        let whole = [plan.upright.0, plan.upright.1].map(|side| side as usize);
-        let resized = [plan.resized.0, plan.resized.1].map(|side| side as usize);
+        let mirrored = mirrored_axes(plan.orientation);
+        let whole = [plan.upright.width, plan.upright.height].map(|side| side as usize);
+        let resized = [plan.resized.width, plan.resized.height].map(|side| side as usize);
         let (source, crop) = (spans(plan.source), spans(plan.crop));
 
         let [across, down] = [0, 1].map(|i| {
@@ -48,8 +48,8 @@ impl Layout {
             };
             let span = stored(&source[i], whole[i]);
             let length = span.len() as f64 / shrink as f64;
-            let factor =
-                if plan.reduce { ((length / resized[i] as f64 / 3.0) as usize).max(1) } else { 1 };
+            let blocks = |gap| (length / resized[i] as f64 / f64::from(gap)) as usize;
+            let factor = plan.gap.map_or(1, blocks).max(1);
             Axis {
                 window: span.start / shrink..span.end.div_ceil(shrink),
                 factor,
@@ -60,6 +60,7 @@ impl Layout {
                 kept: stored(&crop[i], resized[i]),
                 // A shrunk picture's partial block is at the stored end, however it is turned.
                 mirrored: mirrored[i] && shrink == 1,
+                as_torch: plan.resampler == Resampler::Torchvision,
             }
         });
 

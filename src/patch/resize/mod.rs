@@ -6,6 +6,7 @@
 mod axis;
 mod convolve;
 mod filter;
+pub(super) mod floats;
 mod horizontal;
 mod layout;
 mod reduce;

@@ -25,13 +25,20 @@ pub(super) struct Sampling {
     pub stretch: f64,
     len: usize,
     mirrored: bool,
+    /// Under the nearest filter, each output's sample.
+    nearest: Vec<usize>,
 }
 
 impl Sampling {
     pub fn new(axis: &Axis, filter: Filter) -> Self {
         let (start, scale) = (axis.start, axis.extent / axis.resized as f64);
-        let (stretch, len, mirrored) = (scale.max(1.0), axis.reduced(), axis.mirrored);
-        Self { filter, start, scale, stretch, len, mirrored }
+        let (mut stretch, len, mirrored) = (scale.max(1.0), axis.reduced(), axis.mirrored);
+        let mut nearest = Vec::new();
+        if filter == Filter::Nearest {
+            stretch = 1.0;
+            nearest.extend(places(axis, scale).map(|place| (place as usize).min(len - 1)));
+        }
+        Self { filter, start, scale, stretch, len, mirrored, nearest }
     }
 
     fn centre(&self, output: usize) -> f64 {
@@ -39,6 +46,9 @@ impl Sampling {
     }
 
     pub fn taps(&self, output: usize) -> Range<usize> {
+        if let Some(&sample) = self.nearest.get(output) {
+            return sample..sample + 1;
+        }
         let (centre, reach) = (self.centre(output), filter::radius(self.filter) * self.stretch);
         (centre - reach + 0.5) as usize..((centre + reach + 0.5) as usize).min(self.len)
     }
@@ -86,6 +96,18 @@ impl Sampling {
             }
         }
     }
+}
+
+/// Each output's centre, for the nearest filter: torch multiplies in `f32`, and Pillow keeps adding.
+fn places(axis: &Axis, scale: f64) -> impl Iterator<Item = f64> {
+    let (mut sum, short) = (scale * 0.5, axis.extent as f32 / axis.resized as f32);
+    (0..axis.resized).map(move |output| match axis.as_torch {
+        true => ((output as f32 + 0.5) * short).into(),
+        false => {
+            let next = sum + scale;
+            std::mem::replace(&mut sum, next)
+        }
+    })
 }
 
 kernel! {

@@ -6,8 +6,9 @@ use wasm_bindgen_test::wasm_bindgen_test as test;
 use super::axis::Axis;
 use super::sampling::{LANES, Lane, Sampling};
 use super::{Layout, Resizer, Scratch, filter};
+use crate::patch::plan::Resize;
 use crate::patch::simd::on_each_instruction_set;
-use crate::patch::{Alpha, Filter, Plan, Rect, Resampler};
+use crate::patch::{Filter, Rect, Resampler, Size};
 
 type Picture = Vec<Vec<u8>>;
 
@@ -48,7 +49,7 @@ fn reduced(picture: &Picture, across: usize, down: usize) -> Picture {
         .collect()
 }
 
-fn filtered_rows(picture: &Picture, extent: f64, outputs: u32, plan: &Plan) -> Picture {
+fn filtered_rows(picture: &Picture, extent: f64, outputs: u32, plan: &Resize) -> Picture {
     let len = picture[0].len();
     if len == outputs as usize && extent == len as f64 {
         return picture.clone();
@@ -81,10 +82,10 @@ fn filtered_rows(picture: &Picture, extent: f64, outputs: u32, plan: &Plan) -> P
     picture.iter().map(|row| weights.iter().map(|weights| output(row, weights)).collect()).collect()
 }
 
-fn literally(stored: &Picture, plan: &Plan) -> Picture {
+fn literally(stored: &Picture, plan: &Resize) -> Picture {
     let picture = cut(&upright(stored, plan.orientation), plan.source);
-    let (new_w, new_h) = plan.resized;
-    let factor = |from: u32, to: u32| if plan.reduce { (from / to / 3).max(1) } else { 1 };
+    let Size { width: new_w, height: new_h } = plan.resized;
+    let factor = |from: u32, to: u32| plan.gap.map_or(1, |gap| (from / to / gap).max(1));
     let (fx, fy) = (factor(plan.source.width, new_w), factor(plan.source.height, new_h));
     let picture = reduced(&picture, fx as usize, fy as usize);
     let extent = |side: u32, factor: u32| f64::from((f64::from(side) / f64::from(factor)) as f32);
@@ -110,7 +111,7 @@ fn literally(stored: &Picture, plan: &Plan) -> Picture {
     if plan.flip { mirrored(&picture) } else { picture }
 }
 
-fn random_plan(rng: &mut fastrand::Rng) -> Plan {
+fn random_plan(rng: &mut fastrand::Rng) -> Resize {
     let part = |rng: &mut fastrand::Rng, (width, height): (u32, u32)| {
         if rng.u8(..3) > 0 {
             return Rect { x: 0, y: 0, width, height };
@@ -127,24 +128,23 @@ fn random_plan(rng: &mut fastrand::Rng) -> Plan {
     let mut side =
         |from: u32| [from, rng.u32(1..12), rng.u32(1..40), rng.u32(1..120)][rng.usize(..4)];
     let resized = (side(source.width), side(source.height));
-    Plan {
+    let size = |(width, height)| Size { width, height };
+    Resize {
         orientation: rng.u8(1..=8),
-        upright,
+        upright: size(upright),
         source,
-        resized,
+        resized: size(resized),
         crop: part(rng, resized),
         flip: rng.bool(),
         filter: [Filter::Bilinear, Filter::Bicubic, Filter::Lanczos][rng.usize(..3)],
         resampler: [Resampler::Pillow, Resampler::Pillow12, Resampler::Torchvision][rng.usize(..3)],
-        reduce: rng.bool(),
-        alpha: Alpha::Black,
-        icc: false,
+        gap: rng.bool().then(|| rng.u32(2..4)),
     }
 }
 
-fn noise(rng: &mut fastrand::Rng, plan: &Plan) -> [Picture; 3] {
-    let (width, height) =
-        if plan.orientation >= 5 { (plan.upright.1, plan.upright.0) } else { plan.upright };
+fn noise(rng: &mut fastrand::Rng, plan: &Resize) -> [Picture; 3] {
+    let Size { width, height } =
+        if plan.orientation >= 5 { plan.upright.turned() } else { plan.upright };
     [(); 3].map(|()| (0..height).map(|_| (0..width).map(|_| rng.u8(..)).collect()).collect())
 }
 
@@ -204,8 +204,16 @@ fn a_weight_that_is_a_tie_rounds_away_from_zero() {
     // Halving with the bilinear filter weighs by 1/8, 3/8, 3/8 and 1/8: all ties, with two fractional bits.
     for mirrored in [false, true] {
         let (window, kept) = (0..64, 0..32);
-        let axis =
-            Axis { window, factor: 1, start: 0.0, extent: 64.0, resized: 32, kept, mirrored };
+        let axis = Axis {
+            window,
+            factor: 1,
+            start: 0.0,
+            extent: 64.0,
+            resized: 32,
+            kept,
+            mirrored,
+            as_torch: false,
+        };
         let lanes = std::array::from_fn(|i| Lane { output: 1 + i, lead: i % 2 });
         let (mut reals, mut whole) = ([[0.0; LANES]; 6], [[9; LANES]; 6]);
         Sampling::new(&axis, Filter::Bilinear).weigh(&lanes, 2, &mut reals, &mut whole);

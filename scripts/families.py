@@ -1,0 +1,361 @@
+#!/usr/bin/env python3
+"""Derive the table of image processors from the installed transformers, or check it.
+
+Without options this writes src/patch/recipe/config/families.json and the table in docs/recipes.md.
+With --check it runs a patchfeed command against every class, and against every config of timm.
+"""
+
+import argparse
+import ast
+import copy
+import inspect
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import timm
+import torch
+import transformers
+from PIL import Image
+from safetensors.torch import load_file
+from timm.data import create_transform, resolve_data_config
+from timm.data.naflex_dataset import NaFlexCollator
+from timm.models._hub import _parse_model_cfg
+from transformers.image_utils import load_image
+from transformers.models.auto.image_processing_auto import IMAGE_PROCESSOR_MAPPING_NAMES
+from transformers.processing_utils import ImagesKwargs
+
+Json = dict[str, Any]
+Reference = Callable[[list[Image.Image]], Json]
+
+ROOT = Path(__file__).parent.parent
+TABLE = ROOT / "src/patch/recipe/config/families.json"
+PAGE = ROOT / "docs/recipes.md"
+SUFFIX = "ImageProcessor"
+
+# Each kind is a function in src/patch/recipe/config, written from the Python of these classes.
+# Any class with the same code as one of them is of its kind, whatever its name and defaults.
+# fmt: off
+KINDS: dict[str, tuple[str, str]] = {
+    "plain": ("ViT CLIP Beit EfficientNet Flava LayoutLMv3 MobileNetV2 MobileViT OwlViT SegGpt "
+              "Segformer SuperPoint", "resize, centre crop, pad"),
+    "idefics": ("Idefics", "the same"),
+    "layoutlmv2": ("LayoutLMv2", "the same, as BGR bytes"),
+    "videomae": ("VideoMAE", "the same, as a video of one frame"),
+    "vivit": ("Vivit", "the same, by Pillow"),
+    "video_llava": ("VideoLlava", "resize and centre crop, by Pillow"),
+    "gemma3": ("Gemma3", "resize, without pan and scan"),
+    "ovis2": ("Ovis2", "resize, without tiles"),
+    "sam2": ("Sam2", "resize"),
+    "convnext": ("ConvNext", "resize by `crop_pct`, centre crop"),
+    "poolformer": ("PoolFormer", "the same"),
+    "levit": ("Levit", "resize by 256 / 224, centre crop"),
+    "lcnet": ("PPLCNet", "shortest edge, centre crop, BGR"),
+    "textnet": ("TextNet", "shortest edge, up to a multiple"),
+    "glpn": ("GLPN", "down to a multiple"),
+    "dpt": ("DPT PromptDepthAnything", "the nearest multiple, pad"),
+    "llava": ("Llava", "lay on a square, resize, centre crop"),
+    "janus": ("Janus DeepseekVL", "longest edge, lay on a square"),
+    "sam": ("Sam", "longest edge, pad"),
+    "pixtral": ("Pixtral", "longest edge in whole patches, pad"),
+    "eomt": ("Eomt", "both edges, lay on a square"),
+    "detr": ("Detr RTDetr", "both edges, pad with a mask"),
+    "oneformer": ("OneFormer", "the same"),
+    "idefics2": ("Idefics2", "the same, without splitting"),
+    "yolos": ("Yolos", "the same, down to a multiple"),
+    "vilt": ("Vilt BridgeTower", "the same"),
+    "maskformer": ("MaskFormer Mask2Former", "the same, up to a multiple"),
+    "donut": ("Donut", "turn, two resizes, lay on a page"),
+    "nougat": ("Nougat", "trim the margins, then the same"),
+    "dinov3": ("DINOv3ViT", "resize floats"),
+    "owlv2": ("Owlv2", "lay on a square, blur and resize floats"),
+    "pix2struct": ("Pix2Struct", "standardize and resize floats, numbered patches"),
+    "siglip2": ("Siglip2", "patches within a budget"),
+    "gemma4": ("Gemma4", "the same, in blocks"),
+    "gemma4_unified": ("Gemma4Unified", "the same"),
+    "qwen2_vl": ("Qwen2VL Ernie4_5_VLMoe Ernie4_5_VL_Moe MiniMaxM3VL", "patches within an area"),
+    "video_llama3": ("VideoLlama3", "the same"),
+    "glm4v": ("Glm4v Glmga", "the same"),
+    "cosmos3": ("Cosmos3Edge", "the same"),
+    "hunyuan": ("HunYuanVL", "the same"),
+    "paddle": ("PaddleOCRVL", "the same"),
+    "ovis2_5": ("Ovis2_5", "the same"),
+    "mllama": ("Mllama", "tiles"),
+    "llava_next": ("LlavaNext", "tiles and a thumbnail"),
+    "llava_onevision": ("LlavaOnevision", "the same"),
+    "got_ocr2": ("GotOcr2", "the same"),
+    "cohere2": ("Cohere2Vision", "the same"),
+    "idefics3": ("Idefics3 SmolVLM", "the same, after two resizes"),
+    "llama4": ("Llama4", "tiles and a thumbnail, as bf16"),
+    "phi4": ("Phi4Multimodal", "tiles, and a thumbnail of floats"),
+    "lfm2": ("Lfm2Vl", "tiles and a thumbnail, as patches"),
+    "timm": ("TimmWrapper", "as timm's config says"),
+}
+# fmt: on
+# These resize floats, whose last bits depend on torch's build.
+TOLERANCES = {"dinov3": 1e-5, "phi4": 1e-5, "pix2struct": 1e-5, "owlv2": 5e-5}
+# What every class takes, and that changes nothing for a picture from `load_image`.
+PLUMBING = {"data_format", "device", "disable_grouping", "do_convert_rgb", "input_data_format"}
+PLUMBING |= {"return_tensors", "image_seq_length"}
+# Where a class does its work, and so where its code is followed from.
+ENTRIES = ["__init__", "preprocess", "_standardize_kwargs", "_prepare_images_structure"]
+ENTRIES += ["_preprocess_image_like_inputs", "_preprocess", "resize", "center_crop", "pad"]
+ENTRIES += ["rescale", "normalize", "rescale_and_normalize", "process_image", "convert_to_rgb"]
+FOR_LABELS = re.compile("annotation|segmentation_map")
+
+
+def of(stem: str, **settings: Any) -> Json:
+    """The config of a class."""
+    return {"image_processor_type": stem + SUFFIX, **settings}
+
+
+@cache
+def classes() -> dict[str, Any]:
+    stems = [name.removesuffix(SUFFIX) for name in dir(transformers) if name.endswith(SUFFIX)]
+    found = {stem: getattr(transformers, stem + SUFFIX) for stem in sorted(stems)}
+    return {stem: cls for stem, cls in found.items() if ".models." in cls.__module__ and stem != "Auto"}
+
+
+def definitions(cls: Any) -> dict[str, ast.FunctionDef]:
+    """The functions of a class's module and its own methods, by name."""
+    body = ast.parse(inspect.getsource(sys.modules[cls.__module__])).body
+    owners = [base.__name__ for base in cls.__mro__]
+    methods = [m for c in body if isinstance(c, ast.ClassDef) and c.name in owners for m in c.body]
+    return {node.name: node for node in body + methods if isinstance(node, ast.FunctionDef)}
+
+
+def statements(function: ast.FunctionDef) -> str:
+    """A function's code, without its docstring or the words of its errors."""
+    text = "\n".join(map(ast.unparse, function.body[bool(ast.get_docstring(function)) :]))
+    return re.sub(r"\braise .*", "raise", text)
+
+
+def code(cls: Any) -> frozenset[tuple[str, str]]:
+    """All of its own code that a class runs on a picture."""
+    known, reached = definitions(cls), {}
+    waiting = [name for name in ENTRIES if name in known]
+    while waiting:
+        if (name := waiting.pop()) not in reached and not FOR_LABELS.search(name):
+            reached[name] = statements(known[name])
+            waiting += [word for word in re.findall(r"\w+", reached[name]) if word in known]
+    passes_on = re.compile(r"(return )?super\(\)\.(__init__|preprocess)\((images, )?\*\*kwargs\)")
+    return frozenset(item for item in reached.items() if not passes_on.fullmatch(item[1]))
+
+
+@cache
+def kinds() -> dict[str, str]:
+    """The kind of each class that has one."""
+    read = {stem: kind for kind, (stems, _) in KINDS.items() for stem in stems.split()}
+    by_code = {code(classes()[stem]): kind for stem, kind in read.items()}
+    found = {stem: read.get(stem) or by_code.get(code(cls)) for stem, cls in classes().items()}
+    return {stem: kind for stem, kind in found.items() if kind}
+
+
+def defaults(cls: Any) -> Json:
+    """The default of each key that a class reads."""
+    own = definitions(cls)
+    work = own.get("_preprocess") or (None if hasattr(cls, "backend") else own["preprocess"])
+    text = statements(work) if work else "super()._preprocess"
+    shared = set(ImagesKwargs.__annotations__) - PLUMBING
+    keys = shared if "super()._preprocess" in text else shared & set(re.findall(r"\w+", text))
+    keys |= set(cls.valid_kwargs.__annotations__) - set(ImagesKwargs.__annotations__)
+    if "__init__" in own:
+        keys |= set(re.findall(r"kwargs\.pop\('(\w+)'", statements(own["__init__"])))
+        keys |= {argument.arg for argument in own["__init__"].args.args[1:]} - PLUMBING
+    instance = cls()
+    saved = json.loads(instance.to_json_string())
+    values = {key: saved.get(key) for key in sorted(keys)}
+    if "size" in keys:
+        is_legacy = "default_to_square=False" in text and not hasattr(cls, "backend")
+        values["default_to_square"] = cls.default_to_square and not is_legacy
+    # Idefics copies its size to the key that overrides it.
+    return values | {key: None for key in values if key == "image_size"}
+
+
+def model_types(stem: str) -> str:
+    names = {stem + SUFFIX, stem + SUFFIX + "Pil"}
+    mapping = IMAGE_PROCESSOR_MAPPING_NAMES.items()
+    return " ".join(model for model, backends in mapping if names & set(backends.values()))
+
+
+def write_table() -> None:
+    rows = []
+    for stem, kind in kinds().items():
+        row = [kind, model_types(stem), {} if kind == "timm" else defaults(classes()[stem])]
+        rows.append(f'"{stem}":{json.dumps(row, separators=(",", ":"))}')
+    TABLE.write_text("{\n" + ",\n".join(rows) + "\n}\n")
+
+
+def write_page() -> None:
+    lines = ["| image processors | what they do |", "|---|---|"]
+    for kind, (_, summary) in KINDS.items():
+        stems = [stem for stem in kinds() if kinds()[stem] == kind]
+        lines.append(f"| {', '.join(stems)} | {summary} |")
+    refused = [stem for stem in classes() if stem not in kinds()]
+    lines.append(f"| {', '.join(refused)} | **refused** |")
+    counts = f"{len(kinds())} of the {len(classes())} classes"
+    lines += ["", f"That is {counts} in transformers {transformers.__version__}."]
+    table = re.compile(r"(?<=<!-- scripts/families.py -->\n).*?(?=<!-- end -->)", re.DOTALL)
+    PAGE.write_text(table.sub("\n".join(lines) + "\n", PAGE.read_text()))
+
+
+def kind_of(config: Json) -> str:
+    return kinds().get(config.get("image_processor_type", "").removesuffix(SUFFIX), "")
+
+
+def reference(config: Json, backend: str = "") -> Reference:
+    """The Python of a config: opened pictures to tensors. `backend` is "Pil", or "" for the default."""
+    if "image_processor_type" in config:
+        return transformers_reference(config, backend)
+    if config.get("architecture", "").startswith("naflexvit"):
+        settings = resolve_data_config(config["pretrained_cfg"])
+        cut = create_transform(**settings, naflex=True, patchify=True, max_seq_len=576)
+        collate = NaFlexCollator(576)
+        return lambda images: tensors(collate([(cut(i.convert("RGB")), 0) for i in images])[0])
+    transform = create_transform(**timm_settings(config))
+    return lambda images: {"pixel_values": torch.stack([transform(i.convert("RGB")) for i in images])}
+
+
+def transformers_reference(config: Json, backend: str) -> Reference:
+    name = config["image_processor_type"]
+    # Reading the words on a page takes Tesseract, and adds no tensor.
+    settings = config | ({"apply_ocr": False} if name.startswith("LayoutLM") else {})
+    processor = getattr(transformers, name + backend).from_dict(copy.deepcopy(settings))
+    # Each picture is a sample of its own.
+    return lambda images: tensors(processor([[load_image(i)] for i in images], return_tensors="pt"))
+
+
+def timm_settings(config: Json) -> Json:
+    """open_clip's transform is timm's with nothing cropped away, unless it pads."""
+    if "model_cfg" not in config:
+        return dict(resolve_data_config(_parse_model_cfg(copy.deepcopy(config), {})[0]))
+    side, settings = config["model_cfg"]["vision_cfg"]["image_size"], config["preprocess_cfg"]
+    mode = {"shortest": "center", "squash": "squash"}[settings["resize_mode"]]
+    shared = {key: settings[key] for key in ("mean", "std", "interpolation")}
+    return {"input_size": (3, side, side), "crop_pct": 1.0, "crop_mode": mode, **shared}
+
+
+def tensors(result: Any) -> Json:
+    named = {"pixel_values": result} if torch.is_tensor(result) else result
+    return {key: value for key, value in named.items() if torch.is_tensor(value)}
+
+
+def difference(theirs: Json, ours: Json, tolerance: float) -> str | None:
+    if set(theirs) != set(ours):
+        return f"the tensors are {sorted(ours)}, not {sorted(theirs)}"
+    for key, expected in theirs.items():
+        found = ours[key]
+        if (found.dtype, found.shape) != (expected.dtype, expected.shape):
+            return f"{key} is {found.dtype} {found.shape}, not {expected.dtype} {expected.shape}"
+        if not torch.equal(found, expected):
+            most = float((found.double() - expected.double()).abs().max())
+            if not most <= tolerance:
+                return f"{key} differs by up to {most:.2g}"
+    return None
+
+
+def verdict(command: list[str], config: Json, files: list[Path], backend: str = "") -> str:
+    """How the command's tensors compare with Python's: `files` in one batch, and the last alone."""
+    with tempfile.TemporaryDirectory() as folder:
+        recipe, out = Path(folder, "config.json"), Path(folder, "out")
+        recipe.write_text(json.dumps(config))
+        options = ["--recipe", recipe, "--batch-size", len(files), "--out", out]
+        line = [*command, *map(str, [*files, files[-1], *options])]
+        run = subprocess.run(line, capture_output=True, text=True)
+        if not out.exists():
+            return f"refused: {run.stderr.partition('config.json: ')[2] or run.stderr}".strip()
+        compared = 0
+        for index, batch in enumerate([files, files[-1:]]):
+            try:
+                theirs = reference(config, backend)([Image.open(file) for file in batch])
+            except Exception:  # Python has no tensors for it either.
+                continue
+            if not (file := out / f"{index:05}.safetensors").exists():
+                return f"refused: {run.stderr.splitlines()[0]}"
+            if how := difference(theirs, load_file(file), TOLERANCES.get(kind_of(config), 0)):
+                return f"WRONG: {how}"
+            compared += 1
+    return "exact" if compared else "fails in Python"
+
+
+def variations(stem: str) -> Iterator[Json]:
+    """A class's config with one key changed at a time."""
+    changes: Json = {"resample": 0, "pad_size": {"height": 1400, "width": 1500}, "crop_size": 333}
+    changes |= {"size": {"height": 336, "width": 336}, "image_std": [0.2, 0.3, 0.4]}
+    changes |= dict.fromkeys(["do_pad", "do_center_crop", "do_normalize"], True)
+    for key, value in defaults(classes()[stem]).items():
+        if isinstance(value, bool):
+            changes[key] = not value
+        elif isinstance(value, int | float):
+            changes.setdefault(key, value * 2 if isinstance(value, int) else value * 0.9)
+    yield from ({key: value} for key, value in changes.items())
+    yield from ({"size": size} for size in (252, {"shortest_edge": 280, "longest_edge": 420}))
+
+
+def check_transformers(command: list[str], files: list[Path], args: argparse.Namespace) -> bool:
+    backend = "Pil" if args.pillow else ""
+    command = [*command, *(["--resampler", "pillow"] if args.pillow else [])]
+    results: Counter[str] = Counter()
+    for stem in args.only or classes():
+        if kinds().get(stem) == "timm" or not hasattr(transformers, stem + SUFFIX + backend):
+            continue
+        for change in [{}, *(variations(stem) if args.vary and stem in kinds() else [])]:
+            result = verdict(command, of(stem, **change), files, backend)
+            is_expected = result == "exact" if stem in kinds() else result.startswith("refused")
+            if result.startswith("WRONG") or not (change or is_expected):
+                print(stem, change or "", result, flush=True)
+                results["unexpected"] += 1
+            results[result.partition(":")[0]] += 1
+    print("transformers:", dict(results))
+    return not results["unexpected"]
+
+
+def check_timm(command: list[str], files: list[Path]) -> bool:
+    """Configs that differ only in keys that the transform does not read are run once."""
+    known: dict[str, str] = {}
+    results: Counter[str] = Counter()
+    for name in timm.list_pretrained():
+        settings = timm.get_pretrained_cfg(name).to_dict(remove_source=True)
+        config = {"architecture": name.partition(".")[0], "pretrained_cfg": settings}
+        key = f"{name.startswith('naflexvit')} {resolve_data_config(settings)}"
+        if key not in known:
+            known[key] = verdict(command, config, files)
+            if known[key] != "exact":
+                print(name, known[key], flush=True)
+        results[known[key].partition(":")[0]] += 1
+    print("timm:", dict(results))
+    return set(results) == {"exact"}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("photos", nargs="*", type=Path, metavar="PHOTO", help="for --check")
+    parser.add_argument("--check", type=Path, metavar="PATCHFEED", help="the command to check")
+    parser.add_argument("--only", type=str.split, metavar="'ViT Detr'", help="only these classes")
+    parser.add_argument("--vary", action="store_true", help="also change each key in turn")
+    parser.add_argument("--pillow", action="store_true", help="check transformers' pil backend")
+    args = parser.parse_args()
+    torch.set_num_threads(1)
+    transformers.logging.set_verbosity_error()
+    if not args.check:
+        write_table()
+        write_page()
+        return 0
+    if not args.photos:
+        parser.error("--check needs a few photos, of different shapes")
+    command = [str(args.check), "export"]
+    passed = check_transformers(command, args.photos, args)
+    if not (args.only or args.pillow):
+        passed &= check_timm(command, args.photos)
+    return 0 if passed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,136 @@
+//! The tensors that describe the pixels: sizes, counts, coordinates and masks.
+
+use super::levels;
+use crate::patch::plan;
+use crate::{Content, DType, Grid, Info, RecipeRules, Rect, Size, Tile};
+
+/// Phi-4 adds the thumbnail's tokens, a mark after each of its 16 rows, and one between the views.
+const PHI4_THUMBNAIL_TOKENS: u32 = 256 + 16 + 1;
+
+/// One picture or tile, and the type of the tensor that describes it.
+pub(super) struct Subject<'a> {
+    pub(super) rules: &'a RecipeRules,
+    pub(super) info: &'a Info,
+    pub(super) tile: Tile,
+    pub(super) dtype: DType,
+}
+
+impl Subject<'_> {
+    /// Writes the start of `out`, and gives the rest, which is padding. Pictures are padded to `padded`.
+    pub(super) fn write<'o>(
+        &self,
+        holds: Content,
+        padded: Size,
+        out: &'o mut [u8],
+    ) -> &'o mut [u8] {
+        let Self { rules, info, dtype, .. } = *self;
+        let Grid { rows, columns } = rules.grid(self.tile.size);
+        let tiles = info.tile_grid.unwrap_or(Grid { rows: 1, columns: 1 });
+        let sides = |size: Size| vec![size.height, size.width];
+        let cells = |cell: fn(u32, u32) -> [u32; 2]| {
+            let mut numbers = Vec::with_capacity(2 * rows as usize * columns as usize);
+            (0..rows).for_each(|i| numbers.extend((0..columns).flat_map(|j| cell(i, j))));
+            numbers
+        };
+        let row_of = |width| Rect::whole(Size { width, height: 1 });
+        let numbers = match holds {
+            Content::Valid => return mask(row_of(rows * columns), rows * columns, dtype, out),
+            Content::TileMask => {
+                let count = tiles.rows * tiles.columns;
+                return mask(row_of(count), count, dtype, out);
+            }
+            Content::Mask => {
+                return mask(info.zeros.place(self.tile.size), padded.width, dtype, out);
+            }
+            Content::PatchMask => return mask(self.shown(self.tile), columns, dtype, out),
+            Content::Coords => cells(|i, j| [i, j]),
+            Content::Positions => cells(|i, j| [j, i]),
+            Content::Grid => vec![rows, columns],
+            Content::GridThw => vec![1, rows, columns],
+            Content::SourceSize => sides(info.region.size()),
+            Content::ResizedSize => sides(info.resized),
+            Content::CanvasSize => sides(info.size()),
+            Content::RuleSize => {
+                sides(plan::resized(rules, info.region.size()).unwrap_or_default())
+            }
+            Content::TileCount => vec![info.tiles.len().max(1) as u32],
+            Content::TileGrid => vec![tiles.rows, tiles.columns],
+            Content::TileRows => vec![tiles.rows],
+            Content::TileColumns => vec![tiles.columns],
+            Content::TileGridId => {
+                let at =
+                    rules.tiles.as_ref().and_then(|all| all.all_grids().position(|g| g == tiles));
+                vec![at.map_or(0, |at| at as u32 + 1)]
+            }
+            Content::Blocks => {
+                vec![(info.size().area() / Size::square(rules.block()).area()) as u32]
+            }
+            Content::Phi4Tokens => vec![self.phi4_tokens()],
+            Content::MergeSize => vec![rules.merge_size()],
+            Content::One => vec![1],
+            Content::Zero | Content::Pixels => vec![0],
+        };
+        let (used, rest) = out.split_at_mut(numbers.len() * dtype.size());
+        match dtype.size() {
+            2 => write_integers::<2>(&numbers, used),
+            4 => write_integers::<4>(&numbers, used),
+            _ => write_integers::<8>(&numbers, used),
+        }
+        rest
+    }
+
+    /// The patches of `tile` that show some of the picture. A thumbnail's all count.
+    fn shown(&self, tile: Tile) -> Rect {
+        let (side, picture) = (self.rules.patch_size, self.info.padding.place(self.info.resized));
+        let Grid { rows, columns } = self.rules.grid(tile.size);
+        let span = |start: u32, len: u32, from: u32, count: u32| match tile.thumbnail {
+            true => (0, count),
+            false => {
+                let first = (start.saturating_sub(from) / side).min(count);
+                (first, (start + len).saturating_sub(from).div_ceil(side).min(count) - first)
+            }
+        };
+        let (x, width) = span(picture.x, picture.width, tile.rect.x, columns);
+        let (y, height) = span(picture.y, picture.height, tile.rect.y, rows);
+        Rect { x, y, width, height }
+    }
+
+    /// Every second patch that shows the picture, and a mark after each row of them.
+    fn phi4_tokens(&self) -> u32 {
+        let tokens = |&tile: &Tile| {
+            let Rect { width, height, .. } = self.shown(tile);
+            height.div_ceil(2) * (width.div_ceil(2) + u32::from(tile.rect.x == 0))
+        };
+        let tiles = self.info.tiles.iter().filter(|tile| !tile.thumbnail);
+        tiles.map(tokens).fold(PHI4_THUMBNAIL_TOKENS, u32::saturating_add)
+    }
+}
+
+/// Writes rows of `width` elements down to the end of `ones`, and gives the rest.
+fn mask(ones: Rect, width: u32, dtype: DType, out: &mut [u8]) -> &mut [u8] {
+    let bytes = |elements: u32| elements as usize * dtype.size();
+    let (rows, rest) = out.split_at_mut(bytes(width) * (ones.y + ones.height) as usize);
+    let (above, rows) = rows.split_at_mut(bytes(width) * ones.y as usize);
+    above.fill(0);
+    if let Some((first, others)) = rows.split_at_mut_checked(bytes(width)) {
+        first.fill(0);
+        fill_with_ones(&mut first[bytes(ones.x)..][..bytes(ones.width)], dtype);
+        others.chunks_exact_mut(first.len()).for_each(|row| row.copy_from_slice(first));
+    }
+    rest
+}
+
+pub(super) fn fill_with_ones(out: &mut [u8], dtype: DType) {
+    let mut one = Vec::new();
+    match dtype {
+        DType::F32 | DType::F16 | DType::BF16 => levels::append(&[1.0], dtype, &mut one),
+        _ => one.extend(&1_u64.to_le_bytes()[..dtype.size()]),
+    }
+    out.copy_from_slice(&one.repeat(out.len() / one.len()));
+}
+
+fn write_integers<const N: usize>(numbers: &[u32], out: &mut [u8]) {
+    for (slot, &number) in out.as_chunks_mut::<N>().0.iter_mut().zip(numbers) {
+        slot.copy_from_slice(&u64::from(number).to_le_bytes()[..N]);
+    }
+}

@@ -1,0 +1,142 @@
+//! The steps that make each view of a picture.
+
+use super::{Info, Margins, Rect, tiles};
+use crate::{Filter, Floats, RecipeRules, Resampler, Size, SizeRule, TileRule};
+
+/// The orientation that turns a picture as each of 1 to 8 does, and then clockwise.
+const THEN_CLOCKWISE: [u8; 8] = [6, 7, 8, 5, 2, 3, 4, 1];
+
+/// One resize of bytes, with the turn and the cuts that cost it nothing.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Resize {
+    /// The EXIF orientation to apply.
+    pub(crate) orientation: u8,
+    /// The size after that turn.
+    pub(crate) upright: Size,
+    /// The part of the upright picture that is resized, as if it were cut out first.
+    pub(crate) source: Rect,
+    /// What `source` is resized to.
+    pub(crate) resized: Size,
+    /// The part of the resized picture that is kept. It lies inside it.
+    pub(crate) crop: Rect,
+    /// Whether to mirror left to right, last.
+    pub(crate) flip: bool,
+    pub(crate) filter: Filter,
+    pub(crate) resampler: Resampler,
+    /// Pillow's `reducing_gap`: blocks are averaged first, down to this many times the new size.
+    pub(crate) gap: Option<u32>,
+}
+
+impl Resize {
+    /// Only turns a picture upright.
+    pub(crate) fn copy(orientation: u8, upright: Size) -> Self {
+        let (source, filter, resampler) =
+            (Rect::whole(upright), Filter::Bilinear, Resampler::Pillow);
+        let (resized, crop, flip, gap) = (upright, source, false, None);
+        Self { orientation, upright, source, resized, crop, flip, filter, resampler, gap }
+    }
+
+    fn to(self, resized: Size) -> Self {
+        Self { resized, crop: Rect::whole(resized), ..self }
+    }
+}
+
+/// A resize of floats, which is the last step of its view.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct FloatResize {
+    pub(crate) resized: Size,
+    pub(crate) crop: Rect,
+    pub(crate) filter: Filter,
+    /// `None` samples by the filter alone, however much the picture shrinks.
+    pub(crate) manner: Option<Floats>,
+}
+
+/// What is done to a picture that is whole in memory.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Step {
+    Resize(Resize),
+    Fill(Margins),
+    Floats(FloatResize),
+}
+
+impl Step {
+    /// The size that it makes of a picture of this size.
+    pub(super) fn size(&self, before: Size) -> Size {
+        match self {
+            Self::Resize(Resize { crop, .. }) | Self::Floats(FloatResize { crop, .. }) => {
+                crop.size()
+            }
+            Self::Fill(margins) => margins.grow(before),
+        }
+    }
+}
+
+/// One look at a picture: its canvas, or a thumbnail.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct View {
+    /// The resize that takes the rows as they are decoded. Without one, it starts from the canvas.
+    pub(crate) first: Option<Resize>,
+    pub(crate) steps: Vec<Step>,
+}
+
+/// The views that `info` describes: the canvas, then any thumbnail.
+pub(super) fn views(rules: &RecipeRules, info: &Info, between: Option<Size>) -> Vec<View> {
+    let (mut orientation, mut upright, mut source) = (info.orientation, info.source, info.region);
+    if info.turned {
+        orientation = THEN_CLOCKWISE[usize::from(orientation) - 1];
+        (upright, source) = (upright.turned(), source.turned(upright));
+    }
+    // torchvision's resized_crop has no pre-reduction.
+    let gap = (rules.reduce && rules.random_crop.is_none()).then_some(3);
+    let rule = rules.tiles.as_ref().map(|tiles| tiles.rule);
+    let filter = if rule == Some(TileRule::Phi4) { Filter::Bilinear } else { rules.filter };
+    let usual = |from| Resize { filter, resampler: rules.resampler, gap, ..Resize::copy(1, from) };
+    let region =
+        Resize { orientation, source, flip: info.flip, ..usual(upright) }.to(source.size());
+
+    // The first resize is folded into the decode, unless something must come before it.
+    let (mut first, mut steps) = (region.clone(), Vec::new());
+    let mut size = info.border.grow(source.size());
+    if !info.border.is_empty() {
+        steps.push(Step::Fill(info.border));
+    }
+    if let Some(between) = between {
+        match steps.is_empty() {
+            true => first = first.to(between),
+            false => steps.push(Step::Resize(usual(size).to(between))),
+        }
+        size = between;
+    }
+    let resized = info.resized;
+    let crop = if info.flip { info.crop.mirrored(resized) } else { info.crop };
+    if let manner @ Some(_) = rules.floats {
+        steps.push(Step::Floats(FloatResize { resized, crop, filter, manner }));
+    } else if steps.is_empty() && between.is_none() {
+        first = Resize { resized, crop: info.crop, ..first };
+    } else if resized != size || crop != Rect::whole(size) {
+        let mut last = Resize { resized, crop, ..usual(size) };
+        if let SizeRule::Nougat { .. } = rules.size {
+            last.filter = Filter::Bicubic;
+            last.gap = (rules.resampler != Resampler::Torchvision).then_some(2);
+        }
+        steps.push(Step::Resize(last));
+    }
+    if !info.padding.is_empty() {
+        steps.push(Step::Fill(info.padding));
+    }
+
+    let thumbnail = info.tiles.iter().find(|tile| tile.thumbnail).zip(rule).map(|(tile, rule)| {
+        let (resized, crop) = (tile.size, Rect::whole(tile.size));
+        let step = match rule {
+            _ if !tiles::of_canvas(rule) => {
+                return View { first: Some(region.to(resized)), steps: Vec::new() };
+            }
+            TileRule::Phi4 => {
+                Step::Floats(FloatResize { resized, crop, filter: rules.filter, manner: None })
+            }
+            _ => Step::Resize(usual(info.size()).to(resized)),
+        };
+        View { first: None, steps: vec![step] }
+    });
+    [View { first: Some(first), steps }].into_iter().chain(thumbnail).collect()
+}

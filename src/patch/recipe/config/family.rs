@@ -1,0 +1,104 @@
+//! The image processor classes of transformers that a recipe can stand in for.
+//!
+//! `scripts/families.py` derives `families.json` from the library. A class's row has its kind, the
+//! `model_type`s that use it, and the default of each key that its Python reads.
+
+use serde_json::{Map, Value};
+
+use crate::Error;
+use crate::patch::recipe::fields::Field;
+
+pub(super) const CLASS_KEYS: [&str; 2] = ["image_processor_type", "feature_extractor_type"];
+
+/// Switches that published configs carry, and that only some classes read, or none any more.
+const STRAY_SWITCHES: &str = "do_center_crop do_convert_annotations do_convert_rgb do_flip_channels \
+    do_normalize do_pad do_reduce_labels do_rescale do_resize";
+
+pub(super) struct Family {
+    /// The class's name, up to `ImageProcessor`.
+    pub(super) class: String,
+    /// Which function reads the keys that not all classes have.
+    pub(super) kind: String,
+    pub(super) defaults: Map<String, Value>,
+}
+
+impl Family {
+    /// The family that `AutoImageProcessor` would choose.
+    pub(super) fn of(config: &Value, model: Option<&Value>) -> Result<Self, Error> {
+        let find = |value, key| Field::root(value).object().ok()?.some(key);
+        let unknown = |field: &Field| {
+            field.refuse(
+                "patchfeed cannot equal this image processor; docs/recipes.md lists those it can",
+            )
+        };
+        let named = CLASS_KEYS.iter().find_map(|key| find(config, key));
+        if let Some(class) = named.or_else(|| find(model?, CLASS_KEYS[0])) {
+            return Self::of_class(class.text()?).ok_or_else(|| unknown(&class));
+        }
+        if let Some(model) = model {
+            refuse_own_code(model)?;
+            if let Some(model_type) = find(model, "model_type") {
+                return Self::of_model(model_type.text()?).ok_or_else(|| unknown(&model_type));
+            }
+        }
+        // The first ViT models name no class. Configs that crop may mean either kind of bare size.
+        let has = |key: &str| config.get(key).is_some();
+        let is_vit =
+            has("size") && has("image_mean") && !has("crop_size") && !has("do_center_crop");
+        Self::of_model("vit").filter(|_| is_vit).ok_or_else(|| {
+            Error::Invalid(
+                "image_processor_type is missing: give the model's folder, with its \
+                 preprocessor_config.json and config.json; a recipe of your own needs \"version\": 1"
+                    .into(),
+            )
+        })
+    }
+
+    /// The family of a class name in any of its spellings.
+    fn of_class(name: &str) -> Option<Self> {
+        let endings =
+            ["ImageProcessor", "ImageProcessorFast", "ImageProcessorPil", "FeatureExtractor"];
+        let stem = endings.iter().find_map(|ending| name.strip_suffix(ending))?;
+        Self::find(&|class, _| class == stem)
+    }
+
+    pub(super) fn of_model(model_type: &str) -> Option<Self> {
+        // transformers maps no class to this one, whose checkpoints all use ViT's.
+        let model_type = if model_type == "trocr" { "vit" } else { model_type };
+        Self::find(&|_, models| models.split(' ').any(|model| model == model_type))
+    }
+
+    fn find(wanted: &dyn Fn(&str, &str) -> bool) -> Option<Self> {
+        let table: Value = serde_json::from_str(include_str!("families.json")).ok()?;
+        let mut rows = table.as_object()?.iter();
+        let (class, row) =
+            rows.find(|(class, row)| wanted(class, row[1].as_str().unwrap_or("")))?;
+        let (kind, defaults) = (row[0].as_str()?.into(), row[2].as_object()?.clone());
+        Some(Self { class: class.clone(), kind, defaults })
+    }
+
+    /// The defaults, under the values of `config`. Python ignores its other keys, and so do we,
+    /// unless one asks for other code, another layout, or a step that is new to us.
+    pub(super) fn settings(&self, config: &Value) -> Result<Value, Error> {
+        refuse_own_code(config)?;
+        let mut settings = self.defaults.clone();
+        for (key, field) in Field::root(config).object()?.rest() {
+            let is_new_step = key.starts_with("do_")
+                && *field.value == true
+                && !STRAY_SWITCHES.split(' ').any(|stray| stray == key);
+            if let Some(setting) = settings.get_mut(key) {
+                *setting = field.value.clone();
+            } else if is_new_step || key == "data_format" && *field.value == "channels_last" {
+                return Err(field.cannot_honour());
+            }
+        }
+        Ok(settings.into())
+    }
+}
+
+/// `auto_map` names code that comes with the model, which matters if that code handles the images.
+fn refuse_own_code(config: &Value) -> Result<(), Error> {
+    let Some(map) = Field::root(config).object()?.some("auto_map") else { return Ok(()) };
+    let classes = ["AutoImageProcessor", "AutoFeatureExtractor"].map(|key| map.value.get(key));
+    if classes == [None; 2] { Ok(()) } else { Err(map.cannot_honour()) }
+}

@@ -1,0 +1,74 @@
+//! Recipes from the configs that come with models, read as their Python reads them.
+//!
+//! A key that could change the tensors is either honoured or refused by name.
+
+mod family;
+mod patches;
+mod reader;
+mod tiled;
+mod timm;
+mod whole;
+
+use serde_json::Value;
+
+use super::fields::Field;
+use crate::{Error, Layout, RecipeRules};
+use family::{CLASS_KEYS, Family};
+use reader::Reader;
+pub(super) use timm::is_timm;
+
+/// The model's other files: its `processor_config.json` and its `config.json`.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Around<'a> {
+    pub(super) processor: Option<&'a Value>,
+    pub(super) model: Option<&'a Value>,
+}
+
+/// Whether this JSON is a model's config, and not a saved recipe.
+pub(super) fn is_config(value: &Value) -> bool {
+    let has = |keys: &[&str]| keys.iter().any(|key| value.get(key).is_some());
+    has(&CLASS_KEYS) || !has(&["version", "base", "layout", "tensors"])
+}
+
+/// Whether a model's `config.json` has any sign of vision.
+pub(super) fn takes_pictures(model: &Value) -> bool {
+    let mut keys = model.as_object().into_iter().flat_map(|keys| keys.keys());
+    let signs = ["vision", "visual", "image", "backbone", "num_channels"];
+    keys.any(|key| signs.iter().any(|sign| key.contains(sign)))
+        || model["model_type"].as_str().is_some_and(|name| Family::of_model(name).is_some())
+}
+
+/// Reads any of a model's configs that can tell its preprocessing.
+pub(super) fn read<'a>(config: &'a Value, mut around: Around<'a>) -> Result<RecipeRules, Error> {
+    if is_timm(config) {
+        return timm::timm(config);
+    } else if config.get("model_cfg").is_some() {
+        return timm::open_clip(config);
+    }
+    let nested = config.get("image_processor");
+    around.processor = around.processor.or(nested.and(Some(config)));
+    let config = nested.unwrap_or(config);
+    let family = Family::of(config, around.model)?;
+    if family.kind == "timm" {
+        let missing = || Error::Invalid("a timm model is read from its config.json".into());
+        return timm::timm(around.model.ok_or_else(missing)?);
+    }
+
+    let settings = family.settings(config)?;
+    let mut reader = Reader::new(&family, &settings, config, around)?;
+    let kinds = [whole::KINDS, patches::KINDS, tiled::KINDS].concat();
+    let (_, read) = kinds.iter().find(|(kind, _)| *kind == family.kind).expect("a known kind");
+    read(&mut reader)?;
+    let mut rules = reader.finish()?;
+    if rules.layout == Layout::Image && settings.get("patch_size").is_none() {
+        rules.patch_size = around.model.and_then(model_patch_size).unwrap_or(rules.patch_size);
+    }
+    Ok(rules)
+}
+
+/// The patch size of a model that cuts its own patches. It only informs `Info::grid`.
+fn model_patch_size(model: &Value) -> Option<u32> {
+    let holders = [model.get("vision_config"), model.get("encoder"), Some(model)];
+    let size = holders.into_iter().flatten().find_map(|holder| holder.get("patch_size"))?;
+    Field::root(size).positive().ok()
+}
