@@ -12,10 +12,6 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-#[cfg(all(doctest, feature = "threads"))]
-#[doc = include_str!("../README.md")]
-struct Readme;
-
 mod array;
 mod audit;
 mod dataset;

@@ -9,8 +9,6 @@ mod budget;
 mod deal;
 mod epochs;
 mod launcher;
-#[cfg(feature = "wasm")]
-mod merge;
 mod order;
 mod position;
 mod random;
@@ -30,8 +28,6 @@ pub(crate) use budget::Ledger;
 pub(crate) use deal::{Rules, Sample, Sampling};
 pub(crate) use epochs::{Next, Options, Schedule, Ticket};
 pub use launcher::Launch;
-#[cfg(feature = "wasm")]
-pub(crate) use merge::Merge;
 pub use order::Order;
 pub(crate) use position::check_epoch;
 pub use position::{OrderKind, Position};
