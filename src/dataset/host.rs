@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::store::StoredFile;
-use crate::{Fault, Location};
+use super::Fields;
+use super::parquet::{Cell, Layout, RowGroup};
+use crate::{Fault, Location, StoredFile};
 
 /// A local file is read in small pieces, so that what lies between two headers is passed over.
 const LOCAL_READ_AHEAD_BYTES: u64 = 4 << 10;
 /// Each remote request costs a round trip, which is dearer than the bytes in between.
-const REMOTE_READ_AHEAD_BYTES: u64 = 8 << 20;
+const REMOTE_READ_AHEAD_BYTES: u64 = 4 << 20;
 
 /// What a local path leads to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,12 +27,18 @@ pub(crate) enum Node {
 }
 
 /// Reads for the rules, and decides nothing. Its faults do not name the location.
-pub(crate) trait Host {
+pub(crate) trait Host: Sync {
     /// A file's length and version.
     async fn open(&self, location: &Location) -> Result<StoredFile, Fault>;
 
     /// Exactly these bytes of that version.
     async fn read(&self, file: &StoredFile, range: Range<u64>) -> Result<Vec<u8>, Fault>;
+
+    /// All of a file, unless it has more than `max_bytes`.
+    async fn read_whole(&self, location: &Location, max_bytes: u64) -> Result<Vec<u8>, Fault>;
+
+    /// The paths of all files under a remote folder, from that folder, in byte order.
+    async fn list(&self, folder: &Location) -> Result<Vec<String>, Fault>;
 
     /// What is at `path`, once links are followed.
     async fn node(&self, path: &Path) -> Result<Node, Fault>;
@@ -41,6 +48,28 @@ pub(crate) trait Host {
 
     /// The absolute form of `path`, with no links in it.
     async fn resolve(&self, path: &Path) -> Result<PathBuf, Fault>;
+
+    /// What a Parquet file's footer says.
+    async fn layout(&self, file: &StoredFile) -> Result<Layout, Fault>;
+
+    /// The first cells of one column in a Parquet file's row group, up to `rows` of them.
+    async fn peek(
+        &self,
+        file: &StoredFile,
+        group: usize,
+        column: &str,
+        rows: u64,
+    ) -> Result<Vec<Cell>, Fault>;
+
+    /// One row of a row group. The host keeps the groups that it has decoded, for their other rows.
+    async fn row(&self, group: &RowGroup, row: u64) -> Result<(Cell, Fields), Fault>;
+
+    /// Runs `work(0)` to `work(count - 1)` at the same time.
+    async fn together<T: Send>(
+        &self,
+        count: usize,
+        work: impl AsyncFn(usize) -> T + Sync,
+    ) -> Vec<T>;
 }
 
 /// Reads a file from front to back in small steps, with few requests.

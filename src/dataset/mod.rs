@@ -3,20 +3,61 @@
 //! The rules are `async` functions that ask a [`Host`] for listings and byte ranges. A native host
 //! answers at once; JavaScript answers when its own reads come back.
 
+mod columns;
 mod fields;
 mod host;
+#[cfg(any(fuzzing, test))]
+mod in_memory;
 mod lister;
 mod names;
+mod options;
+pub(crate) mod parquet;
+mod pattern;
+#[cfg(any(feature = "wasm-datasets", fuzzing, test))]
+pub(crate) mod relay;
+mod remarks;
 mod sample;
+mod shard;
+mod spool;
+pub(crate) mod stream;
+mod table;
 mod tar;
 pub(crate) mod text;
 pub(crate) mod walk;
+mod zip;
 
 pub use fields::Fields;
 pub(crate) use host::{Host, Node};
-pub use lister::DatasetOptions;
-pub(crate) use lister::{Lister, Remarks, Sink};
+#[cfg(fuzzing)]
+pub use in_memory::read_in_memory;
+pub(crate) use lister::{Lister, Sink};
 pub use names::{LeftOut, has_image_extension};
+pub use options::DatasetOptions;
+pub(crate) use remarks::Remarks;
 pub use sample::Sample;
 pub(crate) use sample::{Extras, Place};
+pub(crate) use spool::Spool;
+pub use stream::ShardPosition;
 pub use tar::{TarEntry, TarIndex};
+
+use crate::{Error, Fault};
+
+/// Why an input was not listed to its end.
+enum Trouble {
+    /// It costs the rest of that input.
+    Input(Fault),
+    /// It stops the job.
+    Job(Error),
+}
+
+impl From<Fault> for Trouble {
+    fn from(fault: Fault) -> Self {
+        Self::Input(fault)
+    }
+}
+
+impl From<Error> for Trouble {
+    fn from(error: Error) -> Self {
+        Self::Job(error)
+    }
+}

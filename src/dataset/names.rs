@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 
-/// The last four cannot be decoded. They are found so that they are reported, not lost.
-const PICTURES: &[&str] = &[
-    "jpg", "jpeg", "jpe", "jfif", "png", "apng", "webp", "gif", "bmp", "tif", "tiff", "heic",
-    "heif", "avif", "jxl",
-];
+use crate::patch::PICTURE_EXTENSIONS;
+
+/// Pictures that cannot be decoded. They are found so that they are reported, not lost.
+const UNREAD_PICTURES: &[&str] = &["heic", "heif"];
 const TEXT: &[&str] = &[
     "cap",
     "caption",
@@ -58,7 +57,8 @@ const OTHER_DATA: &[&str] = &[
 
 /// Whether the name ends as an image file's does, in any letter case.
 pub fn has_image_extension(path: impl AsRef<Path>) -> bool {
-    is_among(path.as_ref().extension().and_then(|e| e.to_str()).unwrap_or_default(), PICTURES)
+    let extension = path.as_ref().extension().and_then(|extension| extension.to_str());
+    extension.is_some_and(|extension| Content::of(extension) == Content::Picture)
 }
 
 /// What a file holds, to judge by its extension.
@@ -75,26 +75,44 @@ impl Content {
     /// `name` may also be an extension alone.
     pub fn of(name: &str) -> Self {
         let extension = name.rsplit('.').next().unwrap_or_default();
-        [(PICTURES, Self::Picture), (TEXT, Self::Text), (OTHER_DATA, Self::Data)]
-            .into_iter()
-            .find(|(known, _)| is_among(extension, known))
-            .map_or(Self::Unknown, |(_, content)| content)
+        [
+            (PICTURE_EXTENSIONS, Self::Picture),
+            (UNREAD_PICTURES, Self::Picture),
+            (TEXT, Self::Text),
+            (OTHER_DATA, Self::Data),
+        ]
+        .into_iter()
+        .find(|(known, _)| is_among(extension, known))
+        .map_or(Self::Unknown, |(_, content)| content)
     }
 }
 
-/// A kind of file that holds or names many pictures.
+/// A kind of file that holds or names many pictures. A folder gives the first kind that it has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Container {
     Tar,
+    Parquet,
+    Zip,
+    Csv,
+    JsonLines,
 }
 
 impl Container {
     pub fn of(file_name: &str) -> Option<Self> {
         let last = extension(file_name);
         let inner = extension(&file_name[..file_name.len().saturating_sub(last.len() + 1)]);
-        // Compressed shards count too, so that they fail with advice and not as unknown pictures.
-        let packed = inner.eq_ignore_ascii_case("tar") && !is_among(last, PICTURES);
-        (is_among(last, &["tar", "tgz"]) || packed).then_some(Self::Tar)
+        Some(match &*last.to_ascii_lowercase() {
+            "parquet" => Self::Parquet,
+            "zip" => Self::Zip,
+            "csv" | "tsv" => Self::Csv,
+            "jsonl" | "ndjson" => Self::JsonLines,
+            "tar" | "tgz" => Self::Tar,
+            // Compressed shards count too, so that they fail with advice and not as pictures.
+            "gz" | "bz2" | "xz" | "zst" | "zstd" | "lz4" if inner.eq_ignore_ascii_case("tar") => {
+                Self::Tar
+            }
+            _ => return None,
+        })
     }
 }
 

@@ -1,12 +1,15 @@
 //! One sample: where its picture is, and its fields.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::host::Host;
-use super::{Fields, TarEntry, tar};
-use crate::{Failure, Fault, Location};
+use super::parquet::{Cell, RowGroup};
+use super::zip::ZipMember;
+use super::{Fields, TarEntry, table, tar};
+use crate::{Failure, Fault, Limits, Location, StoredFile};
 
 /// A key, where its picture is, and its fields. It says all that a worker needs to load it, in this
 /// process or another.
@@ -28,9 +31,20 @@ pub(crate) enum Place {
         shard: Location,
         entry: TarEntry,
     },
+    Zipped {
+        archive: StoredFile,
+        member: ZipMember,
+    },
+    /// A row of a Parquet file, counted from the start of its group.
+    Row {
+        group: RowGroup,
+        row: u64,
+    },
+    /// `beside` are the datasets whose rows are its fields.
     Hdf5 {
         file: Location,
         dataset: String,
+        beside: Vec<String>,
         row: u64,
     },
     /// Something that was asked for and cannot be listed. It keeps its place, and fails there.
@@ -51,7 +65,11 @@ impl Sample {
         match &self.place {
             Place::File(file) => file.to_string(),
             Place::Member { shard, entry } => format!("{shard}::{}", entry.name),
-            Place::Hdf5 { file, dataset, row } => format!("{file}::{dataset}[{row}]"),
+            Place::Zipped { archive, member } => format!("{}::{}", archive.location(), member.name),
+            Place::Row { group, row } => {
+                format!("{}[{}]", group.file.location(), group.first_row.saturating_add(*row))
+            }
+            Place::Hdf5 { file, dataset, row, .. } => format!("{file}::{dataset}[{row}]"),
             Place::Alias { key, .. } | Place::Failed(Failure { key, .. }) => key.clone(),
         }
     }
@@ -59,6 +77,11 @@ impl Sample {
     /// The fields that are known before it loads: those of a table's row, and a folder's label.
     pub fn fields(&self) -> &Fields {
         &self.fields
+    }
+
+    /// Its picture's file, if that is a local file of its own.
+    pub fn path(&self) -> Option<&Path> {
+        if let Place::File(file) = &self.place { file.as_path() } else { None }
     }
 
     pub(crate) fn at(place: Place) -> Self {
@@ -72,26 +95,85 @@ impl Sample {
     /// The sample `offset` rows after this one, which is the first of a run.
     pub(crate) fn nth(&self, offset: u64) -> Self {
         let mut sample = self.clone();
-        if let Place::Hdf5 { row, .. } = &mut sample.place {
+        if let Place::Hdf5 { row, .. } | Place::Row { row, .. } = &mut sample.place {
             *row += offset;
         }
         sample
     }
-}
 
-impl Extras {
-    /// Reads a shard's picture, with the members that are text as its fields.
-    pub async fn with_member(
-        &mut self,
-        host: &impl Host,
-        shard: &Location,
-        entry: &TarEntry,
-    ) -> Result<Vec<u8>, Fault> {
-        let (picture, members) = entry.text_only(&mut self.notes)?.read(host, shard).await?;
-        self.members = tar::texts(members, &mut self.notes);
-        for (name, text) in &self.members {
-            self.fields.entry(name).or_insert_with(|| text.as_str().into());
+    /// Its path inside a tar or zip archive.
+    pub(super) fn member(&self) -> Option<&str> {
+        match &self.place {
+            Place::Member { entry, .. } => Some(&entry.name),
+            Place::Zipped { member, .. } => Some(&member.name),
+            _ => None,
         }
-        Ok(picture)
+    }
+
+    /// Makes the name of a folder its label, if the folder has one.
+    pub(super) fn label(&mut self, folder: &str) {
+        if !folder.is_empty() {
+            self.fields.insert("label".into(), folder.into());
+        }
+    }
+
+    /// Whether reading it means waiting: for a server, or for a row group that others need too.
+    pub(crate) fn waits(&self) -> bool {
+        match &self.place {
+            Place::File(file) | Place::Member { shard: file, .. } => file.as_url().is_some(),
+            Place::Zipped { archive, .. } => archive.location().as_url().is_some(),
+            Place::Row { .. } => true,
+            Place::Alias { .. } | Place::Hdf5 { .. } | Place::Failed(_) => false,
+        }
+    }
+
+    /// The length of its picture, where an archive's index gives it.
+    pub(crate) fn known_bytes(&self) -> Option<u64> {
+        match &self.place {
+            Place::Member { entry, .. } => Some(entry.lengths().ok()?.0),
+            Place::Zipped { member, .. } => Some(member.bytes),
+            _ => None,
+        }
+    }
+
+    /// Reads the picture's bytes, and all its fields. HDF5 is left to the host's library.
+    pub(crate) async fn fetch(
+        &self,
+        host: &impl Host,
+        limits: &Limits,
+    ) -> Result<(Vec<u8>, Extras), Fault> {
+        let mut extras = Extras { fields: self.fields.clone(), ..Extras::default() };
+        let picture = match &self.place {
+            Place::File(file) | Place::Alias { file, .. } => {
+                host.read_whole(file, limits.max_file_bytes).await?
+            }
+            Place::Member { shard, entry } => {
+                let entry = entry.text_only(&mut extras.notes)?;
+                entry.check(limits)?;
+                let (picture, members) = entry.read(host, shard).await?;
+                extras.members = tar::texts(members, &mut extras.notes);
+                for (name, text) in &extras.members {
+                    extras.fields.entry(name).or_insert_with(|| text.as_str().into());
+                }
+                picture
+            }
+            Place::Zipped { archive, member } => member.read(host, archive, limits).await?,
+            Place::Row { group, row } => {
+                let (cell, fields) = host.row(group, *row).await?;
+                extras.fields = fields;
+                match cell {
+                    Cell::Bytes(bytes) => bytes,
+                    Cell::Path(path) => {
+                        let file = table::named(host, group.file.location(), &group.picture, &path)
+                            .await?;
+                        let bytes = host.read_whole(&file, limits.max_file_bytes).await;
+                        bytes.map_err(|fault| fault.within(file))?
+                    }
+                }
+            }
+            Place::Hdf5 { .. } => unreachable!("a host that lists HDF5 also loads it"),
+            Place::Failed(failure) => return Err(failure.clone().into()),
+        };
+        Ok((picture, extras))
     }
 }

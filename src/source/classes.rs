@@ -39,7 +39,7 @@ impl ClassFolder {
     pub fn open(root: impl AsRef<Path>) -> Result<Self, Error> {
         let root = root.as_ref();
         let mut left_out = LeftOut::default();
-        let entries = now(entries(&Stores, root, &mut left_out))
+        let entries = now(entries(&Stores::default(), root, &mut left_out))
             .map_err(|why| Error::Io(format!("cannot list {}: {}", path_key(root), why.message)))?;
         let mut names = Vec::new();
         for (name, entry) in entries {

@@ -3,24 +3,56 @@
 use std::ffi::OsString;
 use std::fs::{self, FileType};
 use std::ops::Range;
+use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 use std::pin::pin;
 use std::task::{Context, Poll, Waker};
+use std::{io, thread};
 
+use super::parquet::{self, RowGroups};
+use crate::dataset::parquet::{Cell, Layout, RowGroup};
 use crate::dataset::{Host, Node};
 use crate::load::retrying;
-use crate::{Fault, Location, StoredFile};
+use crate::{Fault, Fields, Location, StoredFile};
 
 /// The native host. It blocks, so its futures are ready when first polled.
-pub(super) struct Stores;
+#[derive(Default)]
+pub(super) struct Stores {
+    /// Whether trying again is left to the caller.
+    once: bool,
+    groups: RowGroups,
+}
+
+impl Stores {
+    /// For a pool's readers, which try again by themselves.
+    pub fn trying_once() -> Self {
+        Self { once: true, ..Self::default() }
+    }
+
+    pub fn range(&self, file: &StoredFile, range: Range<u64>) -> Result<Vec<u8>, Fault> {
+        self.attempt(|| file.read(range.clone(), u64::MAX))
+    }
+
+    fn attempt<T>(&self, mut read: impl FnMut() -> Result<T, Fault>) -> Result<T, Fault> {
+        if self.once { read() } else { retrying(read) }
+    }
+}
 
 impl Host for Stores {
     async fn open(&self, location: &Location) -> Result<StoredFile, Fault> {
-        retrying(|| location.open())
+        self.attempt(|| location.open())
     }
 
     async fn read(&self, file: &StoredFile, range: Range<u64>) -> Result<Vec<u8>, Fault> {
-        retrying(|| file.read(range.clone(), u64::MAX))
+        self.range(file, range)
+    }
+
+    async fn read_whole(&self, location: &Location, max_bytes: u64) -> Result<Vec<u8>, Fault> {
+        self.attempt(|| location.read(max_bytes))
+    }
+
+    async fn list(&self, folder: &Location) -> Result<Vec<String>, Fault> {
+        folder.list()
     }
 
     async fn node(&self, path: &Path) -> Result<Node, Fault> {
@@ -39,6 +71,47 @@ impl Host for Stores {
 
     async fn resolve(&self, path: &Path) -> Result<PathBuf, Fault> {
         Ok(fs::canonicalize(path)?)
+    }
+
+    async fn layout(&self, file: &StoredFile) -> Result<Layout, Fault> {
+        parquet::layout(self, file)
+    }
+
+    async fn peek(
+        &self,
+        file: &StoredFile,
+        group: usize,
+        column: &str,
+        rows: u64,
+    ) -> Result<Vec<Cell>, Fault> {
+        parquet::peek(self, file, group, column, rows)
+    }
+
+    async fn row(&self, group: &RowGroup, row: u64) -> Result<(Cell, Fields), Fault> {
+        self.groups.row(self, group, row)
+    }
+
+    async fn together<T: Send>(
+        &self,
+        count: usize,
+        work: impl AsyncFn(usize) -> T + Sync,
+    ) -> Vec<T> {
+        let run = |at| now(work(at));
+        thread::scope(|scope| {
+            let spawn =
+                |at| (at > 0).then(|| thread::Builder::new().spawn_scoped(scope, move || run(at)));
+            // The first runs here, and so does any that the system has no thread for.
+            let finish =
+                |(at, thread): (_, Option<io::Result<thread::ScopedJoinHandle<'_, T>>>)| {
+                    match thread {
+                        Some(Ok(thread)) => {
+                            thread.join().unwrap_or_else(|panic| resume_unwind(panic))
+                        }
+                        _ => run(at),
+                    }
+                };
+            Vec::from_iter((0..count).map(spawn)).into_iter().enumerate().map(finish).collect()
+        })
     }
 }
 

@@ -6,7 +6,6 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::dataset::text;
@@ -63,11 +62,11 @@ impl List {
         };
         let mut start = Vec::new();
         file.by_ref().take(1024).read_to_end(&mut start)?;
-        if start.starts_with(b"\xff\xfe\0\0") || start.starts_with(b"\0\0\xfe\xff") {
+        if text::is_utf32(&start) {
             return Err(io::Error::other("it is UTF-32; save it as UTF-8"));
         }
         let mut decoder = DecodeReaderBytesBuilder::new();
-        decoder.encoding(wide(&start)).bom_override(true).utf8_passthru(true).strip_bom(true);
+        decoder.encoding(text::wide(&start)).bom_override(true).utf8_passthru(true).strip_bom(true);
         Ok(BufReader::new(decoder.build(io::Cursor::new(start).chain(file))))
     }
 }
@@ -76,14 +75,6 @@ impl fmt::Display for List {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "@{}", path_key(&self.0))
     }
-}
-
-/// Zero bytes end lines, unless they stand around a line end, slash or dot. Alone, none of those is a
-/// name in a list; in UTF-16 each is half a character.
-fn wide(start: &[u8]) -> Option<&'static Encoding> {
-    let at =
-        start.windows(3).position(|three| matches!(three, [0, b'\n' | b'\r' | b'/' | b'.', 0]))?;
-    Some(if at % 2 == 1 { UTF_16LE } else { UTF_16BE })
 }
 
 fn next_name(

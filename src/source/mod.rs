@@ -12,6 +12,9 @@ mod host;
 mod images;
 #[cfg(feature = "threads")]
 mod list;
+#[cfg(feature = "threads")]
+#[cfg_attr(not(feature = "parquet"), path = "no_parquet.rs")]
+mod parquet;
 pub(crate) mod recipe;
 #[cfg(feature = "threads")]
 mod tar;
@@ -22,7 +25,7 @@ pub use images::*;
 #[cfg(feature = "threads")]
 pub use {
     classes::ClassFolder,
-    dataset::{Dataset, Loaded, Samples},
+    dataset::*,
     list::List,
     tar::{TarSample, TarShards, TarStream},
     walk::{Walk, walk},

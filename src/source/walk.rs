@@ -37,7 +37,7 @@ impl Iterator for Walk {
 
     fn next(&mut self) -> Option<Self::Item> {
         loop {
-            match now(self.0.next(&Stores))? {
+            match now(self.0.next(&Stores::default()))? {
                 Ok(path) if !has_image_extension(&path) => self.0.leave_out(&path),
                 found => return Some(found),
             }

@@ -89,7 +89,7 @@ fn the_digest_is_the_one_in_stored_exports() {
 fn notes_say_what_was_left_out_and_what_gave_nothing() {
     let root = tempdir().unwrap();
     let path = |name| root.path().join(name).display().to_string();
-    for name in ["in/a.png", "in/b.dng", "in/c.DNG", "in/d.ppm", "in/.x", "none/Makefile", "list"] {
+    for name in ["in/a.png", "in/b.dng", "in/c.DNG", "in/d.psd", "in/.x", "none/Makefile", "list"] {
         write(path(name), "");
     }
     write(path("s.tar"), tar([("README", "notes"), ("0.png", "")]));
@@ -98,7 +98,7 @@ fn notes_say_what_was_left_out_and_what_gave_nothing() {
     let dataset = Dataset::open(inputs).unwrap();
     let notes = dataset.notes().iter().map(|note| note.replace(&path(""), ""));
     let wanted = [
-        "in: left out 2 .dng, 1 .ppm, 1 hidden",
+        "in: left out 2 .dng, 1 .psd, 1 hidden",
         "none: left out 1 without an extension",
         "none gave no pictures",
         "@list gave no pictures",

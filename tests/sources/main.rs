@@ -5,7 +5,12 @@ mod folders;
 mod images;
 mod lists;
 mod members;
+mod parts;
+mod patterns;
+mod row_groups;
 mod shards;
+mod tables;
+mod zips;
 
 use std::path::Path;
 

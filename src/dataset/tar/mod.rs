@@ -14,7 +14,7 @@ use super::names::{Content, LeftOut, file_name, is_hidden};
 use super::text;
 use crate::store::key::path_key;
 use crate::store::{StoredFile, Version};
-use crate::{Fault, Kind, Location, Stage};
+use crate::{Error, Fault, Kind, Limits, Location, Stage};
 
 /// The longest label or caption that is kept.
 const MAX_TEXT_BYTES: u64 = 4 << 20;
@@ -48,13 +48,12 @@ pub struct TarIndex {
 }
 
 impl TarIndex {
-    /// Reads the shard's headers. `column` is the extension of its pictures; one that no member has
-    /// gives those that they do have.
+    /// Reads the shard's headers. `column` is the extension of its pictures, which some must have.
     pub(crate) async fn of(
         host: &impl Host,
         shard: &StoredFile,
         column: Option<&str>,
-    ) -> Result<Self, BTreeSet<String>> {
+    ) -> Result<Self, Error> {
         let headers::Listing { mut members, mut fault, later_faults, joins } =
             headers::list(host, shard).await;
         let mut left_out = LeftOut::default();
@@ -65,9 +64,15 @@ impl TarIndex {
         let column = column.map(|column| column.trim_start_matches('.'));
         let lacks =
             |column| !members.iter().any(|member| group::is_in_column(&member.name, column));
-        if fault.is_none() && !members.is_empty() && column.is_some_and(lacks) {
+        if let Some(column) = column.filter(|column| lacks(*column))
+            && fault.is_none()
+            && !members.is_empty()
+        {
             let names = members.iter().filter_map(|member| file_name(&member.name).split_once('.'));
-            return Err(names.map(|(_, extension)| extension.to_owned()).take(100).collect());
+            let found = BTreeSet::from_iter(names.map(|(_, extension)| extension).take(100));
+            let (shard, found) = (shard.location(), Vec::from_iter(found).join(", "));
+            let why = format!("{shard} has no member that ends in {column}; it has {found}");
+            return Err(Error::Invalid(why));
         }
         let mut groups = group::group(&members, column, &mut left_out);
         if let Some(fault) = &mut fault {
@@ -105,7 +110,14 @@ impl TarEntry {
         Ok((length(&self.picture.clone()?), members.fold(0, u64::saturating_add)))
     }
 
-    /// Reads it all. The caller has checked its [`lengths`](Self::lengths).
+    /// Refuses a picture, or members beside it, that are too large to read.
+    pub(crate) fn check(&self, limits: &Limits) -> Result<(), Fault> {
+        let (picture, members) = self.lengths()?;
+        limits.check_file(picture)?;
+        limits.check_file(members).map_err(|fault| fault.within("the members beside it"))
+    }
+
+    /// Reads it all, once it has passed [`check`](Self::check).
     pub(crate) async fn read(&self, host: &impl Host, shard: &Location) -> Result<Contents, Fault> {
         let (file, picture) =
             (StoredFile::new(shard.clone(), self.version.clone()), self.picture.clone()?);

@@ -1,13 +1,16 @@
 //! The source that loads a sample of any kind.
 
 use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::rows::RowReader;
 use crate::dataset::{Extras, Place};
+use crate::load::retrying;
 use crate::source::host::{Stores, now};
-use crate::{Draw, Fault, Fields, ImageWorker, Images, Load, Patches, Sample, WorkerInfo};
+use crate::{Draw, Fault, Fields, ImageWorker, Images, Load, Patches, Sample, Stage, WorkerInfo};
 
 /// A picture, and what travels with it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,16 +26,35 @@ pub struct Loaded {
     pub notes: Vec<String>,
 }
 
+impl Loaded {
+    fn new(patches: Patches, Extras { fields, members, notes }: Extras) -> Self {
+        Self { patches, fields, members, notes }
+    }
+}
+
 /// The source from a [`Dataset`](crate::Dataset)'s [`Sample`] to its picture and fields.
-#[derive(Clone, Debug)]
+///
+/// Remote samples and Parquet rows are read on a pool's readers, and others by their worker.
+#[derive(Clone)]
 pub struct Samples {
     images: Images,
+    stores: Arc<Stores>,
 }
 
 impl Samples {
     /// Loads pictures with the recipe, limits and mode of `images`.
     pub fn new(images: Images) -> Self {
-        Self { images }
+        Self { images, stores: Stores::trying_once().into() }
+    }
+
+    fn fetch(&self, sample: &Sample) -> Result<(Vec<u8>, Extras), Fault> {
+        now(sample.fetch(&*self.stores, &self.images.limits))
+    }
+}
+
+impl fmt::Debug for Samples {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Samples").field("images", &self.images).finish_non_exhaustive()
     }
 }
 
@@ -60,22 +82,53 @@ impl Load for Samples {
         let SampleWorker { images, rows } = worker;
         let mut extras = Extras { fields: sample.fields.clone(), ..Extras::default() };
         let patches = match &sample.place {
-            Place::File(file) | Place::Alias { file, .. } => match file.as_path() {
-                Some(path) => images.process_file(path, draw)?,
-                None => images.process(&file.read(images.limits().max_file_bytes)?, draw)?,
-            },
-            Place::Member { shard, entry } => {
+            Place::File(file) | Place::Alias { file, .. } if !sample.waits() => {
+                images.process_file(file.as_path().expect("it is local"), draw)?
+            }
+            Place::Hdf5 { file, dataset, beside, row } => {
+                let patches;
+                (patches, extras.fields) =
+                    rows.load(images, (file, dataset, beside, *row), draw)?;
+                patches
+            }
+            _ => {
                 let read = |picture: &mut Vec<u8>| {
-                    *picture = now(extras.with_member(&Stores, shard, entry))?;
+                    (*picture, extras) = retrying(|| self.fetch(sample))?;
                     Ok(())
                 };
-                images.read_and_process(entry.lengths()?.0, read, draw)?
+                images.read_and_process(sample.known_bytes().unwrap_or(0), read, draw)?
             }
-            Place::Hdf5 { file, dataset, row } => rows.load(images, (file, dataset, *row), draw)?,
-            Place::Failed(failure) => return Err(failure.clone().into()),
         };
-        let Extras { fields, members, notes } = extras;
-        Ok(Loaded { patches, fields, members, notes })
+        Ok(Loaded::new(patches, extras))
+    }
+
+    fn reads(&self, sample: &Sample) -> bool {
+        sample.waits()
+    }
+
+    /// The picture, then what was read along with it, and then the picture's length.
+    fn read(&self, sample: &Sample) -> Result<Vec<u8>, Fault> {
+        let (mut bytes, extras) = self.fetch(sample)?;
+        let mut trailer = postcard::to_stdvec(&extras).map_err(garbled)?;
+        trailer.extend(bytes.len().to_le_bytes());
+        bytes.reserve_exact(trailer.len());
+        bytes.extend(trailer);
+        Ok(bytes)
+    }
+
+    fn decode(
+        &self,
+        worker: &mut SampleWorker,
+        _: &Sample,
+        bytes: Vec<u8>,
+        draw: Draw,
+    ) -> Result<Loaded, Fault> {
+        let split = bytes
+            .split_last_chunk()
+            .and_then(|(rest, len)| rest.split_at_checked(usize::from_le_bytes(*len)));
+        let (picture, extras) = split.ok_or_else(|| garbled("they are too few"))?;
+        let extras = postcard::from_bytes(extras).map_err(garbled)?;
+        Ok(Loaded::new(worker.images.process(picture, draw)?, extras))
     }
 
     fn name(&self, sample: &Sample) -> String {
@@ -85,4 +138,8 @@ impl Load for Samples {
     fn joins(item: &Loaded, first: &Loaded) -> Result<(), Fault> {
         item.patches.joins(&first.patches)
     }
+}
+
+fn garbled(why: impl fmt::Display) -> Fault {
+    Fault::new(Stage::Worker, format!("the bytes are not those that `read` gave: {why}"))
 }

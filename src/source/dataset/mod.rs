@@ -2,25 +2,28 @@
 
 mod load;
 mod rows;
-mod spool;
+mod shards;
 
 use std::ffi::OsStr;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-pub use load::{Loaded, Samples};
+pub use load::*;
+pub use shards::{Part, Parts, Shards};
+use tempfile::SpooledTempFile;
 
 use super::List;
 use super::host::{Stores, now};
-use crate::dataset::{Lister, Place, Remarks, Sink};
-use crate::{
-    DatasetOptions, Error, Fault, Kind, LeftOut, Location, Order, Sample, Stage, path_key,
-};
-use spool::Spool;
+use crate::dataset::{Lister, Place, Remarks, Sink, Spool};
+use crate::{DatasetOptions, Error, Fault, Kind, Location, Order, Sample, Stage, path_key};
 
-type Listing<'a> = Lister<'a, Stores, Spool>;
+/// How much of a dataset's list is kept in memory.
+const IN_MEMORY_BYTES: usize = 1 << 20;
 
-/// The numbered samples of any mix of inputs: files, folders, `@LIST`s, shards and HDF5 datasets.
+type Listing<'a, S> = Lister<'a, Stores, S>;
+
+/// The numbered samples of any mix of inputs: files, folders, `@LIST`s, tar, zip and Parquet files,
+/// tables and HDF5 datasets, local or remote, by name or by pattern.
 ///
 /// Clones share the list, which past 1 MiB is kept in a temporary file.
 ///
@@ -35,11 +38,16 @@ type Listing<'a> = Lister<'a, Stores, Spool>;
 /// # Ok::<(), patchfeed::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct Dataset {
-    spool: Arc<Mutex<Spool>>,
+pub struct Dataset(Arc<Listed>);
+
+#[derive(Debug)]
+struct Listed {
+    spool: Mutex<Spool<SpooledTempFile>>,
     len: u64,
     digest: u64,
-    remarks: Arc<Remarks>,
+    blocks: Option<Arc<[u64]>>,
+    remarks: Remarks,
+    options: DatasetOptions,
 }
 
 impl Dataset {
@@ -55,72 +63,116 @@ impl Dataset {
         inputs: impl IntoIterator<Item = impl AsRef<OsStr>>,
         options: &DatasetOptions,
     ) -> Result<Self, Error> {
-        let (mut listing, mut keys) = (Lister::new(&Stores, options, Spool::new()), Vec::new());
-        for input in inputs {
-            keys.push(Location::new(&input).to_string());
-            match List::named_by(input.as_ref()) {
-                Some(list) => add_list(&mut listing, &list)?,
-                None => add(&mut listing, input.as_ref(), false)?,
-            }
-        }
-        let (spool, remarks) = listing.finish(&keys)?;
-        let (len, digest) = (spool.len(), spool.digest);
-        Ok(Self { spool: Arc::new(spool.into()), len, digest, remarks: remarks.into() })
+        Ok(Self::new(list(inputs, options, spool())?, options))
     }
 
-    /// How many samples it has: at least one.
-    #[expect(clippy::len_without_is_empty)]
+    fn new((spool, remarks): (Spool<SpooledTempFile>, Remarks), options: &DatasetOptions) -> Self {
+        let (len, digest, blocks) = (spool.len(), spool.digest, spool.blocks.starts());
+        let (spool, options) = (spool.into(), options.clone());
+        Self(Arc::new(Listed { spool, len, digest, blocks, remarks, options }))
+    }
+
+    /// The samples that `keep` accepts, numbered anew.
+    pub fn filter(&self, mut keep: impl FnMut(&Sample) -> bool) -> Result<Self, Error> {
+        let mut kept = spool();
+        for index in 0..self.len() {
+            let sample = self.spool().get(index)?;
+            if keep(&sample) {
+                kept.push(sample, 1)?;
+            }
+        }
+        Ok(Self::new((kept, self.0.remarks.clone()), self.options()))
+    }
+
+    /// Whether it has no samples, as a filter or a stream's part may leave it.
+    pub fn is_empty(&self) -> bool {
+        self.0.len == 0
+    }
+
+    /// How many samples it has.
     pub fn len(&self) -> u64 {
-        self.len
+        self.0.len
     }
 
     /// A fingerprint of the keys, their order, and the fields that were listed with them.
     pub fn digest(&self) -> u64 {
-        self.digest
+        self.0.digest
     }
 
     /// The sample at `index`. Panics unless that is below [`len`](Self::len).
     pub fn sample(&self, index: u64) -> Sample {
-        assert!(index < self.len, "there is no sample {index} among {}", self.len);
-        let found = self.spool.lock().unwrap_or_else(PoisonError::into_inner).get(index);
-        found.unwrap_or_else(|error| {
+        assert!(index < self.0.len, "there is no sample {index} among {}", self.0.len);
+        self.spool().get(index).unwrap_or_else(|error| {
             let fault = Fault::new(Stage::Read, error).of(Kind::Unavailable);
             Sample::failed(format_args!("sample {index}"), fault)
         })
     }
 
-    /// The samples as a loader's order.
+    /// The samples as a loader's order. With Parquet files among them, it shuffles by row groups.
     pub fn order(&self) -> Order<Sample> {
         let dataset = self.clone();
-        Order::from_fn(self.len, move |index| dataset.sample(index))
+        let order = Order::from_fn(self.0.len, move |index| dataset.sample(index));
+        self.0.blocks.iter().cloned().fold(order, Order::blocks)
+    }
+
+    /// The options that it was opened with.
+    pub fn options(&self) -> &DatasetOptions {
+        &self.0.options
     }
 
     /// What the listing left out, and which inputs gave nothing, as lines to show.
     pub fn notes(&self) -> &[String] {
-        &self.remarks.notes
+        &self.0.remarks.notes
     }
 
     /// The inputs that do not exist. The lines of a list are not among them.
     pub fn missing(&self) -> &[String] {
-        &self.remarks.missing
+        &self.0.remarks.missing
+    }
+
+    fn spool(&self) -> MutexGuard<'_, Spool<SpooledTempFile>> {
+        self.0.spool.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-fn add_list(listing: &mut Listing<'_>, list: &List) -> Result<(), Error> {
-    let before = listing.sink.len();
+fn spool() -> Spool<SpooledTempFile> {
+    Spool::new(SpooledTempFile::new(IN_MEMORY_BYTES))
+}
+
+/// Puts what the inputs name into `sink`. Finding nothing is an error.
+fn list<S: Sink>(
+    inputs: impl IntoIterator<Item = impl AsRef<OsStr>>,
+    options: &DatasetOptions,
+    sink: S,
+) -> Result<(S, Remarks), Error> {
+    let stores = Stores::default();
+    let (mut listing, mut keys) = (Lister::new(&stores, options, sink), Vec::new());
+    for input in inputs {
+        keys.push(Location::new(&input).to_string());
+        match List::named_by(input.as_ref()) {
+            Some(list) => add_list(&mut listing, &list)?,
+            None => add(&mut listing, input.as_ref(), false)?,
+        }
+    }
+    now(listing.finish_some(&keys))
+}
+
+fn add_list(listing: &mut Listing<'_, impl Sink>, list: &List) -> Result<(), Error> {
+    let before = now(listing.len())?;
     for name in list.names(|name| Path::new(name).symlink_metadata().is_ok())? {
         add(listing, &name?, true)?;
     }
-    listing.sum_up(list, before, &LeftOut::default());
+    let count = now(listing.len())? - before;
+    listing.remarks.gave(list, count);
     Ok(())
 }
 
-fn add(listing: &mut Listing<'_>, name: &OsStr, listed: bool) -> Result<(), Error> {
+fn add(listing: &mut Listing<'_, impl Sink>, name: &OsStr, listed: bool) -> Result<(), Error> {
     let input = Location::new(name);
     if let Some((file, dataset)) = input.as_path().and_then(rows::split) {
         rows::add(listing, file, dataset, listed)
     } else if let Some(file) = own_descriptor(name) {
-        listing.sink.push(Sample::at(Place::Alias { key: path_key(name), file }), 1)
+        now(listing.push(Sample::at(Place::Alias { key: path_key(name), file }), 1))
     } else {
         now(listing.add(input, listed))
     }

@@ -4,7 +4,10 @@ use std::path::Path;
 
 pub(super) use library::{RowReader, add};
 
-use crate::has_image_extension;
+use crate::{Location, has_image_extension};
+
+/// A file, its dataset of pictures, the datasets of their fields, and a row's number.
+type Row<'a> = (&'a Location, &'a str, &'a [String], u64);
 
 /// Splits `FILE::DATASET`. Either part may itself hold `::`, and so may a picture's name.
 pub(super) fn split(input: &Path) -> Option<(&str, &str)> {
@@ -19,72 +22,81 @@ mod library {
     use std::path::Path;
 
     use super::super::Listing;
+    use super::Row;
     use crate::dataset::{Place, Sink};
     use crate::hdf5::{File, Key, Reader};
-    use crate::{Draw, Error, Fault, ImageWorker, Kind, Location, Patches, Sample, Stage};
+    use crate::source::host::now;
+    use crate::{Draw, Error, Fault, Fields, ImageWorker, Location, Patches, Sample};
 
     pub fn add(
-        listing: &mut Listing<'_>,
+        listing: &mut Listing<'_, impl Sink>,
         file: &str,
         name: &str,
         listed: bool,
     ) -> Result<(), Error> {
-        let location = Location::from(Path::new(file));
-        match open(&location).and_then(|file| file.count_pictures(name)) {
-            Ok(rows) => {
-                let first = Place::Hdf5 { file: location, dataset: name.into(), row: 0 };
-                listing.sink.push(Sample::at(first), rows)
-            }
-            Err(fault) => {
-                let key = format!("{file}::{name}");
-                if fault.kind == Kind::NotFound && !listed {
-                    listing.remarks.missing.push(key.clone());
-                }
-                listing.sink.push(Sample::failed(key, fault), 1)
-            }
+        let key = format!("{file}::{name}");
+        let found = File::open_for_item(Path::new(file)).and_then(|file| {
+            let rows = file.count_pictures(name)?;
+            Ok((rows, file.beside(name, rows)?))
+        });
+        let (rows, [beside, left_out]) = match found {
+            Ok(found) => found,
+            Err(fault) => return now(listing.fail(&key, fault, !listed)),
+        };
+        for other in left_out {
+            listing.remarks.note(&key, format_args!("left out {other}, whose rows are not labels"));
         }
+        listing.remarks.gave(&key, rows);
+        let first =
+            Place::Hdf5 { file: Path::new(file).into(), dataset: name.into(), beside, row: 0 };
+        now(listing.push(Sample::at(first), rows))
     }
 
-    /// One worker's open file.
+    /// One worker's open file, with a reader for each dataset, since a reader keeps one open.
     #[derive(Default)]
     pub struct RowReader {
-        open: Option<(Location, Reader)>,
+        open: Option<(Location, File)>,
+        readers: Vec<Reader>,
     }
 
     impl RowReader {
         pub fn load(
             &mut self,
             worker: &mut ImageWorker,
-            (file, dataset, row): (&Location, &str, u64),
+            (file, dataset, beside, row): Row<'_>,
             draw: Draw,
-        ) -> Result<Patches, Fault> {
-            let reader = match &mut self.open {
-                Some((path, reader)) if path == file => reader,
-                other => &mut other.insert((file.clone(), open(file)?.reader())).1,
+        ) -> Result<(Patches, Fields), Fault> {
+            let file = match &mut self.open {
+                Some((path, open)) if path == file => open,
+                other => {
+                    self.readers.clear();
+                    let open = File::open_for_item(file.as_path().expect("HDF5 files are local"))?;
+                    &mut other.insert((file.clone(), open)).1
+                }
             };
-            reader.read_picture(&Key::row(dataset, row), worker, draw)
+            self.readers.resize_with(1 + beside.len(), || file.reader());
+            let mut fields = Fields::default();
+            for (path, reader) in beside.iter().zip(&mut self.readers[1..]) {
+                let value = reader.read_value(&Key::row(path, row)).map_err(|f| f.within(path))?;
+                fields.insert(path.rsplit('/').next().unwrap_or_default().into(), value);
+            }
+            Ok((self.readers[0].read_picture(&Key::row(dataset, row), worker, draw)?, fields))
         }
-    }
-
-    fn open(file: &Location) -> Result<File, Fault> {
-        let path = file.as_path().expect("HDF5 files are local");
-        File::open(path).map_err(|error| {
-            let kind = path.metadata().map_or_else(|why| why.kind().into(), |_| Kind::Damaged);
-            Fault::new(Stage::Read, error).of(kind)
-        })
     }
 }
 
 #[cfg(not(feature = "hdf5"))]
 mod library {
     use super::super::Listing;
-    use crate::{Draw, Error, Fault, ImageWorker, Kind, Location, Patches, Stage};
+    use super::Row;
+    use crate::dataset::Sink;
+    use crate::{Draw, Error, Fault, Fields, ImageWorker, Kind, Patches, Stage};
 
     const ADVICE: &str = "this patchfeed was built without HDF5 support. Build or install it again \
         with `--features hdf5`, which links the system's libhdf5 (Debian: libhdf5-dev), or with \
         `--features hdf5-static`, which compiles a current one (needs CMake 3.26)";
 
-    pub fn add(_: &mut Listing<'_>, _: &str, _: &str, _: bool) -> Result<(), Error> {
+    pub fn add(_: &mut Listing<'_, impl Sink>, _: &str, _: &str, _: bool) -> Result<(), Error> {
         Err(Error::Invalid(ADVICE.into()))
     }
 
@@ -95,9 +107,9 @@ mod library {
         pub fn load(
             &mut self,
             _: &mut ImageWorker,
-            _: (&Location, &str, u64),
+            _: Row<'_>,
             _: Draw,
-        ) -> Result<Patches, Fault> {
+        ) -> Result<(Patches, Fields), Fault> {
             Err(Fault::new(Stage::Read, ADVICE).of(Kind::Unsupported))
         }
     }

@@ -43,7 +43,9 @@ impl TarIndex {
 
     fn of_opened(shard: Result<StoredFile, Fault>) -> Self {
         match shard {
-            Ok(shard) => now(Self::of(&Stores, &shard, None)).expect("no column was named"),
+            Ok(shard) => {
+                now(Self::of(&Stores::default(), &shard, None)).expect("no column was named")
+            }
             Err(fault) => Self { fault: Some(fault), ..Self::default() },
         }
     }
@@ -57,15 +59,13 @@ impl TarEntry {
         worker: &mut ImageWorker,
         draw: Draw,
     ) -> Result<TarSample, Fault> {
-        let (picture_bytes, member_bytes) = self.lengths()?;
-        let limited = worker.limits().check_file(member_bytes);
-        limited.map_err(|fault| fault.within("the members beside it"))?;
+        self.check(worker.limits())?;
         let mut members = BTreeMap::new();
         let read = |picture: &mut Vec<u8>| {
-            (*picture, members) = now(self.read(&Stores, &shard.into()))?;
+            (*picture, members) = now(self.read(&Stores::default(), &shard.into()))?;
             Ok(())
         };
-        let patches = worker.read_and_process(picture_bytes, read, draw)?;
+        let patches = worker.read_and_process(self.lengths()?.0, read, draw)?;
         Ok(TarSample { patches, members })
     }
 }

@@ -1,14 +1,12 @@
-//! The numbered samples. Many move to a temporary file, so memory does not grow.
+//! The numbered samples. They are packed into a store, which natively is a temporary file.
 
 use std::io::{self, Read, Seek, SeekFrom, Write};
 
-use tempfile::SpooledTempFile;
+use super::parquet::Blocks;
+use super::{Sample, Sink};
+use crate::Error;
 
-use crate::dataset::Sink;
-use crate::{Error, Sample};
-
-const IN_MEMORY_BYTES: usize = 1 << 20;
-const RUNS_PER_PAGE: usize = 64;
+const RUNS_PER_PAGE: usize = 32;
 
 /// A sample, and how many it stands for: more than one only for rows that differ in their number.
 type Run = (Sample, u64);
@@ -23,8 +21,8 @@ struct Page {
 
 /// Samples by index.
 #[derive(Debug)]
-pub(super) struct Spool {
-    store: SpooledTempFile,
+pub(crate) struct Spool<S> {
+    store: S,
     pages: Vec<Page>,
     /// The runs after the last page, and the index of their first sample.
     tail: (u64, Vec<Run>),
@@ -33,9 +31,10 @@ pub(super) struct Spool {
     len: u64,
     /// A fingerprint of the keys, their order, and the fields that were listed with them.
     pub digest: u64,
+    pub blocks: Blocks,
 }
 
-impl Sink for Spool {
+impl<S: Read + Write + Seek> Sink for Spool<S> {
     fn push(&mut self, first: Sample, count: u64) -> Result<(), Error> {
         let fields =
             first.fields.iter().flat_map(|(name, value)| format!("{name}={value}").into_bytes());
@@ -43,6 +42,7 @@ impl Sink for Spool {
         for byte in first.key().bytes().chain([0]).chain(count.to_le_bytes()).chain(fields) {
             self.digest = (self.digest ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
         }
+        self.blocks.push(&first, self.len);
         let too_many = || Error::Invalid("there are more inputs than can be counted".into());
         self.len = self.len.checked_add(count).ok_or_else(too_many)?;
         self.tail.1.push((first, count));
@@ -57,14 +57,15 @@ impl Sink for Spool {
     }
 }
 
-impl Spool {
-    pub fn new() -> Self {
+impl<S: Read + Write + Seek> Spool<S> {
+    pub fn new(store: S) -> Self {
         Self {
-            store: SpooledTempFile::new(IN_MEMORY_BYTES),
+            store,
             pages: Vec::new(),
             tail: (0, Vec::new()),
             cached: (0, Vec::new()),
             len: 0,
+            blocks: Blocks::default(),
             digest: 0xcbf2_9ce4_8422_2325,
         }
     }
@@ -108,6 +109,5 @@ fn find((first_index, runs): &(u64, Vec<Run>), index: u64) -> Option<Sample> {
 }
 
 fn spool_error(error: io::Error) -> Error {
-    let folder = std::env::temp_dir();
-    Error::Io(format!("cannot keep the list of inputs in {} (TMPDIR): {error}", folder.display()))
+    Error::Io(format!("cannot keep the list of inputs in a temporary file (TMPDIR): {error}"))
 }

@@ -1,0 +1,9 @@
+//! The readers of tar, zip, CSV and JSON Lines: any bytes list and load without a panic or a hang.
+
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+    for name in ["a.tar", "a.zip", "a.csv", "a.jsonl"] {
+        patchfeed::read_in_memory(name, data);
+    }
+});

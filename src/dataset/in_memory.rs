@@ -1,0 +1,98 @@
+//! Drives the rules over one file in memory, through the relay, for tests and fuzzing.
+
+use std::io::Cursor;
+
+use serde_json::{Value, json};
+
+use super::relay::{Ask, Relay, Step, Task};
+use super::{DatasetOptions, Lister, Sink, Spool};
+use crate::{Error, Fault, Kind, Limits, Stage};
+
+/// Each sample's key, and its picture's bytes if they can be read, when the file `name` holds `bytes`.
+pub fn read_in_memory(name: &str, bytes: &[u8]) -> Vec<(String, Option<Vec<u8>>)> {
+    let input = name.into();
+    let mut task = Task::new(|host: Relay| async move {
+        let options = DatasetOptions::default().labels(true);
+        let mut lister = Lister::new(&host, &options, Spool::new(Cursor::new(Vec::new())));
+        lister.add(input, false).await?;
+        let (mut spool, mut samples) = (lister.finish().await?.0, Vec::new());
+        for index in 0..spool.len() {
+            let sample = spool.get(index)?;
+            let fetched = sample.fetch(&host, &Limits::default()).await;
+            samples.push((sample.key(), fetched.ok().map(|(picture, _)| picture)));
+        }
+        Ok::<_, Error>(samples)
+    });
+    loop {
+        let asks = match task.step() {
+            Step::Asks(asks) => asks,
+            Step::Done(samples) => return samples.unwrap_or_default(),
+        };
+        for (number, ask) in asks.into_iter().rev() {
+            let answer = match ask {
+                Ask::Open(_) => Ok((json!({ "len": bytes.len() }), Vec::new())),
+                Ask::Read(_, range) => {
+                    Ok((Value::Null, bytes[range.start as usize..range.end as usize].to_vec()))
+                }
+                _ => Err(Fault::new(Stage::Read, "there is only one file").of(Kind::NotFound)),
+            };
+            task.answer(number, answer);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::read_in_memory;
+
+    fn tar() -> Vec<u8> {
+        let mut archive = tar::Builder::new(Vec::new());
+        for name in ["a.1.png", "a.1.txt", &format!("{}.cls", "b".repeat(120))] {
+            let mut header = tar::Header::new_gnu();
+            header.set_size(3);
+            archive.append_data(&mut header, name, &b"one"[..]).unwrap();
+        }
+        archive.into_inner().unwrap()
+    }
+
+    fn zip() -> Vec<u8> {
+        let mut archive = rawzip::ZipArchiveWriter::new(Vec::new());
+        let (mut entry, config) = archive.new_file("a.png").start().unwrap();
+        let mut writer = config.wrap(&mut entry);
+        writer.write_all(b"one").unwrap();
+        let descriptor = writer.finish().unwrap().1;
+        entry.finish(descriptor).unwrap();
+        archive.finish().unwrap()
+    }
+
+    #[test]
+    fn shards_that_are_indexed_together_keep_their_order_whichever_is_answered_first() {
+        let sample = |n| (format!("http://host/{n}.tar::a.1.png"), Some(b"one".to_vec()));
+        let found = read_in_memory("http://host/{0..19}.tar", &tar());
+        assert_eq!(found, Vec::from_iter((0..20).map(sample)));
+    }
+
+    #[test]
+    fn a_file_with_changed_bytes_gives_no_wrong_picture_from_a_zip_and_no_panic() {
+        let csv = b"sep=,\ntitle\nfile,text\na.png,\"x,\"\"y\"\"\nz\"\n\xe9.png, 2\n".to_vec();
+        let jsonl = b"{\"image\": \"a.png\", \"n\": [1]}\n{\"image\": null}\n".to_vec();
+        let mut random = fastrand::Rng::with_seed(1);
+        for (name, whole) in
+            [("a.zip", zip()), ("a.tar", tar()), ("a.csv", csv), ("a.jsonl", jsonl)]
+        {
+            assert!(!read_in_memory(name, &whole).is_empty(), "{name}");
+            for _ in 0..300 {
+                let mut bytes = whole.clone();
+                for _ in 0..random.usize(1..4) {
+                    let at = random.usize(..bytes.len());
+                    bytes[at] = random.choice([0, 0xff, b'"', b'\n', b',', bytes[at] ^ 1]).unwrap();
+                }
+                let mut pictures =
+                    read_in_memory(name, &bytes).into_iter().filter_map(|found| found.1);
+                assert!(name != "a.zip" || pictures.all(|picture| picture == b"one"));
+            }
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! What a listing has to say beside its samples.
+
+use std::fmt::Display;
+
+use super::LeftOut;
+use crate::Error;
+
+const MAX_NOTES: usize = 100;
+const NOTHING: &str = " gave no pictures";
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Remarks {
+    /// Lines to show.
+    pub notes: Vec<String>,
+    /// The keys of the inputs that do not exist.
+    pub missing: Vec<String>,
+    unsaid: u64,
+}
+
+impl Remarks {
+    pub fn note(&mut self, input: &impl Display, note: impl Display) {
+        self.say(format!("{input}: {note}"));
+    }
+
+    /// Says so if `input` gave no samples.
+    pub fn gave(&mut self, input: &impl Display, count: u64) {
+        if count == 0 {
+            self.say(format!("{input}{NOTHING}"));
+        }
+    }
+
+    pub(super) fn left_out(&mut self, input: &impl Display, left_out: &LeftOut) {
+        if !left_out.is_empty() {
+            self.note(input, format_args!("left out {left_out}"));
+        }
+    }
+
+    pub(super) fn unlabelled(&mut self, input: &impl Display, count: u64) {
+        if count > 0 {
+            self.note(
+                input,
+                format_args!("{count} of its pictures have no folder to be their label"),
+            );
+        }
+    }
+
+    /// The error of a listing that found no samples.
+    pub(super) fn nothing_found(&self, inputs: &[String]) -> Error {
+        let notes = self.notes.iter().filter(|note| !note.ends_with(NOTHING));
+        let notes = String::from_iter(notes.map(|note| format!("; {note}")));
+        Error::Invalid(format!("found no images in {}{notes}", inputs.join(", ")))
+    }
+
+    fn say(&mut self, note: String) {
+        if self.notes.len() < MAX_NOTES {
+            return self.notes.push(note);
+        }
+        self.unsaid += 1;
+        self.notes.truncate(MAX_NOTES);
+        self.notes.push(format!("and {} more such notes", self.unsaid));
+    }
+}

@@ -1,0 +1,46 @@
+//! The samples in one tar or Parquet file.
+
+use super::host::Host;
+use super::names::Container;
+use super::{Place, Sample, TarIndex, Trouble, parquet};
+use crate::{Error, Fault, Location, StoredFile};
+
+#[derive(Default)]
+pub(super) struct Index {
+    /// Each run's first sample, and its length.
+    pub runs: Vec<(Sample, u64)>,
+    /// Why some or all of the shard could not be read.
+    pub fault: Option<Fault>,
+    pub notes: Vec<String>,
+}
+
+/// `column` is the picture's column or extension, if it was named.
+pub(super) async fn index(
+    host: &impl Host,
+    shard: &Location,
+    column: Option<&str>,
+) -> Result<Index, Error> {
+    let indexed = async {
+        let file = host.open(shard).await?;
+        match Container::of(&shard.file_name()) {
+            Some(Container::Parquet) => parquet::index(host, &file, column).await,
+            _ => tar(host, &file, column).await,
+        }
+    };
+    match indexed.await {
+        Ok(index) => Ok(index),
+        Err(Trouble::Input(fault)) => Ok(Index { fault: Some(fault), ..Index::default() }),
+        Err(Trouble::Job(error)) => Err(error),
+    }
+}
+
+async fn tar(host: &impl Host, file: &StoredFile, column: Option<&str>) -> Result<Index, Trouble> {
+    let TarIndex { entries, fault, left_out, joins } = TarIndex::of(host, file, column).await?;
+    let sample = |entry| (Sample::at(Place::Member { shard: file.location().clone(), entry }), 1);
+    let notes = [
+        (joins > 0).then(|| format!("read as {} joined archives", joins + 1)),
+        (!left_out.is_empty()).then(|| format!("left out {left_out}")),
+    ];
+    let notes = notes.into_iter().flatten().collect();
+    Ok(Index { runs: entries.into_iter().map(sample).collect(), fault, notes })
+}

@@ -1,0 +1,142 @@
+//! Many shards as a stream: which ones a rank takes next, and the saved place among them.
+//!
+//! An epoch is a sequence of parts. A part is a few shards, listed as one dataset and loaded in an
+//! order of its own, so that nothing waits for an index of them all.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::names::Container;
+use super::{Place, Sample, Sink};
+use crate::error::require;
+use crate::{Error, Location, Order, Position, Shard};
+
+/// How many shards a part has, and so how many a shuffle mixes.
+const SHARDS_PER_PART: usize = 4;
+const VERSION: u32 = 1;
+
+/// Where a rank stands in a stream of shards. It is serde, and each rank saves its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ShardPosition {
+    /// The format's version: 1.
+    pub version: u32,
+    /// The stream's seed, if it has one.
+    pub seed: Option<u64>,
+    /// How many shards the stream has.
+    pub shards: u64,
+    /// The rank that saved it, and how many ranks there were.
+    pub rank: [u64; 2],
+    /// The epoch, counted from 0.
+    pub epoch: u64,
+    /// How many of the epoch's parts are done.
+    pub part: u64,
+    /// The place in the next part, unless that is its start.
+    pub within: Option<Position>,
+}
+
+/// Takes the shards that a lister names, unopened.
+#[derive(Default)]
+pub(crate) struct Names(Vec<Location>);
+
+impl Sink for Names {
+    const OPENS_SHARDS: bool = false;
+
+    fn push(&mut self, first: Sample, _: u64) -> Result<(), Error> {
+        match first.place {
+            Place::File(file) if Container::of(&file.file_name()).is_some() => self.0.push(file),
+            Place::Failed(failure) => return Err(Error::Io(failure.to_string())),
+            _ => {
+                let why = format!("{} is not a tar, zip or Parquet file, or a table", first.key());
+                return Err(Error::Invalid(why));
+            }
+        }
+        Ok(())
+    }
+
+    fn len(&self) -> u64 {
+        self.0.len() as u64
+    }
+}
+
+/// Deals shards to ranks and parts: a pure function of seed, epoch and rank.
+#[derive(Clone, Debug)]
+pub(crate) struct Dealer {
+    pub shards: Arc<[Location]>,
+    pub seed: Option<u64>,
+    pub rank: Shard,
+}
+
+impl Dealer {
+    pub fn new(names: Names) -> Self {
+        Self { shards: names.0.into(), seed: None, rank: Shard::default() }
+    }
+
+    /// The start of an epoch.
+    pub fn start(&self, epoch: u64) -> ShardPosition {
+        let (shards, rank) = (self.shards.len() as u64, [self.rank.rank(), self.rank.world()]);
+        ShardPosition {
+            version: VERSION,
+            seed: self.seed,
+            shards,
+            rank,
+            epoch,
+            part: 0,
+            within: None,
+        }
+    }
+
+    /// What is left of the epoch at `from`: each part's own position, and its shards.
+    pub fn parts(&self, from: ShardPosition) -> Result<Vec<(ShardPosition, Vec<Location>)>, Error> {
+        let start = self.start(from.epoch);
+        let spell = |at: ShardPosition| {
+            let ShardPosition { version, seed, shards, rank: [rank, world], .. } = at;
+            let seed = seed.map_or("no seed".into(), |seed| format!("seed {seed}"));
+            format!("rank {rank} of {world} in {shards} shards with {seed} (version {version})")
+        };
+        require(
+            ShardPosition { part: 0, within: None, ..from } == start,
+            format_args!("cannot resume: the position is of {}, not {}", spell(from), spell(start)),
+        )?;
+        let order = Order::range(start.shards).shard(self.ranks().0);
+        let numbers = self.seed.into_iter().fold(order, Order::shuffle).indices(from.epoch)?;
+        let part = |(part, numbers): (u64, &[u64])| {
+            let within = from.within.filter(|_| part == from.part);
+            let shards = numbers.iter().map(|&number| self.shards[number as usize].clone());
+            (ShardPosition { part, within, ..start }, shards.collect())
+        };
+        let parts = (0..).zip(numbers.chunks(SHARDS_PER_PART));
+        Ok(parts.filter(|(part, _)| *part >= from.part).map(part).collect())
+    }
+
+    /// The order of the part at `at`, from that of its dataset. It is good for one epoch.
+    pub fn order<K>(&self, at: &ShardPosition, listed: Order<K>) -> Order<K> {
+        // Each part counts its samples from 0, so each needs its own seed for its draws to differ.
+        let mix = |seed: u64, word: u64| {
+            (seed.rotate_left(26) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+        };
+        let words = [self.seed.unwrap_or(0), at.epoch, at.part, self.ranks().0.rank()];
+        let (seed, listed) = (words.into_iter().fold(1, mix) >> 11, listed.shard(self.ranks().1));
+        if self.seed.is_some() { listed.shuffle(seed) } else { listed.seed(seed) }
+    }
+
+    /// How ranks share the shards, and a part's samples: whole shards, unless they are too few.
+    fn ranks(&self) -> (Shard, Shard) {
+        match self.shards.len() as u64 >= self.rank.world() {
+            true => (self.rank, Shard::default()),
+            false => (Shard::default(), self.rank),
+        }
+    }
+}
+
+impl ShardPosition {
+    /// The place in the stream, when the loader of the part at `self` stands at `within`.
+    #[must_use]
+    pub fn at(self, within: Position) -> Self {
+        match within.epoch {
+            0 => Self { within: Some(within), ..self },
+            _ => Self { part: self.part + 1, within: None, ..self },
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! The few things that were made last, each made once however many threads ask for it.
+
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use crate::{Fault, Kind};
+
+type Slot<V> = Arc<OnceLock<Result<Arc<V>, Fault>>>;
+
+pub(super) struct Recent<K, V> {
+    capacity: usize,
+    /// The one that was used last comes last.
+    slots: Mutex<Vec<(K, Slot<V>)>>,
+}
+
+impl<K: Clone + PartialEq, V> Recent<K, V> {
+    pub const fn new(capacity: usize) -> Self {
+        Self { capacity, slots: Mutex::new(Vec::new()) }
+    }
+
+    /// The value of `key`. A fault is kept too, if the file's own bytes are its cause.
+    pub fn get(&self, key: &K, make: impl FnOnce() -> Result<V, Fault>) -> Result<Arc<V>, Fault> {
+        let slot = self.slot(key);
+        let made = slot.get_or_init(|| make().map(Arc::new)).clone();
+        let lasts = |kind| matches!(kind, Kind::Damaged | Kind::TooLarge | Kind::Unsupported);
+        if made.as_ref().is_err_and(|fault| !lasts(fault.kind)) {
+            self.slots().retain(|(_, other)| !Arc::ptr_eq(other, &slot));
+        }
+        made
+    }
+
+    pub fn forget(&self, key: &K) {
+        self.slots().retain(|(other, _)| other != key);
+    }
+
+    fn slot(&self, key: &K) -> Slot<V> {
+        let mut slots = self.slots();
+        let entry = match slots.iter().position(|(other, _)| other == key) {
+            Some(at) => slots.remove(at),
+            None => (key.clone(), Slot::default()),
+        };
+        if slots.len() == self.capacity {
+            slots.remove(0);
+        }
+        let slot = entry.1.clone();
+        slots.push(entry);
+        slot
+    }
+
+    fn slots(&self) -> MutexGuard<'_, Vec<(K, Slot<V>)>> {
+        self.slots.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
