@@ -97,6 +97,40 @@ test("a model comes from the hub by name, with its token and without the caller'
   equal([based.patchSize, based.toJSON().flip], [8, 0.5]);
 });
 
+backendTest("dtype rounds the floats to 16 bits", async (t) => {
+  // The first pixel's red is 0 and becomes -1, and the last one's is 255 and becomes 1.
+  const recipe = { version: 1, base: "vit", size: { rule: "keep" } };
+  for (const [dtype, type, one] of [
+    ["f16", "float16", 0x3c00],
+    ["bf16", "bfloat16", 0x3f80],
+  ]) {
+    const [{ tensors }] = await collect(
+      (await t.pool({ recipe, dtype })).loader([bmp(256, 16)], { batchSize: 1 }),
+    );
+    const { data, ...rest } = tensors.pixel_values;
+    equal([rest, data[0], data[255]], [{ type, dims: [1, 3, 16, 256] }, one | 0x8000, one]);
+  }
+});
+
+test("points and boxes go to the model's input and back", async (t) => {
+  // The short side doubles to 224, 112 columns are cut off at each end, and the rest is mirrored.
+  const pool = await t.pool({ recipe: "clip", augment: { horizontalFlip: 1 } });
+  const [{ info }] = await pool.load([bmp(224, 112)]);
+  const { recipe } = pool;
+  equal(recipe.mapPoint(info, [66, 10], "upright", "model"), [204, 20]);
+  equal(recipe.mapBox(info, [0, 0, 224, 224], "model", "stored"), [56, 0, 168, 112]);
+  equal(recipe.transform(structuredClone(info), "upright", "model"), [-2, 0, 0, 2, 336, 0]);
+  await rejects(() => recipe.mapPoint(info, [1, 1], "model", { tile: 9 }), /no such tile/);
+  await rejects(() => recipe.mapBox(info, [1, 1], "model", "stored"), /box must be 4 numbers/);
+});
+
+test("tokens are counted from a size, or from a header alone", async (t) => {
+  const pool = await t.pool({ recipe: "qwen2-vl" });
+  const [{ info, tensors }] = await pool.load([bmp(112, 56).slice(0, 200)], { decode: false });
+  equal([info.tokens, tensors, pool.recipe.tokens({ width: 112, height: 56 })], [32, {}, 32]);
+  await rejects(() => pool.recipe.tokens({ width: 9000, height: 9 }), /200/);
+});
+
 test("calls that name no draw draw anew, and one call can repeat another's", async (t) => {
   const pool = await t.pool({ recipe: "vit", augment: { randomResizedCrop: true } });
   const regions = async (count, draw) =>

@@ -48,9 +48,9 @@ function asBatch({ tensors, batchDims }: Complete): Tensors {
 }
 
 export const pictureForms: Forms = {
-  outputRules: { picture: is.boolean, tensors: is.boolean },
+  outputRules: { decode: is.boolean, picture: is.boolean, tensors: is.boolean },
   stackRules: { padding: is.oneOf("budget", "longest"), into: is.callback },
-  singly({ tensors = true }, ahead) {
+  singly({ decode = true, tensors = decode }, ahead) {
     if (!tensors) return undefined;
     return {
       ahead,

@@ -153,10 +153,11 @@ export class WorkerPool {
   }
 
   #work(
-    { tensors = true, picture = false, signal }: OutputOptions & Pick<LoadOptions, "signal">,
+    { decode = true, tensors = decode, picture = false, signal }: OutputOptions & Pick<LoadOptions, "signal">,
     finish: Finish | undefined,
   ): Work {
-    return { intake: this.#parts.intake, output: { tensors, picture }, finish, signal };
+    is.refuse(!decode && (tensors || picture), "decode: false gives neither tensors nor a picture");
+    return { intake: this.#parts.intake, output: { decode, tensors, picture }, finish, signal };
   }
 
   /** Of a batch of one. */

@@ -47,6 +47,7 @@ export interface CollateJob {
 export type Job = LoadJob | CollateJob | { fault: Fault };
 
 export interface Output {
+  decode: boolean;
   tensors: boolean;
   picture: boolean;
 }

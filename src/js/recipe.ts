@@ -5,13 +5,13 @@ import { findRecipe } from "./find-recipe.js";
 import type { MainHost } from "./hosts/host.js";
 import * as is from "./options.js";
 import { bytesOf, pictureOver } from "./tensors.js";
-import type { Recipe, RecipeOptions, Tensors } from "./types.js";
+import type { Info, Recipe, RecipeOptions, Size, Space, Tensors } from "./types.js";
 
 const numbers = (count: number): is.Rule => [
   `${count} numbers`,
   (value) => Array.isArray(value) && value.length === count && value.every(Number.isFinite),
 ];
-const range = numbers(2);
+const [range, side] = [numbers(2), is.whole(1, is.U32)];
 
 export const recipeRules: is.Rules<RecipeOptions> = {
   recipe: is.either(is.place, is.object),
@@ -22,12 +22,21 @@ export const recipeRules: is.Rules<RecipeOptions> = {
     randomResizedCrop: is.either(is.boolean, is.nested({ scale: range, ratio: range })),
     horizontalFlip: is.number,
   }),
+  dtype: is.oneOf("f32", "f16", "bf16"),
   hub: is.nested({ endpoint: is.text, token: is.text }),
   fetch: is.either(is.object, is.callback),
   wasmUrl: is.place,
 };
 
 function methodsOf(saved: string, rust: Bindings) {
+  const map = (info: Info, from: Space, to: Space, place: readonly number[]) => [
+    ...rust.mapPlace(
+      JSON.stringify(info),
+      JSON.stringify(from),
+      JSON.stringify(to),
+      Float64Array.from(place),
+    ),
+  ];
   return {
     toJSON: () => JSON.parse(saved),
     pictures(tensors: Tensors) {
@@ -35,6 +44,15 @@ function methodsOf(saved: string, rust: Bindings) {
       const data = Object.values(tensors).map((tensor) => bytesOf(tensor.data));
       return rust.pictures(saved, shapes, data).map(pictureOver);
     },
+    tokens({ width, height }: Size) {
+      is.check({ width, height }, { width: side, height: side }, ["width", "height"]);
+      return rust.tokens(saved, width, height);
+    },
+    mapPoint: (info: Info, point: number[], from: Space, to: Space) =>
+      is.check({ point }, { point: numbers(2) }, ["point"]) && map(info, from, to, point),
+    mapBox: (info: Info, box: number[], from: Space, to: Space) =>
+      is.check({ box }, { box: numbers(4) }, ["box"]) && map(info, from, to, box),
+    transform: (info: Info, from: Space, to: Space) => map(info, from, to, []),
   };
 }
 
@@ -43,10 +61,10 @@ export async function resolveRecipe(
   host: MainHost,
   rust: Bindings,
 ): Promise<{ recipe: Recipe; saved: string }> {
-  const { patchSize, maxSeqLen, resampler, augment = {} } = options;
+  const { patchSize, maxSeqLen, resampler, dtype, augment = {} } = options;
   const { randomResizedCrop: crop, horizontalFlip: flip } = augment;
   const ranges = typeof crop === "object" ? { crop: true, ...crop } : { crop };
-  const changes = JSON.stringify({ patchSize, maxSeqLen, resampler, flip, ...ranges });
+  const changes = JSON.stringify({ patchSize, maxSeqLen, resampler, dtype, flip, ...ranges });
   const { saved, settings } = JSON.parse(rust.finishRecipe(await findRecipe(options, host, rust), changes));
   return { recipe: Object.freeze({ ...settings, ...methodsOf(saved, rust) }), saved };
 }

@@ -166,6 +166,8 @@ export interface RecipeOptions {
   maxSeqLen?: number | undefined;
   resampler?: Resampler | undefined;
   augment?: Augment | undefined;
+  /** The type of the float tensors. Default: the recipe's own. */
+  dtype?: "f32" | "f16" | "bf16" | undefined;
   /** For `hf://` names. In Node these override HF_ENDPOINT and HF_TOKEN. */
   hub?: { endpoint?: string | undefined; token?: string | undefined } | undefined;
   /** How the URLs that you name are fetched. Its headers never follow a redirect to another origin. */
@@ -193,6 +195,13 @@ export interface Recipe {
   toJSON(): Record<string, unknown>;
   /** The pictures in one item's or one batch's tensors. It runs on the calling thread. */
   pictures(tensors: Tensors): Picture[];
+  /** The tokens of an upright picture of this size. It throws if the recipe would refuse the picture. */
+  tokens(size: Size): number;
+  /** Where a point of one of a result's spaces lies in another. Pixel (0, 0) reaches from 0 to 1. */
+  mapPoint(info: Info, point: Readonly<Point>, from: Space, to: Space): Point;
+  mapBox(info: Info, box: Readonly<Box>, from: Space, to: Space): Box;
+  /** The same map, as the six arguments of a canvas's `setTransform`. */
+  transform(info: Info, from: Space, to: Space): [number, number, number, number, number, number];
 }
 
 export type LoadRecipe = (options?: RecipeOptions) => Promise<Recipe>;
@@ -300,6 +309,8 @@ export interface EachOptions extends LoadOptions {
 export interface OutputOptions {
   /** Adds `picture` to each result. */
   picture?: boolean | undefined;
+  /** `false` reads the header alone, which gives `info` and nothing else. */
+  decode?: boolean | undefined;
   /** `false` leaves `tensors` empty. */
   tensors?: boolean | undefined;
 }

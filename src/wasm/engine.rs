@@ -22,6 +22,7 @@ struct Request {
     longest: Option<bool>,
     /// Whether a file goes on to what `tensors` and `picture` ask for, or stays in 8 bits.
     complete: bool,
+    decode: bool,
     tensors: bool,
     picture: bool,
     /// The memory that decoding may take. `None` is any amount.
@@ -105,6 +106,10 @@ impl Engine {
         reply: &mut Reply,
     ) -> Result<(), Fault> {
         let prepared = self.preprocessor.prepare(file, draw)?;
+        if !request.decode {
+            reply.report.info = Some(prepared.info().clone());
+            return Ok(());
+        }
         let usual = prepared.memory_bytes();
         let mut reserve = |more| {
             let fits = request.allowance.is_none_or(|allowance| usual + more <= allowance);

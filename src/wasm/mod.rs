@@ -5,6 +5,7 @@
 
 mod engine;
 mod host;
+mod info;
 mod pool;
 mod recipe;
 mod schedule;

@@ -8,7 +8,7 @@ use wasm_bindgen::prelude::*;
 use super::engine::picture;
 use super::host::Machine;
 use crate::source::recipe;
-use crate::{Error, Location, RandomCrop, Recipe, TensorView};
+use crate::{Error, Location, RandomCrop, Recipe, Size, TensorView};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -16,6 +16,7 @@ struct Changes {
     patch_size: Option<u32>,
     max_seq_len: Option<u32>,
     resampler: Option<String>,
+    dtype: Option<String>,
     /// `false` takes a recipe's own random crop away.
     crop: Option<bool>,
     scale: Option<[f64; 2]>,
@@ -33,6 +34,9 @@ impl Changes {
         }
         if let Some(resampler) = self.resampler {
             recipe = recipe.resampler(resampler.parse()?)?;
+        }
+        if let Some(dtype) = self.dtype {
+            recipe = recipe.dtype(dtype.parse()?)?;
         }
         recipe.with(|rules| {
             if let Some(crop) = self.crop {
@@ -72,6 +76,12 @@ pub fn find_recipe(
         None => recipe::resolve(&place, &mut machine),
     };
     Ok(recipe?.to_json())
+}
+
+/// The tokens of an upright picture of this size.
+#[wasm_bindgen]
+pub fn tokens(saved: &str, width: u32, height: u32) -> Result<usize, JsError> {
+    Ok(Recipe::from_json(saved)?.tokens(Size { width, height })?)
 }
 
 /// Changes a saved recipe, and describes the result in JSON.
