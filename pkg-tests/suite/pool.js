@@ -33,7 +33,9 @@ backendTest("a picture that needs no resize gives its own pixels as patches", as
     { width: 48, height: 32 },
     { x: 0, y: 0, width: 48, height: 32 },
   ];
-  const applied = { orientation: 1, profile: false, alpha: null, flip: false };
+  const applied = { orientation: 1, profile: false, alpha: null, turned: false, flip: false };
+  const none = { left: 0, top: 0, right: 0, bottom: 0 };
+  const plain = { border: none, padding: none, zeros: none, tile_grid: null, tiles: [] };
   const grid = { rows: 2, columns: 3 };
   equal(info, {
     format: "bmp",
@@ -44,6 +46,7 @@ backendTest("a picture that needs no resize gives its own pixels as patches", as
     grid,
     tokens: 6,
     ...applied,
+    ...plain,
   });
 });
 

@@ -84,12 +84,24 @@ export interface Rect extends Size {
   y: number;
 }
 
+export interface Margins {
+  left: number;
+  top: number;
+  right: number;
+  bottom: number;
+}
+
+export interface Grid {
+  rows: number;
+  columns: number;
+}
+
 /** Blend onto black or white, or keep the colours under it. */
 export type Alpha = "black" | "white" | "drop";
 
 /** What was done to one picture, in the order of the fields. */
 export interface Info {
-  /** "jpeg", "png", "webp", "gif", "bmp" or "tiff", as told by the content. */
+  /** Such as "jpeg" or "png", as told by the content. */
   format: string;
   /** The EXIF orientation that was applied, 1 to 8. It is 1 if the recipe ignores orientation. */
   orientation: number;
@@ -99,15 +111,28 @@ export interface Info {
   profile: boolean;
   /** What became of transparency. Null if the picture had none. */
   alpha: Alpha | null;
-  /** The part of the upright picture that was resized: all of it, but for a random crop. */
+  /** The part of the upright picture that was resized: all of it, but for a random crop or trimmed margins. */
   region: Rect;
+  /** Whether that was turned clockwise, to lie as the canvas does. */
+  turned: boolean;
+  /** The fill that was put around it before the resize. */
+  border: Margins;
   resized: Size;
   /** The part of the resized picture that was kept. */
   crop: Rect;
   /** Whether it was then mirrored left to right. */
   flip: boolean;
-  grid: { rows: number; columns: number };
-  /** Patches that are not padding. */
+  /** The fill that was put around `crop`, to make the canvas. */
+  padding: Margins;
+  /** The zeros around the canvas in its tensor. A batch may add more, on the right and below. */
+  zeros: Margins;
+  /** The tiles down and across the canvas, if the recipe has tiles. */
+  tile_grid: Grid | null;
+  /** Those tiles and any thumbnail, in the order of their tensors. `rect` is the part of the canvas that one shows. */
+  tiles: { rect: Rect; size: Size; thumbnail: boolean }[];
+  /** The patches in the canvas. */
+  grid: Grid;
+  /** Patches that are not padding; with tiles, those of all of them. */
   tokens: number;
 }
 
@@ -120,7 +145,7 @@ export interface Picture extends Size {
 export interface Patches {
   tensors: Tensors;
   info: Info;
-  /** What the model sees. Present with `picture: true`. */
+  /** What the model sees or, with tiles, the canvas that they are cut from. Present with `picture: true`. */
   picture?: Picture;
 }
 
@@ -190,7 +215,7 @@ export interface Recipe {
   /** Patches are listed in squares of this side; 1 is row by row. */
   readonly mergeSize: number;
   readonly resampler: Resampler;
-  readonly filter: "bilinear" | "bicubic" | "lanczos";
+  readonly filter: "bilinear" | "bicubic" | "lanczos" | "nearest";
   readonly alpha: Alpha;
   toJSON(): Record<string, unknown>;
   /** The pictures in one item's or one batch's tensors. It runs on the calling thread. */

@@ -1,6 +1,6 @@
 // Where things lie in a picture: a patch in the sequence, and the crop in the original.
 
-import type { Info, Rect } from "patchfeed";
+import type { Info, Recipe, Rect, Size } from "patchfeed";
 
 /** A patch's place in the sequence. Patches are listed in squares of `merge` a side, each row by row. */
 export function patchIndex(row: number, column: number, columns: number, merge: number): number {
@@ -8,16 +8,23 @@ export function patchIndex(row: number, column: number, columns: number, merge: 
   return square * merge * merge + (row % merge) * merge + (column % merge);
 }
 
-/** The part of the upright picture that the model sees, in fractions of its sides. */
-export function keptBox({ source, region, resized, crop }: Info): Rect {
-  const across = region.width / source.width;
-  const down = region.height / source.height;
+/** The size of the picture that the model gets or, with tiles, that they are cut from. */
+export function canvasSize({ crop, padding }: Info): Size {
   return {
-    x: region.x / source.width + across * (crop.x / resized.width),
-    y: region.y / source.height + down * (crop.y / resized.height),
-    width: across * (crop.width / resized.width),
-    height: down * (crop.height / resized.height),
+    width: padding.left + crop.width + padding.right,
+    height: padding.top + crop.height + padding.bottom,
   };
+}
+
+/** The part of the upright picture that the model sees, in fractions of its sides. */
+export function keptBox(recipe: Recipe, info: Info): Rect {
+  const { width, height } = canvasSize(info);
+  const sides = [info.source.width, info.source.height];
+  // Rounded, so that a picture that is kept whole is not a hair short of it.
+  const [left = 0, top = 0, right = 1, bottom = 1] = recipe
+    .mapBox(info, [0, 0, width, height], "model", "upright")
+    .map((edge, at) => Math.min(1, Math.max(0, Number((edge / (sides[at % 2] as number)).toFixed(9)))));
+  return { x: left, y: top, width: right - left, height: bottom - top };
 }
 
 /** Moves a box, in fractions of the upright picture, to where it lay before an EXIF orientation was applied. */

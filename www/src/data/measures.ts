@@ -1,17 +1,13 @@
 // The numbers that describe a loaded picture, and their totals and histograms over a dataset.
 
 import { count, percent } from "../format.ts";
-import { keptBox } from "./geometry.ts";
 import type { Loaded } from "./survey.ts";
 
 export const measures = {
   tokens: ({ info }: Loaded) => info.tokens,
   aspect: ({ info }: Loaded) => info.source.width / info.source.height,
   padding: ({ info, length }: Loaded) => (length - info.tokens) / length,
-  cropped({ info }: Loaded) {
-    const kept = keptBox(info);
-    return 1 - kept.width * kept.height;
-  },
+  cropped: ({ kept }: Loaded) => 1 - kept.width * kept.height,
 };
 
 export type Measure = keyof typeof measures;

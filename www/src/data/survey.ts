@@ -2,8 +2,9 @@
 // picture asks for it, and goes ahead of the entries that are only being measured.
 
 import { signal } from "@preact/signals";
-import type { Fault, Info, Picture, Pool } from "patchfeed";
+import type { Fault, Info, Picture, Pool, Rect } from "patchfeed";
 import { messageOf } from "../format.ts";
+import { keptBox } from "./geometry.ts";
 import type { Entry } from "./inputs.ts";
 
 export type Result =
@@ -12,6 +13,7 @@ export type Result =
       info: Info;
       /** The length that the sequence is padded to: its own, if the recipe does not pad. */
       length: number;
+      kept: Rect;
     }
   | { ok: false; error: Fault };
 
@@ -125,7 +127,12 @@ export class Survey {
       const [outcome] = await this.pool.load([{ key: entry.key, data: await entry.open() }], options);
       if (outcome?.ok) {
         const length = this.pool.recipe.maxSeqLen ?? outcome.info.tokens;
-        this.#record(entry, { ok: true, info: outcome.info, length });
+        this.#record(entry, {
+          ok: true,
+          info: outcome.info,
+          length,
+          kept: keptBox(this.pool.recipe, outcome.info),
+        });
         if (unwanted?.aborted) outcome.picture?.data.buffer.transfer(0);
         else deliver?.(outcome.picture);
         return;

@@ -1,5 +1,6 @@
 // The dataset's report: one row per entry.
 
+import { canvasSize } from "../data/geometry.ts";
 import type { Entry } from "../data/inputs.ts";
 import { measures } from "../data/measures.ts";
 import type { Loaded, Result } from "../data/survey.ts";
@@ -13,8 +14,8 @@ const COLUMNS: Record<string, (item: Loaded) => Cell> = {
   source_width: ({ info }) => info.source.width,
   source_height: ({ info }) => info.source.height,
   aspect_ratio: (item) => round(measures.aspect(item)),
-  input_width: ({ info }) => info.crop.width,
-  input_height: ({ info }) => info.crop.height,
+  input_width: ({ info }) => canvasSize(info).width,
+  input_height: ({ info }) => canvasSize(info).height,
   grid_rows: ({ info }) => info.grid.rows,
   grid_columns: ({ info }) => info.grid.columns,
   tokens: measures.tokens,

@@ -22,7 +22,7 @@ const ORIENTATIONS: Record<number, string> = {
   8: "Turned 90° anticlockwise",
 };
 const ALPHA = { black: "Blended onto black", white: "Blended onto white", drop: "Dropped" };
-const FILTERS = { bilinear: "bilinear", bicubic: "bicubic", lanczos: "Lanczos" };
+const FILTERS = { bilinear: "bilinear", bicubic: "bicubic", lanczos: "Lanczos", nearest: "nearest" };
 
 function Findings({ item, recipe }: { item: Loaded; recipe: Recipe }) {
   const { info, length } = item;
@@ -57,7 +57,9 @@ function Findings({ item, recipe }: { item: Loaded; recipe: Recipe }) {
         <h2>Sequence</h2>
         <Facts
           facts={{
-            Tokens: `${info.grid.rows} × ${info.grid.columns} = ${count(info.tokens)}`,
+            Tokens: info.tile_grid
+              ? `${count(info.tokens)} in ${count(info.tiles.length)} tiles`
+              : `${info.grid.rows} × ${info.grid.columns} = ${count(info.tokens)}`,
             Padding: `${count(length - info.tokens)} of ${count(length)} (${percent(padding)})`,
           }}
         />

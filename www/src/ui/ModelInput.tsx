@@ -3,7 +3,7 @@
 import { signal } from "@preact/signals";
 import type { Info, Picture } from "patchfeed";
 import { useState } from "preact/hooks";
-import { patchIndex } from "../data/geometry.ts";
+import { canvasSize, patchIndex } from "../data/geometry.ts";
 import { LinesToggle } from "./controls.tsx";
 import { Frame, PatchLines, PictureCanvas } from "./frame.tsx";
 
@@ -49,7 +49,7 @@ export function ModelInput(props: { info: Info; picture?: Picture; patchSize: nu
           <LinesToggle state={lines} />
         </span>
       </figcaption>
-      <Frame size={info.crop}>
+      <Frame size={canvasSize(info)}>
         {picture && <PictureCanvas picture={picture} />}
         <PatchLines grid={info.grid} lines={lines.value}>
           {patch && <rect class="outline" x={patch.column} y={patch.row} width={1} height={1} />}

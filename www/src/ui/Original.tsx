@@ -2,7 +2,7 @@
 
 import { createPool, type Info, type Picture, type Size } from "patchfeed";
 import { useEffect, useState } from "preact/hooks";
-import { asStored, keptBox } from "../data/geometry.ts";
+import { asStored } from "../data/geometry.ts";
 import { type Entry, toInputs } from "../data/inputs.ts";
 import { measures } from "../data/measures.ts";
 import type { Loaded } from "../data/survey.ts";
@@ -38,7 +38,7 @@ export function Original({ entry, item }: { entry: Entry; item: Loaded }) {
   const [standIn, setStandIn] = useState<{ info: Info; picture?: Picture }>();
   const { source, orientation } = item.info;
   const stored: Size = orientation < 5 ? source : { width: source.height, height: source.width };
-  const { x, y, width, height } = asStored(keptBox(item.info), standIn ? 1 : orientation);
+  const { x, y, width, height } = asStored(item.kept, standIn ? 1 : orientation);
   const kept = `M${x} ${y}h${width}v${height}h${-width}z`;
   const cropped = measures.cropped(item);
   return (
