@@ -8,6 +8,8 @@ backend, and the faster one counts.
 
 import argparse
 import json
+import platform
+import re
 import subprocess
 import sys
 import tempfile
@@ -21,7 +23,7 @@ import transformers
 from PIL import Image
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "scripts"))
-from families import SUFFIX, Json, classes, defaults, kinds, of, reference
+from families import SUFFIX, Json, classes, defaults, kinds, of, reference, write_between
 
 SUFFIXES = {".jpg", ".jpeg", ".png", ".webp"}
 HALF = {"mean": [0.5] * 3, "std": [0.5] * 3, "interpolation": "bicubic"}
@@ -38,7 +40,6 @@ CHECKPOINTS: dict[str, Json] = {
     "EfficientNet-B0": of("EfficientNet", size=224, resample=0),
     "Gemma 3": of("Gemma3", size=896),
     "InternVL": of("GotOcr2", size=448, crop_to_patches=True),
-    "LLaVA-NeXT": of("LlavaNext", size=336, crop_size=336),
     "Llama 3.2": of("Mllama", size=560),
     "Qwen2.5-VL": of("Qwen2VL", max_pixels=12845056),
     "SmolVLM2": of("SmolVLM", size={"longest_edge": 2048}, max_image_size={"longest_edge": 512}),
@@ -87,6 +88,25 @@ def patchfeed_ms(binary: Path, config: Json, files: list[str]) -> float:
     return float(json.loads(line)["cpu_ms_per_image"])
 
 
+def compare(binary: Path, config: Json, files: list[str], rounds: int) -> str:
+    routes = python_routes(config, files[0])
+    theirs = ours = float("inf")
+    for _ in range(rounds):
+        theirs = min(theirs, *(python_ms(route, files) for route in routes))
+        ours = min(ours, patchfeed_ms(binary, config, files))
+    return f"{theirs:.1f} | {ours:.1f} | {theirs / ours:.1f}"
+
+
+def pictures(folder: Path) -> list[str]:
+    return sorted(str(path) for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES)
+
+
+def processor_name() -> str:
+    about = Path("/proc/cpuinfo")
+    name = re.search(r"model name\s*: (.*)", about.read_text() if about.exists() else "")
+    return name[1] if name else platform.processor()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="+", type=Path, metavar="FOLDER")
@@ -94,26 +114,31 @@ def main() -> None:
     parser.add_argument("--family", action="append", choices=families(), help="default: all")
     parser.add_argument("--rounds", type=int, default=3, help="the best one counts (default: 3)")
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take every Nth file")
+    parser.add_argument("--write", type=Path, metavar="PAGE", help="put the table in this page")
     args = parser.parse_args()
     if not args.bin.is_file():
         parser.error(f"{args.bin} is missing; run cargo build --release")
     torch.set_num_threads(1)
     transformers.logging.set_verbosity_error()
-    chosen = {name: config for name, config in families().items() if name in (args.family or [name])}
+    chosen = {
+        name: config for name, config in families().items() if name in (args.family or [name])
+    }
 
-    print("| folder | family | Python, ms | patchfeed, ms | ratio |\n|---|---|--:|--:|--:|")
-    for folder in args.folders:
-        files = sorted(str(path) for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES)
-        if not (files := files[:: args.every]):
-            parser.error(f"{folder} has no JPEG, PNG or WebP files")
-        for name, config in chosen.items():
-            routes = python_routes(config, files[0])
-            theirs = ours = float("inf")
-            for _ in range(args.rounds):
-                theirs = min(theirs, *(python_ms(route, files) for route in routes))
-                ours = min(ours, patchfeed_ms(args.bin, config, files))
-            row = f"| {folder.name} | {name} | {theirs:.1f} | {ours:.1f} | {theirs / ours:.1f} |"
-            print(row, flush=True)
+    folders = {folder.name: pictures(folder)[:: args.every] for folder in args.folders}
+    if not all(folders.values()):
+        parser.error("each folder needs JPEG, PNG or WebP files")
+
+    inputs = " and ".join(f"{len(files)} files in {name}" for name, files in folders.items())
+    heads = "".join(f" {name}: Python, ms | patchfeed, ms | ratio |" for name in folders)
+    lines = [f"On {processor_name()}, over {inputs}:", "", f"| family |{heads}"]
+    lines.append("|---|" + "--:|" * 3 * len(folders))
+    print(*lines, sep="\n")
+    for name, config in chosen.items():
+        cells = [compare(args.bin, config, files, args.rounds) for files in folders.values()]
+        lines.append(f"| {name} | {' | '.join(cells)} |")
+        print(lines[-1], flush=True)
+    if args.write:
+        write_between(args.write, "benches/recipes.py", lines)
 
 
 if __name__ == "__main__":

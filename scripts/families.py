@@ -99,6 +99,8 @@ KINDS: dict[str, tuple[str, str]] = {
     "timm": ("TimmWrapper", "as timm's config says"),
 }
 # fmt: on
+# Where a class's own defaults are refused: these are not whole tiles, and no checkpoint keeps them.
+PUBLISHED = {"LlavaNext": {"size": 336, "crop_size": 336}}
 # These resize floats, whose last bits depend on torch's build.
 TOLERANCES = {"dinov3": 1e-5, "phi4": 1e-5, "pix2struct": 1e-5, "owlv2": 5e-5}
 # What every class takes, and that changes nothing for a picture from `load_image`.
@@ -112,15 +114,17 @@ FOR_LABELS = re.compile("annotation|segmentation_map")
 
 
 def of(stem: str, **settings: Any) -> Json:
-    """The config of a class."""
-    return {"image_processor_type": stem + SUFFIX, **settings}
+    """The config of a class, with its usual settings under these."""
+    return {"image_processor_type": stem + SUFFIX, **PUBLISHED.get(stem, {}), **settings}
 
 
 @cache
 def classes() -> dict[str, Any]:
     stems = [name.removesuffix(SUFFIX) for name in dir(transformers) if name.endswith(SUFFIX)]
     found = {stem: getattr(transformers, stem + SUFFIX) for stem in sorted(stems)}
-    return {stem: cls for stem, cls in found.items() if ".models." in cls.__module__ and stem != "Auto"}
+    return {
+        stem: cls for stem, cls in found.items() if ".models." in cls.__module__ and stem != "Auto"
+    }
 
 
 def definitions(cls: Any) -> dict[str, ast.FunctionDef]:
@@ -202,8 +206,16 @@ def write_page() -> None:
     lines.append(f"| {', '.join(refused)} | **refused** |")
     counts = f"{len(kinds())} of the {len(classes())} classes"
     lines += ["", f"That is {counts} in transformers {transformers.__version__}."]
-    table = re.compile(r"(?<=<!-- scripts/families.py -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    PAGE.write_text(table.sub("\n".join(lines) + "\n", PAGE.read_text()))
+    lines += [
+        f"{stem} needs a checkpoint's sizes, as its defaults are refused." for stem in PUBLISHED
+    ]
+    write_between(PAGE, "scripts/families.py", lines)
+
+
+def write_between(page: Path, script: str, lines: list[str]) -> None:
+    """Replaces the part of a page that is marked as `script`'s."""
+    before, mark, rest = page.read_text().partition(f"<!-- {script} -->\n")
+    page.write_text(before + mark + "\n".join(lines) + "\n" + rest[rest.index("<!-- end -->") :])
 
 
 def kind_of(config: Json) -> str:
@@ -211,7 +223,7 @@ def kind_of(config: Json) -> str:
 
 
 def reference(config: Json, backend: str = "") -> Reference:
-    """The Python of a config: opened pictures to tensors. `backend` is "Pil", or "" for the default."""
+    """The Python of a config, from opened pictures to tensors. `backend` may be "Pil"."""
     if "image_processor_type" in config:
         return transformers_reference(config, backend)
     if config.get("architecture", "").startswith("naflexvit"):
@@ -220,7 +232,9 @@ def reference(config: Json, backend: str = "") -> Reference:
         collate = NaFlexCollator(576)
         return lambda images: tensors(collate([(cut(i.convert("RGB")), 0) for i in images])[0])
     transform = create_transform(**timm_settings(config))
-    return lambda images: {"pixel_values": torch.stack([transform(i.convert("RGB")) for i in images])}
+    return lambda images: {
+        "pixel_values": torch.stack([transform(i.convert("RGB")) for i in images])
+    }
 
 
 def transformers_reference(config: Json, backend: str) -> Reference:
@@ -350,7 +364,7 @@ def main() -> int:
         return 0
     if not args.photos:
         parser.error("--check needs a few photos, of different shapes")
-    command = [str(args.check), "export"]
+    command = [str(args.check.resolve()), "export"]
     passed = check_transformers(command, args.photos, args)
     if not (args.only or args.pillow):
         passed &= check_timm(command, args.photos)

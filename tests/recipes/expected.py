@@ -170,7 +170,7 @@ def picture(spec: Spec) -> Image.Image:
 
 
 def digests(tensors: Any, is_close: bool = False) -> Json:
-    """Each tensor's type, shape and checksum. Pixels that are only close get samples for a checksum."""
+    """Each tensor's type, shape and checksum. Pixels that are only close get samples instead."""
 
     def digest(tensor: Any) -> Any:
         kind = str(tensor.dtype).removeprefix("torch.")
@@ -231,7 +231,12 @@ def jtp3(images: list[Image.Image], budget: int) -> Json:
 def case(recipe: Json, batch: list[Spec], tensors: Any, **more: Any) -> Json:
     tolerance = TOLERANCES.get(kind_of(recipe))
     more |= {"tolerance": tolerance} if tolerance else {}
-    return {"recipe": recipe, **more, "pictures": batch, "tensors": digests(tensors, bool(tolerance))}
+    return {
+        "recipe": recipe,
+        **more,
+        "pictures": batch,
+        "tensors": digests(tensors, bool(tolerance)),
+    }
 
 
 def based_on(name: str, **rules: Any) -> Json:
@@ -301,7 +306,7 @@ def shapes() -> list[list[Spec]]:
 
 
 def small_cases() -> list[Json]:
-    """One checksum for each batch of `shapes`, with its number of pictures; null if Python fails."""
+    """For each batch of `shapes`, its number of pictures and a checksum; null if Python fails."""
     cases = []
     for config in SMALL:
         if kind_of(config) in TOLERANCES:
@@ -313,7 +318,9 @@ def small_cases() -> list[Json]:
             sums = []
             for batch in shapes():
                 specs, tensors = joined(config, batch, backend)
-                text = tensors and json.dumps(digests(tensors), sort_keys=True, separators=(",", ":"))
+                text = tensors and json.dumps(
+                    digests(tensors), sort_keys=True, separators=(",", ":")
+                )
                 sums.append([len(specs), text and f"{zlib.crc32(text.encode()):08x}"])
             cases.append({"recipe": config, "resampler": resampler, "sums": sums})
     return cases

@@ -45,6 +45,9 @@ fn config_json_names_the_class_before_its_model_type_does() {
 fn a_text_only_model_and_an_unreadable_file_are_told_apart_from_a_missing_config() {
     assert_refused(model(&json!({"config.json": {"model_type": "gpt2"}})), "text-only");
     assert_refused(model(&json!({"config.json": {"model_type": "vit"}})), "has no preprocessor");
+    let audio =
+        json!({"feature_extractor_type": "WhisperFeatureExtractor", "sampling_rate": 16000});
+    assert_refused(model(&json!({"preprocessor_config.json": audio})), "an audio model");
     let unreadable = Recipe::from_model(&mut |name| match name {
         "preprocessor_config.json" => Ok(Some(class("ViT").to_string())),
         "config.json" => Err(Error::Io("locked".into())),

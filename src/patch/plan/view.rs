@@ -86,8 +86,9 @@ pub(super) fn views(rules: &RecipeRules, info: &Info, between: Option<Size>) -> 
         orientation = THEN_CLOCKWISE[usize::from(orientation) - 1];
         (upright, source) = (upright.turned(), source.turned(upright));
     }
-    // torchvision's resized_crop has no pre-reduction.
-    let gap = (rules.reduce && rules.random_crop.is_none()).then_some(3);
+    // torchvision's resized_crop has no pre-reduction, nor has Pillow's nearest filter.
+    let reduces = rules.reduce && rules.random_crop.is_none() && rules.filter != Filter::Nearest;
+    let gap = reduces.then_some(3);
     let rule = rules.tiles.as_ref().map(|tiles| tiles.rule);
     let filter = if rule == Some(TileRule::Phi4) { Filter::Bilinear } else { rules.filter };
     let usual = |from| Resize { filter, resampler: rules.resampler, gap, ..Resize::copy(1, from) };

@@ -12,7 +12,8 @@ pub(super) const CLASS_KEYS: [&str; 2] = ["image_processor_type", "feature_extra
 
 /// Switches that published configs carry, and that only some classes read, or none any more.
 const STRAY_SWITCHES: &str = "do_center_crop do_convert_annotations do_convert_rgb do_flip_channels \
-    do_normalize do_pad do_reduce_labels do_rescale do_resize";
+    do_normalize do_pad do_reduce_labels do_rescale do_resize do_resize_and_center_crop \
+    do_sample_frames";
 
 pub(super) struct Family {
     /// The class's name, up to `ImageProcessor`.
@@ -25,11 +26,13 @@ pub(super) struct Family {
 impl Family {
     /// The family that `AutoImageProcessor` would choose.
     pub(super) fn of(config: &Value, model: Option<&Value>) -> Result<Self, Error> {
+        Field::root(config).object()?;
         let find = |value, key| Field::root(value).object().ok()?.some(key);
         let unknown = |field: &Field| {
-            field.refuse(
-                "patchfeed cannot equal this image processor; docs/recipes.md lists those it can",
-            )
+            field.refuse(match config.get("sampling_rate") {
+                Some(_) => "this is an audio model, which takes no pictures",
+                None => "patchfeed cannot equal this image processor; docs/recipes.md lists those it can",
+            })
         };
         let named = CLASS_KEYS.iter().find_map(|key| find(config, key));
         if let Some(class) = named.or_else(|| find(model?, CLASS_KEYS[0])) {

@@ -13,12 +13,11 @@ use crate::{
 /// A kind of image processor, and what reads its own keys.
 pub(super) type Kind = (&'static str, fn(&mut Reader) -> Result<(), Error>);
 
-/// Keys that are for labels, masks or text, or that matter only under a switch which is read.
-const INERT: &str = "apply_ocr class_info_file crop_size do_convert_annotations do_reduce_labels \
-    format ignore_index image_mean image_num_channels image_std mask_pad_size mask_size num_labels \
-    num_text ocr_lang pad_size pan_and_scan_max_num_crops pan_and_scan_min_crop_size \
-    pan_and_scan_min_ratio_to_activate prompt_scale_to_meter repo_path resample rescale_factor size \
-    tesseract_config";
+/// Keys that are for labels, masks or text, or that matter only under another switch.
+const INERT: &str = "apply_ocr class_info_file codebook_* crop_size do_convert_annotations \
+    do_reduce_labels format ignore_index image_mean image_num_channels image_std input_size_patches \
+    mask_* num_labels num_text ocr_lang pad_size pan_and_scan_* prompt_scale_to_meter repo_path \
+    resample rescale_factor size tesseract_config total_mask_patches";
 
 pub(super) struct Reader<'a> {
     pub(super) rules: RecipeRules,
@@ -63,7 +62,10 @@ impl<'a> Reader<'a> {
         let matters = |(key, field): &(&str, Field)| {
             let default = &self.family.defaults[*key];
             let is_default = field.value == default || is_off(field.value) && is_off(default);
-            !is_default && !INERT.split(' ').any(|inert| inert == *key)
+            let names = |inert: &str| {
+                inert.strip_suffix('*').map_or(inert == *key, |start| key.starts_with(start))
+            };
+            !is_default && !INERT.split(' ').any(names)
         };
         let ignored = self.keys.rest().find(matters);
         ignored.map_or(Ok(self.rules), |(_, field)| Err(field.cannot_honour()))
