@@ -1,4 +1,5 @@
 //! Finds a recipe, wherever it is: `store` gives the files, and `patch` says what they mean.
+#![cfg(any(feature = "threads", feature = "wasm"))]
 
 use crate::store::host::{Credentials, Found, Get, text_of, unreadable};
 use crate::store::hub::HubName;
