@@ -1,12 +1,13 @@
 //! The files that `pillow.py` made, and the checksums of Pillow's pixels.
 
+pub fn from_hex(hex: &str) -> Vec<u8> {
+    (0..hex.len() / 2).map(|at| u8::from_str_radix(&hex[2 * at..][..2], 16).unwrap()).collect()
+}
+
 pub fn all() -> Vec<(String, Vec<u8>, u32)> {
     let entries: Vec<(String, &str, u32)> =
         serde_json::from_str(include_str!("pillow.json")).unwrap();
-    let bytes = |hex: &str| {
-        (0..hex.len() / 2).map(|at| u8::from_str_radix(&hex[2 * at..][..2], 16).unwrap()).collect()
-    };
-    entries.into_iter().map(|(name, hex, checksum)| (name, bytes(hex), checksum)).collect()
+    entries.into_iter().map(|(name, hex, checksum)| (name, from_hex(hex), checksum)).collect()
 }
 
 pub fn file(name: &str) -> Vec<u8> {

@@ -1,5 +1,6 @@
 //! The caller's own decoders, for formats that are not read here.
 
+use std::fmt;
 use std::sync::Arc;
 
 use super::decoder::{Decoder, Rows, Scratch};
@@ -15,6 +16,12 @@ pub trait CustomDecoder: Send + Sync + 'static {
 
     /// The pixels that were described: rows of 8-bit samples with no gaps, top to bottom, with straight alpha.
     fn decode(&self, file: &[u8]) -> Result<Vec<u8>, Fault>;
+}
+
+impl fmt::Debug for dyn CustomDecoder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("CustomDecoder")
+    }
 }
 
 /// What a [`CustomDecoder`] knows of a picture before it decodes it.

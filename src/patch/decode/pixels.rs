@@ -68,6 +68,16 @@ impl<'a> Pixels<'a> {
     pub fn stride(self, samples: usize) -> Self {
         Self { stride: Some(samples), ..self }
     }
+
+    /// The same picture, without a copy of its samples.
+    pub fn borrowed(&self) -> Pixels<'_> {
+        let data = match &self.data {
+            Samples::Bytes(bytes) => Samples::Bytes(Cow::Borrowed(bytes)),
+            Samples::Words(words) => Samples::Words(Cow::Borrowed(words)),
+            Samples::Floats(floats) => Samples::Floats(Cow::Borrowed(floats)),
+        };
+        Pixels { data, ..*self }
+    }
 }
 
 #[cfg(feature = "image")]
@@ -82,6 +92,19 @@ impl<'a> From<&'a image::DynamicImage> for Pixels<'a> {
             (image.width(), image.height(), image.color().channel_count().into());
         // An image's buffer may be longer than its pixels.
         Self { data, width, height, channels, stride: Some(width as usize * channels) }
+    }
+}
+
+#[cfg(feature = "image")]
+impl From<image::DynamicImage> for Pixels<'_> {
+    fn from(image: image::DynamicImage) -> Self {
+        let Pixels { data, width, height, channels, stride } = Pixels::from(&image);
+        let data = match data {
+            Samples::Bytes(_) => Samples::Bytes(image.into_bytes().into()),
+            Samples::Words(words) => Samples::Words(words.into_owned().into()),
+            Samples::Floats(floats) => Samples::Floats(floats.into_owned().into()),
+        };
+        Self { data, width, height, channels, stride }
     }
 }
 

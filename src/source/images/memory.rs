@@ -4,19 +4,30 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{ImageWorker, Images};
-use crate::{Draw, Fault, Load, Patches, WorkerInfo};
+use crate::{Draw, Fault, Load, Patches, Pixels, WorkerInfo};
 
 /// A picture in memory, with the name that its errors carry. Clones share it.
 #[derive(Clone)]
 pub struct InMemory {
     name: Arc<str>,
-    bytes: Arc<dyn AsRef<[u8]> + Send + Sync>,
+    picture: Held,
+}
+
+#[derive(Clone)]
+enum Held {
+    File(Arc<dyn AsRef<[u8]> + Send + Sync>),
+    Pixels(Arc<Pixels<'static>>),
 }
 
 impl InMemory {
     /// An image file's bytes, which are not copied.
     pub fn new(name: impl fmt::Display, bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
-        Self { name: name.to_string().into(), bytes: Arc::new(bytes) }
+        Self { name: name.to_string().into(), picture: Held::File(Arc::new(bytes)) }
+    }
+
+    /// A picture that is already decoded: [`Pixels`] that own their samples, or a `DynamicImage`.
+    pub fn pixels(name: impl fmt::Display, pixels: impl Into<Pixels<'static>>) -> Self {
+        Self { name: name.to_string().into(), picture: Held::Pixels(Arc::new(pixels.into())) }
     }
 
     /// The name that it was given.
@@ -61,7 +72,10 @@ impl Load for MemoryImages {
     }
 
     fn load(&self, worker: &mut ImageWorker, key: &InMemory, draw: Draw) -> Result<Patches, Fault> {
-        worker.process((*key.bytes).as_ref(), draw)
+        match &key.picture {
+            Held::File(bytes) => worker.process((**bytes).as_ref(), draw),
+            Held::Pixels(pixels) => worker.process_decoded(pixels.borrowed(), draw),
+        }
     }
 
     fn name(&self, key: &InMemory) -> String {

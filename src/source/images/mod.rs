@@ -9,11 +9,11 @@ use std::sync::Arc;
 
 pub use memory::{InMemory, MemoryImages};
 pub use reading::ReadImages;
-pub use worker::ImageWorker;
+pub use worker::*;
 
 use super::budget::Budget;
 use super::path_key;
-use crate::{Draw, Fault, Limits, Load, Patches, Recipe, WorkerInfo};
+use crate::{CustomDecoder, Draw, Fault, Limits, Load, Patches, Preprocessor, Recipe, WorkerInfo};
 
 /// Loads image files by path. [`in_memory`](Self::in_memory) and [`reading`](Self::reading) take
 /// their bytes from elsewhere. Clones share one decoding budget.
@@ -32,6 +32,7 @@ pub struct Images {
     recipe: Recipe,
     pub(super) limits: Limits,
     fast: bool,
+    decoders: Vec<Arc<dyn CustomDecoder>>,
     budget: Arc<Budget>,
     budget_file: Option<PathBuf>,
 }
@@ -41,7 +42,7 @@ impl Images {
     pub fn new(recipe: Recipe) -> Self {
         let limits = Limits::default();
         let budget = Budget::new(limits.max_decoding_bytes);
-        Self { recipe, limits, fast: false, budget, budget_file: None }
+        Self { recipe, limits, fast: false, decoders: Vec::new(), budget, budget_file: None }
     }
 
     /// Replaces the limits. Workers refuse to start with limits that are not valid.
@@ -54,12 +55,24 @@ impl Images {
         Self { fast, ..self }
     }
 
+    /// Adds a decoder of the caller's, as [`Preprocessor::decoder`] does.
+    pub fn decoder(mut self, decoder: Arc<dyn CustomDecoder>) -> Self {
+        self.decoders.push(decoder);
+        self
+    }
+
     /// Makes worker processes keep to one `max_decoding_bytes` together, by locking this file.
     ///
     /// The file must exist; it is never written. A picture that needs more than one worker's share
     /// of the budget then runs alone. Threads need no file.
     pub fn budget_file(self, path: impl Into<PathBuf>) -> Self {
         Self { budget_file: Some(path.into()), ..self }
+    }
+
+    fn preprocessor(&self) -> Preprocessor {
+        let plain =
+            Preprocessor::new(self.recipe.clone()).limits(self.limits.clone()).fast(self.fast);
+        self.decoders.iter().cloned().fold(plain, Preprocessor::decoder)
     }
 }
 

@@ -121,12 +121,12 @@ fn read(header: &Header, decoder: impl ImageDecoder) -> Result<Vec<u8>, Fault> {
 }
 
 fn fault(format: &str, error: ImageError) -> Fault {
-    let mut causes =
-        std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-    let is_end = |error: &std::io::Error| error.kind() == ErrorKind::UnexpectedEof;
+    // QOI and Netpbm in text say that the data has ended in words alone.
+    let says_ended =
+        ["failed to fill", "Not enough data"].iter().any(|words| error.to_string().contains(words));
     match &error {
-        ImageError::IoError(error) if is_end(error) => truncated(format),
-        _ if causes.any(|cause| cause.downcast_ref().is_some_and(is_end)) => truncated(format),
+        ImageError::IoError(error) if error.kind() == ErrorKind::UnexpectedEof => truncated(format),
+        _ if says_ended => truncated(format),
         ImageError::Unsupported(error) => unsupported(format, format!("this form ({error})")),
         _ => damaged(format, error),
     }
