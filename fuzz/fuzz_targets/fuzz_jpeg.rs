@@ -7,6 +7,7 @@ use patchfeed::{Limits, Preprocessor, Recipe};
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     let mut limits = Limits::default();
     limits.max_pixels = 1 << 16;
+    #[cfg(fuzzing)]
     if let Some([ours, zunes]) = patchfeed::decode_jpeg_both_ways(file, &limits) {
         assert!(ours == zunes, "the two decoders differ");
     }
