@@ -23,6 +23,7 @@ use crate::{Fault, Location, Stage, StoredFile};
 
 /// A question, with the JSON or the bytes that answer it. Each is one method of [`Host`].
 #[derive(Clone, Debug)]
+#[cfg_attr(not(feature = "wasm-datasets"), allow(dead_code))]
 pub(crate) enum Ask {
     /// A [`Version`]: `{"len": 10, "tag": null, "modified": null}`.
     Open(Location),

@@ -120,3 +120,21 @@ fn a_label_is_the_folder_that_directly_holds_the_picture() {
         load_dataset(&dataset).into_iter().map(|item| item.unwrap().fields["label"].clone());
     assert_eq!(Vec::from_iter(labels), ["007", "owl", "007"]);
 }
+
+#[test]
+#[cfg(feature = "hdf5")]
+fn the_arrays_beside_hdf5_pictures_are_their_fields() {
+    let root = tempdir().unwrap();
+    let path = root.path().join("a.h5");
+    let file = hdf5::File::create(&path).unwrap();
+    let pictures = file.new_dataset::<u8>().shape([2, 16, 16]).create("x").unwrap();
+    pictures.write_raw(&[[5_u8; 256], [6; 256]].concat()).unwrap();
+    file.new_dataset_builder().with_data(&[5_i64, 6]).create("label").unwrap();
+    drop((pictures, file));
+    let items = load_dataset(&Dataset::open([format!("{}::x", path.display())]).unwrap());
+    let found = items
+        .iter()
+        .flatten()
+        .map(|item| (item.patches.pixels()[0], item.fields["label"].as_i64()));
+    assert_eq!(Vec::from_iter(found), [(5, Some(5)), (6, Some(6))]);
+}

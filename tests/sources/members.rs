@@ -111,6 +111,8 @@ fn joined_archives_are_read_to_the_end() {
     let mut padded = part.clone();
     padded.resize(10240, 0);
     assert_eq!(samples(&[&part[..], &padded, &part].concat()), "0 cls=1, 0 cls=1, 0 cls=1");
+    padded.resize(126 * 512, 0);
+    assert_eq!(samples(&padded), "0 cls=1");
 }
 
 #[test]

@@ -125,3 +125,13 @@ fn damage_costs_its_row_group_and_a_cut_file_fails_once() {
     let vast = [&whole[..whole.len() - 8], b"\xff\xff\xff\x7fPAR1"].concat();
     assert_eq!(outcomes(root.path(), &vast), [Err(Kind::TooLarge)]);
 }
+
+#[test]
+fn a_filter_keeps_rows_with_their_fields() {
+    let root = tempdir().unwrap();
+    write(root.path().join("a.parquet"), file(HUB, &[PICTURE, NAME], 3, Compression::SNAPPY));
+    let dataset = Dataset::open([root.path()]).unwrap();
+    let kept = dataset.filter(|sample| sample.key().ends_with("1]")).unwrap();
+    let labels = load_dataset(&kept).into_iter().map(|item| item.unwrap().fields["label"].clone());
+    assert_eq!(Vec::from_iter(labels), [1, 11]);
+}

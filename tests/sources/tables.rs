@@ -92,7 +92,7 @@ fn a_broken_row_costs_itself() {
             );
         }
     }
-    assert_eq!(row_keys("t.csv", "file,n\na.png,1\nb.png,\"cut"), ["a.png", "t.csv:3"]);
+    assert_eq!(row_keys("t.csv", "file,n\na.png,1\0\nb.png,\"cut"), ["a.png", "t.csv:3"]);
     let long = "x".repeat(9 << 20);
     let table = format!("file,n\na.png,1\nb.png,{long}\nc.png,3");
     assert_eq!(row_keys("t.csv", table), ["a.png", "t.csv:3", "c.png"]);

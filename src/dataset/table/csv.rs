@@ -84,7 +84,7 @@ impl Csv {
         }
         if cells.len() < self.named_cells || filled(cells.get(width..).unwrap_or_default()) > 0 {
             return Err(broken(format!(
-                "the row has {} cells, and the header {width}",
+                "the header has {width} cells, and the row {}",
                 cells.len()
             )));
         }

@@ -114,7 +114,9 @@ impl<'a, H: Host> Lines<'a, H> {
                     (encoding != UTF_8).then(|| encoding.new_decoder_without_bom_handling());
                 return Ok(&piece[mark..]);
             }
-            None if start.contains(&0) => "the file is not text; save it as CSV or JSON Lines",
+            None if first_line(start).contains(&0) => {
+                "the file is not text; save it as CSV or JSON Lines"
+            }
             None => return Ok(piece),
         };
         Err(Fault::new(Stage::Read, why).of(Kind::Unsupported))

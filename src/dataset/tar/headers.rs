@@ -15,6 +15,8 @@ const BLOCK_BYTES: u64 = 512;
 const END_BYTES: u64 = 2 * BLOCK_BYTES;
 /// GNU tar and Python then pad it to a multiple of this.
 const RECORD_BYTES: u64 = 20 * BLOCK_BYTES;
+/// What other usual blocking factors pad it to, in blocks.
+const OTHER_RECORDS: [u64; 7] = [64, 126, 128, 256, 512, 1024, 2048];
 /// The most in a header that gives a long name or other attributes.
 const MAX_EXTENDED_HEADER_BYTES: u64 = 1 << 20;
 const MAX_NAME_BYTES: usize = 4096;
@@ -199,8 +201,10 @@ impl<H: Host> Scan<'_, H> {
                 && (END_BYTES..END_BYTES + record).contains(&gap)
         };
         let is_end = match is_last {
-            // Other blocking factors than the usual one pad further.
-            true => gap < END_BYTES + RECORD_BYTES || (15..=20).any(|bits| pads_to(1 << bits)),
+            true => {
+                gap < END_BYTES + RECORD_BYTES
+                    || OTHER_RECORDS.iter().any(|blocks| pads_to(blocks * BLOCK_BYTES))
+            }
             false => gap == END_BYTES || pads_to(RECORD_BYTES),
         };
         self.overrides = Overrides::default();
