@@ -3,14 +3,15 @@
 use std::hint::black_box;
 use std::time::Instant;
 
-use patchfeed::{Collator, Error, Job, Load, Loaded, Padding, Pool, Recipe, Sample};
+use patchfeed::{Collator, Error, Load, Loaded, Padding, Recipe, Samples};
 use serde_json::json;
 
-use crate::options::{BatchOptions, JobOptions};
+use crate::batches::BatchOptions;
+use crate::options::JobOptions;
 use crate::system::cpu_time;
-use crate::terminal::{counted, print};
+use crate::terminal::{counted, print, print_json};
 use crate::watch::Watch;
-use crate::worker::{self, Work};
+use crate::worker::{Workers, with_pool};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,67 +28,59 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<u64, Error> {
-    let job = args.batches.apply(args.job.job()?);
+    let job = args.batches.job(&args.job)?;
     Collator::new(&job.recipe, job.padding)?;
     if job.samples() == 0 {
         return Err(Error::Invalid("--shard or --drop-last leaves no input to measure".into()));
     }
-    worker::start(&args.job.pool, job, &args)
-}
+    let workers = Workers::samples(&args.job.pool, &job)?;
+    let mut watch = Watch::new(job.samples().saturating_mul(args.rounds.into()));
+    let (recipe, padding) = (job.recipe.clone(), job.padding);
+    let stack = move |items, stacked: &mut Stacked| {
+        stacked.error = stacked.fill(&recipe, padding, items).err();
+    };
+    let epochs = job.epoch + u64::from(args.rounds);
 
-impl Work for &Args {
-    fn run<L: Load<Key = Sample, Item = Loaded>>(
-        self,
-        job: Job,
-        pool: Pool<L>,
-    ) -> Result<u64, Error> {
-        let mut watch = Watch::new(job.samples().saturating_mul(self.rounds.into()));
-        let (recipe, padding) = (job.recipe.clone(), job.padding);
-        let loader = job.loader(pool.clone()).epochs(job.epoch + u64::from(self.rounds));
-        let loader = loader.collate_into(Stacked::default, move |items, stacked| {
-            stacked.error = stacked.fill(&recipe, padding, items).err();
-        });
-
-        let (started, cpu_before) = (Instant::now(), cpu_time());
-        let mut loader = loader.start()?;
-        for batch in (0..self.rounds).flat_map(|_| loader.epoch()) {
-            let batch = black_box(batch?);
-            batch.items.error.clone().map_or(Ok(()), Err)?;
-            batch.errors.iter().for_each(|failure| watch.report(failure));
-            watch.progress.advance((batch.keys.len() + batch.errors.len()) as u64);
-        }
-        let (seconds, stats) = (started.elapsed().as_secs_f64(), loader.stats());
-        drop(watch);
-        // A worker process's time is counted once it has ended.
-        if self.job.pool.processes {
-            pool.close();
-        }
-        let cpu = cpu_time().zip(cpu_before).map(|(after, before)| after - before);
-
-        let (loaded, failed, workers) = (stats.items, stats.failures, pool.workers());
-        let images_per_s = loaded as f64 / seconds;
-        let cpu_ms = cpu.filter(|_| loaded > 0).map(|cpu| cpu.as_secs_f64() * 1e3 / loaded as f64);
-        if self.json {
-            print(json!({
-                "images_per_s": images_per_s,
-                "cpu_ms_per_image": cpu_ms,
-                "images": loaded,
-                "failed": failed,
-                "seconds": seconds,
-                "workers": workers,
-                "processes": self.job.pool.processes,
-                "recipe": job.recipe.rules().name,
-                "fast": job.fast,
-            }))?;
-        } else {
-            let cpu = cpu_ms.map(|ms| format!(", {ms:.2} ms of CPU each")).unwrap_or_default();
-            let (images, workers) = (counted(loaded, "image"), counted(workers as u64, "worker"));
-            print(format_args!(
-                "{images_per_s:.1} images per s{cpu} ({images}, {failed} failed, {workers}, {seconds:.2} s)"
-            ))?;
-        }
-        Ok(failed)
+    let (started, cpu_before) = (Instant::now(), cpu_time());
+    let mut loader = with_pool!(&workers, pool => {
+        let loader = job.loader(pool.clone()).joins(Samples::joins).epochs(epochs);
+        loader.collate_into(Stacked::default, stack).start()?
+    });
+    for batch in (0..args.rounds).flat_map(|_| loader.epoch()) {
+        let batch = black_box(batch?);
+        batch.items.error.clone().map_or(Ok(()), Err)?;
+        batch.errors.iter().for_each(|failure| watch.report(failure));
+        watch.progress.advance((batch.keys.len() + batch.errors.len()) as u64);
     }
+    let (seconds, stats) = (started.elapsed().as_secs_f64(), loader.stats());
+    let count = with_pool!(&workers, pool => pool.workers());
+    // A worker process's time is counted once it has ended.
+    drop((watch, workers));
+    let cpu = cpu_time().zip(cpu_before).map(|(after, before)| after - before);
+
+    let (loaded, failed, workers) = (stats.items, stats.failures, count);
+    let images_per_s = loaded as f64 / seconds;
+    let cpu_ms = cpu.filter(|_| loaded > 0).map(|cpu| cpu.as_secs_f64() * 1e3 / loaded as f64);
+    if args.json {
+        print_json(&json!({
+            "images_per_s": images_per_s,
+            "cpu_ms_per_image": cpu_ms,
+            "images": loaded,
+            "failed": failed,
+            "seconds": seconds,
+            "workers": workers,
+            "processes": args.job.pool.processes,
+            "recipe": job.recipe.rules().name,
+            "fast": job.fast,
+        }))?;
+    } else {
+        let cpu = cpu_ms.map(|ms| format!(", {ms:.2} ms of CPU each")).unwrap_or_default();
+        let (images, workers) = (counted(loaded, "image"), counted(workers as u64, "worker"));
+        print(format_args!(
+            "{images_per_s:.1} images per s{cpu} ({images}, {failed} failed, {workers}, {seconds:.2} s)"
+        ))?;
+    }
+    Ok(failed)
 }
 
 /// One batch's tensors, in memory that a later batch uses again.

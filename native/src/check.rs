@@ -1,38 +1,119 @@
-//! `patchfeed check`: loads everything, and lists what fails.
+//! `patchfeed check`: loads everything, and lists what fails, is flat, or is there twice.
 
-use patchfeed::{Error, Job, Load, Loaded, Pool, Sample};
+use std::ffi::OsString;
+use std::path::PathBuf;
 
-use crate::options::JobOptions;
-use crate::terminal::print;
+use patchfeed::{Audit, Dataset, Error, Failure, Finding, PendingFile, Sample, Single};
+use serde_json::json;
+
+use crate::options::{JobOptions, refuse_existing};
+use crate::terminal::{note, print, print_json};
 use crate::watch::Watch;
-use crate::worker::{self, Work};
+use crate::worker::Workers;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// Print each failure, flat picture and duplicate as a line of JSON
+    #[arg(long)]
+    json: bool,
+    /// Write the inputs that load, and are neither flat nor duplicates, to this file, for --only
+    #[arg(long, value_name = "LIST")]
+    good: Option<PathBuf>,
+    /// Replace that file if it exists
+    #[arg(long, requires = "good")]
+    overwrite: bool,
     #[command(flatten)]
     job: JobOptions,
 }
 
 pub fn run(args: Args) -> Result<u64, Error> {
-    worker::start(&args.job.pool, args.job.job()?, &args)
+    args.good.iter().try_for_each(|path| refuse_existing(path, args.overwrite))?;
+    let mut good = args.good.as_deref().map(PendingFile::create).transpose()?;
+    let mut job = args.job.job()?;
+    // Two copies of a picture would get different draws.
+    job.recipe = job.recipe.with(|rules| (rules.random_crop, rules.flip) = (None, 0.0))?;
+    let workers = Workers::samples(&args.job.pool, &job)?;
+
+    let (mut audit, mut watch) = (Audit::default(), Watch::new(job.samples()));
+    let (mut flat, mut duplicates) = (0, 0);
+    for single in workers.singles(&job)?.epoch() {
+        let Single { loaded: outcome, index, .. } = single?;
+        watch.count(&outcome);
+        let is_read = match &outcome {
+            Err(failure) => watch.progress.suspend(|| args.print_failure(failure))?,
+            Ok((sample, loaded)) => match audit.add(index, &loaded.patches) {
+                Some(finding) => {
+                    *if matches!(finding, Finding::Flat { .. }) {
+                        &mut flat
+                    } else {
+                        &mut duplicates
+                    } += 1;
+                    watch.progress.suspend(|| args.print_finding(sample, finding, &job.dataset))?
+                }
+                None => good.iter_mut().try_for_each(|list| add(list, sample)).map(|()| true)?,
+            },
+        };
+        if !is_read && good.is_none() {
+            return Ok(watch.tally.failed);
+        }
+    }
+    if watch.tally.loaded > 0 {
+        good.map(PendingFile::commit).transpose()?;
+    } else if let Some(path) = &args.good {
+        note(format_args!("no input loaded, so {} is not written", path.display()));
+    }
+    let found =
+        (flat + duplicates > 0).then(|| format!("; flat: {flat}, duplicates: {duplicates}"));
+    Ok(watch.finish(&found.unwrap_or_default()))
 }
 
-impl Work for &Args {
-    fn run<L: Load<Key = Sample, Item = Loaded>>(
-        self,
-        job: Job,
-        pool: Pool<L>,
-    ) -> Result<u64, Error> {
-        let mut watch = Watch::new(job.samples());
-        for single in job.loader(pool).single().start()?.epoch() {
-            let outcome = single?.loaded;
-            watch.count(&outcome);
-            if let Err(failure) = outcome
-                && !watch.progress.suspend(|| print(failure))?
-            {
-                return Ok(watch.tally.failed);
-            }
+impl Args {
+    fn print_failure(&self, failure: &Failure) -> Result<bool, Error> {
+        if !self.json {
+            return print(failure);
         }
-        Ok(watch.finish(""))
+        let mut line = json!(failure);
+        line["problem"] = "failed".into();
+        print_json(&line)
     }
+
+    /// Plain standard output is the list of failures, so there a finding is only a note.
+    fn print_finding(
+        &self,
+        sample: &Sample,
+        finding: Finding,
+        all: &Dataset,
+    ) -> Result<bool, Error> {
+        let (key, mut line) = (sample.key(), json!(finding));
+        let words = match finding {
+            Finding::Duplicate { of } => {
+                let first = all.sample(of).key();
+                line["of"] = first.as_str().into();
+                format!("duplicate: the same picture as {first}")
+            }
+            Finding::Flat { colour: [red, green, blue], transparent } => {
+                let hint =
+                    if transparent { "; it has transparency: see the recipe's alpha" } else { "" };
+                format!("flat: the model sees only #{red:02x}{green:02x}{blue:02x}{hint}")
+            }
+            other => format!("{other:?}"),
+        };
+        if self.json {
+            line["key"] = key.into();
+            return print_json(&line);
+        }
+        note(format_args!("{key}: {words}"));
+        Ok(true)
+    }
+}
+
+/// Adds a line to the list of good inputs. A file's name keeps its bytes, which a key may not.
+fn add(list: &mut PendingFile, sample: &Sample) -> Result<(), Error> {
+    let name = sample.path().map_or_else(|| sample.key().into(), OsString::from);
+    let line = name.as_encoded_bytes();
+    if line.contains(&b'\n') || line.contains(&b'\r') {
+        note(format_args!("{}: left out of the list, as its name has a line break", sample.key()));
+        return Ok(());
+    }
+    list.write(&[line, b"\n"].concat())
 }

@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
-use patchfeed::{Error, Existing, Export, ExportEvent, Job, Load, Loaded, Pool, Sample};
+use patchfeed::{Error, Existing, Export, ExportEvent};
 
-use crate::options::{BatchOptions, JobOptions};
+use crate::batches::BatchOptions;
+use crate::options::JobOptions;
 use crate::terminal::{counted, note};
 use crate::watch::Watch;
-use crate::worker::{self, Work};
+use crate::worker::{Workers, with_pool};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,43 +28,36 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<u64, Error> {
-    worker::start(&args.job.pool, args.batches.apply(args.job.job()?), &args)
-}
+    let job = args.batches.job(&args.job)?;
+    let workers = Workers::samples(&args.job.pool, &job)?;
+    let existing = match (args.resume, args.overwrite) {
+        (true, _) => Existing::Resume,
+        (_, true) => Existing::Overwrite,
+        _ => Existing::Refuse,
+    };
+    let mut watch = Watch::new(job.samples());
+    let export = Export::new(job, &args.out).existing(existing);
+    let show = |event: ExportEvent<'_>| match event {
+        ExportEvent::Spoilt { path, why } => watch.progress.suspend(|| {
+            note(format_args!("{} {why}, and will be made again", path.display()));
+        }),
+        ExportEvent::Start { samples } => watch.progress.restart(samples),
+        ExportEvent::Outcome(outcome) => watch.count_and_report(outcome),
+        _ => {}
+    };
+    let report = with_pool!(&workers, pool => export.write_with(pool, show))?;
 
-impl Work for &Args {
-    fn run<L: Load<Key = Sample, Item = Loaded>>(
-        self,
-        job: Job,
-        pool: Pool<L>,
-    ) -> Result<u64, Error> {
-        let existing = match (self.resume, self.overwrite) {
-            (true, _) => Existing::Resume,
-            (_, true) => Existing::Overwrite,
-            _ => Existing::Refuse,
-        };
-        let mut watch = Watch::new(job.samples());
-        let export = Export::new(job, &self.out).existing(existing);
-        let report = export.write_with(&pool, |event| match event {
-            ExportEvent::Spoilt { path, why } => watch.progress.suspend(|| {
-                note(format_args!("{} {why}, and will be made again", path.display()));
-            }),
-            ExportEvent::Start { samples } => watch.progress.restart(samples),
-            ExportEvent::Outcome(outcome) => watch.count_and_report(outcome),
-            _ => {}
-        })?;
-
-        let written = counted(report.written, "file");
-        watch.finish(&format!("; wrote {written} of tensors to {}", self.out.display()));
-        if report.kept > 0 {
-            note(format_args!("kept {} from before", counted(report.kept, "file")));
-        }
-        if report.dropped > 0 {
-            note(format_args!("--drop-last left out {}", counted(report.dropped, "input")));
-        }
-        if report.failures > 0 {
-            let failures = counted(report.failures, "failure");
-            note(format_args!("{} lists {failures}", report.errors.display()));
-        }
-        Ok(report.failures)
+    let written = counted(report.written, "file");
+    watch.finish(&format!("; wrote {written} of tensors to {}", args.out.display()));
+    if report.kept > 0 {
+        note(format_args!("kept {} from before", counted(report.kept, "file")));
     }
+    if report.dropped > 0 {
+        note(format_args!("--drop-last left out {}", counted(report.dropped, "input")));
+    }
+    if report.failures > 0 {
+        let failures = counted(report.failures, "failure");
+        note(format_args!("{} lists {failures}", report.errors.display()));
+    }
+    Ok(report.failures)
 }

@@ -1,10 +1,12 @@
 //! The `patchfeed` command. It uses only the crate's public API.
 
+mod batches;
 mod bench;
 mod check;
 mod export;
 mod h5;
 mod options;
+mod scan;
 mod show;
 mod system;
 mod terminal;
@@ -19,7 +21,8 @@ const AFTER_HELP: &str = "\
 Examples:
   patchfeed export photos --out tensors
   patchfeed export @list.txt --out tensors --recipe siglip2 --shuffle 42 --resume
-  patchfeed check photos train-0000.tar
+  patchfeed check photos train-0000.tar --good good.txt
+  patchfeed scan photos --recipe hf://google/vit-base-patch16-224
   patchfeed show photos --out sheet.png --recipe clip
 
 Exit status:
@@ -39,8 +42,10 @@ struct Cli {
 enum Command {
     /// Write the tensors as safetensors files, one for each batch
     Export(export::Args),
-    /// List the inputs that do not load, and why
+    /// List the inputs that do not load, are one flat colour, or are duplicates
     Check(check::Args),
+    /// Sum up sizes, formats and tokens, without decoding
+    Scan(scan::Args),
     /// Draw a contact sheet of what the model would see
     Show(show::Args),
     /// Measure how fast the inputs load and collate
@@ -57,6 +62,7 @@ fn main() -> ExitCode {
     let failed = match Cli::parse().command {
         Command::Export(args) => export::run(args),
         Command::Check(args) => check::run(args),
+        Command::Scan(args) => scan::run(args),
         Command::Show(args) => show::run(args),
         Command::Bench(args) => bench::run(args),
         Command::H5(args) => h5::run(args),

@@ -1,20 +1,21 @@
 //! The options that several commands share, and what they mean to the library.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{Args, value_parser};
-use patchfeed::{Dataset, DatasetOptions, Error, Job, Launch, Limits, Load, Padding, Pool};
-use patchfeed::{Recipe, Resampler, Shard};
+use patchfeed::{DType, Dataset, DatasetOptions, Error, Job, Launch, Limits, List, Load, Pool};
+use patchfeed::{RandomCrop, Recipe, Resampler, Shard, path_key};
 
 use crate::terminal::note;
 
 /// What to load, and how.
 #[derive(Args)]
 pub struct JobOptions {
-    /// An image file, a folder, @LIST (a text file of paths; @- is standard input), a .tar shard,
-    /// or FILE::DATASET (the rows of an HDF5 dataset)
+    /// An image file, a folder, @LIST (a text file of paths; @- is standard input), a .tar, .zip,
+    /// .parquet, .csv, .tsv or .jsonl file, a pattern or URL of these, or FILE::DATASET (HDF5 rows)
     #[arg(value_name = "INPUT", required = true)]
     inputs: Vec<OsString>,
     /// The column, or the tar member's extension, that holds the picture [default: the only one]
@@ -23,6 +24,9 @@ pub struct JobOptions {
     /// Give each picture the field "label": the name of the folder that directly holds it
     #[arg(long)]
     labels: bool,
+    /// Take only the samples whose keys are in this text file, as `check --good` writes it
+    #[arg(long, value_name = "LIST")]
+    only: Option<PathBuf>,
     #[command(flatten, next_help_heading = "Recipe")]
     recipe: RecipeOptions,
     #[command(flatten, next_help_heading = "Order")]
@@ -41,15 +45,39 @@ impl JobOptions {
         options.image_column.clone_from(&self.image_column);
         let mut job = Job::new(Dataset::open_with(&self.inputs, &options)?, recipe);
         job.dataset.notes().iter().for_each(note);
+        if let Some(list) = &self.only {
+            job.dataset = select(&job.dataset, list)?;
+        }
         (job.limits, job.fast) = (limits, self.recipe.fast);
         OrderOptions { shuffle: job.shuffle, epoch: job.epoch, shard: job.shard } = self.order;
         Ok(job)
     }
 }
 
+/// The samples that `list` names. An input that does not exist stays, and so still fails.
+fn select(dataset: &Dataset, list: &Path) -> Result<Dataset, Error> {
+    let mut argument = OsString::from("@");
+    argument.push(list);
+    let list = List::named_by(&argument)
+        .ok_or_else(|| Error::Io(format!("no list {}", list.display())))?;
+    let names =
+        list.names(|name| Path::new(name).exists())?.map(|name| Ok((path_key(name?), false)));
+    let mut is_found = names.collect::<Result<BTreeMap<_, _>, Error>>()?;
+    let selected = dataset.filter(|sample| {
+        let key = sample.key();
+        is_found.get_mut(&key).map(|found| *found = true).is_some()
+            || dataset.missing().contains(&key)
+    })?;
+    match is_found.iter().find(|(_, found)| !**found) {
+        Some((key, _)) => Err(Error::Invalid(format!("--only: no input has the key {key}"))),
+        None if selected.is_empty() => Err(Error::Invalid("--only: the list is empty".into())),
+        None => Ok(selected),
+    }
+}
+
 #[derive(Args)]
 pub struct RecipeOptions {
-    #[arg(long, value_name = "NAME|FILE", default_value = "jtp3", help = recipe_help())]
+    #[arg(long, value_name = "NAME|FILE|hf://", default_value = "jtp3", help = recipe_help())]
     recipe: PathBuf,
     /// Whose resize to equal: pillow, pillow12 or torchvision [default: the recipe's]
     #[arg(long, value_name = "NAME")]
@@ -60,6 +88,15 @@ pub struct RecipeOptions {
     /// The most patches in one picture [default: the recipe's]
     #[arg(long, value_name = "N")]
     max_seq_len: Option<u32>,
+    /// The type of the tensors of floats [default: the recipe's]
+    #[arg(long, value_name = "f32|f16|bf16")]
+    dtype: Option<DType>,
+    /// For training: take a random part of each picture, of at least this share of its area, such as 0.08
+    #[arg(long, value_name = "SHARE")]
+    random_crop: Option<f64>,
+    /// For training: mirror each picture left to right with this chance, such as 0.5
+    #[arg(long, value_name = "CHANCE")]
+    flip: Option<f64>,
     /// Give up exact pixels for speed; the shapes stay the same
     #[arg(long)]
     fast: bool,
@@ -67,7 +104,7 @@ pub struct RecipeOptions {
 
 fn recipe_help() -> String {
     let names = Recipe::NAMES.join(", ");
-    format!("{names}; or a saved recipe, a preprocessor_config.json, or a model's folder")
+    format!("{names}; or a saved recipe, a model's config or folder, or hf://OWNER/NAME[@REVISION]")
 }
 
 impl RecipeOptions {
@@ -82,7 +119,17 @@ impl RecipeOptions {
         if let Some(resampler) = self.resampler {
             recipe = recipe.resampler(resampler)?;
         }
-        Ok(recipe)
+        if let Some(dtype) = self.dtype {
+            recipe = recipe.dtype(dtype)?;
+        }
+        recipe.with(|rules| {
+            rules.flip = self.flip.unwrap_or(rules.flip);
+            if let Some(least) = self.random_crop {
+                let scale = [least, 1.0];
+                rules.random_crop =
+                    Some(RandomCrop { scale, ..rules.random_crop.unwrap_or_default() });
+            }
+        })
     }
 }
 
@@ -187,28 +234,6 @@ pub fn amount(text: &str) -> Result<u64, &'static str> {
     let value = digits.parse::<u64>().ok().zip(power);
     let value = value.and_then(|(number, power)| number.checked_mul(base.pow(power as u32)));
     value.ok_or("expected a whole number, such as 1000000, 500M or 2GiB")
-}
-
-/// How items are grouped.
-#[derive(Args, Clone, Copy)]
-pub struct BatchOptions {
-    /// Inputs in a batch; one that fails leaves its batch shorter
-    #[arg(long, value_name = "N", default_value_t = 32, value_parser = value_parser!(u32).range(1..))]
-    batch_size: u32,
-    /// Leave out the last, short batch, so that every rank has the same number
-    #[arg(long)]
-    drop_last: bool,
-    /// Pad each picture's patches to the recipe's budget, or to the longest in its batch
-    #[arg(long, value_name = "budget|longest", default_value_t = Padding::Budget)]
-    pad: Padding,
-}
-
-impl BatchOptions {
-    pub fn apply(self, mut job: Job) -> Job {
-        job.batch_size = self.batch_size as usize;
-        (job.drop_last, job.padding) = (self.drop_last, self.pad);
-        job
-    }
 }
 
 /// Refuses a `path` that exists, unless it may be overwritten.

@@ -7,12 +7,12 @@ use indicatif::{ProgressBar, ProgressStyle};
 use patchfeed::Error;
 
 /// `text` with its control characters spelled out, so that a file name cannot drive the terminal.
-pub fn printable(text: impl Display) -> String {
+fn printable<E: Display>(text: impl Display, spell: impl Fn(char) -> E) -> String {
     let mut shown = String::new();
     for c in text.to_string().chars() {
         let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
         if c.is_control() || reorders {
-            shown.extend(c.escape_default());
+            shown += &spell(c).to_string();
         } else {
             shown.push(c);
         }
@@ -23,16 +23,22 @@ pub fn printable(text: impl Display) -> String {
 /// Writes one line of results to standard output, and tells whether anybody still reads them.
 /// A reader such as `head` leaves once it has enough, which is no error.
 pub fn print(line: impl Display) -> Result<bool, Error> {
-    match writeln!(io::stdout(), "{}", printable(line)) {
+    match writeln!(io::stdout(), "{}", printable(line, char::escape_default)) {
         Ok(()) => Ok(true),
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
         Err(error) => Err(Error::Io(format!("cannot write to standard output: {error}"))),
     }
 }
 
+/// As [`print`], with the escapes that JSON has.
+pub fn print_json(line: &serde_json::Value) -> Result<bool, Error> {
+    print(printable(line, |c| format!("\\u{:04x}", u32::from(c))))
+}
+
 /// Writes one line to standard error. If that is closed, there is nobody left to tell.
 pub fn note(line: impl Display) {
-    let _ = io::stderr().write_all(format!("{}\n", printable(line)).as_bytes());
+    let _ =
+        io::stderr().write_all(format!("{}\n", printable(line, char::escape_default)).as_bytes());
 }
 
 /// A count with its noun: "1 image", "2 images".

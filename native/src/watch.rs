@@ -11,7 +11,8 @@ const FAILURES_SHOWN: u64 = 10;
 pub struct Watch {
     pub tally: Tally,
     pub progress: Progress,
-    failures: u64,
+    /// How many were given to `report`.
+    pub failures: u64,
     started: Instant,
 }
 

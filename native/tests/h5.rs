@@ -114,7 +114,9 @@ mod linked {
         assert_eq!(metadata(&x, "keys"), serde_json::json!(["a/flags", "link", "b"]));
         let errors = metadata(&x, "errors");
         assert_eq!([&errors[0]["key"], &errors[0]["kind"]], ["absent", "not_found"]);
-        assert_eq!(run(folder.path(), "h5 export a.h5 a/flags @keys b --out y --processes").0, 1);
+        let (status, _, said) =
+            run(folder.path(), "h5 export a.h5 a/flags @keys b --out y --processes");
+        assert_eq!((status, said.lines().count()), (1, 2), "{said}");
         assert!(fs::read(x).unwrap() == fs::read(y).unwrap());
     }
 

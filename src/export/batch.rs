@@ -32,7 +32,7 @@ pub struct BatchFile<'a> {
 }
 
 impl<'a> BatchFile<'a> {
-    /// Batch `number`, of about `places` samples.
+    /// Batch `number`, of `places` samples.
     pub fn new(path: PathBuf, number: u64, places: usize, record: &'a Record) -> Self {
         Self {
             keys: Vec::new(),
@@ -43,8 +43,20 @@ impl<'a> BatchFile<'a> {
             fields: Vec::new(),
             members: Vec::new(),
             text_bytes: 0,
-            tensors: Tensors { path, header_bytes: 0, file: None, held: BTreeMap::new() },
+            tensors: Tensors {
+                path,
+                header_bytes: 0,
+                is_urgent: false,
+                file: None,
+                held: BTreeMap::new(),
+            },
         }
+    }
+
+    /// Sends its pixels to the disk as they come, so that syncing the file leaves little to wait for.
+    pub fn urgent(mut self, is_urgent: bool) -> Self {
+        self.tensors.is_urgent = is_urgent;
+        self
     }
 
     /// Fails a sample whose text the header has no room for.
@@ -122,6 +134,7 @@ fn text_bytes(key: &str, loaded: &Loaded) -> usize {
 struct Tensors {
     path: PathBuf,
     header_bytes: usize,
+    is_urgent: bool,
     /// Made with the first pixels, since a batch with no good item has no file.
     file: Option<TensorFile>,
     held: BTreeMap<usize, SpooledTempFile>,
@@ -131,7 +144,12 @@ impl Tensors {
     fn write(&mut self, tensor: usize, pixels: usize, bytes: &[u8]) -> Result<(), Error> {
         if tensor == pixels {
             let file = self.take_file()?;
-            return self.file.insert(file).write(bytes);
+            let file = self.file.insert(file);
+            file.write(bytes)?;
+            if self.is_urgent {
+                file.hasten(bytes.len());
+            }
+            return Ok(());
         }
         let spool = || tempfile::spooled_tempfile_in(MAX_HELD_BYTES, folder_of(&self.path));
         let held = self.held.entry(tensor).or_insert_with(spool);

@@ -1,10 +1,15 @@
 //! A dataset, and all that decides which tensors come of it, in which batches.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use crate::error::require;
-use crate::{Batch, Dataset, Error, Images, Keyed, Limits, Load, Loaded, Loader, LoaderBuilder};
-use crate::{Order, Padding, Pool, Recipe, Sample, Samples, Shard};
+use crate::{
+    Batch, Dataset, Error, Headers, Images, Info, Keyed, Limits, Load, Loader, LoaderBuilder,
+};
+use crate::{Order, Padding, Pool, Recipe, Sample, Shard};
+
+type Builder<L> = LoaderBuilder<Keyed<L>, Batch<Sample, Vec<<L as Load>::Item>>>;
 
 /// One pass over a dataset. [`Export`](crate::Export) writes it, and records it in every file.
 #[derive(Clone, Debug)]
@@ -30,6 +35,14 @@ pub struct Job {
     pub drop_last: bool,
     /// How far a batch's pictures are padded.
     pub padding: Padding,
+    pub(super) tokens: Option<Tokens>,
+}
+
+/// Each sample's tokens, and how many a batch may hold.
+#[derive(Clone, Debug)]
+pub(super) struct Tokens {
+    pub counts: Arc<[u32]>,
+    pub budget: u64,
 }
 
 impl Job {
@@ -46,35 +59,81 @@ impl Job {
             batch_size: 32,
             drop_last: false,
             padding: Padding::Budget,
+            tokens: None,
         }
     }
 
-    /// What a pool's [`Samples`] need to load this job.
+    /// What a pool's [`Samples`](crate::Samples) or [`Headers`] need to load this job.
     pub fn images(&self) -> Images {
         Images::new(self.recipe.clone()).limits(self.limits.clone()).fast(self.fast)
     }
 
+    /// Makes batches of like-sized pictures within a `budget` of tokens, in place of the batch size,
+    /// and pads to each one's longest. It reads every header now, so set all else first.
+    pub fn batch_tokens(&mut self, budget: u64) -> Result<(), Error> {
+        self.batch_tokens_with(budget, &Pool::builder().build(Headers::new(self.images()))?, || {})
+    }
+
+    /// As [`batch_tokens`](Self::batch_tokens), on a pool that runs [`Headers`], and calling `step`
+    /// for each sample.
+    pub fn batch_tokens_with<L: Load<Key = Sample, Item = Info>>(
+        &mut self,
+        budget: u64,
+        pool: &Pool<L>,
+        mut step: impl FnMut(),
+    ) -> Result<(), Error> {
+        // With the job's own draws, since a random crop changes the count.
+        let order = self.dataset.order().seed(self.shuffle.unwrap_or(0));
+        let mut headers = self.in_epoch(Loader::builder(pool.clone(), order)).single().start()?;
+        let counts = headers.epoch().inspect(|_| step()).map(|single| {
+            Ok(single?.loaded.map_or(0, |(_, info)| info.tokens.try_into().unwrap_or(u32::MAX)))
+        });
+        self.tokens = Some(Tokens { counts: counts.collect::<Result<_, Error>>()?, budget });
+        if self.recipe.rules().pads_sequences() {
+            self.padding = Padding::Longest;
+        }
+        Ok(())
+    }
+
     /// Options for a loader that delivers this job's batches from `pool`, in one epoch.
-    pub fn loader<L: Load<Key = Sample, Item = Loaded>>(
+    pub fn loader<L: Load<Key = Sample>>(&self, pool: Pool<L>) -> Builder<L> {
+        let loader = self.in_epoch(Loader::builder(pool, self.order())).drop_last(self.drop_last);
+        self.fixed_size().into_iter().fold(loader, LoaderBuilder::batch_size)
+    }
+
+    /// As [`loader`](Self::loader), for this rank's first `count` samples, one in each batch. No
+    /// other is read ahead, which matters for a remote dataset.
+    pub fn loader_of_first<L: Load<Key = Sample>>(
         &self,
+        count: usize,
         pool: Pool<L>,
-    ) -> LoaderBuilder<Keyed<L>, Batch<Sample, Vec<Loaded>>> {
-        let loader = Loader::builder(pool, self.order()).joins(Samples::joins);
-        let loader = loader.batch_size(self.batch_size).drop_last(self.drop_last);
-        loader.first_epoch(self.epoch).epochs(self.epoch.saturating_add(1))
+    ) -> Result<Builder<L>, Error> {
+        let first = Vec::from_iter(self.order().iter_indices(self.epoch)?.take(count));
+        let order = self.dataset.order().seed(self.shuffle.unwrap_or(0));
+        Ok(self.in_epoch(Loader::builder(pool, order.sampler(move |_, _| first.clone()))))
     }
 
     /// How many samples this rank's batches cover.
     pub fn samples(&self) -> u64 {
-        let size = self.batch_size.max(1) as u64;
-        let round = size.saturating_mul(self.shard.unwrap_or_default().world());
-        if self.drop_last { self.dataset.len() / round * size } else { self.share() }
+        self.count(self.drop_last)
     }
 
-    /// How many samples are this rank's, with those that `drop_last` leaves out.
-    pub(super) fn share(&self) -> u64 {
-        let shard = self.shard.unwrap_or_default();
-        self.dataset.len().saturating_sub(shard.rank()).div_ceil(shard.world())
+    /// How many samples this rank's batches would cover, with or without `drop_last`.
+    pub(super) fn count(&self, drop_last: bool) -> u64 {
+        let (shard, len) = (self.shard.unwrap_or_default(), self.dataset.len());
+        match self.fixed_size().map(|size| size.max(1) as u64) {
+            Some(size) if drop_last => len / size.saturating_mul(shard.world()) * size,
+            Some(_) => len.saturating_sub(shard.rank()).div_ceil(shard.world()),
+            None => {
+                let batches = self.order().iter_batches(self.epoch, None, drop_last);
+                batches.into_iter().flatten().map(|batch| batch.len() as u64).sum()
+            }
+        }
+    }
+
+    /// The batch size, unless tokens decide.
+    pub(super) fn fixed_size(&self) -> Option<usize> {
+        self.tokens.is_none().then_some(self.batch_size)
     }
 
     /// How many samples are in this rank's batches, other than these.
@@ -91,12 +150,22 @@ impl Job {
     }
 
     /// The indices in each of this rank's batches.
-    pub(super) fn batches(&self) -> Result<impl Iterator<Item = Vec<u64>>, Error> {
-        self.order().iter_batches(self.epoch, Some(self.batch_size), self.drop_last)
+    pub(super) fn batches(&self) -> Result<impl Iterator<Item = Vec<u64>> + use<>, Error> {
+        self.order().iter_batches(self.epoch, self.fixed_size(), self.drop_last)
+    }
+
+    fn in_epoch<L: Load, B>(
+        &self,
+        loader: LoaderBuilder<Keyed<L>, B>,
+    ) -> LoaderBuilder<Keyed<L>, B> {
+        loader.first_epoch(self.epoch).epochs(self.epoch.saturating_add(1))
     }
 
     fn order(&self) -> Order<Sample> {
-        let order = self.dataset.order().shard(self.shard.unwrap_or_default());
+        let mut order = self.dataset.order().shard(self.shard.unwrap_or_default());
+        if let Some(Tokens { counts, budget }) = self.tokens.clone() {
+            order = order.token_batches(counts, budget);
+        }
         self.shuffle.into_iter().fold(order, Order::shuffle)
     }
 }

@@ -148,7 +148,19 @@ impl Export {
         for single in loader.epoch() {
             writer.add(single?, &mut watch)?;
         }
+        if writer.replaces && !self.loads_elsewhere(pool) {
+            let message = "no input loaded, so the earlier export is left as it is";
+            return Err(Error::Invalid(message.into()));
+        }
         writer.finish()
+    }
+
+    /// For a rank whose own share gave nothing: whether one of the job's first samples loads.
+    fn loads_elsewhere<L: Load<Key = Sample>>(&self, pool: &Pool<L>) -> bool {
+        const TRIED: u64 = 1000;
+        let dataset = &self.job.dataset;
+        let first = (0..dataset.len().min(TRIED)).map(|index| dataset.sample(index));
+        self.job.samples() < dataset.len() && pool.iter(first).any(|(_, loaded)| loaded.is_ok())
     }
 
     fn refuse_missing(&self, consequence: &str) -> Result<(), Error> {

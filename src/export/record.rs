@@ -23,7 +23,7 @@ impl Record {
         let always = [
             ("inputs", json!(dataset.len())),
             ("inputs_digest", json!(format!("{:016x}", dataset.digest()))),
-            ("batch_size", json!(job.batch_size)),
+            ("batch_size", json!(job.fixed_size())),
             ("drop_last", json!(job.drop_last)),
             ("pad", json!(job.padding)),
             ("shuffle", json!(job.shuffle)),
@@ -36,7 +36,17 @@ impl Record {
             ("max_output_bytes", json!(limits.max_output_bytes)),
         ];
         // A file that does not name one of these was made without it.
-        let when_given = [("epoch", json!((job.epoch > 0).then_some(job.epoch)))];
+        let tokens = job.tokens.as_ref();
+        let digest =
+            |counts: &[u32]| format!("{:08x}", crc32fast::hash(bytemuck::cast_slice(counts)));
+        let when_given = [
+            ("epoch", json!((job.epoch > 0).then_some(job.epoch))),
+            ("image_column", json!(dataset.options().image_column)),
+            ("labels", json!(dataset.options().labels.then_some(true))),
+            ("batch_tokens", json!(tokens.map(|tokens| tokens.budget))),
+            // Ranks that counted differently would cut their batches differently.
+            ("tokens_digest", json!(tokens.map(|tokens| digest(&tokens.counts)))),
+        ];
         let settings =
             always.into_iter().chain(when_given.into_iter().filter(|it| !it.1.is_null()));
         Self {
@@ -100,6 +110,9 @@ impl Record {
         Some(match name.as_str() {
             "inputs" => format!("was made from {then} inputs, and now there are {now}"),
             "inputs_digest" => "was made from other inputs, or another order or spelling".into(),
+            "tokens_digest" => {
+                "was made when the pictures had other sizes, or others failed".into()
+            }
             option => format!("was made with --{} {then}, not {now}", option.replace('_', "-")),
         })
     }

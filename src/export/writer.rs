@@ -1,6 +1,7 @@
 //! Takes a loader's samples one by one, and puts each batch in place as it ends.
 
 use std::collections::{BTreeSet, HashSet};
+use std::iter::Peekable;
 
 use super::batch::BatchFile;
 use super::errors::{ErrorList, read_kept};
@@ -13,7 +14,8 @@ use crate::{Collator, Error, Failure, Loaded, Sample, Single};
 pub struct Writer<'a> {
     /// Whether an earlier export is yet to be deleted. It stays until a sample has loaded.
     pub replaces: bool,
-    job: &'a Job,
+    /// The number and the size of each batch that is yet to come.
+    sizes: Peekable<Box<dyn Iterator<Item = (u64, usize)>>>,
     record: &'a Record,
     folder: &'a Folder<'a>,
     /// The earlier run's batches that are sound. Some may be made again.
@@ -37,12 +39,14 @@ impl<'a> Writer<'a> {
         let errors = ErrorList::create(&folder.names, sound)?;
         let report = ExportReport {
             kept: sound.len() as u64,
-            dropped: job.share() - job.samples(),
+            dropped: job.count(false) - job.samples(),
             errors: folder.names.errors(),
             ..ExportReport::default()
         };
+        let sizes = (0_u64..).zip(job.batches()?.map(|batch| batch.len()));
+        let sizes = (Box::new(sizes) as Box<dyn Iterator<Item = _>>).peekable();
         let (replaces, batch) = (false, None);
-        Ok(Self { replaces, job, record, folder, sound, collator, syncer, batch, errors, report })
+        Ok(Self { replaces, sizes, record, folder, sound, collator, syncer, batch, errors, report })
     }
 
     pub fn add(
@@ -51,9 +55,11 @@ impl<'a> Writer<'a> {
         watch: &mut impl FnMut(ExportEvent<'_>),
     ) -> Result<(), Error> {
         let mut batch = self.batch.take().unwrap_or_else(|| {
-            let before = number.saturating_mul(self.job.batch_size as u64);
-            let places = self.job.samples().saturating_sub(before).min(self.job.batch_size as u64);
-            BatchFile::new(self.folder.names.batch(number), number, places as usize, self.record)
+            let places = self.sizes.find(|(at, _)| *at == number).map_or(1, |(_, size)| size);
+            // The others reach the disk while later ones load.
+            let is_last = self.sizes.peek().is_none();
+            BatchFile::new(self.folder.names.batch(number), number, places, self.record)
+                .urgent(is_last)
         });
         let outcome = loaded.and_then(|(sample, loaded)| {
             let key = sample.key();
@@ -80,10 +86,6 @@ impl<'a> Writer<'a> {
 
     /// Waits for the disk, and only then marks the export as complete.
     pub fn finish(mut self) -> Result<ExportReport, Error> {
-        if self.replaces && self.report.tally.failed > 0 {
-            let message = "no input loaded, so the earlier export is left as it is";
-            return Err(Error::Invalid(message.into()));
-        }
         self.clear()?;
         let (errors, failures) = self.errors.finish()?;
         self.syncer.wait()?;

@@ -25,7 +25,7 @@ pub use images::*;
 #[cfg(feature = "threads")]
 pub use {
     classes::ClassFolder,
-    dataset::*,
+    dataset::{Dataset, Headers, Loaded, Part, Parts, Samples, Shards},
     list::List,
     tar::{TarSample, TarShards, TarStream},
     walk::{Walk, walk},

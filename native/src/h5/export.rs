@@ -31,7 +31,10 @@ pub fn run(options: &Export) -> Result<u64, Error> {
     let ArrayReport { keys, errors, .. } = if options.pool.processes {
         let mut command = this_program()?;
         command.args(["h5", "worker", "--", &limit.to_string()]).arg(&options.file);
-        write(&export, &options.pool.pool(ProcessSource::new(command))?)?
+        let pool = options.pool.pool(ProcessSource::new(command))?;
+        let written = write(&export, &pool);
+        pool.close();
+        written?
     } else {
         write(&export, &options.pool.pool(Splitter(file))?)?
     };

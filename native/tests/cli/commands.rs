@@ -33,15 +33,22 @@ fn show_draws_the_models_pixels_in_order_and_marks_a_failure() {
     let place = Place::new();
     place.write("a.png", png(64, 32, 1));
     place.write("big.png", png(128, 128, 2));
-    place.run("show big.png gone.png a.png --out sheet.png --cell 64").ends(1, "gone.png");
+    let ran =
+        place.run("show big.png gone.png a.png --out sheet.png --cell 64").ends(1, "gone.png");
+    let legend = "row 1, column 1: big.png\nrow 1, column 2: gone.png\nrow 2, column 1: a.png\n";
+    assert_eq!(ran.stdout, legend);
     let (width, height, found) = sheet(&place);
-    assert_eq!((width, height), (8 + 2 * 72, 8 + 2 * 72));
+    assert_eq!((width, height), (8 + 2 * 72, 8 + 2 * 85));
     let at = |x: usize, y: usize, count: usize| &found[(y * width + x) * 3..][..count * 3];
     // The mean of the first 2 x 2 pixels, which are (2 or 5, 0 or 5, 58).
     assert_eq!(at(8, 8, 1), [4, 3, 58]);
     assert_eq!(at(80 + 32, 8 + 32, 1), [0xe5, 0x48, 0x4d]);
-    let third = Vec::from_iter((0..32).flat_map(|y| at(8, 80 + 16 + y, 64).to_vec()));
+    let third = Vec::from_iter((0..32).flat_map(|y| at(8, 93 + 16 + y, 64).to_vec()));
     assert!(third == pixels(64, 32, 1));
+    // Each letter is six pixels wide, and the names end alike.
+    let letters = |x, y: usize| Vec::from_iter((y..y + 13).flat_map(|y| at(x, y, 4 * 6).to_vec()));
+    assert!(letters(8 + 3 * 6, 72).contains(&255) && letters(8 + 3 * 6, 72) == letters(8 + 6, 157));
+    assert!(letters(8, 72) != letters(80, 72));
 }
 
 #[test]
@@ -75,7 +82,7 @@ fn bench_prints_one_line_of_json() {
 #[test]
 fn the_manual_covers_every_option_in_the_help() {
     let manual = include_str!("../../../docs/cli.md");
-    for command in ["export", "check", "show", "bench"] {
+    for command in ["export", "check", "scan", "show", "bench"] {
         let help = Place::new().run(&format!("{command} --help")).ends(0, "").stdout;
         let words = help.split(|c: char| !c.is_alphanumeric() && c != '-');
         let options = Vec::from_iter(words.filter(|word| word.starts_with("--")));

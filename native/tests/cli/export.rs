@@ -1,6 +1,6 @@
 //! What `export` writes.
 
-use patchfeed::{Padding, Preprocessor, Recipe};
+use patchfeed::{DType, Draw, Padding, Preprocessor, RandomCrop, Recipe, RecipeRules};
 use safetensors::Dtype;
 use serde_json::json;
 
@@ -96,6 +96,51 @@ fn recipe_options_apply_and_odd_sizes_stay_aligned() {
     let recipe = Recipe::jtp3().patch_size(7).unwrap().max_seq_len(9).unwrap();
     let recipe = recipe.resampler(patchfeed::Resampler::Pillow12).unwrap();
     assert_collated(&place, &recipe, Padding::Budget);
+}
+
+#[test]
+fn floats_can_be_halved() {
+    let place = Place::with_pictures(3);
+    for (name, dtype, written) in
+        [("f16", DType::F16, Dtype::F16), ("bf16", DType::BF16, Dtype::BF16)]
+    {
+        let export =
+            format!("export in --out out --overwrite --recipe siglip2 --processes --dtype {name}");
+        place.run(&export).ends(0, "");
+        assert_eq!(
+            place.batches("out")[0].tensors().tensor("pixel_values").unwrap().dtype(),
+            written
+        );
+        assert_collated(
+            &place,
+            &Recipe::named("siglip2").unwrap().dtype(dtype).unwrap(),
+            Padding::Budget,
+        );
+    }
+}
+
+#[test]
+fn a_models_recipe_can_be_augmented_anew_in_each_epoch() {
+    let place = Place::with_pictures(2);
+    let config = r#"{"image_processor_type": "ViTImageProcessor", "size": 32}"#;
+    place.write("model/preprocessor_config.json", config);
+    let augment = |rules: &mut RecipeRules| {
+        rules.random_crop = Some(RandomCrop { scale: [0.2, 1.0], ..RandomCrop::default() });
+        rules.flip = 0.5;
+    };
+    let mut preprocessor =
+        Preprocessor::new(Recipe::from_json(config).unwrap().with(augment).unwrap());
+    let export =
+        "export in/00.png --out out --overwrite --recipe model --random-crop 0.2 --flip 0.5";
+    let epochs = [0, 1].map(|epoch| {
+        place.run(&format!("{export} --shuffle 7 --epoch {epoch}")).ends(0, "");
+        let item = preprocessor.process_with(&png(32, 32, 0), Draw { seed: 7, epoch, index: 0 });
+        let written =
+            place.batches("out")[0].tensors().tensor("pixel_values").unwrap().data().to_vec();
+        assert!(written == item.unwrap().tensors()["pixel_values"].bytes());
+        written
+    });
+    assert!(epochs[0] != epochs[1]);
 }
 
 #[test]
@@ -216,6 +261,10 @@ fn bad_options_are_refused_before_anything_is_written() {
         ("--max-seq-len 0", "max_seq_len"),
         ("--recipe vit --max-seq-len 10", "does not apply"),
         ("--recipe vit --pad longest", "does not apply"),
+        ("--dtype f16", "dtype"),
+        ("--flip 2", "flip"),
+        ("--random-crop 0", "scale"),
+        ("--batch-tokens 9 --batch-size 9", "cannot be used with"),
         ("--recipe nonesuch", "siglip2"),
         ("--resampler opencv", "torchvision"),
         ("--max-pixels 0", "max_pixels"),

@@ -16,10 +16,13 @@ fn a_mistyped_input_touches_nothing() {
         ("in ni --shard 1/9", "ni does not exist"),
         ("@elsewhere.txt", "no input loaded"),
         ("elsewhere.txt", "no input loaded"),
+        ("elsewhere.txt --shard 1/2", "no input loaded"),
     ] {
         place.run(&format!("export {inputs} --out out --overwrite")).ends(2, words);
         assert!(place.files("out") == before, "{inputs}");
     }
+    place.run("export elsewhere.txt in --out out --overwrite --shard 0/3").ends(1, "");
+    assert_eq!(place.names("out"), ["rank0-errors.jsonl"]);
 }
 
 #[test]

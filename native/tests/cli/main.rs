@@ -1,6 +1,7 @@
 //! Runs the real `patchfeed` binary, each test in a folder of its own.
 #![cfg(unix)]
 
+mod audit;
 mod commands;
 mod export;
 mod folder;

@@ -88,3 +88,29 @@ fn an_epoch_has_its_own_order_and_is_part_of_the_job() {
     place.run("export in --out out --shuffle 42 --epoch 3 --resume").ends(0, "kept 1 file");
     place.run("export in --out out --shuffle 42 --resume").ends(2, "--epoch 3, not off");
 }
+
+#[test]
+fn token_batches_keep_to_their_budget_on_every_rank_and_resume() {
+    let place = Place::with_pictures(12);
+    place.write("in/12.png", "broken");
+    let export = |rank, options| {
+        let tokens = "--out out --batch-tokens 16 --shuffle 3";
+        place.run(&format!("export in {tokens} --shard {rank}/2 {options}"))
+    };
+    assert_eq!(export(0, "").status + export(1, "--processes").status, 1);
+    for batch in place.batches("out") {
+        let tensors = batch.tensors();
+        let shape = tensors.tensor("valid").unwrap().shape().to_vec();
+        assert!(shape[0] * shape[1] <= 16, "{shape:?}");
+    }
+    let mut keys = place.keys("out");
+    keys.sort();
+    assert!(keys == keys_of(Order::range(12)) && place.batches("out").len() < 8);
+
+    let before = place.files("out");
+    std::fs::remove_file(place.path("out/rank0-00001.safetensors")).unwrap();
+    assert!(export(0, "--resume").stderr.contains("wrote 1 file"));
+    assert!(place.files("out") == before);
+    place.write("in/00.png", crate::support::png(16, 16, 0));
+    export(0, "--resume").ends(2, "other sizes");
+}

@@ -60,6 +60,20 @@ impl PendingFile {
         self.with(|file| file.write_all(bytes))
     }
 
+    /// Has the system start to put these bytes on the disk, if it can, without waiting for that.
+    pub(super) fn hasten(&self, offset: u64, bytes: u64) {
+        // This advice writes dirty pages out, and leaves them in the cache.
+        #[cfg(target_os = "linux")]
+        let _ = rustix::fs::fadvise(
+            &self.file,
+            offset,
+            bytes.try_into().ok(),
+            rustix::fs::Advice::DontNeed,
+        );
+        #[cfg(not(target_os = "linux"))]
+        let _ = (offset, bytes);
+    }
+
     /// Puts the file on the disk, and then in place.
     pub fn commit(mut self) -> Result<(), Error> {
         self.with(|file| file.sync_all())?;

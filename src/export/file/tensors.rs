@@ -64,6 +64,11 @@ impl TensorFile {
         self.put(self.written, bytes)
     }
 
+    /// Starts the last `bytes` on their way to the disk.
+    pub fn hasten(&self, bytes: usize) {
+        self.file.hasten(self.data_start + self.written - bytes as u64, bytes as u64);
+    }
+
     /// Writes at `offset` from the current tensor's start.
     #[cfg(feature = "hdf5")]
     pub fn write_at(&mut self, offset: u64, bytes: &[u8]) -> Result<(), Error> {

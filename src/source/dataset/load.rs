@@ -10,7 +10,10 @@ use super::rows::RowReader;
 use crate::dataset::{Extras, Place};
 use crate::load::retrying;
 use crate::source::host::{Stores, now};
-use crate::{Draw, Fault, Fields, ImageWorker, Images, Load, Patches, Sample, Stage, WorkerInfo};
+use crate::{
+    Draw, Fault, Fields, ImageWorker, Images, Info, Load, Patches, Product, Sample, Stage,
+    WorkerInfo,
+};
 
 /// A picture, and what travels with it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,7 +30,7 @@ pub struct Loaded {
 }
 
 impl Loaded {
-    fn new(patches: Patches, Extras { fields, members, notes }: Extras) -> Self {
+    fn new((patches, Extras { fields, members, notes }): (Patches, Extras)) -> Self {
         Self { patches, fields, members, notes }
     }
 }
@@ -47,6 +50,34 @@ impl Samples {
         Self { images, stores: Stores::trying_once().into() }
     }
 
+    fn make<P: Product>(
+        &self,
+        worker: &mut SampleWorker<P>,
+        sample: &Sample,
+        draw: Draw,
+    ) -> Result<(P, Extras), Fault> {
+        let SampleWorker { images, rows } = worker;
+        let mut extras = Extras { fields: sample.fields.clone(), ..Extras::default() };
+        let made = match &sample.place {
+            Place::File(file) | Place::Alias { file, .. } if !sample.waits() => {
+                images.process_file(file.as_path().expect("it is local"), draw)?
+            }
+            Place::Hdf5 { file, dataset, beside, row } => {
+                let made;
+                (made, extras.fields) = rows.load(images, (file, dataset, beside, *row), draw)?;
+                made
+            }
+            _ => {
+                let read = |picture: &mut Vec<u8>| {
+                    (*picture, extras) = retrying(|| self.fetch(sample))?;
+                    Ok(())
+                };
+                images.read_and_process(sample.known_bytes().unwrap_or(0), read, draw)?
+            }
+        };
+        Ok((made, extras))
+    }
+
     fn fetch(&self, sample: &Sample) -> Result<(Vec<u8>, Extras), Fault> {
         now(sample.fetch(&*self.stores, &self.images.limits))
     }
@@ -59,9 +90,21 @@ impl fmt::Debug for Samples {
 }
 
 /// What one worker of [`Samples`] keeps.
-pub struct SampleWorker {
-    images: ImageWorker,
+pub struct SampleWorker<P = Patches> {
+    images: ImageWorker<P>,
     rows: RowReader,
+}
+
+impl<P: Product> SampleWorker<P> {
+    /// Takes the bytes that [`Samples::read`] gave.
+    fn decode(&mut self, bytes: &[u8], draw: Draw) -> Result<(P, Extras), Fault> {
+        let split = bytes
+            .split_last_chunk()
+            .and_then(|(rest, len)| rest.split_at_checked(usize::from_le_bytes(*len)));
+        let (picture, extras) = split.ok_or_else(|| garbled("they are too few"))?;
+        let extras = postcard::from_bytes(extras).map_err(garbled)?;
+        Ok((self.images.process(picture, draw)?, extras))
+    }
 }
 
 impl Load for Samples {
@@ -79,27 +122,7 @@ impl Load for Samples {
         sample: &Sample,
         draw: Draw,
     ) -> Result<Loaded, Fault> {
-        let SampleWorker { images, rows } = worker;
-        let mut extras = Extras { fields: sample.fields.clone(), ..Extras::default() };
-        let patches = match &sample.place {
-            Place::File(file) | Place::Alias { file, .. } if !sample.waits() => {
-                images.process_file(file.as_path().expect("it is local"), draw)?
-            }
-            Place::Hdf5 { file, dataset, beside, row } => {
-                let patches;
-                (patches, extras.fields) =
-                    rows.load(images, (file, dataset, beside, *row), draw)?;
-                patches
-            }
-            _ => {
-                let read = |picture: &mut Vec<u8>| {
-                    (*picture, extras) = retrying(|| self.fetch(sample))?;
-                    Ok(())
-                };
-                images.read_and_process(sample.known_bytes().unwrap_or(0), read, draw)?
-            }
-        };
-        Ok(Loaded::new(patches, extras))
+        self.make(worker, sample, draw).map(Loaded::new)
     }
 
     fn reads(&self, sample: &Sample) -> bool {
@@ -123,12 +146,7 @@ impl Load for Samples {
         bytes: Vec<u8>,
         draw: Draw,
     ) -> Result<Loaded, Fault> {
-        let split = bytes
-            .split_last_chunk()
-            .and_then(|(rest, len)| rest.split_at_checked(usize::from_le_bytes(*len)));
-        let (picture, extras) = split.ok_or_else(|| garbled("they are too few"))?;
-        let extras = postcard::from_bytes(extras).map_err(garbled)?;
-        Ok(Loaded::new(worker.images.process(picture, draw)?, extras))
+        worker.decode(&bytes, draw).map(Loaded::new)
     }
 
     fn name(&self, sample: &Sample) -> String {
@@ -137,6 +155,54 @@ impl Load for Samples {
 
     fn joins(item: &Loaded, first: &Loaded) -> Result<(), Fault> {
         item.patches.joins(&first.patches)
+    }
+}
+
+/// The source from a [`Sample`] to what its picture's header tells. Nothing is decoded.
+#[derive(Clone, Debug)]
+pub struct Headers(Samples);
+
+impl Headers {
+    /// Plans pictures with the recipe and limits of `images`.
+    pub fn new(images: Images) -> Self {
+        Self(Samples::new(images))
+    }
+}
+
+impl Load for Headers {
+    type Key = Sample;
+    type Item = Info;
+    type State = SampleWorker<Info>;
+
+    fn start(&self, worker: WorkerInfo) -> Result<Self::State, Fault> {
+        let SampleWorker { images, rows } = self.0.start(worker)?;
+        Ok(SampleWorker { images: images.headers(), rows })
+    }
+
+    fn load(&self, worker: &mut Self::State, sample: &Sample, draw: Draw) -> Result<Info, Fault> {
+        Ok(self.0.make(worker, sample, draw)?.0)
+    }
+
+    fn reads(&self, sample: &Sample) -> bool {
+        self.0.reads(sample)
+    }
+
+    fn read(&self, sample: &Sample) -> Result<Vec<u8>, Fault> {
+        self.0.read(sample)
+    }
+
+    fn decode(
+        &self,
+        worker: &mut Self::State,
+        _: &Sample,
+        bytes: Vec<u8>,
+        draw: Draw,
+    ) -> Result<Info, Fault> {
+        Ok(worker.decode(&bytes, draw)?.0)
+    }
+
+    fn name(&self, sample: &Sample) -> String {
+        sample.key()
     }
 }
 

@@ -8,7 +8,7 @@ use std::ffi::OsStr;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-pub use load::*;
+pub use load::{Headers, Loaded, Samples};
 pub use shards::{Part, Parts, Shards};
 use tempfile::SpooledTempFile;
 

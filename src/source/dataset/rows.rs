@@ -26,7 +26,7 @@ mod library {
     use crate::dataset::{Place, Sink};
     use crate::hdf5::{File, Key, Reader};
     use crate::source::host::now;
-    use crate::{Draw, Error, Fault, Fields, ImageWorker, Location, Patches, Sample};
+    use crate::{Draw, Error, Fault, Fields, ImageWorker, Location, Product, Sample};
 
     pub fn add(
         listing: &mut Listing<'_, impl Sink>,
@@ -60,12 +60,12 @@ mod library {
     }
 
     impl RowReader {
-        pub fn load(
+        pub fn load<P: Product>(
             &mut self,
-            worker: &mut ImageWorker,
+            worker: &mut ImageWorker<P>,
             (file, dataset, beside, row): Row<'_>,
             draw: Draw,
-        ) -> Result<(Patches, Fields), Fault> {
+        ) -> Result<(P, Fields), Fault> {
             let file = match &mut self.open {
                 Some((path, open)) if path == file => open,
                 other => {
@@ -90,7 +90,7 @@ mod library {
     use super::super::Listing;
     use super::Row;
     use crate::dataset::Sink;
-    use crate::{Draw, Error, Fault, Fields, ImageWorker, Kind, Patches, Stage};
+    use crate::{Draw, Error, Fault, Fields, ImageWorker, Kind, Product, Stage};
 
     const ADVICE: &str = "this patchfeed was built without HDF5 support. Build or install it again \
         with `--features hdf5`, which links the system's libhdf5 (Debian: libhdf5-dev), or with \
@@ -104,12 +104,12 @@ mod library {
     pub struct RowReader {}
 
     impl RowReader {
-        pub fn load(
+        pub fn load<P: Product>(
             &mut self,
-            _: &mut ImageWorker,
+            _: &mut ImageWorker<P>,
             _: Row<'_>,
             _: Draw,
-        ) -> Result<(Patches, Fields), Fault> {
+        ) -> Result<(P, Fields), Fault> {
             Err(Fault::new(Stage::Read, ADVICE).of(Kind::Unsupported))
         }
     }

@@ -3,7 +3,9 @@
 use super::dataset::Dataset;
 use super::element::Element;
 use super::{File, Key, Reader};
-use crate::{DType, Draw, Fault, ImageWorker, Images, Kind, Load, Patches, Stage, WorkerInfo};
+use crate::{
+    DType, Draw, Fault, ImageWorker, Images, Kind, Load, Patches, Product, Stage, WorkerInfo,
+};
 
 /// A dataset can declare any number of rows without storing one, and each becomes a key.
 const MAX_ROWS: usize = 100_000_000;
@@ -68,12 +70,12 @@ impl File {
 
 impl Reader {
     /// Loads the picture at `key` through `worker`, whose limits apply before it is read.
-    pub fn read_picture(
+    pub fn read_picture<P: Product>(
         &mut self,
         key: &Key,
-        worker: &mut ImageWorker,
+        worker: &mut ImageWorker<P>,
         draw: Draw,
-    ) -> Result<Patches, Fault> {
+    ) -> Result<P, Fault> {
         let mut form = Form::Encoded;
         let array = self.read_selected(key, |dataset| {
             let selection = dataset.select_any(&key.part)?;

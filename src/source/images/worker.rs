@@ -3,16 +3,22 @@
 use std::fmt;
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
+use std::marker::PhantomData;
 use std::path::Path;
 
 use super::Images;
 use crate::source::budget::{Account, Claim};
 use crate::source::path_key;
-use crate::{Draw, Fault, Limits, Patches, Pixels, Prepared, Preprocessor, Stage, WorkerInfo};
+use crate::{
+    Draw, Fault, Info, Limits, Patches, Pixels, Prepared, Preprocessor, Stage, WorkerInfo,
+};
 
 /// One worker's buffers, from [`Images::start`](crate::Load::start). Each call waits for the pool's
 /// decoding budget, so a source of your own can keep one in its state.
-pub struct ImageWorker {
+///
+/// It makes [`Patches`], or after [`headers`](Self::headers) only their [`Info`].
+pub struct ImageWorker<P = Patches> {
+    product: PhantomData<fn() -> P>,
     images: Images,
     account: Account,
     scratch: Scratch,
@@ -38,16 +44,29 @@ impl ImageWorker {
         let account =
             Account::new(images.budget.clone(), worker.workers, images.budget_file.as_deref())
                 .map_err(|error| Fault::new(Stage::Worker, format!("the budget file: {error}")))?;
-        Ok(Self { images: images.clone(), account, scratch: Scratch::new(images) })
+        Ok(Self {
+            images: images.clone(),
+            account,
+            scratch: Scratch::new(images),
+            product: PhantomData,
+        })
     }
 
+    /// The same worker, which stops at each picture's header and decodes nothing.
+    pub fn headers(self) -> ImageWorker<Info> {
+        let Self { images, account, scratch, .. } = self;
+        ImageWorker { images, account, scratch, product: PhantomData }
+    }
+}
+
+impl<P: Product> ImageWorker<P> {
     /// The limits that it applies.
     pub fn limits(&self) -> &Limits {
         &self.images.limits
     }
 
     /// Reads and processes a file. A pipe is read to its end.
-    pub fn process_file(&mut self, path: &Path, draw: Draw) -> Result<Patches, Fault> {
+    pub fn process_file(&mut self, path: &Path, draw: Draw) -> Result<P, Fault> {
         // Before opening, since opening a device can block or have effects.
         let metadata = fs::metadata(path).map_err(|error| explain(path, error))?;
         refuse_special(&metadata)?;
@@ -61,7 +80,7 @@ impl ImageWorker {
     }
 
     /// Processes a file's bytes.
-    pub fn process(&mut self, bytes: &[u8], draw: Draw) -> Result<Patches, Fault> {
+    pub fn process(&mut self, bytes: &[u8], draw: Draw) -> Result<P, Fault> {
         self.within_budget(|scratch, claim| run(scratch.preprocessor.prepare(bytes, draw)?, claim))
     }
 
@@ -73,12 +92,12 @@ impl ImageWorker {
         height: u32,
         channels: usize,
         draw: Draw,
-    ) -> Result<Patches, Fault> {
+    ) -> Result<P, Fault> {
         self.process_decoded(Pixels::new(pixels, width, height, channels), draw)
     }
 
     /// Processes decoded pixels.
-    pub fn process_decoded(&mut self, pixels: Pixels<'_>, draw: Draw) -> Result<Patches, Fault> {
+    pub fn process_decoded(&mut self, pixels: Pixels<'_>, draw: Draw) -> Result<P, Fault> {
         self.within_budget(|scratch, claim| {
             run(scratch.preprocessor.prepare_decoded(pixels, draw)?, claim)
         })
@@ -90,7 +109,7 @@ impl ImageWorker {
         bytes: u64,
         read: impl FnOnce(&mut Vec<u8>) -> Result<(), Fault>,
         draw: Draw,
-    ) -> Result<Patches, Fault> {
+    ) -> Result<P, Fault> {
         self.limits().check_file(bytes)?;
         self.within_budget(|Scratch { preprocessor, file }, claim| {
             claim.grow(bytes)?;
@@ -105,8 +124,8 @@ impl ImageWorker {
 
     fn within_budget(
         &mut self,
-        work: impl FnOnce(&mut Scratch, &mut Claim<'_>) -> Result<Patches, Fault>,
-    ) -> Result<Patches, Fault> {
+        work: impl FnOnce(&mut Scratch, &mut Claim<'_>) -> Result<P, Fault>,
+    ) -> Result<P, Fault> {
         let mut claim = self.account.claim();
         let result = work(&mut self.scratch, &mut claim);
         if claim.is_over_share() {
@@ -117,12 +136,39 @@ impl ImageWorker {
     }
 }
 
-fn run(prepared: Prepared<'_>, claim: &mut Claim<'_>) -> Result<Patches, Fault> {
-    claim.grow(prepared.memory_bytes())?;
-    prepared.run_within(|more| Ok(claim.grow(more)?))
+fn run<P: Product>(prepared: Prepared<'_>, claim: &mut Claim<'_>) -> Result<P, Fault> {
+    P::make(prepared, |bytes| Ok(claim.grow(bytes)?))
 }
 
-impl fmt::Debug for ImageWorker {
+/// What an [`ImageWorker`] makes of a picture whose header it has read.
+pub trait Product: Sized {
+    /// Asks `reserve` for any memory before it takes it.
+    fn make(
+        prepared: Prepared<'_>,
+        reserve: impl FnMut(u64) -> Result<(), Fault>,
+    ) -> Result<Self, Fault>;
+}
+
+impl Product for Patches {
+    fn make(
+        prepared: Prepared<'_>,
+        mut reserve: impl FnMut(u64) -> Result<(), Fault>,
+    ) -> Result<Self, Fault> {
+        reserve(prepared.memory_bytes())?;
+        prepared.run_within(reserve)
+    }
+}
+
+impl Product for Info {
+    fn make(
+        prepared: Prepared<'_>,
+        _: impl FnMut(u64) -> Result<(), Fault>,
+    ) -> Result<Self, Fault> {
+        Ok(prepared.info().clone())
+    }
+}
+
+impl<P> fmt::Debug for ImageWorker<P> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ImageWorker").field("images", &self.images).finish_non_exhaustive()
     }

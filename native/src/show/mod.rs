@@ -1,0 +1,110 @@
+//! `patchfeed show`: a contact sheet, written one row of pictures at a time.
+
+mod strip;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use patchfeed::{Error, PendingFile};
+
+use crate::options::{JobOptions, refuse_existing};
+use crate::terminal::{note, print};
+use crate::watch::Watch;
+use crate::worker::{Workers, with_pool};
+use strip::Strip;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The PNG file to write
+    #[arg(short, long, value_name = "X.png")]
+    out: PathBuf,
+    /// Replace the file if it exists
+    #[arg(long)]
+    overwrite: bool,
+    /// Show at most this many inputs
+    #[arg(long, value_name = "N", default_value_t = 256, value_parser = clap::value_parser!(u64).range(1..=10_000))]
+    limit: u64,
+    /// The side of each picture's cell, in pixels; a larger picture is shrunk to fit
+    /// [default: 1024 for one input, 512 for up to 16, and 256 for more]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(16..=2048))]
+    cell: Option<u16>,
+    #[command(flatten)]
+    job: JobOptions,
+}
+
+pub fn run(args: Args) -> Result<u64, Error> {
+    if !args.out.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png")) {
+        return Err(Error::Invalid("the sheet is a PNG file, so --out must end in .png".into()));
+    }
+    refuse_existing(&args.out, args.overwrite)?;
+    let job = args.job.job()?;
+    let workers = Workers::samples(&args.job.pool, &job)?;
+    let (places, count) = (job.samples(), job.samples().min(args.limit) as usize);
+    if count == 0 {
+        return Err(Error::Invalid("--shard leaves this rank no input to show".into()));
+    }
+    let cell = args.cell.map_or(default_cell(count), usize::from);
+    let columns = (count - 1).isqrt() + 1;
+    let mut strip = Strip::new(cell, columns);
+    let height = strip.sheet_height(count.div_ceil(columns));
+
+    let mut file = PendingFile::create(&args.out)?;
+    let mut png = file.with(|file| {
+        let mut encoder = png::Encoder::new(file.try_clone()?, strip.width as u32, height as u32);
+        encoder.set_color(png::ColorType::Rgb);
+        encoder.write_header().map_err(png_error)
+    })?;
+    let mut rows = file.with(|_| png.stream_writer_with_size(1 << 16).map_err(png_error))?;
+    file.with(|_| rows.write_all(strip.top_margin()))?;
+
+    let mut watch = Watch::new(count as u64);
+    let mut loader =
+        with_pool!(&workers, pool => job.loader_of_first(count, pool.clone())?.single().start()?);
+    for (place, single) in loader.epoch().enumerate() {
+        let outcome = single?.loaded;
+        watch.count_and_report(&outcome);
+        let key = match &outcome {
+            Ok((sample, loaded)) => {
+                strip.draw(place % columns, &loaded.patches);
+                sample.key()
+            }
+            Err(failure) => {
+                strip.cross(place % columns);
+                failure.key.clone()
+            }
+        };
+        strip.name(place % columns, &key);
+        let (row, column) = (place / columns + 1, place % columns + 1);
+        watch.progress.suspend(|| print(format_args!("row {row}, column {column}: {key}")))?;
+        if (place + 1).is_multiple_of(columns) || place + 1 == count {
+            file.with(|_| rows.write_all(&strip.pixels))?;
+            strip.erase();
+        }
+    }
+    file.with(|_| rows.finish().map_err(png_error))?;
+    file.with(|_| png.finish().map_err(png_error))?;
+    file.commit()?;
+
+    let failed = watch.finish(&format!("; the sheet is {}", args.out.display()));
+    if places > args.limit {
+        note(format_args!(
+            "it shows the first {count} of {places} inputs; see --limit and --shuffle"
+        ));
+    }
+    Ok(failed)
+}
+
+fn default_cell(count: usize) -> usize {
+    match count {
+        1 => 1024,
+        2..=16 => 512,
+        _ => 256,
+    }
+}
+
+fn png_error(error: png::EncodingError) -> io::Error {
+    match error {
+        png::EncodingError::IoError(error) => error,
+        other => io::Error::other(other),
+    }
+}
