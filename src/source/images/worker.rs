@@ -31,10 +31,7 @@ struct Scratch {
 
 impl Scratch {
     fn new(images: &Images) -> Self {
-        let preprocessor = Preprocessor::new(images.recipe.clone())
-            .limits(images.limits.clone())
-            .fast(images.fast);
-        Self { preprocessor, file: Vec::new() }
+        Self { preprocessor: images.preprocessor(), file: Vec::new() }
     }
 }
 
