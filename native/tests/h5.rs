@@ -30,7 +30,7 @@ mod linked {
     use std::fs;
     use std::path::Path;
 
-    use hdf5::types::{VarLenArray, VarLenUnicode};
+    use hdf5::types::{FixedAscii, VarLenArray, VarLenUnicode};
     use safetensors::{Dtype, SafeTensors};
     use tempfile::TempDir;
 
@@ -231,6 +231,38 @@ mod linked {
         }
         assert_eq!(fs::read(folder.path().join("x")).unwrap(), b"precious");
         assert_eq!(run(folder.path(), "h5 export a.h5 --out x --overwrite").0, 0);
+    }
+
+    #[test]
+    fn the_labels_and_captions_beside_pictures_become_their_fields() {
+        let folder = folder_with(|file| {
+            let new = || file.new_dataset_builder();
+            file.new_dataset::<u8>().shape([2, 16, 16, 3]).create("set/pictures")?;
+            file.new_dataset::<f32>().shape([2, 5000]).create("set/embeddings")?;
+            file.new_dataset::<f32>().shape([2, 1, 2]).create("set/box")?.write_raw(&[
+                0.5,
+                1.0,
+                2.0,
+                f32::NAN,
+            ])?;
+            let captions = ["café", ""].map(|text| text.parse::<VarLenUnicode>().unwrap());
+            let names = ["cat", "do"].map(|text| FixedAscii::<3>::from_ascii(text).unwrap());
+            new().with_data(&captions).create("set/caption")?;
+            new().with_data(&names).create("set/name")?;
+            new()
+                .with_data(&[&[1_i16, -2][..], &[]].map(VarLenArray::from_slice))
+                .create("set/tags")?;
+            new().with_data(&[1, 2, 3]).create("set/classes").map(drop)
+        });
+        let (status, _, said) = run(folder.path(), "export a.h5::set/pictures --out out");
+        assert!(status == 0 && said.contains("left out set/embeddings"), "{said}");
+        let fields = serde_json::json!([
+            { "box": [[0.5, 1.0]], "caption": "café", "name": "cat", "tags": [1, -2] },
+            { "box": [[2.0, null]], "caption": "", "name": "do", "tags": [] },
+        ]);
+        assert_eq!(metadata(&folder.path().join("out/00000.safetensors"), "fields"), fields);
+        let (_, scanned, _) = run(folder.path(), "scan a.h5::set/pictures");
+        assert!(scanned.contains("width     16 to 16"), "{scanned}");
     }
 
     #[test]
