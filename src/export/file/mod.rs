@@ -12,7 +12,9 @@ pub use pending::PendingFile;
 pub(super) use pending::{final_name, folder_of, sync_folder};
 pub(super) use stored::{Found, Stored};
 pub(super) use syncer::Syncer;
-pub(super) use tensors::{MAX_HEADER_BYTES, METADATA, TensorFile};
+#[cfg(feature = "hdf5")]
+pub(super) use tensors::METADATA;
+pub(super) use tensors::{MAX_HEADER_BYTES, TensorFile};
 
 use crate::Error;
 
