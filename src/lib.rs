@@ -12,6 +12,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+// Each of the npm package's WASM modules uses a part of the crate. The native build finds dead code.
+#![cfg_attr(not(feature = "threads"), allow(dead_code, unused_imports))]
+
 mod array;
 mod audit;
 mod dataset;
