@@ -1,8 +1,8 @@
 //! A prefetching image-to-patch data loader for vision transformers.
 //!
-//! A [`Recipe`] says what a model takes, and a [`Preprocessor`] applies it to one file's bytes. With
-//! the default feature `threads`, a `Pool` runs the `Images` source, or your own [`Load`], on all
-//! cores, and a `Loader` deals an [`Order`] into batches, epoch after epoch.
+//! A [`Recipe`] says what a model takes, and a [`Preprocessor`] applies it to one file's bytes. A
+//! [`Pool`] runs the [`Images`] source, or your own [`Load`], on all cores, and a [`Loader`] deals an
+//! [`Order`] into batches, epoch after epoch. A debug build is slow: use `--release`.
 //!
 //! ```
 //! use patchfeed::{Preprocessor, Recipe};
@@ -31,20 +31,52 @@ mod store;
 #[cfg(any(feature = "wasm", feature = "wasm-datasets"))]
 mod wasm;
 
-pub use array::*;
-#[allow(unused_imports)]
-pub use audit::*;
-#[allow(unused_imports)]
-pub use dataset::*;
-pub use draw::*;
-pub use error::*;
-#[cfg(feature = "threads")]
-#[allow(unused_imports)]
-pub use export::*;
-pub use load::*;
-pub use patch::*;
-pub use run::*;
+// One picture: its recipe, its way to tensors, and what was done to it.
+pub use array::{Array, DType, Element};
+pub use draw::Draw;
+pub use patch::{
+    Alpha, Anchor, Arithmetic, Canvas, Collator, Content, CustomDecoder, Description, Filter,
+    Floats, Grid, Info, Layout, Limits, Margins, Multiple, Normalize, Output, PICTURE_EXTENSIONS,
+    Pad, Padding, Patches, Picture, Pixels, Prepared, Preprocessor, RandomCrop, ReadFile, Recipe,
+    RecipeRules, Rect, Resampler, Round, Sink, Size, SizeRule, Space, TensorLayout, TensorView,
+    Tensors, Tile, TileRule, Tiles, missing_feature,
+};
+
+// Errors.
+pub use error::{Error, Failure, Fault, Kind, Stage};
+
+// Pools, orders and loaders, for any kind of item.
+pub use load::{Load, Stream, WorkerInfo};
+pub use run::{
+    AsyncEpoch, Epoch, Filled, Keyed, Loader, LoaderBuilder, Origin, Pause, Pool, PoolBuilder,
+    Results, Streamed,
+};
+#[cfg(feature = "process")]
+pub use run::{ProcessSource, ProcessStream, process_stream, serve, serve_stream};
 pub use schedule::{Batch, Launch, Order, OrderKind, Position, Shard, Single, Stats, Weights};
-pub use source::*;
-#[allow(unused_imports)]
-pub use store::*;
+
+// Where pictures come from.
+pub use dataset::{
+    DatasetOptions, Fields, LeftOut, Sample, ShardPosition, TarEntry, TarIndex, has_image_extension,
+};
+#[cfg(feature = "hdf5")]
+pub use source::hdf5;
+#[cfg(feature = "threads")]
+pub use source::{
+    ClassFolder, Dataset, Headers, List, Loaded, Part, Parts, Samples, Shards, TarSample,
+    TarShards, TarStream, Walk, walk,
+};
+pub use source::{ImageWorker, Images, InMemory, MemoryImages, Product, ReadImages, path_key};
+#[cfg(feature = "threads")]
+pub use store::Body;
+pub use store::{Location, StoredFile};
+
+// Looking a dataset over, and writing it out.
+pub use audit::{Audit, Finding, Spread, Summary, Survey};
+#[cfg(feature = "hdf5")]
+pub use export::{ArrayEvent, ArrayExport, ArrayReport};
+#[cfg(feature = "threads")]
+pub use export::{Existing, Export, ExportEvent, ExportReport, Job, Outcome, PendingFile, Tally};
+
+#[cfg(fuzzing)]
+pub use {dataset::read_in_memory, patch::decode_jpeg_both_ways};
