@@ -52,7 +52,7 @@ fn files(samples: &[f64]) -> Vec<Vec<u8>> {
 
 #[track_caller]
 fn assert_asks_for_a_range(file: &[u8]) {
-    let fault = load(file).err().expect("nothing says what is white");
+    let fault = load(file).expect_err("nothing says what is white");
     assert!(fault.kind == Kind::Mismatch && fault.message.contains("sample_range"), "{fault}");
 }
 

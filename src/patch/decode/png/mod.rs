@@ -30,6 +30,9 @@ const ADAM7: &[Pass] = &[
     (0, 1, 1, 2),
 ];
 
+/// Takes an unfiltered row, after its pass and its place in the picture, until it has seen enough.
+type StoredRows<'a> = &'a mut dyn FnMut(Pass, usize, &[u8]) -> ControlFlow<()>;
+
 pub(super) struct Png<'a> {
     header: Header,
     chunks: Chunks<'a>,
@@ -205,12 +208,8 @@ impl<'a> Png<'a> {
         sizes.map(|(columns, rows)| (1 + self.stored_bytes(columns) as u64) * rows as u64).sum()
     }
 
-    /// Gives each pass's unfiltered rows, with the pass and the row's place in the picture.
-    fn for_each_row(
-        &self,
-        scratch: &mut Scratch,
-        row: &mut dyn FnMut(Pass, usize, &[u8]) -> ControlFlow<()>,
-    ) -> Result<(), Fault> {
+    /// Gives the rows of each pass in turn.
+    fn for_each_row(&self, scratch: &mut Scratch, row: StoredRows<'_>) -> Result<(), Fault> {
         let (input, total) = (self.pixel_chunks().map(|chunk| chunk.body), self.filtered_bytes());
         let mut inflater = Inflater::new(FORMAT, input, total, &mut scratch.window);
         for &pass @ (_, top, _, dy) in self.passes {
