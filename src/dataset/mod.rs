@@ -3,6 +3,9 @@
 //! The rules are `async` functions that ask a [`Host`] for listings and byte ranges. A native host
 //! answers at once; JavaScript answers when its own reads come back.
 
+// Only the native host uses all of it.
+#![cfg_attr(not(feature = "threads"), allow(dead_code, unused_imports))]
+
 mod columns;
 mod fields;
 mod host;
