@@ -4,6 +4,8 @@ import assert from "node:assert/strict";
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { after, test } from "node:test";
+import { tar } from "./suite/datasets-files.js";
+import { bmp } from "./suite/pictures.js";
 import { freshProject, root, run } from "./support/project.js";
 import { hubModel } from "./support/routes.js";
 import { serve } from "./support/server.js";
@@ -36,6 +38,9 @@ cpSync(join(root, "samples"), join(project, "samples"), { recursive: true });
 cpSync(join(root, "samples/dunes.jpg"), join(project, "cat.jpg"));
 cpSync(join(root, "samples/icon.png"), join(project, "dog.png"));
 write("rows.txt", "one\ntwo\nthree");
+for (const number of [0, 1, 2, 3]) {
+  write(`shards/train-000${number}.tar`, tar({ "0.bmp": bmp(32, 32), "0.cls": "1" }));
+}
 write("given.js", GIVEN);
 const routes = {};
 for (const [, text] of pages) {

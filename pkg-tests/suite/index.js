@@ -9,6 +9,7 @@ import "./loader.js";
 import "./order.js";
 import "./lifetime.js";
 import "./streams.js";
+import "./datasets.js";
 import "./scenarios.js";
 import "./released.js";
 

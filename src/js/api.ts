@@ -2,11 +2,12 @@
 
 import { recipeNames as names } from "#bindings";
 import { createPool } from "./create-pool.js";
+import { openDataset, openShards } from "./dataset/open.js";
 import type { MainHost } from "./hosts/host.js";
 import { check } from "./options.js";
 import { recipeRules, resolveRecipe } from "./recipe.js";
 import { createStreamLoader } from "./stream-loader.js";
-import type { CreatePool, CreateStreamLoader, LoadRecipe } from "./types.js";
+import type { CreatePool, CreateStreamLoader, LoadRecipe, OpenDataset, OpenShards } from "./types.js";
 import { mainInstance } from "./wasm.js";
 
 export const recipeNames: readonly string[] = Object.freeze([...names]);
@@ -15,11 +16,15 @@ export function apiFor(host: MainHost): {
   createPool: CreatePool;
   createStreamLoader: CreateStreamLoader;
   loadRecipe: LoadRecipe;
+  openDataset: OpenDataset;
+  openShards: OpenShards;
 } {
   return {
     // Inside, keys and items are unknown. The overloads give callers their types.
     createPool: createPool.bind(null, host) as unknown as CreatePool,
     createStreamLoader: createStreamLoader.bind(null, host) as unknown as CreateStreamLoader,
+    openDataset: openDataset.bind(null, host),
+    openShards: openShards.bind(null, host),
     async loadRecipe(options = {}) {
       check(options, recipeRules);
       const { bindings } = await mainInstance(host, options.wasmUrl);

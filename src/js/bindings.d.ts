@@ -97,7 +97,12 @@ declare module "#bindings" {
     mapPlace(info: string, from: string, to: string, place: Float64Array): Float64Array;
     refusal(reply: string): string | undefined;
     Engine: new (recipe: string, limits: string, fast: boolean) => Engine;
-    Schedule: new (settings: string, weights: Float64Array, sampler: Sampler) => Schedule;
+    Schedule: new (
+      settings: string,
+      weights: Float64Array,
+      tokens: Uint32Array,
+      sampler: Sampler,
+    ) => Schedule;
     Window: new (workers: number, asReady: boolean) => Window;
     Tally: new () => Tally;
     Ledger: new (maxBytes: number) => Ledger;

@@ -13,7 +13,7 @@ export type * from "./types.js";
 /** A worker would resolve a relative URL against its own script. */
 const absolute = (name: string | URL) => new URL(name, globalThis.document?.baseURI ?? location.href).href;
 
-export const { createPool, createStreamLoader, loadRecipe } = apiFor({
+export const { createPool, createStreamLoader, loadRecipe, openDataset, openShards } = apiFor({
   ...host,
   cores: () => navigator.hardwareConcurrency || 4,
   locate: (name) => ({ url: absolute(name) }),
@@ -36,6 +36,8 @@ export const { createPool, createStreamLoader, loadRecipe } = apiFor({
     backend === "shared"
       ? new URL("./patchfeed-shared.wasm", import.meta.url)
       : new URL("./patchfeed.wasm", import.meta.url),
+  datasetWasmUrl: () => new URL("./patchfeed-datasets.wasm", import.meta.url),
+  disk: undefined,
   spawner: (backend, workerUrl) =>
     spawnWith(() => {
       if (workerUrl) return new Worker(absolute(workerUrl), { type: "module" });

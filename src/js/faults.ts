@@ -2,9 +2,12 @@
 
 import type { Fault, Kind, Stage } from "./types.js";
 
-/** An error that knows its stage and kind. */
+/** An error that knows its stage and kind, and the server's `reply` if that may say when to try again. */
 export class FaultError extends Error {
-  constructor(readonly fault: Fault) {
+  constructor(
+    readonly fault: Fault,
+    readonly reply?: string,
+  ) {
     super(fault.message);
   }
 }

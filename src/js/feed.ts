@@ -7,15 +7,18 @@ import type { Order } from "./order.js";
 import { type Loaded, Queue, type Work } from "./queue.js";
 import type { Position } from "./types.js";
 
+/** A list of held inputs, or a dataset. */
+type Numbered = { at(index: number): unknown };
+
 export class Feed {
   readonly queue: Queue;
-  readonly #inputs: readonly unknown[];
+  readonly #inputs: Numbered;
   readonly #order: Order;
   readonly #prefetches: boolean;
   /** Counts the epochs entered, so that an iterator can tell that another has taken over. */
   #pass = 0;
 
-  constructor(crew: Crew, inputs: readonly unknown[], order: Order, work: Work, prefetches: boolean) {
+  constructor(crew: Crew, inputs: Numbered, order: Order, work: Work, prefetches: boolean) {
     const { schedule } = order;
     this.#inputs = inputs;
     this.#order = order;
@@ -70,7 +73,7 @@ export class Feed {
     const { sampler, seed } = this.#order;
     for (let ticket = this.schedule.admit(sampler); ticket; ticket = this.schedule.admit(sampler)) {
       const [id = 0, epoch = 0, ...indices] = ticket;
-      const inputs = indices.map((index) => this.#inputs[index]);
+      const inputs = indices.map((index) => this.#inputs.at(index));
       this.queue.start({ id, draw: { seed, epoch, index: 0 }, indices, inputs });
     }
   }

@@ -9,7 +9,7 @@ import { checkFileSize, copyOf, isBytes } from "./read.js";
 import type { Fault, Fetch, Fields, Read, Sample } from "./types.js";
 
 /** An input that nothing the caller does later can change. */
-class Held {
+export class Held {
   constructor(
     /** Left out where the index stands in for it. */
     readonly key: unknown,
@@ -130,7 +130,7 @@ export function pictureIntake(
     typeof data === "function" || ((typeof data === "string" || data instanceof URL) && host.isRemote(data));
   return {
     hold(input) {
-      if (!isObject(input)) return input;
+      if (!isObject(input) || input instanceof Held) return input;
       if (!isSample(input)) return new Held(nameOf(input), snapshot(input));
       const { key, data, fields, ...others } = input;
       return new Held(key, snapshot(data), { ...others, ...fields });

@@ -19,6 +19,9 @@ function count({ results }: Loaded): [items: number, failures: number] {
   return [results.length - failures, failures];
 }
 
+/** What callers hold, whatever its batches are. */
+export type AnyLoader = Pick<FeedLoader, keyof FeedLoader>;
+
 export class FeedLoader {
   readonly #feed: Feed;
   readonly #crew: Crew;
@@ -48,7 +51,7 @@ export class FeedLoader {
     const { single } = this.#presenter;
     if (!single)
       throw new TypeError(
-        "items() is for a loader without batchSize, batchSampler, evenBatches, collate, padding or into",
+        "items() is for a loader without batchSize, batchTokens, batchSampler, evenBatches, collate, padding or into",
       );
     yield* this.#meter.timed(this.#feed.epoch(), count, single);
   }

@@ -3,6 +3,7 @@
 import { availableParallelism } from "node:os";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { apiFor } from "./api.js";
+import { disk } from "./dataset/node-disk.js";
 import { host, spawnFrom } from "./hosts/node.js";
 import { isFolder, keep } from "./hosts/node-files.js";
 
@@ -12,7 +13,7 @@ export type * from "./types.js";
 const isUrl = (name: string | URL) => name instanceof URL || /^((https?|file):\/\/|(data|blob):)/i.test(name);
 const toUrl = (name: string | URL) => (isUrl(name) ? new URL(name) : pathToFileURL(name as string));
 
-export const { createPool, createStreamLoader, loadRecipe } = apiFor({
+export const { createPool, createStreamLoader, loadRecipe, openDataset, openShards } = apiFor({
   ...host,
   cores: availableParallelism,
   locate(name) {
@@ -31,6 +32,8 @@ export const { createPool, createStreamLoader, loadRecipe } = apiFor({
     throw new Error("the shared backend runs only in browsers; in Node, use the isolated backend");
   },
   wasmUrl: () => new URL("./patchfeed.wasm", import.meta.url),
+  datasetWasmUrl: () => new URL("./patchfeed-datasets.wasm", import.meta.url),
+  disk,
   spawner: (_backend, workerUrl) =>
     spawnFrom(workerUrl ? toUrl(workerUrl) : new URL("./worker-node.js", import.meta.url)),
 });

@@ -16,6 +16,7 @@ const positionRules = {
 
 export const loaderRules: is.Rules<LoaderOptions> = {
   batchSize: is.whole(1),
+  batchTokens: is.whole(1),
   shuffle: count,
   seed: count,
   shard: is.nested({ rank: count, world: is.whole(1) }, ["rank", "world"]),
@@ -60,10 +61,10 @@ function samplingOf({ shuffle, sampler, batchSampler, weighted }: LoaderOptions,
   return chosen[0] ?? "listed";
 }
 
-/** How many inputs there are, and how many workers and reads they may keep busy. */
-type Size = { len: number; workers: number; reads: number };
+/** How many inputs there are, and how many workers and reads they may keep busy. `blocks` are row groups' starts. */
+type Size = { len: number; workers: number; reads: number; blocks: number[] | undefined };
 
-export function makeOrder(rust: Bindings, size: Size, options: LoaderOptions): Order {
+export function makeOrder(rust: Bindings, size: Size, options: LoaderOptions, tokens: Uint32Array): Order {
   const {
     shuffle,
     seed = shuffle,
@@ -82,6 +83,7 @@ export function makeOrder(rust: Bindings, size: Size, options: LoaderOptions): O
     sampling: samplingOf(options, size.len),
     shard: [shard?.rank ?? 0, shard?.world ?? 1],
     batchSize,
+    batchTokens: options.batchTokens,
     dropLast: options.dropLast ?? false,
     evenBatches: options.evenBatches ?? false,
     prefetch: prefetch === "epoch" ? Number.MAX_SAFE_INTEGER : prefetch,
@@ -98,5 +100,5 @@ export function makeOrder(rust: Bindings, size: Size, options: LoaderOptions): O
     }
   };
   const weights = Float64Array.from(options.weighted?.weights ?? []);
-  return { schedule: new rust.Schedule(settings, weights, sample), sampler: sample, seed: seed ?? 0 };
+  return { schedule: new rust.Schedule(settings, weights, tokens, sample), sampler: sample, seed: seed ?? 0 };
 }

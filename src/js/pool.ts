@@ -3,11 +3,14 @@
 import type { Bindings } from "#bindings";
 import { Call } from "./call.js";
 import type { Crew } from "./crew.js";
+import { ListedDataset } from "./dataset/dataset.js";
+import { ListedShards, ShardLoader, shardRules } from "./dataset/shards.js";
+import { TokenLoader } from "./dataset/tokens.js";
 import { Feed } from "./feed.js";
 import type { Forms } from "./forms.js";
 import { checkIterable, holdAll, type Intake, isCollection } from "./inputs.js";
 import { asyncDispose } from "./lifetime.js";
-import { FeedLoader } from "./loader.js";
+import { type AnyLoader, FeedLoader } from "./loader.js";
 import * as is from "./options.js";
 import { loaderRules, makeOrder } from "./order.js";
 import type { Result } from "./protocol.js";
@@ -25,6 +28,7 @@ import type {
   OutputOptions,
   Pause,
   Recipe,
+  ShardOptions,
   StackOptions,
 } from "./types.js";
 
@@ -63,6 +67,9 @@ function drawOf({ seed, epoch, index }: LoadOptions): Draw {
   };
 }
 
+/** The same work, for inputs that are held already. */
+const onHeld = (work: Work): Work => ({ ...work, intake: { ...work.intake, hold: (input) => input } });
+
 export class WorkerPool {
   readonly workers: number;
   readonly recipe: Recipe | undefined;
@@ -98,8 +105,7 @@ export class WorkerPool {
     if (kept === "few" && !isCollection(inputs))
       return this.#results(() => inputs[Symbol.iterator](), work, options);
     const held = holdAll(inputs, intake);
-    const taken = { ...work, intake: { ...intake, hold: (input: unknown) => input } };
-    return this.#results(() => held.values(), taken, options, held.length);
+    return this.#results(() => held.values(), onHeld(work), options, held.length);
   }
 
   async *#results(
@@ -124,19 +130,58 @@ export class WorkerPool {
     }
   }
 
-  loader(inputs: Iterable<unknown>, options: AnyLoaderOptions = {}): FeedLoader {
-    const { crew, rust, workers, intake, forms } = this.#parts;
+  loader(inputs: Iterable<unknown> | ListedShards, options: AnyLoaderOptions = {}): AnyLoader | ShardLoader {
+    const { crew, intake, forms, recipe } = this.#parts;
     // A custom collate gets the items as they are, so it has no use for the options that stack them.
     const ownRules = options.collate ? forms.outputRules : forms.stackRules;
-    is.check(options, { ...loaderRules, collate: is.callback, ...ownRules });
-    checkIterable(inputs, Symbol.iterator);
+    const rules = inputs instanceof ListedShards ? shardRules : loaderRules;
+    is.check(options, { ...rules, collate: is.callback, ...ownRules });
+    const isDataset = inputs instanceof ListedDataset || inputs instanceof ListedShards;
+    is.refuse(
+      !recipe && (isDataset || options.batchTokens),
+      "datasets and batchTokens are for a pool of pictures",
+    );
     crew.check();
-    const { collate, batchSize, batchSampler, padding, into } = options;
-    const held = holdAll(inputs, intake);
-    const order = makeOrder(rust, { len: held.length, workers, reads: intake.reads(held) }, options);
+    const given = { ...options };
+    if (inputs instanceof ListedShards) {
+      const load = (part: ListedDataset, own: LoaderOptions) => this.#loader(part, { ...given, ...own });
+      return new ShardLoader(inputs, given as ShardOptions, crew, load);
+    }
+    checkIterable(inputs, Symbol.iterator);
+    return this.#loader(inputs instanceof ListedDataset ? inputs : holdAll(inputs, intake), given);
+  }
+
+  #loader(held: unknown[] | ListedDataset, options: AnyLoaderOptions): AnyLoader {
+    const { workers } = this.#parts;
+    if (!options.batchTokens) return this.#feed(held, options, new Uint32Array(), workers > 0);
+    const headers = (signal: AbortSignal) => {
+      const call = { decode: false, inOrder: false, seed: 0, signal };
+      return this.#results(() => held[Symbol.iterator](), onHeld(this.#work(call, undefined)), call);
+    };
+    const padded = { ...options, padding: options.padding ?? "longest" };
+    // Each has a batch to itself, so that no position lies past the end.
+    const unknown = () => new Uint32Array(held.length).fill(is.U32);
+    const start = (tokens?: Uint32Array) =>
+      this.#feed(held, padded, tokens ?? unknown(), Boolean(tokens) && workers > 0);
+    return new TokenLoader(held.length, { headers, start }, options.signal);
+  }
+
+  #feed(
+    held: unknown[] | ListedDataset,
+    options: AnyLoaderOptions,
+    tokens: Uint32Array,
+    prefetches: boolean,
+  ) {
+    const { crew, rust, workers, intake, forms } = this.#parts;
+    const { collate, batchSize, batchTokens, batchSampler, padding, into } = options;
+    const blocks = held instanceof ListedDataset ? held.blocks : undefined;
+    // Prefetch grows by one input for each read. But one read serves a row group, and these batches hold many.
+    const reads =
+      blocks || batchTokens ? 0 : intake.reads(Array.isArray(held) ? held : [held.at(0), held.at(-1)]);
+    const order = makeOrder(rust, { len: held.length, workers, reads, blocks }, options, tokens);
     const batched =
       Boolean(batchSize ?? batchSampler ?? collate ?? padding ?? into) || Boolean(options.evenBatches);
-    const ahead = this.#ahead(batchSampler ? Number.POSITIVE_INFINITY : (batchSize ?? 1));
+    const ahead = this.#ahead(batchSampler || batchTokens ? Number.POSITIVE_INFINITY : (batchSize ?? 1));
     const finish = batched && !collate ? forms.stacked(options, ahead) : forms.singly(options, ahead);
     const presenter = {
       batch: (loaded: Loaded) => this.#batch(loaded, { into }, collate),
@@ -144,7 +189,7 @@ export class WorkerPool {
         ? undefined
         : (loaded: Loaded) => ({ ...this.#outcome(loaded), epoch: loaded.draw.epoch }),
     };
-    const feed = new Feed(crew, held, order, this.#work(options, finish), workers > 0);
+    const feed = new Feed(crew, held, order, this.#work(options, finish), prefetches);
     return new FeedLoader(feed, crew, presenter, new Meter(rust));
   }
 

@@ -1,7 +1,7 @@
 /** Gets one file's bytes, within `maxFileBytes`. Rust says what a server's answer means, and when to try again. */
 
 import type { Bindings } from "#bindings";
-import { describe, faultError, faultOf, timedOut } from "./faults.js";
+import { describe, FaultError, faultError, faultOf, timedOut } from "./faults.js";
 import { bytesOf } from "./tensors.js";
 import type { Bytes, Fault, Read } from "./types.js";
 import { after, sleep } from "./waiting.js";
@@ -72,7 +72,7 @@ async function bytesFrom(
   maxFileBytes: number,
   signal: AbortSignal,
 ): Promise<Attempt> {
-  const given = await read({ signal });
+  const given = await read({ signal, maxFileBytes });
   if (given instanceof Blob) return { bytes: await readBlob(given, maxFileBytes) };
   if (isBytes(given)) {
     checkFileSize(given.byteLength, maxFileBytes);
@@ -115,7 +115,7 @@ export function attempt(
     );
     signal?.addEventListener("abort", abort);
     bytesFrom(rust, read, limits.maxFileBytes, controller.signal).then(end, (error) =>
-      end({ fault: faultOf(error) }),
+      end({ fault: faultOf(error), reply: error instanceof FaultError ? error.reply : undefined }),
     );
   });
 }

@@ -39,7 +39,10 @@ export type ImageSource = string | URL | Blob | Bytes;
  * Your own way to get one file. It is called on your thread when the picture's turn comes, and again if it fails
  * for a passing reason. `signal` aborts once the bytes are no longer wanted.
  */
-export type Read = (context: { signal: AbortSignal }) => Awaitable<Bytes | Blob | Response>;
+export type Read = (context: {
+  signal: AbortSignal;
+  maxFileBytes: number;
+}) => Awaitable<Bytes | Blob | Response>;
 
 type Awaitable<T> = T | Promise<T>;
 
@@ -231,6 +234,70 @@ export interface Recipe {
 
 export type LoadRecipe = (options?: RecipeOptions) => Promise<Recipe>;
 
+// Datasets
+
+/** A path (Node), a URL or a File. A path or URL may be a pattern, or a folder. */
+export type DatasetInput = string | URL | File;
+export type DatasetInputs = DatasetInput | Iterable<DatasetInput>;
+
+export interface DatasetOptions extends Pick<RecipeOptions, "fetch" | "hub" | "wasmUrl"> {
+  /** The column, or the tar member's extension, that holds the picture. */
+  imageColumn?: string | undefined;
+  /** Makes the name of the folder that directly holds a picture its field `label`. */
+  labels?: boolean | undefined;
+  /** Files that a table may name. They are not inputs themselves. */
+  files?: Iterable<File> | undefined;
+  /** Rejects the call, and stops the listing. */
+  signal?: AbortSignal | undefined;
+  /** Where the WASM file for datasets is, if a bundler or CDN moved it. */
+  datasetWasmUrl?: string | URL | undefined;
+}
+
+/** Numbered samples. The fields of those in a tar or Parquet file come with their outcomes. */
+export interface Dataset extends Iterable<Sample> {
+  readonly length: number;
+  /** What was left out or guessed, as lines to show. Loading may add more. */
+  readonly notes: readonly string[];
+  /** The inputs that do not exist. Each is also a sample that fails. */
+  readonly missing: readonly string[];
+  at(index: number): Sample | undefined;
+}
+
+/** Shards that are opened only as a loader reaches them. */
+export interface Shards {
+  /** How many there are. */
+  readonly shards: number;
+  readonly notes: readonly string[];
+}
+
+export type OpenDataset = (input: DatasetInputs, options?: DatasetOptions) => Promise<Dataset>;
+export type OpenShards = (input: DatasetInputs, options?: DatasetOptions) => Promise<Shards>;
+
+/** Where one rank stands in a stream of shards. Plain JSON, the same as Rust's. */
+export interface ShardPosition {
+  version: number;
+  seed: number | null;
+  shards: number;
+  rank: [rank: number, world: number];
+  epoch: number;
+  part: number;
+  within: Position | null;
+}
+
+export interface ShardOptions
+  extends Pick<
+    LoaderOptions,
+    "batchSize" | "batchTokens" | "shuffle" | "shard" | "dropLast" | "prefetch" | "signal"
+  > {
+  resume?: ShardPosition | undefined;
+}
+
+/** It cannot know its length, and its indices count within a few shards. */
+export interface ShardLoader<B = Batch<string>, Single = Outcome<string>>
+  extends Omit<Loader<B, Single>, "length" | "ready" | "position"> {
+  position(): ShardPosition;
+}
+
 // Pools
 
 export type FetchOptions = Omit<RequestInit, "body" | "signal" | "window">;
@@ -368,6 +435,11 @@ export interface Pool extends PoolBase {
     inputs: Inputs<I>,
     options?: EachOptions & OutputOptions,
   ): AsyncIterableIterator<Outcome<KeyOf<I>> & { index: number }>;
+  loader<Collated>(
+    shards: Shards,
+    options: ShardOptions & OutputOptions & { collate: Collate<Patches, Collated> },
+  ): ShardLoader<CollatedBatch<string, Collated> & { fields: Fields[] }, never>;
+  loader(shards: Shards, options?: ShardOptions & StackOptions): ShardLoader;
   loader<Collated, I extends Input = Input>(
     inputs: Iterable<I>,
     options: LoaderOptions & OutputOptions & { collate: Collate<Patches, Collated> },
@@ -421,6 +493,8 @@ export interface Shard {
 export interface LoaderOptions {
   /** Default: 1. */
   batchSize?: number | undefined;
+  /** Batches of like-sized pictures, whose number times their most tokens is within this. Headers are read first. */
+  batchTokens?: number | undefined;
   /** The seed of a shuffle that is new each epoch. */
   shuffle?: number | undefined;
   /** The seed of `weighted`, of samplers and of random augmentation, where there is no `shuffle`. */
@@ -453,7 +527,7 @@ export type Collate<Item, Collated> = (items: Item[]) => Collated | Promise<Coll
 
 /** How pictures' tensors are stacked when there is no `collate`. */
 export interface StackOptions {
-  /** Default: "budget". */
+  /** Default: "budget", or "longest" with `batchTokens`. */
   padding?: "budget" | "longest" | undefined;
   /** Gives the memory for one tensor of one batch: at least `byteLength` bytes, aligned for its type. */
   into?: Into | undefined;

@@ -31,7 +31,7 @@ function remember<Key, T>(known: Map<Key, Promise<T>>, key: Key, make: () => Pro
 const modules = new Map<string, Promise<WebAssembly.Module>>();
 const instances = new Map<WebAssembly.Module, Promise<Instance>>();
 
-export function compile(host: MainHost, file: string | URL): Promise<WebAssembly.Module> {
+export function compile(host: MainHost, file: string | URL, option = "wasmUrl"): Promise<WebAssembly.Module> {
   const place = host.locate(file);
   const name = "path" in place ? place.path : place.url;
   return remember(modules, name, async () => {
@@ -44,7 +44,7 @@ export function compile(host: MainHost, file: string | URL): Promise<WebAssembly
         ? WebAssembly.compileStreaming(response)
         : WebAssembly.compile(await response.arrayBuffer()));
     } catch (error) {
-      throw new Error(`cannot load ${name}: ${describe(error)}; set wasmUrl if the file was moved`);
+      throw new Error(`cannot load ${name}: ${describe(error)}; set ${option} if the file was moved`);
     }
   });
 }

@@ -3,12 +3,20 @@
 //!
 //! src/js/bindings.d.ts declares the same interface.
 
+#[cfg(feature = "wasm-datasets")]
+mod dataset;
+#[cfg(feature = "wasm")]
 mod engine;
 mod host;
+#[cfg(feature = "wasm")]
 mod info;
+#[cfg(feature = "wasm")]
 mod pool;
+#[cfg(feature = "wasm")]
 mod recipe;
+#[cfg(feature = "wasm")]
 mod schedule;
+#[cfg(feature = "wasm")]
 mod stream;
 #[cfg(feature = "wasm-threads")]
 mod threads;

@@ -6,7 +6,9 @@ use js_sys::{Array, Float64Array, Function};
 use serde::Deserialize;
 use wasm_bindgen::prelude::*;
 
-use crate::schedule::{self, Next, Options, Rules, Sample, Sampling, default_prefetch};
+use crate::schedule::{
+    self, Next, Options, Rules, Sample, Sampling, TokenBudget, default_prefetch,
+};
 use crate::{Error, Position, Shard, Weights};
 
 #[derive(Deserialize)]
@@ -25,6 +27,8 @@ struct Settings {
     as_ready: bool,
     epochs: Option<u64>,
     resume: Option<Position>,
+    blocks: Option<Vec<u64>>,
+    batch_tokens: Option<u64>,
 }
 
 #[derive(Deserialize)]
@@ -61,7 +65,12 @@ pub struct Schedule(schedule::Schedule<()>);
 impl Schedule {
     /// Takes its settings as JSON.
     #[wasm_bindgen(constructor)]
-    pub fn new(settings: &str, weights: Vec<f64>, sampler: &Function) -> Result<Schedule, JsError> {
+    pub fn new(
+        settings: &str,
+        weights: Vec<f64>,
+        tokens: Vec<u32>,
+        sampler: &Function,
+    ) -> Result<Schedule, JsError> {
         let settings: Settings = serde_json::from_str(settings)?;
         let Settings { len, seed, workers, reads, batch_size, drop_last, prefetch, .. } = settings;
         let Settings { shard: (rank, world), as_ready, even_batches, epochs, resume, .. } =
@@ -76,8 +85,10 @@ impl Schedule {
             Kind::Sampler => Sampling::Sampler,
             Kind::BatchSampler => Sampling::BatchSampler,
         };
-        let rules =
-            Rules { len, seed, sampling, shard: Shard::new(rank, world)?, ..Rules::default() };
+        let blocks = settings.blocks.map(Into::into);
+        let tokens =
+            settings.batch_tokens.map(|budget| TokenBudget { tokens: tokens.into(), budget });
+        let rules = Rules { len, seed, sampling, shard: Shard::new(rank, world)?, blocks, tokens };
         let options = Options {
             workers,
             reads,

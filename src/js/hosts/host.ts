@@ -37,6 +37,21 @@ export interface WorkerHost extends Host {
   spawn: Spawn;
 }
 
+/** Where a dataset's paths lead. */
+export interface Disk {
+  /** The file as a pool's input. */
+  whole(path: string): string | Blob;
+  /** "file", "folder" or "special", once links are followed. */
+  node(path: string): Promise<string>;
+  /** The same for each name in a folder, or "link". */
+  entries(path: string): Promise<[name: string, node: string][]>;
+  /** The absolute path, with no links in it. */
+  resolve(path: string): Promise<string>;
+  version(path: string): Promise<{ len: number; modified?: string }>;
+  /** The bytes come in a buffer of their own, with the version that they are of. */
+  read(path: string, start: number, end: number): Promise<{ bytes: Uint8Array; version: object }>;
+}
+
 export type Backend = "isolated" | "shared";
 
 /** What the caller's thread needs. */
@@ -60,5 +75,8 @@ export interface MainHost extends Host {
   checkShared(): void;
   /** Where the package's own WASM file is. */
   wasmUrl(backend: Backend): URL;
+  datasetWasmUrl(): URL;
+  /** `spell` gives a path with slashes. */
+  disk: (Disk & { spell(path: string): string }) | undefined;
   spawner(backend: Backend, workerUrl: string | URL | undefined): Spawn;
 }

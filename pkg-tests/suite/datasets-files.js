@@ -1,0 +1,81 @@
+// Writes tar and Parquet files, and plays a server of them.
+
+const encode = (value) => (typeof value === "string" ? new TextEncoder().encode(value) : value);
+const join = (parts) => Uint8Array.from(parts.flatMap((part) => [...encode(part)]));
+const little = (Type, value) => new Uint8Array(Type.of(value).buffer);
+
+/** `members` maps names to their text or bytes. */
+export function tar(members) {
+  const member = ([name, content]) => {
+    const [header, data] = [new Uint8Array(512), encode(content)];
+    const put = (at, text) => header.set(encode(text), at);
+    put(0, name);
+    put(124, data.length.toString(8).padStart(11, "0"));
+    put(148, "        0");
+    put(148, `${header.reduce((sum, byte) => sum + byte).toString(8)}\0`.padStart(7, "0"));
+    return [header, data, new Uint8Array(-data.length & 511)];
+  };
+  return join([...Object.entries(members).flatMap(member), new Uint8Array(1024)]);
+}
+
+// Thrift's compact form. A value is its type's number and its bytes.
+const varint = (n) => (n < 128 ? [n] : [(n % 128) + 128, ...varint(Math.floor(n / 128))]);
+const i32 = (n) => [5, varint(2 * n)];
+const i64 = (n) => [6, varint(2 * n)];
+const text = (value) => [8, [value.length, ...encode(value)]];
+const list = (items) => [
+  9,
+  [0xf0 + items[0][0], ...varint(items.length), ...items.flatMap((item) => item[1])],
+];
+function struct(fields) {
+  const field = ([id, [type, bytes]]) => [type, ...varint(2 * id), ...bytes];
+  return [12, [...Object.entries(fields).flatMap(field), 0]];
+}
+
+/** Row groups of `{ image, id }`: plain bytes and a 64-bit number. `pageBytes` makes each page lie about its size. */
+export function parquet(groups, { pageBytes } = {}) {
+  const columns = [
+    { name: "image", type: 6, cell: ({ image }) => [little(Uint32Array, image.length), image] },
+    { name: "id", type: 2, cell: ({ id }) => [little(BigInt64Array, BigInt(id))] },
+  ];
+  const parts = ["PAR1"];
+  let offset = 4;
+  const chunk = (rows, { name, type, cell }) => {
+    const data = join(rows.flatMap(cell));
+    const about = struct({ 1: i32(rows.length), 2: i32(0), 3: i32(3), 4: i32(3) });
+    const [, header] = struct({ 1: i32(0), 2: i32(pageBytes ?? data.length), 3: i32(data.length), 5: about });
+    const [start, size] = [i64(offset), i64(header.length + data.length)];
+    parts.push(header, data);
+    offset += header.length + data.length;
+    const kind = { 1: i32(type), 2: list([i32(0)]), 3: list([text(name)]), 4: i32(0) };
+    return struct({ 2: start, 3: struct({ ...kind, 5: i64(rows.length), 6: size, 7: size, 9: start }) });
+  };
+  const group = (rows) =>
+    struct({ 1: list(columns.map((column) => chunk(rows, column))), 2: i64(0), 3: i64(rows.length) });
+  const leaves = columns.map(({ name, type }) => struct({ 1: i32(type), 3: i32(0), 4: text(name) }));
+  const schema = list([struct({ 4: text("schema"), 5: i32(columns.length) }), ...leaves]);
+  const [, footer] = struct({
+    1: i32(1),
+    2: schema,
+    3: i64(groups.flat().length),
+    4: list(groups.map(group)),
+  });
+  return join([...parts, footer, little(Uint32Array, footer.length), "PAR1"]);
+}
+
+/** A `fetch` that serves `files` by their paths, with ranges. It awaits `before(path)`, which may give the reply. */
+export function serving(files, before = () => {}) {
+  const fetch = async (url, init) => {
+    const path = decodeURIComponent(new URL(url).pathname.slice(1));
+    const headers = new Headers(init.headers);
+    fetch.paths.push(path);
+    const early = await before(path, headers);
+    if (early || !files[path]) return early ?? new Response(null, { status: 404 });
+    const [file, range] = [encode(files[path]), headers.get("range")];
+    const [first, last] = range?.match(/\d+/g).map(Number) ?? [0, file.length - 1];
+    fetch.bytes += last + 1 - first;
+    const sent = { "content-range": `bytes ${first}-${last}/${file.length}` };
+    return new Response(file.slice(first, last + 1), range ? { status: 206, headers: sent } : {});
+  };
+  return Object.assign(fetch, { paths: [], bytes: 0 });
+}

@@ -1,0 +1,63 @@
+/** What src/wasm/dataset exports. A fault is thrown as its JSON, and any other error as an `Error`. */
+
+declare module "#dataset-bindings" {
+  import type { Machine } from "#bindings";
+
+  /** A URL that a dataset names is not `trusted` with credentials. */
+  export type Place = { path: string } | Remote;
+  export type Remote = { url: string; trusted: boolean };
+  export type Version = { len: number; tag?: string | null; modified?: string | null };
+  export type StoredFile = { place: Place; version: Version };
+
+  export interface Job<Result> {
+    /** The JSON of the new questions, each as `[number, [name, ...arguments]]`; or else the result. */
+    step(): string | Result;
+    answer(number: number, json: string, bytes: Uint8Array): void;
+    fail(number: number, fault: string): void;
+    free(): void;
+  }
+
+  type Fields = Record<string, unknown>;
+
+  export interface Listing {
+    about(): string;
+    sample(index: number): [key: string, fields: Fields, file: Place | null];
+    fetch(index: number, maxFileBytes: number): Job<[picture: Uint8Array, fields: Fields, notes: string[]]>;
+  }
+
+  export interface ShardStream {
+    about(): string;
+    dealt(seed: number | undefined, rank: number, world: number): ShardStream;
+    start(epoch: number): string;
+    parts(from: string): string;
+    list(shards: string): Job<Listing>;
+  }
+
+  export interface OnHub {
+    fileUrl(): string;
+    treeUrl(): string;
+    token(url: string): string | undefined;
+    check(reply: string): void;
+    page(reply: string, body: Uint8Array): string;
+  }
+
+  export type HubMachine = Pick<Machine, "variable" | "read">;
+
+  export interface Rules {
+    default(options: { module_or_path: WebAssembly.Module }): Promise<unknown>;
+    reportPanics(): void;
+    parquetLimits(): Float64Array;
+    versionOf(reply: string, len: number | undefined): string | undefined;
+    checkVersion(wanted: string, found: string): void;
+    hasRange(reply: string, version: string, start: number, end: number): boolean;
+    checkWhole(reply: string): void;
+    Listing: { open(inputs: string, options: string): Job<Listing> };
+    ShardStream: {
+      open(inputs: string, options: string): Job<ShardStream>;
+      at(start: string, within: string): string;
+    };
+    OnHub: new (name: string, trusted: boolean, machine: HubMachine) => OnHub;
+  }
+
+  export function makeBindings(): Rules;
+}

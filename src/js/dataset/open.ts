@@ -1,0 +1,109 @@
+/** `openDataset` and `openShards`: they check what the caller gave, and load the rules of datasets. */
+
+import { type HubMachine, makeBindings } from "#dataset-bindings";
+import { faultOf } from "../faults.js";
+import { plainOptions } from "../fetch.js";
+import type { MainHost } from "../hosts/host.js";
+import * as is from "../options.js";
+import { checkFileSize } from "../read.js";
+import { recipeRules } from "../recipe.js";
+import type { DatasetInput, DatasetInputs, DatasetOptions } from "../types.js";
+import { compile, mainInstance } from "../wasm.js";
+import { ListedDataset } from "./dataset.js";
+import { Files } from "./files.js";
+import { run } from "./job.js";
+import { ListedShards } from "./shards.js";
+import { type Setup, Stores } from "./stores.js";
+
+const MAX_TOKEN_FILE_BYTES = 1 << 16;
+
+const isList = (value: unknown): value is Iterable<unknown> =>
+  typeof value === "object" && value !== null && Symbol.iterator in value;
+const isFile = (value: unknown): value is File => value instanceof Blob && "name" in value;
+
+const optionRules: is.Rules<DatasetOptions> = {
+  imageColumn: is.text,
+  labels: is.boolean,
+  files: ["a list of Files", isList],
+  fetch: recipeRules.fetch,
+  hub: recipeRules.hub,
+  signal: is.signal,
+  wasmUrl: is.place,
+  datasetWasmUrl: is.place,
+};
+
+function locate(input: string | URL, host: MainHost): { path: string } | { url: string } {
+  if (/^(hf|s3):\/\//i.test(String(input))) return { url: String(input) };
+  if (typeof input === "string" && /^https?:\/\//i.test(input)) return { url: input };
+  const place = host.locate(input);
+  if ("path" in place) return { path: host.disk?.spell(place.path) ?? place.path };
+  is.refuse(!/^https?:/.test(place.url), "a data: or blob: URL has no name to tell its kind by; pass a File");
+  // Making a URL absolute escapes a pattern's braces.
+  return { url: place.url.replaceAll("%7B", "{").replaceAll("%7D", "}") };
+}
+
+/** In a list, the Files of a folder that was picked stand for that folder. */
+function layOut(given: DatasetInputs, beside: Iterable<File>, host: MainHost) {
+  const [inputs, others] = [isList(given) ? [...given] : [given as DatasetInput], [...beside]];
+  const known = (input: unknown) => typeof input === "string" || input instanceof URL || isFile(input);
+  const why = "a dataset's input is a path, a URL or a File; give a Blob a name with new File([blob], name)";
+  is.refuse(!inputs.every(known) || !others.every(isFile), why);
+  is.refuse(inputs.length === 0, "there are no inputs");
+  const located = inputs.map((input) => (isFile(input) ? input : locate(input, host)));
+  const paths = located.flatMap((input) => (!isFile(input) && "path" in input ? input.path : []));
+  const [files, folders] = [new Files(paths), new Set<string>()];
+  const places = located.flatMap((input) => {
+    if (!isFile(input)) return input;
+    const path = files.add(input);
+    if (!isList(given) || !input.webkitRelativePath) return { path };
+    const folder = path.split("/")[0] as string;
+    return !folders.has(folder) && folders.add(folder) ? { path: folder } : [];
+  });
+  for (const file of others) files.add(file);
+  // A table that came as a File may be a stranger's, and reaches the disk only if the caller named a path too.
+  const disk = paths.length > 0 ? host.disk : undefined;
+  return { places, diskOf: (path: string) => (disk && !files.holds(path) ? disk : files) };
+}
+
+function machineOf({ hub }: DatasetOptions, host: MainHost): HubMachine {
+  const given: Record<string, string | undefined> = { HF_ENDPOINT: hub?.endpoint, HF_TOKEN: hub?.token };
+  return {
+    variable: (name) => given[name] ?? host.variable(name),
+    read(path) {
+      try {
+        return host.readFile(path, (bytes) => checkFileSize(bytes, MAX_TOKEN_FILE_BYTES));
+      } catch (error) {
+        return JSON.stringify(faultOf(error));
+      }
+    },
+  };
+}
+
+async function prepare(host: MainHost, input: DatasetInputs, options: DatasetOptions) {
+  is.check(options, optionRules);
+  const { imageColumn, labels, fetch: given, files = [], signal } = options;
+  const { places, diskOf } = layOut(input, files, host);
+  const fetch = typeof given === "function" ? given : plainOptions(given);
+  const [{ bindings: rust }, module] = await Promise.all([
+    mainInstance(host, options.wasmUrl),
+    compile(host, options.datasetWasmUrl ?? host.datasetWasmUrl(), "datasetWasmUrl"),
+  ]);
+  // An instance of its own, whose memory goes when the dataset does.
+  const rules = makeBindings();
+  await rules.default({ module_or_path: module });
+  rules.reportPanics();
+  const setup: Setup = { rust, rules, fetch, diskOf, machine: machineOf(options, host) };
+  const settings = JSON.stringify({ image_column: imageColumn, labels });
+  return { setup, signal, inputs: JSON.stringify(places), settings };
+}
+
+export async function openDataset(host: MainHost, input: DatasetInputs, options: DatasetOptions = {}) {
+  const { setup, signal, inputs, settings } = await prepare(host, input, options);
+  return ListedDataset.list(setup.rules.Listing.open(inputs, settings), setup, signal);
+}
+
+export async function openShards(host: MainHost, input: DatasetInputs, options: DatasetOptions = {}) {
+  const { setup, signal, inputs, settings } = await prepare(host, input, options);
+  const finding = run(setup.rules.ShardStream.open(inputs, settings), new Stores(setup).listing(signal));
+  return new ListedShards(await finding.finally(() => signal?.throwIfAborted()), setup);
+}

@@ -1,0 +1,114 @@
+/** Answers the questions of Rust's rules, from Files, a disk or the web. It decides nothing. */
+
+import type { Place, Remote, StoredFile } from "#dataset-bindings";
+import { faultError } from "../faults.js";
+import type { Disk } from "../hosts/host.js";
+import { checkFileSize } from "../read.js";
+import type { Fields, ImageSource, Read } from "../types.js";
+import { type Answers, ruled } from "./job.js";
+import { Parquet } from "./parquet.js";
+import { type Manner, Web, type WebSetup } from "./web.js";
+
+/** A listing reads a tar's headers one by one, and a trip to the disk costs more than this many bytes. */
+const READ_AHEAD_BYTES = 256 << 10;
+
+export interface Setup extends WebSetup {
+  diskOf(path: string): Disk;
+}
+
+export class Stores {
+  readonly #setup: Setup;
+  readonly #web: Web;
+  readonly #parquet: Parquet;
+
+  constructor(setup: Setup) {
+    this.#setup = setup;
+    this.#web = new Web(setup);
+    this.#parquet = new Parquet(setup.rules, this.#read.bind(this));
+  }
+
+  /** A whole file as a pool's input, so that a worker reads a local one for itself. */
+  whole(place: Place): ImageSource | Read {
+    if ("url" in place) {
+      return ({ signal, maxFileBytes }) => this.#web.whole(place, maxFileBytes, { patient: false, signal });
+    }
+    try {
+      return this.#setup.diskOf(place.path).whole(place.path);
+    } catch (error) {
+      return () => Promise.reject(error);
+    }
+  }
+
+  async #version(place: Place, manner: Manner) {
+    return "url" in place
+      ? this.#web.version(place, manner)
+      : this.#setup.diskOf(place.path).version(place.path);
+  }
+
+  async #read(
+    { place, version }: StoredFile,
+    start: number,
+    end: number,
+    manner: Manner,
+  ): Promise<Uint8Array> {
+    if (!(start >= 0 && start <= end && end <= version.len)) {
+      throw faultError("read", "cut_short", `the file has ${version.len} bytes, and ${end} are needed`);
+    }
+    if ("url" in place) return this.#web.range(place, version, start, end, manner);
+    const found = await this.#setup.diskOf(place.path).read(place.path, start, end);
+    ruled(() => this.#setup.rules.checkVersion(JSON.stringify(version), JSON.stringify(found.version)));
+    return found.bytes;
+  }
+
+  /** For a listing. */
+  listing(signal: AbortSignal | undefined): Answers {
+    const [{ diskOf }, manner] = [this.#setup, { patient: true, signal }];
+    let ahead: { name: string; start: number; bytes: Uint8Array } | undefined;
+    const read = async (file: StoredFile, start: number, end: number) => {
+      signal?.throwIfAborted();
+      if ("url" in file.place) return this.#read(file, start, end, manner);
+      const name = JSON.stringify(file);
+      if (ahead?.name !== name || start < ahead.start || end > ahead.start + ahead.bytes.length) {
+        const far = Math.max(end, Math.min(start + READ_AHEAD_BYTES, file.version.len));
+        ahead = { name, start, bytes: await this.#read(file, start, far, manner) };
+      }
+      return ahead.bytes.subarray(start - ahead.start, end - ahead.start);
+    };
+    return {
+      open: async (place: Place) => ({ json: await this.#version(place, manner) }),
+      read: async (file: StoredFile, start: number, end: number) => ({ bytes: await read(file, start, end) }),
+      list: async (place: Remote) => ({ json: await this.#web.list(place, manner) }),
+      node: async (path: string) => ({ json: await diskOf(path).node(path) }),
+      entries: async (path: string) => ({ json: await diskOf(path).entries(path) }),
+      resolve: async (path: string) => ({ json: await diskOf(path).resolve(path) }),
+      layout: async (file: StoredFile) => ({ json: await this.#parquet.layout(file, manner) }),
+      peek: async (file: StoredFile, group: number, column: string, rows: number) => ({
+        json: await this.#parquet.peek(file, group, column, rows, manner),
+      }),
+    };
+  }
+
+  /** For one try at one sample. A row's fields go straight into `fields`, since JSON has no `bigint`. */
+  fetching(signal: AbortSignal, fields: Fields): Answers {
+    const manner = { patient: false, signal };
+    const readWhole = async (place: Place, maxBytes: number) => {
+      if ("url" in place) return this.#web.whole(place, maxBytes, manner);
+      const version = await this.#version(place, manner);
+      checkFileSize(version.len, maxBytes);
+      return this.#read({ place, version }, 0, version.len, manner);
+    };
+    return {
+      read: async (file: StoredFile, start: number, end: number) => ({
+        bytes: await this.#read(file, start, end, manner),
+      }),
+      readWhole: async (place: Place, maxBytes: number) => ({ bytes: await readWhole(place, maxBytes) }),
+      node: async (path: string) => ({ json: await this.#setup.diskOf(path).node(path) }),
+      row: async (file: StoredFile, group: number, picture: string, names: string[], row: number) => {
+        const [cell, found] = await this.#parquet.row(file, group, picture, names, row, manner);
+        Object.assign(fields, found);
+        const json = { fields: {} };
+        return typeof cell === "string" ? { json: { ...json, path: cell } } : { json, bytes: cell };
+      },
+    };
+  }
+}

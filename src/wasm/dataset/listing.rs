@@ -1,0 +1,180 @@
+//! A dataset's samples, and a stream's shards.
+
+use std::io::Cursor;
+use std::path::PathBuf;
+
+use js_sys::{Array, Object, Uint8Array};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use wasm_bindgen::prelude::*;
+
+use super::job::Job;
+use super::{Thrown, parse, place};
+use crate::dataset::relay::Relay;
+use crate::dataset::stream::{Dealer, Names};
+use crate::dataset::{Lister, Place, Remarks, Sink, Spool};
+use crate::wasm::to_json;
+use crate::{DatasetOptions, Error, Limits, Location, Order, Shard, ShardPosition};
+
+/// A `File` may have a name that looks like a URL, so JavaScript says which it is.
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Input {
+    Path(PathBuf),
+    Url(String),
+}
+
+async fn list<S: Sink>(
+    host: &Relay,
+    inputs: &str,
+    options: &DatasetOptions,
+    sink: S,
+) -> Result<(S, Remarks), Thrown> {
+    let (mut lister, mut keys) = (Lister::new(host, options, sink), Vec::new());
+    for input in parse::<Vec<Input>>(inputs)? {
+        let input = match input {
+            Input::Path(path) => path.into(),
+            Input::Url(url) => Location::new(url),
+        };
+        keys.push(input.to_string());
+        lister.add(input, false).await?;
+    }
+    Ok(lister.finish_some(&keys).await?)
+}
+
+/// The numbered samples.
+#[wasm_bindgen]
+pub struct Listing(Spool<Cursor<Vec<u8>>>, Remarks);
+
+#[wasm_bindgen]
+impl Listing {
+    /// Takes JSON. The job gives a listing.
+    pub fn open(inputs: String, options: String) -> Job {
+        Job::new(async move |host| {
+            let spool = Spool::new(Cursor::default());
+            let (spool, remarks) = list(&host, &inputs, &parse(&options)?, spool).await?;
+            Ok(Self(spool, remarks))
+        })
+    }
+
+    /// Its length, blocks and remarks, as JSON.
+    pub fn about(&self) -> String {
+        let Self(spool, Remarks { notes, missing, .. }) = self;
+        let (length, blocks) = (spool.len(), spool.blocks.starts());
+        json!({ "length": length, "blocks": blocks, "notes": notes, "missing": missing })
+            .to_string()
+    }
+
+    /// A sample's key, the fields that are known so far, and its place if it is a file of its own.
+    pub fn sample(&mut self, index: f64) -> Result<Array, Thrown> {
+        let sample = self.0.get(index as u64)?;
+        let file = if let Place::File(file) = &sample.place { place(file) } else { Value::Null };
+        Ok(Array::of3(&sample.key().into(), &object(sample.fields()), &value(&file)))
+    }
+
+    /// The job gives a sample's picture, its fields and its notes.
+    pub fn fetch(&mut self, index: f64, max_file_bytes: f64) -> Result<Job, Thrown> {
+        let sample = self.0.get(index as u64)?;
+        let limits = Limits { max_file_bytes: max_file_bytes as u64, ..Limits::default() };
+        Ok(Job::new(async move |host| {
+            let (picture, extras) = sample.fetch(&host, &limits).await?;
+            let (picture, notes) = (Uint8Array::from(&picture[..]), value(&extras.notes.into()));
+            Ok(Array::of3(&picture, &object(&extras.fields), &notes))
+        }))
+    }
+}
+
+/// See [`Dealer`].
+#[wasm_bindgen]
+#[derive(Clone)]
+pub struct ShardStream {
+    dealer: Dealer,
+    options: DatasetOptions,
+    remarks: Remarks,
+}
+
+#[wasm_bindgen]
+impl ShardStream {
+    /// Takes JSON. The job gives a stream.
+    pub fn open(inputs: String, options: String) -> Job {
+        Job::new(async move |host| {
+            let options = parse(&options)?;
+            let (names, remarks) = list(&host, &inputs, &options, Names::default()).await?;
+            Ok(Self { dealer: Dealer::new(names), options, remarks })
+        })
+    }
+
+    /// Its length and notes, as JSON.
+    pub fn about(&self) -> String {
+        json!({ "length": self.dealer.shards.len(), "notes": self.remarks.notes }).to_string()
+    }
+
+    /// The same shards, for this rank and with this seed.
+    pub fn dealt(&self, seed: Option<f64>, rank: f64, world: f64) -> Result<ShardStream, Thrown> {
+        let mut stream = self.clone();
+        stream.dealer.seed = seed.map(|seed| seed as u64);
+        stream.dealer.rank = Shard::new(rank as u64, world as u64)?;
+        Ok(stream)
+    }
+
+    /// The position at the start of an epoch.
+    pub fn start(&self, epoch: f64) -> String {
+        to_json(&self.dealer.start(epoch as u64))
+    }
+
+    /// What is left of the epoch at `from`, as JSON.
+    pub fn parts(&self, from: &str) -> Result<String, Thrown> {
+        let mut parts = Vec::new();
+        for (start, shards) in self.dealer.parts(position(from)?)? {
+            let order = self.dealer.order(&start, Order::range(0));
+            let rules = order.rules()?;
+            let shard = json!({ "rank": rules.shard.rank(), "world": rules.shard.world() });
+            let (seed, shards) = (rules.seed, to_json(&shards));
+            parts.push(json!({ "start": start, "shards": shards, "seed": seed, "shard": shard }));
+        }
+        Ok(to_json(&parts))
+    }
+
+    /// The job gives the listing of a part's `shards`.
+    pub fn list(&self, shards: String) -> Job {
+        let options = self.options.clone();
+        Job::new(async move |host| {
+            let mut lister = Lister::new(&host, &options, Spool::new(Cursor::default()));
+            for shard in parse::<Vec<Location>>(&shards)? {
+                lister.add_file(shard, false).await?;
+            }
+            let (spool, remarks) = lister.finish().await?;
+            Ok(Listing(spool, remarks))
+        })
+    }
+
+    /// See [`ShardPosition::at`].
+    pub fn at(start: &str, within: &str) -> Result<String, Thrown> {
+        Ok(to_json(&position(start)?.at(parse(within)?)))
+    }
+}
+
+fn position(json: &str) -> Result<ShardPosition, Error> {
+    let foreign = |why| format!("cannot resume: the position is not of a stream of shards: {why}");
+    serde_json::from_str(json).map_err(|why| Error::Invalid(foreign(why)))
+}
+
+fn object(map: &Map<String, Value>) -> JsValue {
+    let entries = map.iter().map(|(name, part)| Array::of2(&name.into(), &value(part)));
+    Object::from_entries(&entries.collect::<Array>()).expect("they are pairs").into()
+}
+
+/// `JSON.parse` would round a whole number from 2^53 on. Here it becomes a `bigint`.
+fn value(json: &Value) -> JsValue {
+    match json {
+        Value::Null => JsValue::NULL,
+        Value::Bool(flag) => (*flag).into(),
+        Value::String(text) => text.into(),
+        Value::Array(parts) => parts.iter().map(value).collect::<Array>().into(),
+        Value::Object(map) => object(map),
+        Value::Number(number) => match number.as_i128() {
+            Some(whole) if whole.abs() >= 1 << 53 => whole.into(),
+            _ => number.as_f64().into(),
+        },
+    }
+}

@@ -1,0 +1,46 @@
+//! The second module, which src/js/dataset loads on first use: the rules of datasets and stores.
+//!
+//! src/js/dataset/bindings.d.ts declares the same interface. A fault is thrown as its JSON.
+
+mod job;
+mod listing;
+mod store;
+
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use wasm_bindgen::prelude::*;
+
+use super::to_json;
+use crate::{Fault, Location, Stage};
+
+impl From<Fault> for Thrown {
+    fn from(fault: Fault) -> Self {
+        Self(to_json(&fault).into())
+    }
+}
+
+impl From<crate::Error> for Thrown {
+    fn from(error: crate::Error) -> Self {
+        Self(JsError::from(error).into())
+    }
+}
+
+impl From<Thrown> for JsValue {
+    fn from(thrown: Thrown) -> Self {
+        thrown.0
+    }
+}
+
+/// One sample's fault, or the error of the whole job.
+pub struct Thrown(JsValue);
+
+fn parse<T: DeserializeOwned>(json: &str) -> Result<T, Fault> {
+    serde_json::from_str(json).map_err(|error| Fault::new(Stage::Read, error))
+}
+
+fn place(location: &Location) -> Value {
+    match location.as_path() {
+        Some(path) => json!({ "path": path.to_string_lossy() }),
+        None => json!({ "url": location.as_url(), "trusted": location.is_trusted() }),
+    }
+}
