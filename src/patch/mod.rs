@@ -3,6 +3,7 @@
 mod collate;
 mod color;
 mod decode;
+mod fast;
 mod limits;
 mod plan;
 mod plane;

@@ -2,21 +2,16 @@
 
 use std::sync::Arc;
 
-use super::collate::item_bytes;
+use super::collate::{item_bytes, thumbnail_bytes};
 use super::color::{self, Converter};
 use super::decode::{self, Channels, CustomDecoder, Opened, Options, Pixels};
-use super::plan::{Choice, FloatResize, Plan, Resize, Step, View};
+use super::fast::{is_oversampled, resize_bytes_first};
+use super::plan::{Choice, Plan, Resize};
 use super::profile::Profiles;
 use super::render::{self, Renderer};
 use super::resize::Layout;
 use super::trim;
-use crate::{
-    Draw, Fault, Filter, Floats, Info, Limits, Patches, Recipe, RecipeRules, Rect, Size, Stage,
-};
-
-/// Fast mode shrinks a JPEG while this many decoded pixels remain for each one that the model sees,
-/// in tenths, along each axis. With fewer, detailed photos fall towards 40 dB.
-const FAST_MARGIN_TENTHS: u64 = 17;
+use crate::{Draw, Fault, Info, Limits, Patches, Recipe, Size, Stage};
 
 /// Turns image files into [`Patches`], on the calling thread. Keep one per worker: it reuses its buffers.
 pub struct Preprocessor {
@@ -131,7 +126,7 @@ impl Preprocessor {
         }
         let bytes = item_bytes(rules, &plan.info);
         limits.check_output(bytes)?;
-        if isize::try_from(bytes.max(pictures_bytes(rules, &plan))).is_err() {
+        if isize::try_from(bytes.max(plan.pictures_bytes(rules))).is_err() {
             let why = format!("the output would be {bytes} bytes, more than this host can address");
             return Err(Fault::new(Stage::Limits, why));
         }
@@ -159,8 +154,8 @@ impl Prepared<'_> {
     /// About how much memory [`run`](Self::run) will hold, to count against [`Limits::max_decoding_bytes`].
     pub fn memory_bytes(&self) -> u64 {
         let resizes =
-            firsts(&self.plan).into_iter().map(|first| Layout::new(first, 1).memory_bytes());
-        let pictures = pictures_bytes(self.preprocessor.recipe.rules(), &self.plan);
+            self.plan.firsts().into_iter().map(|first| Layout::new(first, 1).memory_bytes());
+        let pictures = self.plan.pictures_bytes(self.preprocessor.recipe.rules());
         self.picture.memory_bytes() + resizes.sum::<u64>() + pictures
     }
 
@@ -199,12 +194,13 @@ impl Preprocessor {
 
         // Margins are found in the whole picture, which then stands in for the file.
         let whole = Resize::copy(plan.info.orientation, plan.info.source);
-        let resizes = if rules.trim { vec![&whole] } else { firsts(&plan) };
+        let resizes = if rules.trim { vec![&whole] } else { plan.firsts() };
         let may_shrink = |shrink| fast && resizes.iter().all(|first| is_oversampled(first, shrink));
         let shrink = [8, 4, 2].into_iter().find(|&shrink| may_shrink(shrink)).unwrap_or(1);
+        let spare = thumbnail_bytes(rules, &plan.info);
         let Scratch { decode, color, render } = &mut *self.scratch;
         let converter = &mut Converter::new(channels, rules.alpha, transform, may_shrink(1), color);
-        let mut renderer = Renderer { rules, fast, scratch: render };
+        let mut renderer = Renderer { rules, fast, spare, scratch: render };
         let mut pictures = picture.decode(shrink as usize, decode, reserve, |shrink, pass| {
             renderer.decode(pass, shrink, &resizes, converter, channels == Channels::Grey)
         })?;
@@ -216,48 +212,11 @@ impl Preprocessor {
             plan = self.within_limits(Choice { orientation: 1, source, region, flip })?;
             plan.info = Info { format, orientation, profile, alpha, ..plan.info };
         }
-        let mut renderer = Renderer { rules, fast, scratch: &mut self.scratch.render };
+        let mut renderer = Renderer { rules, fast, spare, scratch: &mut self.scratch.render };
         if let Some(page) = page {
-            pictures = renderer.resize(&page, &firsts(&plan));
+            pictures = renderer.resize(&page, &plan.firsts());
         }
         let bytes = renderer.finish(&plan, pictures);
         Ok(Patches::new(Arc::clone(&recipe), plan.info, bytes))
     }
-}
-
-/// The resizes that take the decoded rows.
-fn firsts(plan: &Plan) -> Vec<&Resize> {
-    plan.views.iter().filter_map(|view| view.first.as_ref()).collect()
-}
-
-/// About how much the pictures hold that are made after the first resizes.
-fn pictures_bytes(rules: &RecipeRules, plan: &Plan) -> u64 {
-    let is_simple = plan.views.iter().all(|view| view.steps.is_empty());
-    let steps = if is_simple { Vec::new() } else { plan.sizes() };
-    // A resize holds its result twice, and a page is held with its greys.
-    let pictures = steps.iter().map(|size| size.area().saturating_mul(6));
-    let page = if rules.trim { plan.info.source.area().saturating_mul(7) } else { 0 };
-    let floats =
-        if rules.floats.is_some() { plan.info.size().area().saturating_mul(24) } else { 0 };
-    pictures.chain([page, floats]).fold(0, u64::saturating_add)
-}
-
-/// Lets fast mode shrink a picture as it is decoded, and only normalise it as floats.
-fn resize_bytes_first(view: &mut View) {
-    if let (Some(first), [Step::Floats(floats)]) = (&mut view.first, &view.steps[..])
-        && let &FloatResize { resized, filter, manner: Some(Floats::Antialias), .. } = floats
-    {
-        (first.resized, first.crop, first.filter) = (resized, Rect::whole(resized), filter);
-    }
-}
-
-/// Whether the picture still has fast mode's margin at `1 / shrink` of its size.
-fn is_oversampled(resize: &Resize, shrink: u64) -> bool {
-    let (from, to) = (resize.source, resize.resized);
-    let has_margin =
-        |from: u32, to: u32| 10 * u64::from(from) >= FAST_MARGIN_TENTHS * shrink * u64::from(to);
-    // The nearest filter keeps the detail that a shrunk decode averages away.
-    resize.filter != Filter::Nearest
-        && has_margin(from.width, to.width)
-        && has_margin(from.height, to.height)
 }

@@ -5,7 +5,7 @@ use super::color::{self, Converter};
 use super::decode::{Channels, Line, Pass};
 use super::plan::{FloatResize, Plan, Resize, Step};
 use super::resize::{self, Layout, Resizer, floats};
-use super::simd::kernel;
+use super::simd::{kernel, nearest_byte};
 use crate::{Alpha, Fault, Floats, Kind, Margins, Picture, RecipeRules, Resampler, Stage};
 
 /// Buffers that a worker keeps between pictures.
@@ -13,7 +13,6 @@ use crate::{Alpha, Fault, Floats, Kind, Margins, Picture, RecipeRules, Resampler
 pub(super) struct Scratch {
     /// One for each resize that runs at a time: the canvas's and the thumbnail's.
     resize: [resize::Scratch; 2],
-    color: color::Scratch,
 }
 
 impl Scratch {
@@ -25,6 +24,8 @@ impl Scratch {
 pub(super) struct Renderer<'a> {
     pub(super) rules: &'a RecipeRules,
     pub(super) fast: bool,
+    /// Room to leave after each picture, so that the canvas takes its thumbnail without moving.
+    pub(super) spare: usize,
     pub(super) scratch: &'a mut Scratch,
 }
 
@@ -38,49 +39,83 @@ impl Renderer<'_> {
         converter: &mut Converter<'_>,
         grey: bool,
     ) -> Result<Vec<Picture>, Fault> {
-        stream(pass, shrink, resizes, self.fast, converter, grey, &mut self.scratch.resize)
+        let width = Layout::new(resizes[0], shrink).width();
+        let start = |(resize, scratch): (&&Resize, _)| {
+            let layout = Layout::new(resize, shrink);
+            let layout = if self.fast { layout.roughly() } else { layout };
+            Resizer::new(layout, converter.is_grey(), scratch)
+        };
+        let mut resizers = Vec::from_iter(resizes.iter().zip(&mut self.scratch.resize).map(start));
+        pass(&mut |mut line| {
+            for resizer in &mut resizers {
+                match (resizer.row(), &mut line) {
+                    (None, _) => {}
+                    (Some(row), Line::Interleaved(pixels)) => converter.convert(pixels, row),
+                    (Some(mut row), Line::Planar(write)) => {
+                        write(row.each_mut().map(|samples| &mut **samples));
+                        converter.convert_split(row, grey, width);
+                    }
+                }
+                resizer.push();
+            }
+        })?;
+        let finish = |(resizer, resize): (Resizer, &&Resize)| {
+            let pixels =
+                resizer.finish(self.spare, |row, width| converter.after_resize(row, width))?;
+            Some(Picture { size: resize.crop.size(), pixels })
+        };
+        resizers.into_iter().zip(resizes).map(finish).collect::<Option<_>>().ok_or_else(|| {
+            Fault::new(Stage::Decode, "the picture ends before its last row").of(Kind::CutShort)
+        })
     }
 
     /// The same on a picture in memory.
     pub(super) fn resize(&mut self, picture: &Picture, resizes: &[&Resize]) -> Vec<Picture> {
-        let Scratch { resize, color } = self.scratch;
+        let color = &mut color::Scratch::default();
         let converter = &mut Converter::new(Channels::Rgb, Alpha::Drop, None, false, color);
         let pass: Pass = Box::new(|line| {
             picture.rows().for_each(|row| line(Line::Interleaved(row)));
             Ok(())
         });
-        stream(pass, 1, resizes, self.fast, converter, false, resize).expect("no row is missing")
+        self.decode(pass, 1, resizes, converter, false).expect("no row is missing")
     }
 
     /// Takes each view from its first resize to its end, and gives an item's bytes.
     pub(super) fn finish(&mut self, plan: &Plan, firsts: Vec<Picture>) -> Vec<u8> {
         let (mut firsts, mut canvas) = (firsts.into_iter(), None::<Picture>);
-        let (mut thumbnail, mut floats) = (Vec::new(), Vec::new());
         for view in &plan.views {
             let mut picture = view.first.as_ref().and_then(|_| firsts.next());
             for step in &view.steps {
                 let from = picture.as_ref().or(canvas.as_ref()).expect("the canvas comes first");
                 picture = match step {
                     Step::Resize(resize) => self.resize(from, &[resize]).pop(),
-                    Step::Fill(margins) => Some(filled(from, *margins, self.rules.fill)),
-                    Step::Floats(resize) => Some(self.resize_floats(from, resize, &mut floats)),
+                    Step::Fill(margins) => Some(self.filled(from, *margins)),
+                    Step::Floats(resize) => Some(self.resize_floats(from, resize)),
                 };
             }
-            match canvas {
-                None => canvas = picture,
-                Some(_) => thumbnail = picture.map_or(Vec::new(), |picture| picture.pixels),
+            match (&mut canvas, picture) {
+                (Some(canvas), Some(thumbnail)) => canvas.pixels.extend(thumbnail.pixels),
+                (_, picture) => canvas = picture,
             }
         }
-        let mut bytes = canvas.expect("a plan has a view").pixels;
-        if !(thumbnail.is_empty() && floats.is_empty()) {
-            bytes.reserve_exact(thumbnail.len() + floats.len());
-            [thumbnail, floats].iter().for_each(|more| bytes.extend_from_slice(more));
-        }
-        bytes
+        canvas.expect("a plan has a view").pixels
     }
 
-    /// Adds the tensor's own elements to `elements`, and gives the nearest 8-bit picture.
-    fn resize_floats(&self, from: &Picture, plan: &FloatResize, elements: &mut Vec<u8>) -> Picture {
+    fn filled(&self, picture: &Picture, margins: Margins) -> Picture {
+        let size = margins.grow(picture.size);
+        let blank = self.rules.fill.repeat(size.width as usize);
+        let mut pixels = Vec::with_capacity(blank.len() * size.height as usize + self.spare);
+        (0..margins.top).for_each(|_| pixels.extend_from_slice(&blank));
+        for row in picture.rows() {
+            let [left, right] = [margins.left, margins.right].map(|n| &blank[..3 * n as usize]);
+            [left, row, right].iter().for_each(|part| pixels.extend_from_slice(part));
+        }
+        (0..margins.bottom).for_each(|_| pixels.extend_from_slice(&blank));
+        Picture { size, pixels }
+    }
+
+    /// Gives the nearest 8-bit picture, with the tensor's own elements after its last row.
+    fn resize_floats(&self, from: &Picture, plan: &FloatResize) -> Picture {
         let (size, dtype) = (plan.crop.size(), self.rules.dtype);
         let (mut centre, mut lines) = (127.5, levels::lines(self.rules));
         if plan.manner == Some(Floats::Standardized) {
@@ -94,64 +129,16 @@ impl Renderer<'_> {
         };
         let (starts, slopes) = (each(&|[at, by]| at + by * f64::from(centre)), each(&|[_, by]| by));
 
-        let mut pixels = vec![0; 3 * size.area() as usize];
-        elements.reserve_exact(pixels.len() * dtype.size());
-        let mut rows = pixels.chunks_exact_mut(starts.len());
+        let (samples, mut at) = (3 * size.area() as usize, 0);
+        let mut pixels = Vec::with_capacity(samples * (1 + dtype.size()));
+        pixels.resize(samples, 0);
         floats::resize(&from.pixels, from.size, plan, centre, &mut |row| {
-            normalise(row, centre, &starts, &slopes, rows.next().unwrap_or_default());
-            levels::append(row, dtype, elements);
+            normalise(row, centre, &starts, &slopes, &mut pixels[at..]);
+            levels::append(row, dtype, &mut pixels);
+            at += row.len();
         });
         Picture { size, pixels }
     }
-}
-
-fn stream(
-    pass: Pass<'_>,
-    shrink: usize,
-    resizes: &[&Resize],
-    fast: bool,
-    converter: &mut Converter<'_>,
-    grey: bool,
-    scratch: &mut [resize::Scratch],
-) -> Result<Vec<Picture>, Fault> {
-    let width = Layout::new(resizes[0], shrink).width();
-    let mut resizers = Vec::from_iter(resizes.iter().zip(scratch).map(|(resize, scratch)| {
-        let layout = Layout::new(resize, shrink);
-        Resizer::new(if fast { layout.roughly() } else { layout }, converter.is_grey(), scratch)
-    }));
-    pass(&mut |mut line| {
-        for resizer in &mut resizers {
-            match (resizer.row(), &mut line) {
-                (None, _) => {}
-                (Some(row), Line::Interleaved(pixels)) => converter.convert(pixels, row),
-                (Some(mut row), Line::Planar(write)) => {
-                    write(row.each_mut().map(|samples| &mut **samples));
-                    converter.convert_split(row, grey, width);
-                }
-            }
-            resizer.push();
-        }
-    })?;
-    let finish = |(resizer, resize): (Resizer, &&Resize)| {
-        let pixels = resizer.finish(|row, width| converter.after_resize(row, width))?;
-        Some(Picture { size: resize.crop.size(), pixels })
-    };
-    resizers.into_iter().zip(resizes).map(finish).collect::<Option<_>>().ok_or_else(|| {
-        Fault::new(Stage::Decode, "the picture ends before its last row").of(Kind::CutShort)
-    })
-}
-
-fn filled(picture: &Picture, margins: Margins, fill: [u8; 3]) -> Picture {
-    let size = margins.grow(picture.size);
-    let blank = fill.repeat(size.width as usize);
-    let mut pixels = Vec::with_capacity(blank.len() * size.height as usize);
-    (0..margins.top).for_each(|_| pixels.extend_from_slice(&blank));
-    for row in picture.rows() {
-        let [left, right] = [margins.left, margins.right].map(|n| &blank[..3 * n as usize]);
-        [left, row, right].iter().for_each(|part| pixels.extend_from_slice(part));
-    }
-    (0..margins.bottom).for_each(|_| pixels.extend_from_slice(&blank));
-    Picture { size, pixels }
 }
 
 /// The mean of all samples, and their deviation, which is kept from 0.
@@ -183,10 +170,8 @@ kernel! {
 kernel! {
     /// Writes the byte nearest to each sample, and then puts the sample on its line.
     fn normalise(_s: S, row: &mut [f32], centre: f32, starts: &[f32], slopes: &[f32], bytes: &mut [u8]) {
-        /// Adding this leaves the nearest integer in the low bits.
-        const ROUNDER: f32 = (3 << 22) as f32;
         for (((sample, byte), start), slope) in row.iter_mut().zip(bytes).zip(starts).zip(slopes) {
-            *byte = ((*sample + centre).clamp(0.0, 255.0) + ROUNDER).to_bits() as u8;
+            *byte = nearest_byte((*sample + centre).clamp(0.0, 255.0));
             *sample = *sample * slope + start;
         }
     }

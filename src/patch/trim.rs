@@ -1,6 +1,6 @@
 //! Finds a page's content within its light margins, as Nougat does.
 
-use super::simd::kernel;
+use super::simd::{kernel, nearest_byte};
 use crate::{Picture, Rect, Resampler};
 
 /// Content is darker than this, once the page's greys are spread from 0 to 255.
@@ -45,13 +45,11 @@ kernel! {
 kernel! {
     /// torch fuses each multiplication with its addition. In `f64` the products are exact, so it is the same.
     fn torchvision(_s: S, pixels: &[[u8; 3]], greys: &mut [u8]) {
-        /// Adding this leaves the nearest integer in the low bits.
-        const ROUNDER: f32 = (3 << 22) as f32;
         for (grey, &[r, g, b]) in greys.iter_mut().zip(pixels) {
             let sum = f32::from(r) * 0.2989;
             let sum = (f64::from(sum) + f64::from(g) * f64::from(0.587_f32)) as f32;
             let sum = (f64::from(sum) + f64::from(b) * f64::from(0.114_f32)) as f32;
-            *grey = (sum.floor() + ROUNDER).to_bits() as u8;
+            *grey = nearest_byte(sum.floor());
         }
     }
 }

@@ -139,6 +139,12 @@ fn is_floats(rules: &RecipeRules, tile: Tile) -> bool {
     rules.floats.is_some() || tile.thumbnail && is_phi4
 }
 
+/// The bytes that a thumbnail adds to an item.
+pub(crate) fn thumbnail_bytes(rules: &RecipeRules, info: &Info) -> usize {
+    let [_, thumbnail, floats] = parts(rules, info);
+    if thumbnail == 0 { 0 } else { (thumbnail + floats) as usize }
+}
+
 /// The bytes of an item's canvas, of its thumbnail, and of its floats.
 fn parts(rules: &RecipeRules, info: &Info) -> [u64; 3] {
     let samples = |tile: Option<Tile>| tile.map_or(0, |tile| 3 * tile.size.area());

@@ -25,14 +25,14 @@ fn elements(rules: &RecipeRules) -> Vec<u8> {
 
 /// Adds `values` as elements of a tensor of pixels. Like torch, it rounds a tie to even.
 pub(crate) fn append(values: &[f32], dtype: DType, elements: &mut Vec<u8>) {
-    let values = values.iter().copied();
+    let (all, values) = (values, values.iter().copied());
     match dtype {
         DType::U8 => elements.extend(values.map(|value| value as u8)),
         DType::F16 => elements.extend(values.flat_map(|value| f16::from_f32(value).to_le_bytes())),
         DType::BF16 => {
             elements.extend(values.flat_map(|value| bf16::from_f32(value).to_le_bytes()))
         }
-        _ => elements.extend(values.flat_map(f32::to_le_bytes)),
+        _ => elements.extend_from_slice(bytemuck::cast_slice(all)),
     }
 }
 

@@ -12,6 +12,7 @@ mod tensors;
 
 pub use collator::{Collator, Sink};
 pub use item::Patches;
+pub(crate) use item::thumbnail_bytes;
 pub use picture::Picture;
 pub(crate) use shape::item_bytes;
 pub use tensors::{TensorLayout, TensorView, Tensors};

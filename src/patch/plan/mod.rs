@@ -114,6 +114,26 @@ impl Plan {
         Ok(Self { views: view::views(rules, &info, between), info })
     }
 
+    /// The resizes that take the decoded rows.
+    pub(crate) fn firsts(&self) -> Vec<&Resize> {
+        self.views.iter().filter_map(|view| view.first.as_ref()).collect()
+    }
+
+    /// About how much memory the pictures hold that are made after those.
+    pub(crate) fn pictures_bytes(&self, rules: &RecipeRules) -> u64 {
+        let bytes = |size: Size, each: u64| size.area().saturating_mul(each);
+        let is_simple = self.views.iter().all(|view| view.steps.is_empty());
+        let steps = if is_simple { Vec::new() } else { self.sizes() };
+        // A resize holds its result twice, and so does an item its floats. A page has its greys too.
+        let page = bytes(self.info.source, if rules.trim { 7 } else { 0 });
+        let floats = bytes(self.info.size(), if rules.floats.is_some() { 24 } else { 0 });
+        steps
+            .into_iter()
+            .map(|size| bytes(size, 6))
+            .chain([page, floats])
+            .fold(0, u64::saturating_add)
+    }
+
     /// The size of each picture that the views make on their way.
     pub(crate) fn sizes(&self) -> Vec<Size> {
         let mut sizes = Vec::new();

@@ -195,7 +195,8 @@ impl<'a> Resizer<'a> {
     }
 
     /// The upright RGB picture, or `None` if rows are missing. `recolor` sees each resized row and its width first.
-    pub fn finish(self, mut recolor: impl FnMut(Row<'_>, usize)) -> Option<Vec<u8>> {
+    /// It has room for `spare` more bytes.
+    pub fn finish(self, spare: usize, mut recolor: impl FnMut(Row<'_>, usize)) -> Option<Vec<u8>> {
         if !self.is_done() {
             return None;
         }
@@ -203,7 +204,7 @@ impl<'a> Resizer<'a> {
         let Scratch { result, line, tile, .. } = self.scratch;
         (0..height).for_each(|y| recolor(row_of(result, y), width));
         let planes = [0, 1, 2].map(|c| &result[c % self.channels]);
-        Some(turn::upright(planes, (width, height), self.layout.turn, line, tile))
+        Some(turn::upright(planes, (width, height), self.layout.turn, spare, line, tile))
     }
 }
 

@@ -161,7 +161,7 @@ fn resized(
         }
         resizer.push();
     }
-    resizer.finish(|_, _| {})
+    resizer.finish(0, |_, _| {})
 }
 
 #[test]
@@ -226,7 +226,7 @@ fn a_weight_that_is_a_tie_rounds_away_from_zero() {
 fn a_picture_that_lacks_rows_gives_nothing() {
     let plan = random_plan(&mut fastrand::Rng::with_seed(3));
     assert_eq!(
-        Resizer::new(Layout::new(&plan, 1), false, &mut Scratch::default()).finish(|_, _| {}),
+        Resizer::new(Layout::new(&plan, 1), false, &mut Scratch::default()).finish(0, |_, _| {}),
         None
     );
 }

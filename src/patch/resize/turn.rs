@@ -12,6 +12,7 @@ pub(super) fn upright(
     planes: [&Plane; 3],
     (width, height): (usize, usize),
     turn: Turn,
+    spare: usize,
     lines: &mut [Plane; 3],
     tile: &mut Plane,
 ) -> Vec<u8> {
@@ -23,7 +24,7 @@ pub(super) fn upright(
     };
     let rows = if turn.transposed { STRIP } else { 1 };
     lines.iter_mut().for_each(|lines| lines.reshape(across, rows));
-    let (mut rgb, mut strip) = (Vec::with_capacity(3 * (across * down + MAX_BYTES)), None);
+    let (mut rgb, mut strip) = (Vec::with_capacity(3 * (across * down + MAX_BYTES) + spare), None);
     for y in 0..down {
         let at = if reverse_down { down - 1 - y } else { y };
         if !turn.transposed && !reverse_across {

@@ -78,6 +78,12 @@ pub(crate) const fn pair(even: i16, odd: i16) -> i32 {
     (odd as i32) << 16 | even as u16 as i32
 }
 
+/// Rounds a value from 0 to 255. Unlike a cast, it vectorises: the sum has the integer in its low bits.
+#[inline(always)]
+pub(crate) fn nearest_byte(value: f32) -> u8 {
+    (value + (3 << 22) as f32).to_bits() as u8
+}
+
 /// Bits, read as lanes of the width that ends each method's name. Arithmetic wraps unless it says otherwise.
 pub(crate) trait Vector: Copy {
     fn store(self, bytes: &mut [u8]);

@@ -32,6 +32,10 @@ fn siglip2(r: &mut Reader) -> Done {
 
 /// The unified model takes each block of patches as one patch.
 fn gemma4(r: &mut Reader, unified: bool) -> Done {
+    // Its Python then takes torchvision's older nearest filter, which picks other samples.
+    if r.rules.filter == Filter::Nearest {
+        return Err(r.keys.need("resample")?.cannot_honour());
+    }
     let (patch, pool) = (r.count("patch_size")?, r.count("pooling_kernel_size")?);
     let (block, blocks) = (patch.saturating_mul(pool), r.count("max_soft_tokens")?);
     let patches = blocks.saturating_mul(pool).saturating_mul(pool);

@@ -1,0 +1,28 @@
+//! Where fast mode may cut corners.
+
+use super::plan::{FloatResize, Resize, Step, View};
+use crate::{Filter, Floats, Rect};
+
+/// Fast mode shrinks a JPEG while this many decoded pixels remain for each one that the model sees,
+/// in tenths, along each axis. With fewer, detailed photos fall towards 40 dB.
+const FAST_MARGIN_TENTHS: u64 = 17;
+
+/// Lets fast mode shrink a picture as it is decoded, and only normalise it as floats.
+pub(super) fn resize_bytes_first(view: &mut View) {
+    if let (Some(first), [Step::Floats(floats)]) = (&mut view.first, &view.steps[..])
+        && let &FloatResize { resized, filter, manner: Some(Floats::Antialias), .. } = floats
+    {
+        (first.resized, first.crop, first.filter) = (resized, Rect::whole(resized), filter);
+    }
+}
+
+/// Whether the picture still has fast mode's margin at `1 / shrink` of its size.
+pub(super) fn is_oversampled(resize: &Resize, shrink: u64) -> bool {
+    let (from, to) = (resize.source, resize.resized);
+    let has_margin =
+        |from: u32, to: u32| 10 * u64::from(from) >= FAST_MARGIN_TENTHS * shrink * u64::from(to);
+    // The nearest filter keeps the detail that a shrunk decode averages away.
+    resize.filter != Filter::Nearest
+        && has_margin(from.width, to.width)
+        && has_margin(from.height, to.height)
+}
