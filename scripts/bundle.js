@@ -67,7 +67,17 @@ await build({
   bundle: true,
   format: "esm",
   target: "es2022",
-  external: ["node:*", "./hyparquet.js"],
+  external: ["node:*", "./datasets.js"],
+  plugins: [glue],
+});
+// What loads on first use. The entry points name it as its neighbours in src/js/dataset do.
+await build({
+  entryPoints: ["src/js/dataset/datasets.ts"],
+  outdir: "dist",
+  bundle: true,
+  format: "esm",
+  target: "es2022",
+  external: ["./hyparquet.js"],
   plugins: [glue],
 });
 /** hyparquet 1.35 believes the length of a run, so a damaged page could hold the calling thread for minutes. */

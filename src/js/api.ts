@@ -2,7 +2,7 @@
 
 import { recipeNames as names } from "#bindings";
 import { createPool } from "./create-pool.js";
-import { openDataset, openShards } from "./dataset/open.js";
+import { openDataset, openShards } from "./dataset/lazy.js";
 import type { MainHost } from "./hosts/host.js";
 import { check } from "./options.js";
 import { recipeRules, resolveRecipe } from "./recipe.js";

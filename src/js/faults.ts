@@ -4,6 +4,13 @@ import type { Fault, Kind, Stage } from "./types.js";
 
 /** An error that knows its stage and kind, and the server's `reply` if that may say when to try again. */
 export class FaultError extends Error {
+  readonly isPatchfeedFaultError = true;
+
+  /** dist/datasets.js has a copy of this class, whose instances count too. */
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    return Object(value).isPatchfeedFaultError === true;
+  }
+
   constructor(
     readonly fault: Fault,
     readonly reply?: string,

@@ -10,6 +10,13 @@ import type { Fault, Fetch, Fields, Read, Sample } from "./types.js";
 
 /** An input that nothing the caller does later can change. */
 export class Held {
+  readonly isPatchfeedHeld = true;
+
+  /** dist/datasets.js has a copy of this class, whose instances count too. */
+  static [Symbol.hasInstance](value: unknown): boolean {
+    return Object(value).isPatchfeedHeld === true;
+  }
+
   constructor(
     /** Left out where the index stands in for it. */
     readonly key: unknown,

@@ -3,8 +3,9 @@
 import type { Bindings } from "#bindings";
 import { Call } from "./call.js";
 import type { Crew } from "./crew.js";
-import { ListedDataset } from "./dataset/dataset.js";
-import { ListedShards, ShardLoader, shardRules } from "./dataset/shards.js";
+import type { ListedDataset } from "./dataset/dataset.js";
+import { isDataset, isShards } from "./dataset/lazy.js";
+import type { ListedShards, ShardLoader } from "./dataset/shards.js";
 import { TokenLoader } from "./dataset/tokens.js";
 import { Feed } from "./feed.js";
 import type { Forms } from "./forms.js";
@@ -134,21 +135,21 @@ export class WorkerPool {
     const { crew, intake, forms, recipe } = this.#parts;
     // A custom collate gets the items as they are, so it has no use for the options that stack them.
     const ownRules = options.collate ? forms.outputRules : forms.stackRules;
-    const rules = inputs instanceof ListedShards ? shardRules : loaderRules;
+    const rules = isShards(inputs) ? inputs.optionRules : loaderRules;
     is.check(options, { ...rules, collate: is.callback, ...ownRules });
-    const isDataset = inputs instanceof ListedDataset || inputs instanceof ListedShards;
+    const isListed = isDataset(inputs) || isShards(inputs);
     is.refuse(
-      !recipe && (isDataset || options.batchTokens),
+      !recipe && (isListed || options.batchTokens),
       "datasets and batchTokens are for a pool of pictures",
     );
     crew.check();
     const given = { ...options };
-    if (inputs instanceof ListedShards) {
+    if (isShards(inputs)) {
       const load = (part: ListedDataset, own: LoaderOptions) => this.#loader(part, { ...given, ...own });
-      return new ShardLoader(inputs, given as ShardOptions, crew, load);
+      return inputs.loader(given as ShardOptions, crew, load);
     }
     checkIterable(inputs, Symbol.iterator);
-    return this.#loader(inputs instanceof ListedDataset ? inputs : holdAll(inputs, intake), given);
+    return this.#loader(isDataset(inputs) ? inputs : holdAll(inputs, intake), given);
   }
 
   #loader(held: unknown[] | ListedDataset, options: AnyLoaderOptions): AnyLoader {
@@ -174,7 +175,7 @@ export class WorkerPool {
   ) {
     const { crew, rust, workers, intake, forms } = this.#parts;
     const { collate, batchSize, batchTokens, batchSampler, padding, into } = options;
-    const blocks = held instanceof ListedDataset ? held.blocks : undefined;
+    const blocks = isDataset(held) ? held.blocks : undefined;
     // Prefetch grows by one input for each read. But one read serves a row group, and these batches hold many.
     const reads =
       blocks || batchTokens ? 0 : intake.reads(Array.isArray(held) ? held : [held.at(0), held.at(-1)]);

@@ -21,6 +21,7 @@ class Listed extends Held {
 }
 
 export class ListedDataset implements Dataset {
+  readonly listed = "samples";
   readonly length: number;
   readonly missing: string[];
   /** The first index of each row group, if there are any. */

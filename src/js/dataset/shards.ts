@@ -13,6 +13,8 @@ import { ListedDataset } from "./dataset.js";
 import type { Setup } from "./stores.js";
 
 export class ListedShards implements Shards {
+  readonly listed = "shards";
+  readonly optionRules = shardRules;
   readonly shards: number;
   readonly notes: string[];
 
@@ -22,10 +24,14 @@ export class ListedShards implements Shards {
   ) {
     ({ length: this.shards, notes: this.notes } = JSON.parse(stream.about()));
   }
+
+  loader(options: ShardOptions, crew: Crew, load: Load): ShardLoader {
+    return new ShardLoader(this, options, crew, load);
+  }
 }
 
 const { batchSize, batchTokens, shuffle, shard, dropLast, prefetch, signal } = loaderRules;
-export const shardRules: is.Rules<ShardOptions> = {
+const shardRules: is.Rules<ShardOptions> = {
   batchSize,
   batchTokens,
   shuffle,

@@ -8,10 +8,10 @@ import * as is from "../options.js";
 import { checkFileSize } from "../read.js";
 import { recipeRules } from "../recipe.js";
 import type { DatasetInput, DatasetInputs, DatasetOptions } from "../types.js";
-import { compile, mainInstance } from "../wasm.js";
 import { ListedDataset } from "./dataset.js";
 import { Files } from "./files.js";
 import { run } from "./job.js";
+import type { Wasm } from "./lazy.js";
 import { ListedShards } from "./shards.js";
 import { type Setup, Stores } from "./stores.js";
 
@@ -79,14 +79,14 @@ function machineOf({ hub }: DatasetOptions, host: MainHost): HubMachine {
   };
 }
 
-async function prepare(host: MainHost, input: DatasetInputs, options: DatasetOptions) {
+async function prepare(host: MainHost, wasm: Wasm, input: DatasetInputs, options: DatasetOptions) {
   is.check(options, optionRules);
   const { imageColumn, labels, fetch: given, files = [], signal } = options;
   const { places, diskOf } = layOut(input, files, host);
   const fetch = typeof given === "function" ? given : plainOptions(given);
   const [{ bindings: rust }, module] = await Promise.all([
-    mainInstance(host, options.wasmUrl),
-    compile(host, options.datasetWasmUrl ?? host.datasetWasmUrl(), "datasetWasmUrl"),
+    wasm.mainInstance(host, options.wasmUrl),
+    wasm.compile(host, options.datasetWasmUrl ?? host.datasetWasmUrl(), "datasetWasmUrl"),
   ]);
   // An instance of its own, whose memory goes when the dataset does.
   const rules = makeBindings();
@@ -97,13 +97,13 @@ async function prepare(host: MainHost, input: DatasetInputs, options: DatasetOpt
   return { setup, signal, inputs: JSON.stringify(places), settings };
 }
 
-export async function openDataset(host: MainHost, input: DatasetInputs, options: DatasetOptions = {}) {
-  const { setup, signal, inputs, settings } = await prepare(host, input, options);
+export async function openDataset(host: MainHost, wasm: Wasm, input: DatasetInputs, options: DatasetOptions) {
+  const { setup, signal, inputs, settings } = await prepare(host, wasm, input, options);
   return ListedDataset.list(setup.rules.Listing.open(inputs, settings), setup, signal);
 }
 
-export async function openShards(host: MainHost, input: DatasetInputs, options: DatasetOptions = {}) {
-  const { setup, signal, inputs, settings } = await prepare(host, input, options);
+export async function openShards(host: MainHost, wasm: Wasm, input: DatasetInputs, options: DatasetOptions) {
+  const { setup, signal, inputs, settings } = await prepare(host, wasm, input, options);
   const finding = run(setup.rules.ShardStream.open(inputs, settings), new Stores(setup).listing(signal));
   return new ListedShards(await finding.finally(() => signal?.throwIfAborted()), setup);
 }
