@@ -58,18 +58,26 @@ const glue = {
 
 rmSync("dist", { recursive: true, force: true });
 mkdirSync("dist");
-// Not minified: that would drop the comments that tell other bundlers to leave `import(url)` alone.
-await build({
-  entryPoints: ["browser", "node", "worker", "worker-shared", "worker-node"].map(
+const { outputFiles } = await build({
+  entryPoints: ["browser", "node", "local", "worker", "worker-shared", "worker-node"].map(
     (name) => `src/js/${name}.ts`,
   ),
   outdir: "dist",
   bundle: true,
   format: "esm",
   target: "es2022",
-  external: ["node:*", "./datasets.js"],
+  external: ["node:*", "./datasets.js", "./local.js"],
   plugins: [glue],
+  minify: true,
+  write: false,
 });
+// These comments tell other bundlers to leave the import of the caller's module alone. Minifying would drop them.
+for (const { path, text } of outputFiles) {
+  writeFileSync(
+    path,
+    text.replace(/\bimport\((?=[\w$]+\))/g, "import(/* @vite-ignore */ /* webpackIgnore: true */ "),
+  );
+}
 // What loads on first use. The entry points name it as its neighbours in src/js/dataset do.
 await build({
   entryPoints: ["src/js/dataset/datasets.ts"],
@@ -79,6 +87,7 @@ await build({
   target: "es2022",
   external: ["./hyparquet.js"],
   plugins: [glue],
+  minify: true,
 });
 /** hyparquet 1.35 believes the length of a run, so a damaged page could hold the calling thread for minutes. */
 const boundedRuns = {

@@ -192,7 +192,7 @@ test(
       // A URL of its own gets a new instance, which is the one that is watched.
       const wasmUrl = "/node_modules/patchfeed/dist/patchfeed.wasm?watched";
       await (await t.pool({ wasmUrl })).load([`${t.server}/photo.jpg`]);
-      ok(calls.includes("schedule_take") && !calls.includes("engine_run"), "scheduling calls alone");
+      ok(calls.includes("window_take") && !calls.includes("engine_run"), "scheduling calls alone");
       await (await t.pool({ wasmUrl, workers: 0, backend: "isolated" })).load([`${t.server}/photo.jpg`]);
       ok(calls.includes("engine_run"), "the watch to see workers: 0 decode");
     } finally {

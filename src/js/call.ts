@@ -79,7 +79,7 @@ export class Call {
     else if (this.#queue.isOpen) {
       const inputs = [this.#intake.hold(value)];
       this.#reads ||= this.#intake.reads(inputs);
-      this.#queue.start({ id: this.#window.open(), draw: this.#draw, indices: [this.taken++], inputs });
+      this.#queue.start({ id: this.#window.open(), draw: this.#draw, indices: [this.taken++], inputs }, true);
     }
   }
 

@@ -13,7 +13,6 @@ import { attempt } from "./read.js";
 import { recipeRules, resolveRecipe } from "./recipe.js";
 import type { Limits, PoolOptions, SourcePoolOptions, WorkerOptions } from "./types.js";
 import { compile, mainInstance } from "./wasm.js";
-import { serve } from "./workers/serve.js";
 
 const limitRules: is.Rules<Limits> = {
   maxPixels: is.whole(1),
@@ -33,6 +32,7 @@ const imageRules: is.Rules<PoolOptions> = {
   maxReadBytes: is.whole(1),
   backend: is.oneOf("isolated", "shared"),
   sharedWasmUrl: is.place,
+  decoder: is.place,
 };
 
 export const sourceRules: is.Rules<SourcePoolOptions> = {
@@ -45,8 +45,15 @@ export function moduleSetup({ source, sourceOptions }: SourcePoolOptions, host: 
   return { kind: "module", url: host.moduleUrl(source), sourceOptions: structuredClone(sourceOptions) };
 }
 
-export function spawner(host: MainHost, workers: number, backend: Backend, options: WorkerOptions): Spawn {
-  return workers > 0 ? host.spawner(backend, options.workerUrl) : spawnLocally(host, serve);
+export async function spawner(
+  host: MainHost,
+  workers: number,
+  backend: Backend,
+  options: WorkerOptions,
+): Promise<Spawn> {
+  return workers > 0
+    ? host.spawner(backend, options.workerUrl)
+    : spawnLocally(host, (await import("./local.js")).serve);
 }
 
 async function sourcePool(host: MainHost, options: SourcePoolOptions): Promise<WorkerPool> {
@@ -55,7 +62,10 @@ async function sourcePool(host: MainHost, options: SourcePoolOptions): Promise<W
   const [source, timeoutMs] = [moduleSetup(options, host), is.timeoutFor(workers, options)];
   const { bindings: rust, module } = await mainInstance(host, options.wasmUrl);
   const setup = { source, module, workers: Math.max(workers, 1), timeoutMs };
-  const crew = await Crew.start(spawner(host, workers, "isolated", options), { role: "dispatcher", setup });
+  const crew = await Crew.start(await spawner(host, workers, "isolated", options), {
+    role: "dispatcher",
+    setup,
+  });
   return new WorkerPool({ crew, rust, workers, intake: keyIntake, forms: ownForms });
 }
 
@@ -95,6 +105,7 @@ async function picturePool(host: MainHost, options: PoolOptions): Promise<Worker
     backend,
     engine: [saved, limits, fast],
     maxFileBytes,
+    decoder: options.decoder === undefined ? undefined : host.moduleUrl(options.decoder),
   };
   const ownFetch = typeof fetch === "function" ? fetch : undefined;
   const reading: ReadSetup = {
@@ -113,7 +124,7 @@ async function picturePool(host: MainHost, options: PoolOptions): Promise<Worker
     pictures: { maxDecodingBytes, reading },
   };
   const crew = await Crew.start(
-    spawner(host, workers, backend, options),
+    await spawner(host, workers, backend, options),
     { role: "dispatcher", setup },
     (read, signal) => attempt(rust, read, reading, signal),
   );

@@ -137,7 +137,7 @@ export class Crew {
   }
 
   /** Sends a pool a task, and gives its id. The waiter hears of its results, or of the pool's end. */
-  run(task: Task, transfer: ArrayBuffer[], waiter: Waiter<Result[]>): number {
+  run(task: Task, transfer: Transferable[], waiter: Waiter<Result[]>): number {
     const id = ++this.#lastId;
     this.#link.waiters.set(id, waiter);
     this.#tell({ type: "task", id, task }, transfer);
@@ -166,7 +166,7 @@ export class Crew {
     return makePause(() => this.#tell({ type: "resume" }));
   }
 
-  #tell(message: Message, transfer: ArrayBuffer[] = []): void {
+  #tell(message: Message, transfer: Transferable[] = []): void {
     if (this.isOpen) this.#link.thread.post(message, transfer);
   }
 

@@ -74,7 +74,7 @@ export class Feed {
     for (let ticket = this.schedule.admit(sampler); ticket; ticket = this.schedule.admit(sampler)) {
       const [id = 0, epoch = 0, ...indices] = ticket;
       const inputs = indices.map((index) => this.#inputs.at(index));
-      this.queue.start({ id, draw: { seed, epoch, index: 0 }, indices, inputs });
+      this.queue.start({ id, draw: { seed, epoch, index: 0 }, indices, inputs }, false);
     }
   }
 }

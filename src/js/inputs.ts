@@ -1,11 +1,13 @@
 /** Takes inputs from the caller as they are at that moment, and says how a worker will get each one. */
 
 import { describe, faultError, faultOf } from "./faults.js";
-import { download } from "./fetch.js";
+import { download, isWeb, plainOptions } from "./fetch.js";
 import type { MainHost } from "./hosts/host.js";
 import { refuse } from "./options.js";
-import type { Location } from "./protocol.js";
+import { copyPixels, frameOf, isDrawable, isPixels } from "./pixels.js";
+import type { Frame, Location, Raw } from "./protocol.js";
 import { checkFileSize, copyOf, isBytes } from "./read.js";
+import { movableIn } from "./tensors.js";
 import type { Fault, Fetch, Fields, Read, Sample } from "./types.js";
 
 /** An input that nothing the caller does later can change. */
@@ -30,15 +32,21 @@ class Refused {
   constructor(readonly fault: Fault) {}
 }
 
+/** The content of an input that needs no decoding. */
+class Decoded {
+  constructor(readonly location: Raw | { frame: Frame }) {}
+}
+
 /** What a worker is given, with the buffer that can move along, or the read that only this thread can do. */
-export type Packed = { input: unknown; transfer?: ArrayBuffer; read?: Read } | { fault: Fault };
+export type Packed = { input: unknown; transfer?: Transferable[]; read?: Read } | { fault: Fault };
 
 /** How a pool treats its inputs. A string or a number is held as itself, so that long lists stay small. */
 export interface Intake {
   hold(input: unknown): unknown;
   /** What an outcome says of its input. */
   names(held: unknown, index: number): { key: unknown; fields?: Fields };
-  pack(held: unknown): Packed;
+  /** Unless it is for the `last` time, what is held stays for the next epoch. */
+  pack(held: unknown, last: boolean): Packed;
   /** How many reads may be under way for these inputs: 0 if the workers read all of them for themselves. */
   reads(held: readonly unknown[]): number;
 }
@@ -107,6 +115,8 @@ export function pictureIntake(
   const snapshot = (data: unknown) => {
     try {
       if (data instanceof URL) return new URL(data);
+      if (isDrawable(data)) return new Decoded({ frame: frameOf(data) });
+      if (isPixels(data)) return new Decoded(copyPixels(data));
       if (!isBytes(data)) return data;
       checkFileSize(data.byteLength, maxFileBytes);
       return copyOf(data);
@@ -115,23 +125,27 @@ export function pictureIntake(
     }
   };
   const at = (input: Location): Packed => ({ input });
-  // What is held stays, for the next epoch.
-  const moved = (bytes: Uint8Array<ArrayBuffer>): Packed => ({ ...at({ bytes }), transfer: bytes.buffer });
+  const moved = (input: Location): Packed => ({ input, transfer: movableIn(input) });
   const here = (read: Read): Packed => ({ input: { caller: true } satisfies Location, read });
-  const locate = (data: unknown): Packed => {
+  const locate = (data: unknown, last: boolean): Packed => {
     if (data instanceof Refused) return { fault: data.fault };
-    if (data instanceof Uint8Array) return moved(data.slice());
+    if (data instanceof Decoded) return moved(last ? data.location : structuredClone(data.location));
+    // A list may hold these same bytes again.
+    if (data instanceof Uint8Array) return moved({ bytes: data.slice() });
     if (data instanceof Blob) return host.sendsBlobs ? at({ blob: data }) : here(() => data);
     if (typeof data === "function") return here(data as Read);
     if (typeof data !== "string" && !(data instanceof URL)) {
       throw faultError(
         "read",
         "unsupported",
-        "an input must be a path, a URL, a File, a Blob or a Uint8Array",
+        "an input must be a path, a URL, a File, a Blob, a Uint8Array or pixels",
       );
     }
     const place = host.locate(data);
-    return "url" in place && ownFetch ? here(download(place.url, ownFetch)) : at(place);
+    if (!("url" in place)) return at(place);
+    // In Node, only the thread that made a blob: URL knows it.
+    if (!isWeb(place.url) && !host.sendsBlobs) return here(download(place.url, plainOptions()));
+    return ownFetch && isWeb(place.url) ? here(download(place.url, ownFetch)) : at(place);
   };
   const waits = (data: unknown) =>
     typeof data === "function" || ((typeof data === "string" || data instanceof URL) && host.isRemote(data));
@@ -147,9 +161,9 @@ export function pictureIntake(
       return { key: typeof held === "string" ? held : index, fields: {} };
     },
     reads: (held) => (held.some((one) => waits(contentOf(one))) ? reads : 0),
-    pack(held) {
+    pack(held, last) {
       try {
-        return locate(contentOf(held));
+        return locate(contentOf(held), last);
       } catch (error) {
         return { fault: faultOf(error) };
       }

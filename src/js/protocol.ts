@@ -12,9 +12,18 @@ import type { Draw, Fault, Info, Patches, StackOptions, StreamBatch, Tensors, Wo
 
 // Work
 
-/** Where a picture's bytes are. A worker reads the first three; the dispatcher gets the others for it. */
+/** A file's bytes or, with a shape, pixels. `format` is what the caller's decoder made those of. */
+export interface Raw {
+  bytes: Uint8Array;
+  shape?: [width: number, height: number, channels: number, stride: number | undefined];
+  format?: string | undefined;
+}
+
+export type Frame = ImageBitmap | VideoFrame;
+
+/** Where a picture is. A worker reads the first four; the dispatcher gets the others for it. */
 export type Location =
-  { path: string } | { blob: Blob } | { bytes: Uint8Array } | { url: string } | { caller: true };
+  Raw | { frame: Frame } | { path: string } | { blob: Blob } | { url: string } | { caller: true };
 
 /** A loaded picture in 8 bits, as Rust's `Patches` comes apart. */
 export interface Decoded {
@@ -70,6 +79,8 @@ export interface ImageSetup {
   /** The arguments of Rust's `Engine`. */
   engine: [recipe: string, limits: string, fast: boolean];
   maxFileBytes: number;
+  /** The URL of the caller's `DecoderModule`. */
+  decoder: string | undefined;
 }
 
 export interface ModuleSetup {
@@ -146,8 +157,8 @@ export type ToLoader = (LoadJob | CollateJob) &
 
 export type FromLoader =
   | { type: "done"; id: number; result: Result; memoryBytes: number }
-  /** The picture needs more than its allowance. Its bytes come back, so that they are read once. */
-  | { type: "needs"; id: number; memoryBytes: number; bytes: Uint8Array };
+  /** The picture needs more than its allowance. It comes back, so that it is read once. */
+  | { type: "needs"; id: number; memoryBytes: number; picture: Raw };
 
 /** Go to the entry that follows `count` others, or read it. */
 export interface Step {

@@ -90,9 +90,10 @@ export class Queue {
     return this.#crew.watch(this.changed.next());
   }
 
-  start(ticket: Ticket): void {
+  /** `last` says that its inputs will not be loaded again. */
+  start(ticket: Ticket, last: boolean): void {
     const { intake, finish } = this.#work;
-    const packed = ticket.inputs.map((input) => intake.pack(input));
+    const packed = ticket.inputs.map((input) => intake.pack(input, last));
     const jobs = packed.map((one, slot): Job => {
       const draw = { ...ticket.draw, index: ticket.draw.index + (ticket.indices[slot] as number) };
       return "fault" in one ? { fault: one.fault } : { input: one.input, draw };

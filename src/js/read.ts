@@ -29,7 +29,7 @@ export function isBytes(value: unknown): value is Bytes {
 }
 
 /** It leaves behind the rest of a buffer that the bytes are part of. */
-export function copyOf(bytes: Bytes): Uint8Array<ArrayBuffer> {
+export function copyOf(bytes: Bytes | ArrayBufferView): Uint8Array<ArrayBuffer> {
   return (ArrayBuffer.isView(bytes) ? bytesOf(bytes) : new Uint8Array(bytes)).slice();
 }
 

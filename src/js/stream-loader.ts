@@ -91,6 +91,9 @@ export async function createStreamLoader(host: MainHost, options: Options): Prom
   ]);
   const { bindings, module } = await mainInstance(host, options.wasmUrl);
   const setup = { source, module, workers: Math.max(workers, 1), timeoutMs, settings };
-  const crew = await Crew.start(spawner(host, workers, "isolated", options), { role: "conductor", setup });
+  const crew = await Crew.start(await spawner(host, workers, "isolated", options), {
+    role: "conductor",
+    setup,
+  });
   return new StreamLoader(crew, new Meter(bindings), collate);
 }

@@ -1,7 +1,7 @@
 /** Wraps bytes as tensors. Rust decides every value and shape. */
 
 import type { RgbaPicture } from "#bindings";
-import type { Decoded } from "./protocol.js";
+import type { Decoded, Location } from "./protocol.js";
 import type { Into, Patches, Picture, Tensor, Tensors } from "./types.js";
 
 const ARRAYS = {
@@ -37,6 +37,12 @@ export function bytesOf(view: ArrayBufferView): Uint8Array {
 export function buffersOf({ tensors = {}, picture, pixels }: Partial<Patches & Decoded>): ArrayBuffer[] {
   const views = [...Object.values(tensors), picture].map((holder) => holder?.data);
   return [...views, pixels].flatMap((view) => (view?.buffer as ArrayBuffer | undefined) ?? []);
+}
+
+/** The same for a picture on its way to a worker. */
+export function movableIn(location: Location): Transferable[] {
+  if ("frame" in location) return [location.frame];
+  return "bytes" in location ? [location.bytes.buffer] : [];
 }
 
 function copyTensor(name: string, { type, dims, data }: Tensor, into: Into): Tensor {

@@ -32,8 +32,29 @@ export interface Fault {
 /** A file's bytes. They are copied as they are handed over, so the buffer can be used again at once. */
 export type Bytes = Uint8Array | ArrayBufferLike;
 
-/** A path (Node), a URL, a File, a Blob, or a file's bytes. In a browser every string is a URL. */
-export type ImageSource = string | URL | Blob | Bytes;
+/** A decoded picture, such as an `ImageData`: rows from top to bottom, with straight alpha. */
+export interface Pixels extends Size {
+  data: Uint8Array | Uint8ClampedArray;
+  /** 1 to 4: grey, grey and alpha, RGB or RGBA. Default: 4. */
+  channels?: number | undefined;
+  /** The bytes from one row to the next. Default: no gap. */
+  stride?: number | undefined;
+}
+
+/** What a browser can draw. It is taken as it looks when it is handed over, and stays yours to close. */
+export type Drawable = InstanceOf<
+  "ImageBitmap" | "VideoFrame" | "OffscreenCanvas" | `HTML${"Canvas" | "Image" | "Video"}Element`
+>;
+
+/** `never` in a program that has no DOM types. */
+type InstanceOf<Name> = Name extends keyof typeof globalThis
+  ? (typeof globalThis)[Name] extends { prototype: infer T }
+    ? T
+    : never
+  : never;
+
+/** A path (Node), a URL, a File, a Blob, a file's bytes, or pixels. In a browser every string is a URL. */
+export type ImageSource = string | URL | Blob | Bytes | Pixels | Drawable;
 
 /**
  * Your own way to get one file. It is called on your thread when the picture's turn comes, and again if it fails
@@ -104,7 +125,7 @@ export type Alpha = "black" | "white" | "drop";
 
 /** What was done to one picture, in the order of the fields. */
 export interface Info {
-  /** Such as "jpeg" or "png", as told by the content. */
+  /** Such as "jpeg" or "png", as told by the content; "raw" for pixels. */
   format: string;
   /** The EXIF orientation that was applied, 1 to 8. It is 1 if the recipe ignores orientation. */
   orientation: number;
@@ -342,6 +363,14 @@ export interface PoolOptions extends RecipeOptions, WorkerOptions, Limits {
   backend?: "isolated" | "shared" | undefined;
   /** Where the shared backend's WASM file is, if a bundler or CDN moved it. */
   sharedWasmUrl?: string | URL | undefined;
+  /** The URL of a `DecoderModule`. Node also takes a path. */
+  decoder?: string | URL | undefined;
+}
+
+/** What your own decoder exports. Each worker imports it, and asks it about every file first. */
+export interface DecoderModule {
+  /** Gives upright sRGB pixels, or nothing to leave the file to patchfeed. What it throws is that file's failure. */
+  decode(file: Uint8Array): Awaitable<(Pixels & { format?: string | undefined }) | undefined>;
 }
 
 export interface SourcePoolOptions extends WorkerOptions {

@@ -6,7 +6,7 @@ import { serve } from "./workers/serve.js";
 
 serve(
   {
-    post: (message, transfer) => parentPort?.postMessage(message, transfer),
+    post: (message, transfer) => parentPort?.postMessage(message, transfer as ArrayBuffer[]),
     listen: (handler) => parentPort?.on("message", handler as (message: unknown) => void),
   },
   { ...host, spawn: spawnFrom(new URL(import.meta.url)) },

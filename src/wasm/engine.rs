@@ -9,13 +9,16 @@ use wasm_bindgen::prelude::*;
 use super::to_json;
 use crate::schedule::Batch;
 use crate::{
-    Collator, Draw, Error, Fault, Info, Limits, Padding, Patches, Preprocessor, Recipe, Stage,
+    Collator, Draw, Error, Fault, Info, Limits, Padding, Patches, Pixels, Preprocessor, Recipe,
+    Stage,
 };
 
 /// With a `draw`, it loads one file. Otherwise it collates the pictures that `infos` describe.
 #[derive(Deserialize)]
 struct Request {
     draw: Option<Draw>,
+    /// The width, height, channels and stride of pixels that come in the file's place.
+    shape: Option<(u32, u32, usize, Option<usize>)>,
     #[serde(default)]
     infos: Vec<Info>,
     /// Asks for a batch, and says whether its padding stops at the longest item.
@@ -105,7 +108,14 @@ impl Engine {
         request: &Request,
         reply: &mut Reply,
     ) -> Result<(), Fault> {
-        let prepared = self.preprocessor.prepare(file, draw)?;
+        let prepared = match request.shape {
+            Some((width, height, channels, stride)) => {
+                let pixels = Pixels::new(file, width, height, channels);
+                let pixels = stride.into_iter().fold(pixels, Pixels::stride);
+                self.preprocessor.prepare_decoded(pixels, draw)?
+            }
+            None => self.preprocessor.prepare(file, draw)?,
+        };
         if !request.decode {
             reply.report.info = Some(prepared.info().clone());
             return Ok(());

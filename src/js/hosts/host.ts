@@ -2,13 +2,13 @@
 
 /** One side of a channel between threads. */
 export interface Port<In, Out> {
-  post(message: Out, transfer?: ArrayBuffer[]): void;
+  post(message: Out, transfer?: Transferable[]): void;
   listen(handler: (message: In) => void): void;
 }
 
 /** A worker, seen from the thread that started it. */
 export interface Thread<Out> {
-  post(message: Out, transfer?: ArrayBuffer[]): void;
+  post(message: Out, transfer?: Transferable[]): void;
   /** Whether it keeps a Node process from exiting. It does at first. */
   keepAlive(wanted: boolean): void;
   /** No event follows this call. */

@@ -19,7 +19,7 @@ export function spawnLocally(
     let sent = Promise.resolve();
     const later =
       (deliver: (copy: never) => void) =>
-      (message: unknown, transfer: ArrayBuffer[] = []) => {
+      (message: unknown, transfer: Transferable[] = []) => {
         // As between threads, so that a source may use its buffers again.
         const copy = structuredClone(message, { transfer });
         sent = Promise.all([sent, host.breathe()]).then(() => {

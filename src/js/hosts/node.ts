@@ -45,7 +45,7 @@ export function spawnFrom(script: URL): Spawn {
     });
     worker.on("exit", (code) => crash(thrown ?? `it exited with code ${code}`));
     return {
-      post: (message, transfer) => worker.postMessage(message, transfer),
+      post: (message, transfer) => worker.postMessage(message, transfer as ArrayBuffer[]),
       keepAlive(wanted) {
         if (alive) worker[wanted ? "ref" : "unref"]();
       },

@@ -18,7 +18,7 @@ import type {
   ToDispatcher,
   ToLoader,
 } from "../protocol.js";
-import { buffersOf } from "../tensors.js";
+import { buffersOf, movableIn } from "../tensors.js";
 import { after, Line } from "../waiting.js";
 import { Reader } from "./reader.js";
 import { Staff } from "./staff.js";
@@ -178,12 +178,12 @@ export class Dispatcher {
     return true;
   }
 
-  #movable(job: Entry["job"]): ArrayBuffer[] {
+  #movable(job: Entry["job"]): Transferable[] {
     // Among threads a neighbour's crash brings the job back, so its bytes must stay here too.
     if (this.#room.length < this.#setup.workers) return [];
     if ("pictures" in job) return job.pictures.flatMap(buffersOf);
     const location = this.#locationOf(job);
-    return location && "bytes" in location ? [location.bytes.buffer as ArrayBuffer] : [];
+    return location ? movableIn(location) : [];
   }
 
   #end(id: number): Entry | undefined {
@@ -202,7 +202,7 @@ export class Dispatcher {
     if (message.type === "needs") {
       this.#retry({
         ...entry,
-        job: { ...entry.job, input: { bytes: message.bytes } },
+        job: { ...entry.job, input: message.picture },
         weight: message.memoryBytes,
       });
     } else {

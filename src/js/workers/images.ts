@@ -8,15 +8,18 @@ import type {
   Decoded,
   FromLoader,
   ImageSetup,
+  LoadJob,
   Location,
+  Raw,
   Stacked,
   Started,
   ToLoader,
 } from "../protocol.js";
-import { checkFileSize, copyOf, readBlob } from "../read.js";
-import { buffersOf, pictureOver, tensorOver } from "../tensors.js";
+import { copyOf } from "../read.js";
+import { buffersOf, movableIn, pictureOver, tensorOver } from "../tensors.js";
 import type { Fault, Info, Tensor } from "../types.js";
 import { instantiate } from "../wasm.js";
+import { pictureGetter } from "./pictures.js";
 
 interface Report {
   fault: Fault | null;
@@ -29,7 +32,8 @@ interface Report {
 export type LoaderPort = Port<ToLoader, Started | FromLoader>;
 
 /** What the engine made of one job. */
-export type Answer = { fault: Fault } | { needs: number } | { item: Decoded | Complete | Stacked };
+export type Answer =
+  { fault: Fault } | { needs: number; picture?: Raw } | { item: Decoded | Complete | Stacked };
 
 /** Rust's message is kept, so that it is the same on every host, but a limit is spelt differently here. */
 function withOptionName(fault: Fault): Fault {
@@ -64,50 +68,58 @@ export function trapped(error: unknown): { type: "dead"; cause: string } {
   return { type: "dead", cause: describe(error) + hint };
 }
 
-async function readHere(location: Location, host: Host, maxFileBytes: number): Promise<Uint8Array> {
-  if ("path" in location) return host.readFile(location.path, (bytes) => checkFileSize(bytes, maxFileBytes));
-  return "blob" in location
-    ? readBlob(location.blob, maxFileBytes)
-    : (location as { bytes: Uint8Array }).bytes;
-}
-
-function requestFor(job: ToLoader): string {
+function requestFor(job: ToLoader, shape: Raw["shape"]): string {
   const { output, complete, allowance } = job;
   const own =
     "draw" in job
-      ? { draw: job.draw }
+      ? { draw: job.draw, shape }
       : { infos: job.pictures.map(({ info }) => info), longest: job.padding && job.padding === "longest" };
   // JSON writes an allowance of Infinity as null.
   return JSON.stringify({ ...own, ...output, complete, allowance });
 }
 
-/** Reads each job's file, and has `run` do the rest. `memoryBytes` is what replacing this worker would free. */
-export function answerJobs(
+/** Rust's engine, wherever it runs. `memoryBytes` is what replacing this worker would free of it. */
+export interface Runner {
+  run(id: number, request: string, inputs: Uint8Array[]): Answer | Promise<Answer>;
+  memoryBytes(): number;
+}
+
+/** Gets each job's picture, and has `runner` do the rest. */
+export async function answerJobs(
   port: LoaderPort,
   host: Host,
   setup: ImageSetup,
-  run: (id: number, request: string, inputs: Uint8Array[]) => Answer | Promise<Answer>,
-  memoryBytes: () => number,
-): void {
+  runner: Runner,
+): Promise<void> {
+  const getPicture = await pictureGetter(host, setup);
+
+  const load = async (job: ToLoader & LoadJob): Promise<Answer> => {
+    const picture = await getPicture(job.input as Location).catch((error) => ({ fault: faultOf(error) }));
+    if ("fault" in picture) return picture;
+    const answer = await runner.run(job.id, requestFor(job, picture.shape), [picture.bytes]);
+    // Node's small buffers are parts of a pool, which must not move.
+    if ("needs" in answer) return { ...answer, picture: { ...picture, bytes: copyOf(picture.bytes) } };
+    if (picture.format && "item" in answer && "info" in answer.item)
+      answer.item.info.format = String(picture.format);
+    return answer;
+  };
+
   port.listen(async (job) => {
     const { id } = job;
-    let inputs: Uint8Array[];
     try {
-      inputs =
-        "draw" in job
-          ? [await readHere(job.input as Location, host, setup.maxFileBytes)]
-          : job.pictures.map(({ pixels }) => pixels);
-    } catch (error) {
-      return port.post({ type: "done", id, result: { fault: faultOf(error) }, memoryBytes: 0 });
-    }
-    try {
-      const answer = await run(id, requestFor(job), inputs);
+      const answer = await ("draw" in job
+        ? load(job)
+        : runner.run(
+            id,
+            requestFor(job, undefined),
+            job.pictures.map(({ pixels }) => pixels),
+          ));
       if ("needs" in answer) {
-        // Node's small buffers are parts of a pool, which must not move.
-        const bytes = copyOf(inputs[0] as Uint8Array);
-        port.post({ type: "needs", id, memoryBytes: answer.needs, bytes }, [bytes.buffer]);
+        const picture = answer.picture as Raw;
+        port.post({ type: "needs", id, memoryBytes: answer.needs, picture }, movableIn(picture));
       } else {
-        port.post({ type: "done", id, result: answer, memoryBytes: memoryBytes() }, buffersIn(answer));
+        const memoryBytes = runner.memoryBytes();
+        port.post({ type: "done", id, result: answer, memoryBytes }, buffersIn(answer));
       }
     } catch (error) {
       port.post(trapped(error));
@@ -119,6 +131,8 @@ export function answerJobs(
 export async function serveImages(port: LoaderPort, host: Host, setup: ImageSetup): Promise<void> {
   const { bindings, memory } = await instantiate(setup.module);
   const engine = new bindings.Engine(...setup.engine);
-  const run = (_id: number, request: string, inputs: Uint8Array[]) => answerIn(engine.run(request, inputs));
-  answerJobs(port, host, setup, run, () => memory.buffer.byteLength);
+  await answerJobs(port, host, setup, {
+    run: (_id, request, inputs) => answerIn(engine.run(request, inputs)),
+    memoryBytes: () => memory.buffer.byteLength,
+  });
 }

@@ -50,7 +50,7 @@ async function coordinate(
       bindings.spawn(id, request, inputs);
     });
   // The threads reuse one another's freed memory, so there is no call to replace them for their size.
-  answerJobs(port, host, source, run, () => 0);
+  await answerJobs(port, host, source, { run, memoryBytes: () => 0 });
 }
 
 function runThread(

@@ -7,7 +7,7 @@ import type { LoaderPort } from "./images.js";
 
 /** Imports the caller's module, which must export a function called `name`. */
 export async function importWith<Module>(url: string, name: keyof Module & string): Promise<Module> {
-  const module = await import(/* @vite-ignore */ /* webpackIgnore: true */ url);
+  const module = await import(url);
   if (typeof module[name] !== "function") throw new Error(`${url} exports no function named ${name}`);
   return module;
 }

@@ -75,7 +75,7 @@ export class Staff<In extends { type: string }, Out> {
     return this.#members[worker].ready;
   }
 
-  post(worker: number, message: Out, transfer?: ArrayBuffer[]): void {
+  post(worker: number, message: Out, transfer?: Transferable[]): void {
     this.#members[worker]?.thread.post(message, transfer);
   }
 
