@@ -80,7 +80,7 @@ pageTest(
     for (const [name, content, cause] of [
       ["cut.json", '{"patch_size":', /^cut.json: .*JSON/],
       ["text.json", '"clip"', /^text.json: .*object/],
-      ["other.json", '{"image_processor_type":"DonutImageProcessor"}', /^other.json: .*Donut/],
+      ["other.json", '{"image_processor_type":"UnheardImageProcessor"}', /^other.json: .*Unheard/],
     ]) {
       await page.setInputFiles("input[name=config]", writeFiles(folder, { [name]: content }));
       await page.getByRole("alert").filter({ hasText: cause }).waitFor();
