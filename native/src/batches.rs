@@ -28,7 +28,7 @@ pub struct BatchOptions {
 impl BatchOptions {
     /// The job, with its batches. For a budget of tokens, this reads every picture's header.
     pub fn job(self, options: &JobOptions) -> Result<Job, Error> {
-        let mut job = options.job()?;
+        let mut job = options.open(self.drop_last || self.batch_tokens.is_some())?;
         (job.batch_size, job.drop_last) = (self.batch_size as usize, self.drop_last);
         if let Some(budget) = self.batch_tokens {
             let workers = Workers::headers(&options.pool, &job)?;

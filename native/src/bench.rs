@@ -30,7 +30,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<u64, Error> {
     let job = args.batches.job(&args.job)?;
     Collator::new(&job.recipe, job.padding)?;
-    if job.samples() == 0 {
+    if job.samples() == 0 && job.part().is_none() {
         return Err(Error::Invalid("--shard or --drop-last leaves no input to measure".into()));
     }
     let workers = Workers::samples(&args.job.pool, &job)?;
@@ -42,23 +42,30 @@ pub fn run(args: Args) -> Result<u64, Error> {
     let epochs = job.epoch + u64::from(args.rounds);
 
     let (started, cpu_before) = (Instant::now(), cpu_time());
-    let mut loader = with_pool!(&workers, pool => {
-        let loader = job.loader(pool.clone()).joins(Samples::joins).epochs(epochs);
-        loader.collate_into(Stacked::default, stack).start()?
-    });
-    for batch in (0..args.rounds).flat_map(|_| loader.epoch()) {
-        let batch = black_box(batch?);
-        batch.items.error.clone().map_or(Ok(()), Err)?;
-        batch.errors.iter().for_each(|failure| watch.report(failure));
-        watch.progress.advance((batch.keys.len() + batch.errors.len()) as u64);
+    let (mut loaded, mut failed, mut seconds) = (0, 0, 0.0);
+    for part in job.parts()? {
+        let part = part?;
+        watch.enter(&part, args.rounds.into());
+        let mut loader = with_pool!(&workers, pool => {
+            let loader = part.loader(pool.clone()).joins(Samples::joins).epochs(epochs);
+            loader.collate_into(Stacked::default, stack.clone()).start()?
+        });
+        for batch in (0..args.rounds).flat_map(|_| loader.epoch()) {
+            let batch = black_box(batch?);
+            batch.items.error.clone().map_or(Ok(()), Err)?;
+            batch.errors.iter().for_each(|failure| watch.report(failure));
+            watch.progress.advance((batch.keys.len() + batch.errors.len()) as u64);
+        }
+        seconds = started.elapsed().as_secs_f64();
+        let stats = loader.stats();
+        (loaded, failed) = (loaded + stats.items, failed + stats.failures);
     }
-    let (seconds, stats) = (started.elapsed().as_secs_f64(), loader.stats());
     let count = with_pool!(&workers, pool => pool.workers());
     // A worker process's time is counted once it has ended.
     drop((watch, workers));
     let cpu = cpu_time().zip(cpu_before).map(|(after, before)| after - before);
 
-    let (loaded, failed, workers) = (stats.items, stats.failures, count);
+    let workers = count;
     let images_per_s = loaded as f64 / seconds;
     let cpu_ms = cpu.filter(|_| loaded > 0).map(|cpu| cpu.as_secs_f64() * 1e3 / loaded as f64);
     if args.json {

@@ -3,9 +3,10 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use patchfeed::{Audit, Dataset, Error, Failure, Finding, PendingFile, Sample, Single};
+use patchfeed::{Audit, Error, Failure, Finding, PendingFile, Sample};
 use serde_json::json;
 
+use crate::keys::Keys;
 use crate::options::{JobOptions, refuse_existing};
 use crate::terminal::{note, print, print_json};
 use crate::watch::Watch;
@@ -35,26 +36,35 @@ pub fn run(args: Args) -> Result<u64, Error> {
     let workers = Workers::samples(&args.job.pool, &job)?;
 
     let (mut audit, mut watch) = (Audit::default(), Watch::new(job.samples()));
-    let (mut flat, mut duplicates) = (0, 0);
-    for single in workers.singles(&job)?.epoch() {
-        let Single { loaded: outcome, index, .. } = single?;
-        watch.count(&outcome);
-        let is_read = match &outcome {
-            Err(failure) => watch.progress.suspend(|| args.print_failure(failure))?,
-            Ok((sample, loaded)) => match audit.add(index, &loaded.patches) {
-                Some(finding) => {
-                    *if matches!(finding, Finding::Flat { .. }) {
-                        &mut flat
-                    } else {
-                        &mut duplicates
-                    } += 1;
-                    watch.progress.suspend(|| args.print_finding(sample, finding, &job.dataset))?
+    let (mut keys, mut flat, mut duplicates) = (Keys::new(), 0, 0);
+    for part in job.parts()? {
+        let part = part?;
+        watch.enter(&part, 1);
+        for single in workers.singles(&part)?.epoch() {
+            let outcome = single?.loaded;
+            watch.count(&outcome);
+            let is_read = match &outcome {
+                Err(failure) => watch.progress.suspend(|| args.print_failure(failure))?,
+                Ok((sample, loaded)) => {
+                    match audit.add(keys.add(&sample.key())?, &loaded.patches) {
+                        Some(finding) => {
+                            match finding {
+                                Finding::Flat { .. } => flat += 1,
+                                _ => duplicates += 1,
+                            }
+                            watch
+                                .progress
+                                .suspend(|| args.print_finding(sample, finding, &mut keys))?
+                        }
+                        None => {
+                            good.iter_mut().try_for_each(|list| add(list, sample)).map(|()| true)?
+                        }
+                    }
                 }
-                None => good.iter_mut().try_for_each(|list| add(list, sample)).map(|()| true)?,
-            },
-        };
-        if !is_read && good.is_none() {
-            return Ok(watch.tally.failed);
+            };
+            if !is_read && good.is_none() {
+                return Ok(watch.tally.failed);
+            }
         }
     }
     if watch.tally.loaded > 0 {
@@ -82,12 +92,12 @@ impl Args {
         &self,
         sample: &Sample,
         finding: Finding,
-        all: &Dataset,
+        keys: &mut Keys,
     ) -> Result<bool, Error> {
         let (key, mut line) = (sample.key(), json!(finding));
         let words = match finding {
             Finding::Duplicate { of } => {
-                let first = all.sample(of).key();
+                let first = keys.get(of)?;
                 line["of"] = first.as_str().into();
                 format!("duplicate: the same picture as {first}")
             }

@@ -42,6 +42,7 @@ pub fn run(args: Args) -> Result<u64, Error> {
             note(format_args!("{} {why}, and will be made again", path.display()));
         }),
         ExportEvent::Start { samples } => watch.progress.restart(samples),
+        ExportEvent::Part(part) => watch.enter(part, 1),
         ExportEvent::Outcome(outcome) => watch.count_and_report(outcome),
         _ => {}
     };

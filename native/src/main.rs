@@ -5,6 +5,7 @@ mod bench;
 mod check;
 mod export;
 mod h5;
+mod keys;
 mod options;
 mod scan;
 mod show;

@@ -39,17 +39,27 @@ pub struct JobOptions {
 
 impl JobOptions {
     /// Checks the options, lists the inputs, and says what the listing left out.
+    /// Many remote shards come in parts, of which this is the first.
     pub fn job(&self) -> Result<Job, Error> {
+        self.open(false)
+    }
+
+    /// As [`job`](Self::job). If it must be `whole`, every shard is indexed first.
+    pub fn open(&self, whole: bool) -> Result<Job, Error> {
         let (recipe, limits) = (self.recipe.recipe()?, self.limits.limits()?);
         let mut options = DatasetOptions::default().labels(self.labels);
         options.image_column.clone_from(&self.image_column);
-        let mut job = Job::new(Dataset::open_with(&self.inputs, &options)?, recipe);
-        job.dataset.notes().iter().for_each(note);
+        let OrderOptions { shuffle, epoch, shard } = self.order;
+        let mut job = match whole || self.only.is_some() {
+            true => Job::new(Dataset::open_with(&self.inputs, &options)?, recipe),
+            false => Job::open(&self.inputs, &options, recipe, shuffle, epoch, shard)?,
+        };
+        job.notes().for_each(note);
         if let Some(list) = &self.only {
             job.dataset = select(&job.dataset, list)?;
         }
         (job.limits, job.fast) = (limits, self.recipe.fast);
-        OrderOptions { shuffle: job.shuffle, epoch: job.epoch, shard: job.shard } = self.order;
+        (job.shuffle, job.epoch, job.shard) = (shuffle, epoch, shard);
         Ok(job)
     }
 }

@@ -24,14 +24,18 @@ pub fn run(args: Args) -> Result<u64, Error> {
     let job = args.job.job()?;
     let workers = Workers::headers(&args.job.pool, &job)?;
     let (mut survey, mut watch) = (Survey::default(), Watch::new(job.samples()));
-    for single in workers.singles(&job)?.epoch() {
-        watch.progress.advance(1);
-        match single?.loaded {
-            Err(failure) => watch.report(&failure),
-            Ok((sample, info)) if !args.each => survey.add(&sample.key(), &info),
-            Ok((sample, info)) => {
-                if !watch.progress.suspend(|| print_one(&sample.key(), &info, args.json))? {
-                    break;
+    'parts: for part in job.parts()? {
+        let part = part?;
+        watch.enter(&part, 1);
+        for single in workers.singles(&part)?.epoch() {
+            watch.progress.advance(1);
+            match single?.loaded {
+                Err(failure) => watch.report(&failure),
+                Ok((sample, info)) if !args.each => survey.add(&sample.key(), &info),
+                Ok((sample, info)) => {
+                    if !watch.progress.suspend(|| print_one(&sample.key(), &info, args.json))? {
+                        break 'parts;
+                    }
                 }
             }
         }

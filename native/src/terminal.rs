@@ -69,6 +69,13 @@ impl Progress {
         }
     }
 
+    /// Moves the end `steps` further.
+    pub fn lengthen(&self, steps: u64) {
+        if let Some(bar) = &self.0 {
+            bar.inc_length(steps);
+        }
+    }
+
     /// Counts steps.
     pub fn advance(&self, steps: u64) {
         if let Some(bar) = &self.0 {

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use patchfeed::{Failure, Outcome, Tally};
+use patchfeed::{Failure, Job, Outcome, Tally};
 
 use crate::terminal::{Progress, counted, note};
 
@@ -20,6 +20,14 @@ impl Watch {
     pub fn new(total: u64) -> Self {
         let progress = Progress::new(total);
         Self { tally: Tally::default(), progress, failures: 0, started: Instant::now() }
+    }
+
+    /// Takes in a later part of a stream, which will be loaded `rounds` times. The first is known.
+    pub fn enter(&self, part: &Job, rounds: u64) {
+        if part.part().is_some_and(|number| number > 0) {
+            self.progress.suspend(|| part.notes().for_each(note));
+            self.progress.lengthen(part.samples().saturating_mul(rounds));
+        }
     }
 
     pub fn count(&mut self, outcome: &Outcome) {

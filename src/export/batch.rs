@@ -8,6 +8,7 @@ use serde_json::json;
 use tempfile::SpooledTempFile;
 
 use super::file::{MAX_HEADER_BYTES, PendingFile, TensorFile, cannot, folder_of};
+use super::parts::Mark;
 use super::record::Record;
 use crate::{Collator, Error, Failure, Fault, Fields, Loaded, Stage};
 
@@ -21,6 +22,8 @@ const MAX_GUESSED_BYTES: [usize; 2] = [8 << 10, 16 << 20];
 pub struct BatchFile<'a> {
     pub keys: Vec<String>,
     pub failures: Vec<Failure>,
+    /// Its part, in a stream.
+    pub mark: Option<Mark>,
     number: u64,
     places: usize,
     record: &'a Record,
@@ -37,6 +40,7 @@ impl<'a> BatchFile<'a> {
         Self {
             keys: Vec::new(),
             failures: Vec::new(),
+            mark: None,
             number,
             places,
             record,
@@ -111,6 +115,7 @@ impl<'a> BatchFile<'a> {
         metadata.insert("keys", json!(self.keys).to_string());
         metadata.insert("fields", json!(self.fields).to_string());
         metadata.insert("errors", json!(self.failures).to_string());
+        metadata.extend(self.mark.as_ref().map(|mark| ("part", json!(mark).to_string())));
         if self.members.iter().any(|members| !members.is_empty()) {
             metadata.insert("members", json!(self.members).to_string());
         }

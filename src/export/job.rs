@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::parts::Streamed;
 use crate::error::require;
 use crate::{
     Batch, Dataset, Error, Headers, Images, Info, Keyed, Limits, Load, Loader, LoaderBuilder,
@@ -11,7 +12,12 @@ use crate::{Order, Padding, Pool, Recipe, Sample, Shard};
 
 type Builder<L> = LoaderBuilder<Keyed<L>, Batch<Sample, Vec<<L as Load>::Item>>>;
 
+const NEEDS_DATASET: &str = "drop_last and a budget of tokens need a whole dataset, not a stream";
+
 /// One pass over a dataset. [`Export`](crate::Export) writes it, and records it in every file.
+///
+/// One from [`open`](Self::open) may be the first of several [`parts`](Self::parts). Its dataset,
+/// counts and loaders are then those of that part alone.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Job {
@@ -36,6 +42,7 @@ pub struct Job {
     /// How far a batch's pictures are padded.
     pub padding: Padding,
     pub(super) tokens: Option<Tokens>,
+    pub(super) stream: Option<Streamed>,
 }
 
 /// Each sample's tokens, and how many a batch may hold.
@@ -60,6 +67,7 @@ impl Job {
             drop_last: false,
             padding: Padding::Budget,
             tokens: None,
+            stream: None,
         }
     }
 
@@ -82,6 +90,7 @@ impl Job {
         pool: &Pool<L>,
         mut step: impl FnMut(),
     ) -> Result<(), Error> {
+        require(self.stream.is_none(), NEEDS_DATASET)?;
         // With the job's own draws, since a random crop changes the count.
         let order = self.dataset.order().seed(self.shuffle.unwrap_or(0));
         let mut headers = self.in_epoch(Loader::builder(pool.clone(), order)).single().start()?;
@@ -108,8 +117,9 @@ impl Job {
         count: usize,
         pool: Pool<L>,
     ) -> Result<Builder<L>, Error> {
-        let first = Vec::from_iter(self.order().iter_indices(self.epoch)?.take(count));
-        let order = self.dataset.order().seed(self.shuffle.unwrap_or(0));
+        let own = self.order();
+        let first = Vec::from_iter(own.iter_indices(self.epoch)?.take(count));
+        let order = self.dataset.order().seed(own.rules()?.seed.unwrap_or(0));
         Ok(self.in_epoch(Loader::builder(pool, order.sampler(move |_, _| first.clone()))))
     }
 
@@ -120,7 +130,9 @@ impl Job {
 
     /// How many samples this rank's batches would cover, with or without `drop_last`.
     pub(super) fn count(&self, drop_last: bool) -> u64 {
-        let (shard, len) = (self.shard.unwrap_or_default(), self.dataset.len());
+        // A stream's ranks take whole shards, so all of a part is this rank's.
+        let shard = self.shard.filter(|_| self.stream.is_none()).unwrap_or_default();
+        let len = self.dataset.len();
         match self.fixed_size().map(|size| size.max(1) as u64) {
             Some(size) if drop_last => len / size.saturating_mul(shard.world()) * size,
             Some(_) => len.saturating_sub(shard.rank()).div_ceil(shard.world()),
@@ -136,6 +148,12 @@ impl Job {
         self.tokens.is_none().then_some(self.batch_size)
     }
 
+    /// Those of an export's batch `numbers` that are in this part, as its loader counts them.
+    pub(super) fn own(&self, numbers: &BTreeSet<u64>) -> BTreeSet<u64> {
+        let first = self.start().batch;
+        numbers.range(first..self.next().batch).map(|number| number - first).collect()
+    }
+
     /// How many samples are in this rank's batches, other than these.
     pub(super) fn samples_outside(&self, numbers: &BTreeSet<u64>) -> Result<u64, Error> {
         let batches = (0..numbers.last().map_or(0, |last| last + 1)).zip(self.batches()?);
@@ -146,6 +164,7 @@ impl Job {
     /// Refuses what a loader would, without starting one.
     pub(super) fn check(&self) -> Result<(), Error> {
         require(self.batch_size > 0, "the batch size must be at least 1")?;
+        require(self.stream.is_none() || !self.drop_last, NEEDS_DATASET)?;
         self.batches().map(drop)
     }
 
@@ -162,6 +181,9 @@ impl Job {
     }
 
     fn order(&self) -> Order<Sample> {
+        if let Some(stream) = &self.stream {
+            return stream.order.clone();
+        }
         let mut order = self.dataset.order().shard(self.shard.unwrap_or_default());
         if let Some(Tokens { counts, budget }) = self.tokens.clone() {
             order = order.token_batches(counts, budget);

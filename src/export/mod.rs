@@ -10,6 +10,7 @@ mod errors;
 mod file;
 mod folder;
 mod job;
+mod parts;
 mod record;
 mod resume;
 mod tally;
@@ -28,7 +29,7 @@ use resume::{Left, Resume};
 pub use tally::{Outcome, Tally};
 use writer::Writer;
 
-use crate::{Collator, Error, Load, Loaded, Pool, Sample, Samples};
+use crate::{Collator, Dataset, Error, Load, Loaded, Pool, Sample, Samples};
 
 /// What an export does about an earlier one in its folder.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -75,9 +76,11 @@ pub enum ExportEvent<'a> {
     },
     /// Loading begins.
     Start {
-        /// How many outcomes will follow.
+        /// How many outcomes will follow, apart from those of a stream's later parts.
         samples: u64,
     },
+    /// A later part of a stream is listed, and all its samples will follow.
+    Part(&'a Job),
     /// A sample loaded, or failed.
     Outcome(&'a Outcome),
 }
@@ -125,30 +128,42 @@ impl Export {
         let job = &self.job;
         let collator = Collator::new(&job.recipe, job.padding)?;
         job.check()?;
-        if job.dataset.missing().len() as u64 == job.dataset.len() {
-            self.refuse_missing("there is nothing to export")?;
+        if job.may_lack_inputs() {
+            let whole = job.whole()?;
+            if whole.missing().len() as u64 == whole.len() {
+                refuse_missing(&whole, "there is nothing to export")?;
+            }
         }
         let record = Record::new(job);
         let (folder, has_earlier) = Folder::claim(&self.folder, &record, self.existing)?;
         let mut syncer = Syncer::default();
         let mut left = Left::default();
         let replaces = has_earlier && self.existing == Existing::Overwrite;
-        if replaces {
-            self.refuse_missing("the earlier export is left as it is")?;
+        let whole = replaces.then(|| job.whole()).transpose()?;
+        if let Some(whole) = &whole {
+            refuse_missing(whole, "the earlier export is left as it is")?;
         } else if has_earlier {
             let resume = Resume { job, record: &record, folder: &folder };
             left = resume.run(pool, &mut syncer, &mut watch)?;
         }
 
-        let skipped = &left.sound - &left.stale;
-        watch(ExportEvent::Start { samples: job.samples_outside(&skipped)? });
-        let mut loader = job.loader(pool.clone()).skip_batches(skipped).single().start()?;
+        let to_do = left.begun.iter().map(|part| part.samples_outside(&left.done(part)));
+        let first = if left.next == job.start() { job.samples() } else { 0 };
+        watch(ExportEvent::Start { samples: first + to_do.sum::<Result<u64, _>>()? });
         let mut writer = Writer::new(job, &record, &folder, &left.sound, collator, syncer)?;
         writer.replaces = replaces;
-        for single in loader.epoch() {
-            writer.add(single?, &mut watch)?;
+        for part in left.begun.iter().cloned().map(Ok).chain(job.parts_from(left.next)?) {
+            let part = part?;
+            if part.start() != job.start() && part.start().part >= left.next.part {
+                watch(ExportEvent::Part(&part));
+            }
+            writer.begin(&part)?;
+            let loader = part.loader(pool.clone()).skip_batches(left.done(&part));
+            for single in loader.single().start()?.epoch() {
+                writer.add(single?, &mut watch)?;
+            }
         }
-        if writer.replaces && !self.loads_elsewhere(pool) {
+        if writer.replaces && !whole.is_some_and(|whole| self.loads_elsewhere(&whole, pool)) {
             let message = "no input loaded, so the earlier export is left as it is";
             return Err(Error::Invalid(message.into()));
         }
@@ -156,16 +171,15 @@ impl Export {
     }
 
     /// For a rank whose own share gave nothing: whether one of the job's first samples loads.
-    fn loads_elsewhere<L: Load<Key = Sample>>(&self, pool: &Pool<L>) -> bool {
+    fn loads_elsewhere<L: Load<Key = Sample>>(&self, dataset: &Dataset, pool: &Pool<L>) -> bool {
         const TRIED: u64 = 1000;
-        let dataset = &self.job.dataset;
         let first = (0..dataset.len().min(TRIED)).map(|index| dataset.sample(index));
         self.job.samples() < dataset.len() && pool.iter(first).any(|(_, loaded)| loaded.is_ok())
     }
+}
 
-    fn refuse_missing(&self, consequence: &str) -> Result<(), Error> {
-        self.job.dataset.missing().first().map_or(Ok(()), |name| {
-            Err(Error::Invalid(format!("{name} does not exist, so {consequence}")))
-        })
-    }
+fn refuse_missing(dataset: &Dataset, consequence: &str) -> Result<(), Error> {
+    dataset.missing().first().map_or(Ok(()), |name| {
+        Err(Error::Invalid(format!("{name} does not exist, so {consequence}")))
+    })
 }

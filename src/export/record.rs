@@ -7,7 +7,10 @@ use serde_json::{Map, Value, json};
 
 use super::Job;
 use super::file::{FORMAT_VERSION, Stored};
+use super::parts::Streamed;
 use crate::{Recipe, Shard};
+
+pub const OTHER_INPUTS: &str = "was made from other inputs, or another order or spelling";
 
 /// Everything that decides an export's bytes. Workers, time-outs and the decoding budget do not.
 #[derive(Serialize, Deserialize)]
@@ -20,9 +23,11 @@ pub struct Record {
 impl Record {
     pub fn new(job: &Job) -> Self {
         let Job { dataset, limits, .. } = job;
+        let stream = job.stream.as_ref().map(Streamed::identity);
+        let (inputs, digest) = stream.unwrap_or((dataset.len(), dataset.digest()));
         let always = [
-            ("inputs", json!(dataset.len())),
-            ("inputs_digest", json!(format!("{:016x}", dataset.digest()))),
+            ("inputs", json!(inputs)),
+            ("inputs_digest", json!(format!("{digest:016x}"))),
             ("batch_size", json!(job.fixed_size())),
             ("drop_last", json!(job.drop_last)),
             ("pad", json!(job.padding)),
@@ -40,6 +45,7 @@ impl Record {
         let digest =
             |counts: &[u32]| format!("{:08x}", crc32fast::hash(bytemuck::cast_slice(counts)));
         let when_given = [
+            ("stream", json!(stream.map(|_| true))),
             ("epoch", json!((job.epoch > 0).then_some(job.epoch))),
             ("image_column", json!(dataset.options().image_column)),
             ("labels", json!(dataset.options().labels.then_some(true))),
@@ -97,6 +103,9 @@ impl Record {
         if !self.has_recipe(&then.recipe) {
             return Some("was made with another recipe".into());
         }
+        if self.setting("stream") != then.setting("stream") {
+            return Some("was made from other inputs, or with other options".into());
+        }
         let differs = |name: &&String| match name.as_str() {
             "shard" => self.shard().map(Shard::world) != then.shard().map(Shard::world),
             _ => self.setting(name) != then.setting(name),
@@ -109,7 +118,7 @@ impl Record {
         });
         Some(match name.as_str() {
             "inputs" => format!("was made from {then} inputs, and now there are {now}"),
-            "inputs_digest" => "was made from other inputs, or another order or spelling".into(),
+            "inputs_digest" => OTHER_INPUTS.into(),
             "tokens_digest" => {
                 "was made when the pictures had other sizes, or others failed".into()
             }

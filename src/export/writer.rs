@@ -1,12 +1,13 @@
 //! Takes a loader's samples one by one, and puts each batch in place as it ends.
 
 use std::collections::{BTreeSet, HashSet};
-use std::iter::Peekable;
+use std::iter::{self, Peekable};
 
 use super::batch::BatchFile;
 use super::errors::{ErrorList, read_kept};
 use super::file::Syncer;
 use super::folder::Folder;
+use super::parts::Mark;
 use super::record::Record;
 use super::{ExportEvent, ExportReport, Job};
 use crate::{Collator, Error, Failure, Loaded, Sample, Single};
@@ -14,8 +15,7 @@ use crate::{Collator, Error, Failure, Loaded, Sample, Single};
 pub struct Writer<'a> {
     /// Whether an earlier export is yet to be deleted. It stays until a sample has loaded.
     pub replaces: bool,
-    /// The number and the size of each batch that is yet to come.
-    sizes: Peekable<Box<dyn Iterator<Item = (u64, usize)>>>,
+    part: CurrentPart,
     record: &'a Record,
     folder: &'a Folder<'a>,
     /// The earlier run's batches that are sound. Some may be made again.
@@ -25,6 +25,25 @@ pub struct Writer<'a> {
     batch: Option<BatchFile<'a>>,
     errors: ErrorList<'a>,
     report: ExportReport,
+}
+
+/// The part of the job whose samples are coming.
+struct CurrentPart {
+    first_batch: u64,
+    mark: Option<Mark>,
+    /// The number and the size of each batch that is yet to come.
+    sizes: Peekable<Box<dyn Iterator<Item = (u64, usize)>>>,
+}
+
+impl CurrentPart {
+    fn new(
+        first_batch: u64,
+        mark: Option<Mark>,
+        sizes: impl Iterator<Item = usize> + 'static,
+    ) -> Self {
+        let sizes: Box<dyn Iterator<Item = _>> = Box::new((first_batch..).zip(sizes));
+        Self { first_batch, mark, sizes: sizes.peekable() }
+    }
 }
 
 impl<'a> Writer<'a> {
@@ -43,10 +62,15 @@ impl<'a> Writer<'a> {
             errors: folder.names.errors(),
             ..ExportReport::default()
         };
-        let sizes = (0_u64..).zip(job.batches()?.map(|batch| batch.len()));
-        let sizes = (Box::new(sizes) as Box<dyn Iterator<Item = _>>).peekable();
-        let (replaces, batch) = (false, None);
-        Ok(Self { replaces, sizes, record, folder, sound, collator, syncer, batch, errors, report })
+        let (replaces, part, batch) = (false, CurrentPart::new(0, None, iter::empty()), None);
+        Ok(Self { replaces, part, record, folder, sound, collator, syncer, batch, errors, report })
+    }
+
+    /// Says that the next samples are those of `part`.
+    pub fn begin(&mut self, part: &Job) -> Result<(), Error> {
+        let sizes = part.batches()?.map(|batch| batch.len());
+        self.part = CurrentPart::new(part.start().batch, part.mark(), sizes);
+        Ok(())
     }
 
     pub fn add(
@@ -54,12 +78,15 @@ impl<'a> Writer<'a> {
         Single { loaded, number, ends_batch, .. }: Single<Sample, Loaded>,
         watch: &mut impl FnMut(ExportEvent<'_>),
     ) -> Result<(), Error> {
+        let CurrentPart { first_batch, mark, sizes } = &mut self.part;
+        let number = *first_batch + number;
         let mut batch = self.batch.take().unwrap_or_else(|| {
-            let places = self.sizes.find(|(at, _)| *at == number).map_or(1, |(_, size)| size);
+            let places = sizes.find(|(at, _)| *at == number).map_or(1, |(_, size)| size);
+            let mut batch =
+                BatchFile::new(self.folder.names.batch(number), number, places, self.record);
+            batch.mark.clone_from(mark);
             // The others reach the disk while later ones load.
-            let is_last = self.sizes.peek().is_none();
-            BatchFile::new(self.folder.names.batch(number), number, places, self.record)
-                .urgent(is_last)
+            batch.urgent(sizes.peek().is_none())
         });
         let outcome = loaded.and_then(|(sample, loaded)| {
             let key = sample.key();

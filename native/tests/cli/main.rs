@@ -8,5 +8,7 @@ mod folder;
 mod inputs;
 mod order;
 mod resume;
+#[cfg(feature = "http")]
+mod stream;
 mod support;
 mod trouble;

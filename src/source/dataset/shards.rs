@@ -1,14 +1,18 @@
 //! Many shards as a stream of small datasets, each listed while the one before it loads.
 
 use std::ffi::OsStr;
+use std::path::Path;
 use std::thread::{self, JoinHandle};
 use std::{panic, vec};
 
 use super::{Dataset, list, spool};
 use crate::dataset::stream::{Dealer, Names};
-use crate::dataset::{Lister, Remarks};
+use crate::dataset::{Lister, Remarks, Sink};
 use crate::source::host::{Stores, now};
-use crate::{DatasetOptions, Error, Location, Order, Sample, Shard, ShardPosition};
+use crate::{DatasetOptions, Error, List, Location, Order, Sample, Shard, ShardPosition};
+
+/// A job indexes this many remote shards before it starts. More are a stream.
+const MOST_INDEXED: usize = 32;
 
 /// Shards as a stream with a position. It starts at once, however many there are.
 ///
@@ -62,6 +66,30 @@ impl Shards {
         Ok(Self { dealer: Dealer::new(names), options: options.clone(), remarks })
     }
 
+    /// This rank's stream, if the inputs are many remote shards, at least one for each rank, and
+    /// nothing else. Otherwise their dataset.
+    pub(crate) fn if_many(
+        inputs: &[impl AsRef<OsStr>],
+        options: &DatasetOptions,
+        rank: Shard,
+    ) -> Result<Result<Self, Dataset>, Error> {
+        if inputs.iter().all(|input| may_name_remote(input.as_ref())) {
+            let unopened = Unopened { names: Names::default(), others: spool() };
+            let (Unopened { names, others }, remarks) = list(inputs, options, unopened)?;
+            let dealer = Dealer { rank, ..Dealer::new(names) };
+            let count = dealer.shards.len();
+            if count == 0 {
+                return Ok(Err(Dataset::new((others, remarks), options)));
+            }
+            let is_remote = dealer.shards.iter().all(|shard| shard.as_url().is_some());
+            let is_many = count > MOST_INDEXED && count as u64 >= rank.world();
+            if is_remote && is_many && others.len() == 0 {
+                return Ok(Ok(Self { dealer, options: options.clone(), remarks }));
+            }
+        }
+        Dataset::open_with(inputs, options).map(Err)
+    }
+
     /// Shuffles the shards, and the samples of each part, anew each epoch.
     #[must_use]
     pub fn shuffle(mut self, seed: u64) -> Self {
@@ -99,12 +127,44 @@ impl Shards {
         Ok(parts)
     }
 
+    /// The part at `at`, unless that is past the last. No other is listed.
+    pub(crate) fn part_at(&self, at: ShardPosition) -> Result<Option<Part>, Error> {
+        let first = self.dealer.parts(at)?.into_iter().next();
+        first.map(|(start, shards)| self.part(start, shards)).transpose()
+    }
+
     fn part(&self, start: ShardPosition, shards: Vec<Location>) -> Result<Part, Error> {
         let stores = Stores::default();
         let mut listing = Lister::new(&stores, &self.options, spool());
         shards.into_iter().try_for_each(|shard| now(listing.add_file(shard, false)))?;
         let dataset = Dataset::new(now(listing.finish())?, &self.options);
         Ok(Part { order: self.dealer.order(&start, dataset.order()), dataset, start })
+    }
+}
+
+/// Whether `input` is a URL, or a list that can be read twice, which a pipe cannot.
+fn may_name_remote(input: &OsStr) -> bool {
+    match List::named_by(input).and(input.to_str()).and_then(|input| input.strip_prefix('@')) {
+        Some(list) => list != "-" && !list.starts_with("/dev/") && Path::new(list).is_file(),
+        None => Location::new(input).as_url().is_some(),
+    }
+}
+
+/// Takes the shards' names, and the other samples as they are: inputs with no shard are listed once.
+struct Unopened<S> {
+    names: Names,
+    others: S,
+}
+
+impl<S: Sink> Sink for Unopened<S> {
+    const OPENS_SHARDS: bool = false;
+
+    fn push(&mut self, first: Sample, count: u64) -> Result<(), Error> {
+        self.names.push(first.clone(), count).or_else(|_| self.others.push(first, count))
+    }
+
+    fn len(&self) -> u64 {
+        self.names.len() + self.others.len()
     }
 }
 
