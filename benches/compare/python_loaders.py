@@ -103,12 +103,15 @@ def pillow(*, exact: bool) -> Load:
     return load
 
 
-def torchvision() -> Load:
+def torchvision() -> Callable[[str | bytes], Bytes]:
+    """It takes a file's path, or its bytes."""
+    import torch
     from torchvision.io import decode_image
     from torchvision.transforms.v2 import InterpolationMode, functional
 
-    def load(path: str) -> Bytes:
-        planes = decode_image(path, mode="RGB", apply_exif_orientation=True)
+    def load(file: str | bytes) -> Bytes:
+        data = file if isinstance(file, str) else torch.asarray(bytearray(file), dtype=torch.uint8)
+        planes = decode_image(data, mode="RGB", apply_exif_orientation=True)
         size = fit(width=planes.shape[-1], height=planes.shape[-2])
         planes = functional.resize(planes, size[::-1], InterpolationMode.LANCZOS)
         return cut(planes.movedim(0, -1).numpy())

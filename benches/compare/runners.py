@@ -117,10 +117,12 @@ class Command:
 
     def epoch(self, inputs: Path, workers: int, peak: Peak | None = None) -> float:
         """The images per second of one epoch of whole, stacked batches."""
+        return float(self.bench(f"@{inputs}", workers=workers, peak=peak)["images_per_s"])
+
+    def bench(self, *arguments: str | Path, workers: int, peak: Peak | None = None) -> Any:
+        """What `patchfeed bench --json` prints."""
         options = ("--workers", str(workers), "--batch-size", str(BATCH_SIZE), "--json")
-        return float(
-            json.loads(self._run("bench", f"@{inputs}", *options, peak=peak).output)["images_per_s"]
-        )
+        return json.loads(self._run("bench", *arguments, *options, peak=peak).output)
 
     def _run(self, *arguments: str | Path, peak: Peak | None) -> Finished:
         with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as notes:
