@@ -67,9 +67,7 @@ pub use source::{
     TarShards, TarStream, Walk, walk,
 };
 pub use source::{ImageWorker, Images, InMemory, MemoryImages, Product, ReadImages, path_key};
-#[cfg(feature = "threads")]
-pub use store::Body;
-pub use store::{Location, StoredFile};
+pub use store::{Body, Location, StoredFile};
 
 // Looking a dataset over, and writing it out.
 pub use audit::{Audit, Finding, Spread, Summary, Survey};

@@ -5,9 +5,7 @@
 //! for itself, keeps the same rules.
 #![cfg_attr(not(feature = "http"), allow(dead_code, reason = "a host uses the rules it needs"))]
 
-#[cfg(feature = "threads")]
 mod body;
-#[cfg(feature = "threads")]
 mod file;
 pub(crate) mod host;
 #[cfg(feature = "http")]
@@ -17,9 +15,7 @@ pub(crate) mod key;
 mod location;
 #[cfg(feature = "threads")]
 pub(crate) mod machine;
-#[cfg(feature = "threads")]
 mod read;
-#[cfg(feature = "threads")]
 #[cfg_attr(not(feature = "http"), path = "no_remote.rs")]
 mod remote;
 pub(crate) mod reply;
@@ -29,7 +25,6 @@ mod stored;
 pub(crate) mod url;
 mod version;
 
-#[cfg(feature = "threads")]
 pub use body::Body;
 pub(crate) use host::Host;
 pub(crate) use location::Address;

@@ -1,16 +1,13 @@
 //! The worker state that every source of pictures uses.
 
-use std::fmt;
-use std::fs::{self, File, Metadata};
-use std::io::{self, Read};
 use std::marker::PhantomData;
 use std::path::Path;
+use std::{fmt, io};
 
 use super::Images;
 use crate::source::budget::{Account, Claim};
-use crate::source::path_key;
 use crate::{
-    Draw, Fault, Info, Limits, Patches, Pixels, Prepared, Preprocessor, Stage, WorkerInfo,
+    Draw, Fault, Info, Limits, Location, Patches, Pixels, Prepared, Preprocessor, Stage, WorkerInfo,
 };
 
 /// One worker's buffers, from [`Images::start`](crate::Load::start). Each call waits for the pool's
@@ -64,16 +61,14 @@ impl<P: Product> ImageWorker<P> {
 
     /// Reads and processes a file. A pipe is read to its end.
     pub fn process_file(&mut self, path: &Path, draw: Draw) -> Result<P, Fault> {
-        // Before opening, since opening a device can block or have effects.
-        let metadata = fs::metadata(path).map_err(|error| explain(path, error))?;
-        refuse_special(&metadata)?;
-        let limits = self.limits().clone();
+        let (body, limits) = (Location::from(path).body()?, self.limits().clone());
+        let bytes = body.expected_bytes().unwrap_or(0);
+        // A pipe's length shows only as it is read.
         let read = |buffer: &mut Vec<u8>| {
-            let file = File::open(path)?;
-            let bytes = file.take(limits.max_file_bytes.saturating_add(1)).read_to_end(buffer)?;
-            limits.check_file(bytes as u64)
+            let read = body.read_into(buffer, limits.max_file_bytes);
+            limits.check_file(buffer.len() as u64).and(read)
         };
-        self.read_and_process(metadata.len(), read, draw)
+        self.read_and_process(bytes, read, draw)
     }
 
     /// Processes a file's bytes.
@@ -168,32 +163,5 @@ impl Product for Info {
 impl<P> fmt::Debug for ImageWorker<P> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ImageWorker").field("images", &self.images).finish_non_exhaustive()
-    }
-}
-
-fn refuse_special(metadata: &Metadata) -> Result<(), Fault> {
-    let what = match metadata.file_type() {
-        kind if kind.is_file() || is_pipe(kind) => return Ok(()),
-        kind if kind.is_dir() => "a folder",
-        _ => "a device or socket",
-    };
-    Err(Fault::new(Stage::Read, format!("{what}, not an image file")))
-}
-
-#[cfg(unix)]
-fn is_pipe(kind: fs::FileType) -> bool {
-    std::os::unix::fs::FileTypeExt::is_fifo(&kind)
-}
-
-#[cfg(not(unix))]
-fn is_pipe(_: fs::FileType) -> bool {
-    false
-}
-
-/// "No such file" is puzzling for a name that a listing shows.
-fn explain(path: &Path, error: io::Error) -> Fault {
-    match fs::read_link(path) {
-        Ok(target) => Fault::new(Stage::Read, format!("a link to {}: {error}", path_key(target))),
-        Err(_) => error.into(),
     }
 }
