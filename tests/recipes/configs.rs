@@ -17,6 +17,7 @@ fn an_option_that_cannot_be_honoured_is_named() {
         ("Gemma3", json!({"do_pan_and_scan": true}), "do_pan_and_scan"),
         ("Donut", json!({"do_thumbnail": false}), "do_thumbnail"),
         ("Gemma4", json!({"resample": 0}), "resample"),
+        ("Owlv2", json!({"do_rescale": false}), "do_rescale"),
         ("Pix2Struct", json!({"is_vqa": true}), "is_vqa"),
         ("LlavaNext", json!({"size": 336}), "crop_size"),
         ("LlavaOnevision", json!({"image_grid_pinpoints": [[9, 9]]}), "image_grid_pinpoints[0]"),

@@ -275,6 +275,10 @@ fn sam(r: &mut Reader) -> Done {
 }
 
 fn owlv2(r: &mut Reader) -> Done {
+    // Without rescaling, its Python blurs and resizes bytes.
+    if r.rules.rescale.is_none() {
+        return Err(r.keys.need("do_rescale")?.cannot_honour());
+    }
     let side = r.side("size")?;
     r.rules.size = SizeRule::Exact { width: side, height: side };
     r.rules.square = Some(Anchor::Corner);
