@@ -48,6 +48,9 @@ enum Part<I> {
     Collate { epoch: u64 },
 }
 
+/// A ticket may hold loaded items too, so both are dropped outside the lock.
+pub(super) type Unwanted<L> = (Ticket<<L as Load>::Item>, Option<Done<L>>);
+
 type Claimed<L> = (Ticket<<L as Load>::Item>, Task<L>);
 
 /// One call's requests, each under the id that its window gave it.
@@ -240,11 +243,11 @@ impl<L: Load> Board<L> {
     /// Records a task's outcome, or hands it back if nobody wants it any more.
     pub(super) fn settle(
         &mut self,
-        ticket: &Ticket<L::Item>,
+        ticket: Ticket<L::Item>,
         done: Result<Done<L>, Fault>,
         wake: &mut Wake,
-    ) -> Result<(), Option<Done<L>>> {
-        let Ticket { call, id, ref part } = *ticket;
+    ) -> Option<Unwanted<L>> {
+        let Ticket { call, id, ref part } = ticket;
         let is_wanted = match part {
             // If its request was cancelled meanwhile, the call's window drops the batch.
             Part::Collate { .. } => self.queues.contains_key(&call),
@@ -257,7 +260,7 @@ impl<L: Load> Board<L> {
         }
         wake.any_readers += usize::from(matches!(part, Part::Read { .. } | Part::Decode { .. }));
         let Some(queue) = self.queues.get_mut(&call).filter(|_| is_wanted) else {
-            return Err(done.ok());
+            return Some((ticket, done.ok()));
         };
         match (part, done) {
             (Part::Load(stint), done) => {
@@ -289,6 +292,6 @@ impl<L: Load> Board<L> {
                 unreachable!("each task gives its own kind of outcome")
             }
         }
-        Ok(())
+        None
     }
 }

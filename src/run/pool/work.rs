@@ -2,7 +2,7 @@
 
 use web_time::Instant;
 
-use super::board::{Board, Done, Task, Ticket};
+use super::board::{Board, Done, Task, Ticket, Unwanted};
 use crate::run::crew::{Claimant, Wake, Work};
 use crate::{Fault, Load, WorkerInfo};
 
@@ -15,7 +15,7 @@ impl<L: Load> Work for Loading<L> {
     type Ticket = Ticket<L::Item>;
     type Task = Task<L>;
     type Done = Done<L>;
-    type Unwanted = (Self::Ticket, Option<Done<L>>);
+    type Unwanted = Unwanted<L>;
 
     const NEEDS_EVERY_WORKER: bool = false;
 
@@ -60,6 +60,6 @@ impl<L: Load> Work for Loading<L> {
         done: Result<Done<L>, Fault>,
         wake: &mut Wake,
     ) -> Option<Self::Unwanted> {
-        board.settle(&ticket, done, wake).err().map(|done| (ticket, done))
+        board.settle(ticket, done, wake)
     }
 }
