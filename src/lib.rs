@@ -22,6 +22,8 @@ mod draw;
 mod error;
 #[cfg(feature = "threads")]
 mod export;
+#[cfg(feature = "hdf5")]
+pub mod hdf5;
 mod load;
 mod patch;
 mod run;
@@ -46,21 +48,21 @@ pub use patch::{
 pub use error::{Error, Failure, Fault, Kind, Stage};
 
 // Pools, orders and loaders, for any kind of item.
-pub use load::{Load, Stream, WorkerInfo};
+pub use load::{Load, Stream};
 pub use run::{
     AsyncEpoch, Epoch, Filled, Keyed, Loader, LoaderBuilder, Origin, Pause, Pool, PoolBuilder,
     Results, Streamed,
 };
 #[cfg(feature = "process")]
 pub use run::{ProcessSource, ProcessStream, process_stream, serve, serve_stream};
-pub use schedule::{Batch, Launch, Order, OrderKind, Position, Shard, Single, Stats, Weights};
+pub use schedule::{
+    Batch, Launch, Order, OrderKind, Position, Shard, Single, Stats, Weights, WorkerInfo,
+};
 
 // Where pictures come from.
 pub use dataset::{
     DatasetOptions, Fields, LeftOut, Sample, ShardPosition, TarEntry, TarIndex, has_image_extension,
 };
-#[cfg(feature = "hdf5")]
-pub use source::hdf5;
 #[cfg(feature = "threads")]
 pub use source::{
     ClassFolder, Dataset, Headers, List, Loaded, Part, Parts, Samples, Shards, TarSample,

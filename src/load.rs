@@ -6,24 +6,7 @@ mod stream;
 pub use stream::Stream;
 
 use crate::schedule::Retry;
-use crate::{Draw, Fault};
-
-/// Which worker this is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-#[non_exhaustive]
-pub struct WorkerInfo {
-    /// This worker's number, from 0.
-    pub worker: usize,
-    /// How many workers there are; 1 when loading on the caller's thread.
-    pub workers: usize,
-}
-
-impl WorkerInfo {
-    /// Worker number `worker` of `workers`.
-    pub fn new(worker: usize, workers: usize) -> Self {
-        Self { worker, workers }
-    }
-}
+use crate::{Draw, Fault, WorkerInfo};
 
 /// A source: it loads any key, in any order, on any worker.
 pub trait Load: Send + Sync + 'static {

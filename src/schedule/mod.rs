@@ -34,7 +34,7 @@ pub use position::{OrderKind, Position};
 pub(crate) use random::check_seed;
 pub(crate) use reads::Reads;
 pub(crate) use retry::Retry;
-pub use shard::Shard;
+pub use shard::{Shard, WorkerInfo};
 pub(crate) use shuffle_buffer::ShuffleBuffer;
 pub use stats::Stats;
 pub(crate) use stats::Tally;

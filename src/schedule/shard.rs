@@ -1,10 +1,27 @@
-//! One rank's share of a job.
+//! One rank's share of a job, and one worker's part of that.
 
 use std::fmt;
 use std::str::FromStr;
 
+use crate::Error;
 use crate::error::require;
-use crate::{Error, WorkerInfo};
+
+/// Which worker this is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
+pub struct WorkerInfo {
+    /// This worker's number, from 0.
+    pub worker: usize,
+    /// How many workers there are; 1 when loading on the caller's thread.
+    pub workers: usize,
+}
+
+impl WorkerInfo {
+    /// Worker number `worker` of `workers`.
+    pub fn new(worker: usize, workers: usize) -> Self {
+        Self { worker, workers }
+    }
+}
 
 /// Rank `rank` of `world`, which takes positions `rank`, `rank + world`, and so on.
 ///

@@ -6,7 +6,7 @@ mod classes;
 #[cfg(feature = "threads")]
 mod dataset;
 #[cfg(feature = "hdf5")]
-pub mod hdf5;
+pub(crate) mod hdf5;
 #[cfg(feature = "threads")]
 mod host;
 mod images;

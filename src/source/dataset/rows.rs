@@ -24,7 +24,7 @@ mod library {
     use super::super::Listing;
     use super::Row;
     use crate::dataset::{Place, Sink};
-    use crate::hdf5::{File, Key, Reader};
+    use crate::source::hdf5::{File, Key, Reader};
     use crate::source::host::now;
     use crate::{Draw, Error, Fault, Fields, ImageWorker, Location, Product, Sample};
 

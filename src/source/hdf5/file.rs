@@ -10,7 +10,7 @@ use hdf5::file::{FileAccessBuilder, MetadataCacheConfig};
 use super::dataset::Dataset;
 use super::direct::Direct;
 use super::{Info, Key, Reader, explain};
-use crate::{Array, Draw, Error, Fault, Kind, Load, Pool, Stage, WorkerInfo};
+use crate::{Array, Draw, Error, Fault, Kind, Load, Stage, WorkerInfo};
 
 /// An HDF5 file, open read-only, and a source from [`Key`] to [`Array`].
 ///
@@ -90,17 +90,6 @@ impl Load for File {
     fn name(&self, key: &Key) -> String {
         key.to_string()
     }
-}
-
-/// Opens `path`, loads `keys` on all cores, and closes it. There is one result per key, in order.
-pub fn load(
-    path: impl AsRef<Path>,
-    keys: impl IntoIterator<Item = impl Into<Key>>,
-) -> Result<Vec<Result<Array, crate::Failure>>, Error> {
-    let pool = Pool::builder().build(File::open(path)?)?;
-    let results = pool.load(keys.into_iter().map(Into::into));
-    pool.close();
-    Ok(results)
 }
 
 fn open(path: &Path) -> hdf5::Result<hdf5::File> {

@@ -1,22 +1,8 @@
-//! HDF5 files as sources: keys to [`Array`]s, and stored pictures to patches.
+//! HDF5 files as sources: keys to arrays, and stored pictures to patches.
 //!
 //! libhdf5 runs under one lock for the whole process. So it only finds the stored chunks, and each
 //! worker undoes gzip, LZF, shuffle and Fletcher-32 on its own. Every other layout and filter is
 //! left to libhdf5.
-//!
-//! ```no_run
-//! use patchfeed::{Pool, hdf5};
-//!
-//! let file = hdf5::File::open("embeddings.h5")?;
-//! let names = file.names()?;
-//! let pool = Pool::builder().build(file)?;
-//! for array in pool.load(names.into_iter().map(hdf5::Key::new)) {
-//!     println!("{:?}", array?.view::<f32>()?.mean());
-//! }
-//! # Ok::<(), Box<dyn std::error::Error>>(())
-//! ```
-//!
-//! [`Array`]: crate::Array
 
 mod chunks;
 mod dataset;
@@ -42,11 +28,9 @@ mod values;
 mod views;
 
 pub use dataset::Info;
-pub use file::{File, load};
-pub use half::f16;
+pub use file::File;
 pub use key::Key;
 pub use list::Entry;
-pub use ndarray;
 pub use pad::{Padded, pad, pad_to};
 pub use pictures::Pictures;
 pub use reader::Reader;
