@@ -13,8 +13,8 @@ writeFileSync(join(folder, "empty.png"), "");
 writeFileSync(join(folder, "cut #1.jpg"), readFileSync(join(folder, "dunes.jpg")).subarray(0, 9000));
 
 const command = join(process.env.CARGO_TARGET_DIR ?? "target", "debug/patchfeed");
-if (!process.env.PATCHFEED_BIN)
-  await run("cargo", ["build", "--quiet", "-p", "patchfeed-cli"], root, 3_600_000);
+const build = (process.env.PATCHFEED_BUILD ?? "build --package=patchfeed-cli").split(" ");
+if (!process.env.PATCHFEED_BIN) await run("cargo", [...build, "--quiet"], root, 3_600_000);
 
 async function compare(...options) {
   const where = [

@@ -21,11 +21,12 @@ export function readSafetensors(file) {
   return { metadata, tensors };
 }
 
+const BUILD = (process.env.PATCHFEED_BUILD ?? "build --package=patchfeed-cli").split(" ");
 let built;
 
 /** The paths of the `patchfeed` command and of the crate's library. */
 export function native() {
-  built ??= execFileSync("cargo", ["build", "--quiet", "--package=patchfeed-cli", "--message-format=json"], {
+  built ??= execFileSync("cargo", [...BUILD, "--quiet", "--message-format=json"], {
     cwd: ROOT,
     encoding: "utf8",
     maxBuffer: Infinity,
@@ -34,7 +35,7 @@ export function native() {
     .trim()
     .split("\n")
     .map((line) => JSON.parse(line))
-    .filter(({ reason, target }) => reason === "compiler-artifact" && target.name === "patchfeed");
+    .filter(({ target, profile }) => profile?.test === false && target.name === "patchfeed");
   return {
     command: built.find(({ executable }) => executable).executable,
     library: built.flatMap(({ filenames }) => filenames).find((name) => name.endsWith(".rlib")),
