@@ -2,8 +2,10 @@
 
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+libfuzzer_sys::fuzz_target!(|_data: &[u8]| {
+    // The crate has this entry only under `cargo fuzz`.
+    #[cfg(fuzzing)]
     for name in ["a.tar", "a.zip", "a.csv", "a.jsonl"] {
-        patchfeed::read_in_memory(name, data);
+        patchfeed::read_in_memory(name, _data);
     }
 });
