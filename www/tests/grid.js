@@ -154,7 +154,10 @@ pageTest(
     const sticksOut = () =>
       page.evaluate(() =>
         [...document.querySelectorAll("body :not(svg *, pre *)")]
-          .filter((element) => element.getBoundingClientRect().right > innerWidth)
+          // A tile that waits for its picture has a frame that is not drawn.
+          .filter(
+            (element) => element.checkVisibility() && element.getBoundingClientRect().right > innerWidth,
+          )
           .map((element) => element.outerHTML.slice(0, 80)),
       );
     for (const [view, mark] of Object.entries({
