@@ -8,6 +8,7 @@ backend, and the faster one counts.
 
 import argparse
 import json
+import math
 import platform
 import re
 import subprocess
@@ -26,6 +27,9 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "scripts"))
 from families import SUFFIX, Json, classes, defaults, kinds, of, reference, write_between
 
 SUFFIXES = {".jpg", ".jpeg", ".png", ".webp"}
+# Python is timed in a warm process. The command starts cold, and pays once for its buffers' pages,
+# so it goes through a short list until it has loaded this many.
+WARM_PICTURES = 48
 HALF = {"mean": [0.5] * 3, "std": [0.5] * 3, "interpolation": "bicubic"}
 # Checkpoints that do other work than their class does by default.
 CHECKPOINTS: dict[str, Json] = {
@@ -83,7 +87,8 @@ def patchfeed_ms(binary: Path, config: Json, files: list[str]) -> float:
         json.dump(config, recipe)
         recipe.flush()
         options = ["--recipe", recipe.name, "--workers", "1", "--batch-size", "1", "--json"]
-        command = [str(binary), "bench", *files, *options]
+        passes = math.ceil(WARM_PICTURES / len(files))
+        command = [str(binary), "bench", *files, *options, "--rounds", str(passes)]
         line = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
     return float(json.loads(line)["cpu_ms_per_image"])
 
