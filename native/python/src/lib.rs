@@ -1,0 +1,1 @@
+//! The compiled part of the Python package. It uses only the crate's public API.
