@@ -39,8 +39,18 @@ async function recipeNames(factory) {
   return glue.recipeNames();
 }
 
+/** The module of every format has the same bindings as the default one, so one glue serves both. */
+function checkSameGlue() {
+  const imports = (backend) =>
+    WebAssembly.Module.imports(new WebAssembly.Module(readFileSync(wasmOf(backend)))).map(({ name }) => name);
+  const given = imports("formats");
+  const lacking = imports("isolated").filter((name) => !given.includes(name));
+  if (lacking.length > 0) throw new Error(`the glue of the formats module lacks ${lacking}`);
+}
+
+checkSameGlue();
 const shared = backends.includes("shared");
-const isolated = await glueFactory("isolated");
+const isolated = await glueFactory("formats");
 const modules = {
   "#bindings": `${isolated}export const recipeNames = ${JSON.stringify(await recipeNames(isolated))};`,
   "#dataset-bindings": await glueFactory("datasets"),
@@ -120,6 +130,7 @@ await build({
   banner: { js: `/*!\n${licenses.join("\n")}*/` },
 });
 copyFileSync(wasmOf("datasets"), "dist/patchfeed-datasets.wasm");
+copyFileSync(wasmOf("formats"), "dist/patchfeed-formats.wasm");
 copyFileSync(wasmOf("isolated"), "dist/patchfeed.wasm");
 // Bundlers follow the entry point's URLs whether or not they are used, so the file must exist.
 const EMPTY_MODULE = "\0asm\x01\0\0\0";

@@ -10,7 +10,7 @@ use super::to_json;
 use crate::schedule::Batch;
 use crate::{
     Collator, Draw, Error, Fault, Info, Limits, Padding, Patches, Pixels, Preprocessor, Recipe,
-    Stage,
+    Stage, missing_feature,
 };
 
 /// With a `draw`, it loads one file. Otherwise it collates the pictures that `infos` describe.
@@ -40,6 +40,8 @@ struct Report {
     fault: Option<Fault>,
     /// The memory that decoding would take, if that is more than the allowance.
     needs: Option<u64>,
+    /// Whether the fault is a format that only the module of every format reads.
+    lacks_format: bool,
     info: Option<Info>,
     layouts: Vec<Layout>,
     /// The pictures that could not join the batch.
@@ -114,7 +116,10 @@ impl Engine {
                 let pixels = stride.into_iter().fold(pixels, Pixels::stride);
                 self.preprocessor.prepare_decoded(pixels, draw)?
             }
-            None => self.preprocessor.prepare(file, draw)?,
+            None => {
+                reply.report.lacks_format = missing_feature(file).is_some();
+                self.preprocessor.prepare(file, draw)?
+            }
         };
         if !request.decode {
             reply.report.info = Some(prepared.info().clone());
