@@ -18,6 +18,7 @@ mod trim;
 pub use collate::*;
 #[cfg(fuzzing)]
 pub use decode::decode_jpeg_both_ways;
+pub(crate) use decode::holds_header;
 pub(crate) use decode::is_picture;
 pub use decode::{CustomDecoder, Description, PICTURE_EXTENSIONS, Pixels, missing_feature};
 pub use limits::*;

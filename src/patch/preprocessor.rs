@@ -1,11 +1,12 @@
 //! One picture's way through the stages: header, limits, plan, decode, colour, resize.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::collate::{item_bytes, thumbnail_bytes};
 use super::color::{self, Converter};
-use super::decode::{self, Channels, CustomDecoder, Opened, Options, Pixels};
-use super::fast::{is_oversampled, resize_bytes_first};
+use super::decode::{self, Area, Channels, CustomDecoder, Opened, Options, Order, Pixels};
+use super::fast::{is_oversampled, may_resize_apart, resize_bytes_first};
 use super::plan::{Choice, Plan, Resize};
 use super::profile::Profiles;
 use super::render::{self, Renderer};
@@ -109,7 +110,7 @@ impl Preprocessor {
         let mut plan = self.within_limits(choice)?;
         plan.info.format = header.format.into();
         plan.info.alpha = header.channels.has_alpha().then_some(rules.alpha);
-        Ok(Prepared { preprocessor: self, picture, plan })
+        Ok(Prepared { preprocessor: self, picture, plan, helped: false })
     }
 
     fn within_limits(&self, choice: Choice) -> Result<Plan, Fault> {
@@ -142,6 +143,7 @@ pub struct Prepared<'a> {
     preprocessor: &'a mut Preprocessor,
     picture: Opened<'a>,
     plan: Plan,
+    helped: bool,
 }
 
 impl Prepared<'_> {
@@ -159,6 +161,13 @@ impl Prepared<'_> {
         self.picture.memory_bytes() + resizes.sum::<u64>() + pictures
     }
 
+    /// Lets a large JPEG take a second thread, which makes it ready sooner for a little more work in
+    /// all. The bytes are the same. A pool does this by itself while half of its workers are idle.
+    #[must_use]
+    pub fn with_second_thread(self, helped: bool) -> Self {
+        Self { helped, ..self }
+    }
+
     /// Decodes, converts and resizes the picture.
     pub fn run(self) -> Result<Patches, Fault> {
         self.run_within(|_| Ok(()))
@@ -170,8 +179,8 @@ impl Prepared<'_> {
         self,
         reserve: impl FnOnce(u64) -> Result<(), Fault>,
     ) -> Result<Patches, Fault> {
-        let Self { preprocessor, picture, plan } = self;
-        let item = preprocessor.render(picture, plan, Box::new(reserve));
+        let Self { preprocessor, picture, plan, helped } = self;
+        let item = preprocessor.render(picture, plan, helped, Box::new(reserve));
         preprocessor.scratch.render.trim();
         item
     }
@@ -184,6 +193,7 @@ impl Preprocessor {
         &mut self,
         picture: Opened,
         mut plan: Plan,
+        helped: bool,
         reserve: Reserve,
     ) -> Result<Patches, Fault> {
         let (recipe, fast, header) = (Arc::clone(&self.recipe), self.fast, picture.header());
@@ -201,8 +211,19 @@ impl Preprocessor {
         let Scratch { decode, color, render } = &mut *self.scratch;
         let converter = &mut Converter::new(channels, rules.alpha, transform, may_shrink(1), color);
         let mut renderer = Renderer { rules, fast, spare, scratch: render };
-        let mut pictures = picture.decode(shrink as usize, decode, reserve, |shrink, pass| {
-            renderer.decode(pass, shrink, &resizes, converter, channels == Channels::Grey)
+        let apart = fast
+            && shrink == 1
+            && converter.waits()
+            && resizes.iter().all(|first| may_resize_apart(first));
+        let (shrink, mut area) = (shrink as usize, render::area(&resizes, shrink as usize));
+        if apart {
+            let Area { columns, rows } = render::area(&resizes, 2);
+            let doubled = |range: Range<usize>| 2 * range.start..2 * range.end;
+            area = area.union(Area { columns: doubled(columns), rows: doubled(rows) });
+        }
+        let order = Order { shrink, area, apart, helped };
+        let mut pictures = picture.decode(order, decode, reserve, |order, pass| {
+            renderer.decode(pass, order, &resizes, converter, channels == Channels::Grey)
         })?;
 
         let page = pictures.pop_if(|_| rules.trim);

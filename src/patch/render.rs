@@ -1,9 +1,12 @@
 //! Carries out a plan's views: the first resizes on rows as they are decoded, and the rest in memory.
 
+use std::ops::Range;
+
 use super::collate::levels;
 use super::color::{self, Converter};
-use super::decode::{Channels, Line, Pass};
+use super::decode::{Area, Channels, Line, Order, Pass, ycbcr_to_rgb};
 use super::plan::{FloatResize, Plan, Resize, Step};
+use super::plane::{Plane, Row};
 use super::resize::{self, Layout, Resizer, floats};
 use super::simd::{kernel, nearest_byte};
 use crate::{Alpha, Fault, Floats, Kind, Margins, Picture, RecipeRules, Resampler, Stage};
@@ -13,11 +16,14 @@ use crate::{Alpha, Fault, Floats, Kind, Margins, Picture, RecipeRules, Resampler
 pub(super) struct Scratch {
     /// One for each resize that runs at a time: the canvas's and the thumbnail's.
     resize: [resize::Scratch; 2],
+    /// Likewise, where chroma is resized apart, and a row for joining it to its luma.
+    chroma: [resize::Scratch; 2],
+    luma: Plane,
 }
 
 impl Scratch {
     pub(super) fn trim(&mut self) {
-        self.resize.iter_mut().for_each(resize::Scratch::trim);
+        self.resize.iter_mut().chain(&mut self.chroma).for_each(resize::Scratch::trim);
     }
 }
 
@@ -30,38 +36,59 @@ pub(super) struct Renderer<'a> {
 }
 
 impl Renderer<'_> {
-    /// Runs `resizes` side by side, on a picture that `pass` gives at `1 / shrink` of its size.
+    /// Runs `resizes` side by side, on a picture that `pass` gives as `order` says.
     pub(super) fn decode(
         &mut self,
         pass: Pass<'_>,
-        shrink: usize,
+        order: &Order,
         resizes: &[&Resize],
         converter: &mut Converter<'_>,
         grey: bool,
     ) -> Result<Vec<Picture>, Fault> {
-        let width = Layout::new(resizes[0], shrink).width();
-        let start = |(resize, scratch): (&&Resize, _)| {
-            let layout = Layout::new(resize, shrink);
-            let layout = if self.fast { layout.roughly() } else { layout };
-            Resizer::new(layout, converter.is_grey(), scratch)
-        };
-        let mut resizers = Vec::from_iter(resizes.iter().zip(&mut self.scratch.resize).map(start));
+        let start =
+            |shrink, channels, scratch| resizers(resizes, shrink, self.fast, channels, scratch);
+        let Scratch { resize, chroma, luma } = &mut *self.scratch;
+        let channels = if converter.is_grey() || order.apart { 1 } else { 3 };
+        let mut resizers = start(order.shrink, channels, &mut resize[..]);
+        let mut chromas = start(2, 2, if order.apart { chroma } else { &mut [] });
+        let width = Layout::new(resizes[0], order.shrink).width();
+        let Area { columns, rows } = area(resizes, order.shrink).grown(0, width, usize::MAX / 2);
+        let mut y = 0;
         pass(&mut |mut line| {
+            if let Line::Apart(planes) = line {
+                let resizers = if planes.len() == 1 { &mut resizers } else { &mut chromas };
+                return resizers.iter_mut().for_each(|resizer| resizer.push_planes(planes));
+            }
             for resizer in &mut resizers {
-                match (resizer.row(), &mut line) {
-                    (None, _) => {}
-                    (Some(row), Line::Interleaved(pixels)) => converter.convert(pixels, row),
-                    (Some(mut row), Line::Planar(write)) => {
-                        write(row.each_mut().map(|samples| &mut **samples));
-                        converter.convert_split(row, grey, width);
-                    }
+                if let Some(row) = resizer.row().filter(|_| rows.contains(&y)) {
+                    convert(&mut line, row, (&columns, width), converter, grey);
                 }
                 resizer.push();
             }
+            y += 1;
         })?;
+        let mut chromas = chromas.into_iter();
         let finish = |(resizer, resize): (Resizer, &&Resize)| {
-            let pixels =
-                resizer.finish(self.spare, |row, width| converter.after_resize(row, width))?;
+            let Some(chroma) = chromas.next() else {
+                let recolor = |row: Row<'_>, width| converter.after_resize(row, width);
+                return Some(Picture {
+                    size: resize.crop.size(),
+                    pixels: resizer.finish(self.spare, recolor)?,
+                });
+            };
+            let mut chroma_rows = chroma.results()?;
+            let pixels = resizer.in_color().finish(self.spare, |mut row, width| {
+                luma.reshape(width, 1);
+                luma.row_mut(0)[..width].copy_from_slice(&row[0][..width]);
+                let chroma = chroma_rows.next().expect("both were resized alike");
+                ycbcr_to_rgb(
+                    luma.row(0),
+                    chroma,
+                    width,
+                    row.each_mut().map(|samples| &mut **samples),
+                );
+                converter.after_resize(row, width);
+            })?;
             Some(Picture { size: resize.crop.size(), pixels })
         };
         resizers.into_iter().zip(resizes).map(finish).collect::<Option<_>>().ok_or_else(|| {
@@ -77,7 +104,7 @@ impl Renderer<'_> {
             picture.rows().for_each(|row| line(Line::Interleaved(row)));
             Ok(())
         });
-        self.decode(pass, 1, resizes, converter, false).expect("no row is missing")
+        self.decode(pass, &Order::whole(1), resizes, converter, false).expect("no row is missing")
     }
 
     /// Takes each view from its first resize to its end, and gives an item's bytes.
@@ -138,6 +165,48 @@ impl Renderer<'_> {
             at += row.len();
         });
         Picture { size, pixels }
+    }
+}
+
+/// The pixels that `resizes` depend on, in a picture that is decoded at `1 / shrink` of its size.
+pub(super) fn area(resizes: &[&Resize], shrink: usize) -> Area {
+    let areas = resizes.iter().map(|resize| Layout::new(resize, shrink).area());
+    areas.reduce(Area::union).expect("a plan has a resize")
+}
+
+/// One for each resize that has a scratch.
+fn resizers<'a>(
+    resizes: &[&Resize],
+    shrink: usize,
+    fast: bool,
+    channels: usize,
+    scratch: &'a mut [resize::Scratch],
+) -> Vec<Resizer<'a>> {
+    let start = |(resize, scratch): (&&Resize, _)| {
+        let layout = Layout::new(resize, shrink);
+        Resizer::new(if fast { layout.roughly() } else { layout }, channels, scratch)
+    };
+    resizes.iter().zip(scratch).map(start).collect()
+}
+
+/// Writes these `columns` of a line that is `width` wide.
+fn convert(
+    line: &mut Line<'_>,
+    mut row: Row<'_>,
+    (columns, width): (&Range<usize>, usize),
+    converter: &mut Converter<'_>,
+    grey: bool,
+) {
+    if let Line::Planar(write) = line {
+        write(row.each_mut().map(|samples| &mut **samples));
+    }
+    let row = row.map(|samples| &mut samples[columns.start..]);
+    match line {
+        Line::Interleaved(pixels) => {
+            let channels = pixels.len() / width;
+            converter.convert(&pixels[columns.start * channels..columns.end * channels], row);
+        }
+        _ => converter.convert_split(row, grey, columns.len()),
     }
 }
 

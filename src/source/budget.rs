@@ -17,6 +17,9 @@ struct Books {
     ledger: Ledger,
     /// When the pool gives each claim's thread up, after which the claim no longer counts.
     deadlines: BTreeMap<u64, Instant>,
+    /// The workers in this process, and those of them that have an item.
+    workers: usize,
+    busy: usize,
 }
 
 impl Books {
@@ -44,7 +47,12 @@ pub(super) struct Budget {
 
 impl Budget {
     pub(super) fn new(max_bytes: u64) -> Arc<Self> {
-        let books = Books { ledger: Ledger::new(max_bytes), deadlines: BTreeMap::new() };
+        let books = Books {
+            ledger: Ledger::new(max_bytes),
+            deadlines: BTreeMap::new(),
+            workers: 0,
+            busy: 0,
+        };
         Arc::new(Self { books: Mutex::new(books), changed: Condvar::new() })
     }
 
@@ -82,6 +90,7 @@ impl Budget {
         let mut books = self.lock();
         books.ledger.release(id);
         books.deadlines.remove(&id);
+        books.busy -= 1;
         drop(books);
         self.changed.notify_all();
     }
@@ -106,12 +115,22 @@ impl Account {
     ) -> io::Result<Self> {
         let share = budget.lock().ledger.share(workers);
         let open = |path| File::options().read(true).write(true).open(path);
-        Ok(Self { budget, share, lock: lock.map(open).transpose()? })
+        let lock = lock.map(open).transpose()?;
+        budget.lock().workers += 1;
+        Ok(Self { budget, share, lock })
     }
 
     /// Starts one item's claim, with nothing in it.
     pub(super) fn claim(&self) -> Claim<'_> {
-        Claim { account: self, id: self.budget.lock().ledger.claim(), bytes: 0 }
+        let mut books = self.budget.lock();
+        books.busy += 1;
+        Claim { account: self, id: books.ledger.claim(), bytes: 0 }
+    }
+}
+
+impl Drop for Account {
+    fn drop(&mut self) {
+        self.budget.lock().workers -= 1;
     }
 }
 
@@ -133,6 +152,12 @@ impl Claim<'_> {
             true => file.try_lock().or_else(|_| off_the_clock(|| file.lock())),
             false => file.try_lock_shared().or_else(|_| off_the_clock(|| file.lock_shared())),
         }
+    }
+
+    /// Whether there is an idle worker for each busy one, whose core that could use.
+    pub(super) fn has_spare_core(&self) -> bool {
+        let books = self.account.budget.lock();
+        2 * books.busy <= books.workers
     }
 
     pub(super) fn is_over_share(&self) -> bool {
@@ -178,6 +203,18 @@ mod tests {
         });
         assert!(panicked.is_err());
         assert!(account.budget.lock().grow(2, 100));
+    }
+
+    #[test]
+    fn a_core_is_spare_while_half_of_the_workers_are_idle() {
+        let budget = Budget::new(100);
+        let [first, second] = [(); 2].map(|()| Account::new(budget.clone(), 2, None).unwrap());
+        let claim = first.claim();
+        assert!(
+            claim.has_spare_core() && !second.claim().has_spare_core() && claim.has_spare_core()
+        );
+        drop(second);
+        assert!(!claim.has_spare_core());
     }
 
     /// Four workers read and decode at random. No two decode together past the budget of 100.

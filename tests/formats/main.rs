@@ -12,6 +12,7 @@ mod metadata;
 mod pillow;
 mod png;
 mod rare;
+mod shortcuts;
 mod tiff;
 mod webp;
 mod write;

@@ -10,8 +10,8 @@ use crate::patch::simd::{Vector, kernel};
 
 const ONE: i32 = 1 << 14;
 
-/// Linear light, from 0 to `ONE`, to its sRGB byte. The length is a power of two so that a mask can check an index.
-type Encoding = [u8; 2 * ONE as usize];
+/// Linear light to its sRGB byte, which is white from `ONE` on. Any 16 bits are an index, and need no check.
+type Encoding = [u8; 1 << 16];
 
 static ENCODING: LazyLock<Box<Encoding>> = LazyLock::new(|| {
     let byte = |level: usize| {
@@ -25,7 +25,7 @@ static ENCODING: LazyLock<Box<Encoding>> = LazyLock::new(|| {
         ((65281 * word + (1 << 23)) >> 24) as u8
     };
     // Most neighbours are equal and the curve only rises, so each step is found by bisection.
-    let mut table = Box::new([255; 2 * ONE as usize]);
+    let mut table = Box::new([255; 1 << 16]);
     let mut start = 0;
     for value in 0..255 {
         let (mut low, mut high) = (start, (start + 256).min(ONE as usize));
@@ -91,7 +91,27 @@ pub(super) fn convert(shaper: &Shaper, unchanged: Option<Unchanged>, row: Row<'_
     match unchanged {
         Some(Unchanged { spread: 255, .. }) => {}
         Some(unchanged) => convert_few(shaper, &ENCODING, unchanged, row, width),
-        None => convert_all(shaper, &ENCODING, row, width),
+        None if shaper
+            .matrix
+            .as_flattened()
+            .iter()
+            .all(|&weight| i16::try_from(weight).is_ok()) =>
+        {
+            convert_all(shaper, &ENCODING, row, width);
+        }
+        // Only the widest gamuts, such as ProPhoto's, have a weight of 2 or more.
+        None => {
+            let mut row = row;
+            (0..width).for_each(|x| convert_one(shaper, &ENCODING, &mut row, x));
+        }
+    }
+}
+
+#[inline(always)]
+fn convert_one(shaper: &Shaper, table: &Encoding, row: &mut Row<'_>, x: usize) {
+    let [r, g, b] = [0, 1, 2].map(|c| shaper.curves[c][usize::from(row[c][x])]);
+    for (m, samples) in shaper.matrix.iter().zip(row) {
+        samples[x] = encode(table, m[0] * r + m[1] * g + m[2] * b);
     }
 }
 
@@ -107,49 +127,48 @@ kernel! {
             let spread = r.max_u8(g).max_u8(b).saturating_sub_u8(r.min_u8(g).min_u8(b));
             let mut pixels = dark.min_u8(spread.saturating_sub_u8(s.splat8(unchanged.spread))).nonzero_bytes();
             while pixels != 0 {
-                let i = pixels.trailing_zeros() as usize;
+                convert_one(shaper, table, &mut [red, green, blue], pixels.trailing_zeros() as usize);
                 pixels &= pixels - 1;
-                let light = |c: usize, sample: u8| shaper.curves[c][usize::from(sample)];
-                let (r, g, b) = (light(0, red[i]), light(1, green[i]), light(2, blue[i]));
-                for (m, samples) in shaper.matrix.iter().zip([&mut *red, green, blue]) {
-                    samples[i] = encode(table, m[0] * r + m[1] * g + m[2] * b);
-                }
             }
         }
     }
 }
 
 kernel! {
+    /// Looking up is most of the work, and has no vector form. It is bound by loads and stores, so it takes whole words.
     fn convert_all(s: S, shaper: &Shaper, table: &Encoding, row: Row<'_>, width: usize) {
         const CHUNK: usize = 256;
         let mut row = row;
-        let mut light = [[0i32; CHUNK]; 3];
-        let mut matrix = [[s.zero(); 3]; 3];
-        for (to, &weight) in matrix.as_flattened_mut().iter_mut().zip(shaper.matrix.as_flattened()) {
-            *to = s.splat32(weight);
+        let mut light = [[0u16; CHUNK]; 3];
+        let mut matrix = [[s.zero(); 2]; 3];
+        for (to, m) in matrix.iter_mut().zip(&shaper.matrix) {
+            *to = [s.splat_pair(m[0] as i16, m[1] as i16), s.splat_pair(m[2] as i16, ONE as i16 / 2)];
         }
         for start in (0..width).step_by(CHUNK) {
-            let len = (width - start).min(CHUNK).next_multiple_of(8);
+            let len = (width - start).min(CHUNK).next_multiple_of(16);
             for ((light, row), curve) in light.iter_mut().zip(&row).zip(&shaper.curves) {
                 for (light, samples) in light.as_chunks_mut::<8>().0.iter_mut().zip(row[start..][..len].as_chunks::<8>().0) {
-                    for i in 0..8 {
-                        light[i] = curve[usize::from(samples[i])];
-                    }
+                    let samples = u64::from_le_bytes(*samples);
+                    let one = |i: usize| u64::from(curve[usize::from((samples >> (8 * i)) as u8)] as u32);
+                    let four = |i: usize| one(i) | one(i + 1) << 16 | one(i + 2) << 32 | one(i + 3) << 48;
+                    *light = bytemuck::cast([four(0), four(4)]);
                 }
             }
-            for at in (0..len).step_by(S::BYTES / 4) {
+            for at in (0..len).step_by(S::BYTES / 2) {
                 let [red, green, blue] = &light;
-                let (r, g, b) =
-                    (s.load(cast_slice(&red[at..])), s.load(cast_slice(&green[at..])), s.load(cast_slice(&blue[at..])));
+                let rg = s.load(cast_slice(&red[at..])).zip16(s.load(cast_slice(&green[at..])));
+                let b1 = s.load(cast_slice(&blue[at..])).zip16(s.splat16(1));
                 for (m, light) in matrix.iter().zip(&mut light) {
-                    let sum = r.mul32(m[0]).add32(g.mul32(m[1])).add32(b.mul32(m[2])).add32(s.splat32(ONE / 2));
-                    sum.shr_i32(14).max_i32(s.zero()).min_i32(s.splat32(ONE)).store(cast_slice_mut(&mut light[at..]));
+                    let left = rg.0.dot16(m[0]).add32(b1.0.dot16(m[1])).shr_i32(14);
+                    let level = left.pack32(rg.1.dot16(m[0]).add32(b1.1.dot16(m[1])).shr_i32(14));
+                    level.and_not(level.shr_i16(15)).store(cast_slice_mut(&mut light[at..]));
                 }
             }
             for (light, row) in light.iter().zip(&mut row) {
                 for (light, samples) in light.as_chunks::<8>().0.iter().zip(row[start..][..len].as_chunks_mut::<8>().0) {
+                    let levels: [u32; 4] = bytemuck::cast(*light);
                     for i in 0..8 {
-                        samples[i] = table[light[i] as usize % table.len()];
+                        samples[i] = table[usize::from((levels[i / 2] >> (16 * (i % 2))) as u16)];
                     }
                 }
             }

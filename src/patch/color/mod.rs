@@ -65,6 +65,14 @@ impl<'a> Converter<'a> {
         matches!(self.channels, Channels::Grey | Channels::GreyAlpha) && self.transform.is_none()
     }
 
+    /// Whether nothing is done to a row before it is resized.
+    pub fn waits(&self) -> bool {
+        match self.transform.as_deref() {
+            Some(Transform::Shaper(_)) => self.deferred,
+            other => other.is_none(),
+        }
+    }
+
     /// Converts, in place, a row that comes as red, green and blue, or as `grey` in its first channel.
     pub fn convert_split(&mut self, mut row: Row<'_>, grey: bool, width: usize) {
         if let Some(Transform::General(general)) = self.transform.as_deref() {

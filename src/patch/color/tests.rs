@@ -83,6 +83,8 @@ fn with_srgb_curves(matrix: [[i32; 3]; 3]) -> Shaper {
 const SRGB: [[i32; 3]; 3] = [[16384, 0, 0], [0, 16384, 0], [0, 0, 16384]];
 const NEARLY_SRGB: [[i32; 3]; 3] = [[16380, 7, -3], [-1, 16385, 0], [0, 2, 16382]];
 const DISPLAY_P3: [[i32; 3]; 3] = [[20069, -3685, 0], [-689, 17073, 0], [-322, -1288, 17994]];
+const VERY_WIDE: [[i32; 3]; 3] =
+    [[33329, -11919, -5026], [-3749, 20181, -48], [-140, -2512, 19036]];
 
 #[test]
 fn matrix_profiles_follow_little_cms_whether_or_not_pixels_are_skipped() {
@@ -98,7 +100,7 @@ fn matrix_profiles_follow_little_cms_whether_or_not_pixels_are_skipped() {
     let encoded: Vec<u8> = (0..=16384).map(encode).collect();
     let mut rng = fastrand::Rng::with_seed(5);
     let pixels: Vec<u8> = (0..3 * 200_003).map(|_| rng.u8(..) >> rng.u8(..3)).collect();
-    for matrix in [SRGB, NEARLY_SRGB, DISPLAY_P3] {
+    for matrix in [SRGB, NEARLY_SRGB, DISPLAY_P3, VERY_WIDE] {
         let shaper = with_srgb_curves(matrix);
         let sum = |p: &[u8], m: [i32; 3]| {
             (0..3).map(|c| m[c] * shaper.curves[c][usize::from(p[c])]).sum::<i32>()
@@ -109,7 +111,7 @@ fn matrix_profiles_follow_little_cms_whether_or_not_pixels_are_skipped() {
             })
             .collect();
         assert_eq!(expected == pixels, matrix == SRGB);
-        assert_eq!(Unchanged::of(&shaper).is_some(), matrix != DISPLAY_P3);
+        assert_eq!(Unchanged::of(&shaper).is_some(), [SRGB, NEARLY_SRGB].contains(&matrix));
         assert_converts(
             &pixels,
             Channels::Rgb,

@@ -19,6 +19,7 @@ mod library;
 mod lzw;
 mod memory;
 mod options;
+mod order;
 mod orientation;
 mod palette;
 mod pixels;
@@ -39,7 +40,10 @@ pub use self::format::{PICTURE_EXTENSIONS, missing_feature};
 pub(crate) use self::header::{Channels, Header};
 #[cfg(fuzzing)]
 pub use self::jpeg::decode_jpeg_both_ways;
+pub(crate) use self::jpeg::holds_header;
+pub(crate) use self::jpeg::quick::ycbcr_to_rgb;
 pub(crate) use self::options::Options;
+pub(crate) use self::order::{Area, Order};
 pub use self::pixels::Pixels;
 pub(crate) use self::sniff::is_picture;
 use super::plane::Row;
@@ -58,6 +62,8 @@ pub(crate) enum Line<'a> {
     Interleaved(&'a [u8]),
     /// Writes the row as red, green and blue, or as grey in the first. It may be called any number of times.
     Planar(&'a mut dyn FnMut(Row<'_>)),
+    /// In a pass that keeps them [`apart`](Order::apart), a row of luma, or one of both chromas at half its size.
+    Apart(&'a [&'a [u8]]),
 }
 
 /// Takes each row in turn, as stored, top to bottom.
@@ -115,26 +121,26 @@ impl<'a> Opened<'a> {
         self.quick.as_ref().map_or(self.header().memory_bytes, |quick| quick.memory_bytes())
     }
 
-    /// Gives `consume` a pass over the picture, and the factor by which that pass shrinks it: 1, or
-    /// `shrink` (2, 4 or 8) if the format can.
+    /// Gives `consume` a pass over the picture, and as much of `order` as that pass follows.
     ///
     /// After a pass that fails there may be another, so `consume` starts afresh each time. If that
     /// one holds more than [`memory_bytes`](Self::memory_bytes), `reserve` is first asked for the rest.
     pub(crate) fn decode<T>(
         self,
-        shrink: usize,
+        order: Order,
         scratch: &mut Scratch,
         reserve: impl FnOnce(u64) -> Result<(), Fault>,
-        mut consume: impl FnMut(usize, Pass<'_>) -> Result<T, Fault>,
+        mut consume: impl FnMut(&Order, Pass<'_>) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
         let more = self.header().memory_bytes.saturating_sub(self.memory_bytes());
         if let Some(quick) = self.quick {
+            let order =
+                &Order { apart: order.apart && quick.has_halved_chroma(order.shrink), ..order };
             let pass: Pass<'_> = Box::new(|lines| {
-                let decoded = quick
-                    .decode(shrink, &mut scratch.quick, &mut |write| lines(Line::Planar(write)));
+                let decoded = quick.decode(order, &mut scratch.quick, lines);
                 decoded.map_err(|_| fault::damaged("jpeg", "it is irregular"))
             });
-            let result = consume(shrink, pass);
+            let result = consume(order, pass);
             scratch.quick.trim();
             if result.is_ok() {
                 return result;
@@ -145,7 +151,7 @@ impl<'a> Opened<'a> {
         }
         let general = self.general;
         consume(
-            1,
+            &Order::whole(1),
             Box::new(|lines| {
                 general.decode(&mut scratch.general, &mut |row| lines(Line::Interleaved(row)))
             }),

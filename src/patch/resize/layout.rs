@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use super::axis::{Axis, mirror};
+use super::sampling::Sampling;
 use super::weights::Precision;
+use crate::patch::decode::Area;
 use crate::patch::plan::{Resize, mirrored_axes};
 use crate::patch::{Filter, Rect, Resampler};
 
@@ -91,6 +93,25 @@ impl Layout {
     /// The width of a decoded row.
     pub fn width(&self) -> usize {
         self.width
+    }
+
+    /// The decoded pixels that the result depends on.
+    pub fn area(&self) -> Area {
+        let read = |axis: &Axis| {
+            let mut taps = axis.kept.clone();
+            if !axis.is_copy() {
+                let turn = |range, len| if axis.mirrored { mirror(range, len) } else { range };
+                let (sampling, kept) = (Sampling::new(axis, self.filter), turn(taps, axis.resized));
+                let span = sampling.taps(kept.start).start..sampling.taps(kept.end - 1).end;
+                taps = turn(span, axis.reduced());
+            }
+            let place = |tap: usize| {
+                let place = (tap * axis.factor).saturating_sub(axis.missing_at_start());
+                (axis.window.start + place).min(axis.window.end)
+            };
+            place(taps.start)..place(taps.end)
+        };
+        Area { columns: read(&self.x), rows: read(&self.y) }
     }
 
     /// Gives up the last bits of each weight, which halves the multiplying. Few samples change, by about a level.

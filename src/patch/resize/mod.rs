@@ -63,7 +63,7 @@ impl Scratch {
 pub(crate) struct Resizer<'a> {
     layout: Layout,
     scratch: &'a mut Scratch,
-    /// 1 for a grey picture, whose other planes are then ignored.
+    /// How many planes are resized: 1 for a grey picture.
     channels: usize,
     /// How many rows have been decoded, have left the pre-reduction, and have left the vertical pass.
     decoded: usize,
@@ -74,8 +74,7 @@ pub(crate) struct Resizer<'a> {
 }
 
 impl<'a> Resizer<'a> {
-    pub fn new(layout: Layout, grey: bool, scratch: &'a mut Scratch) -> Self {
-        let channels = if grey { 1 } else { 3 };
+    pub fn new(layout: Layout, channels: usize, scratch: &'a mut Scratch) -> Self {
         let mut resizer =
             Self { layout, scratch, channels, decoded: 0, reduced: 0, filtered: 0, summed: 0 };
         let reduces = resizer.reduces();
@@ -138,6 +137,15 @@ impl<'a> Resizer<'a> {
         }
     }
 
+    /// Takes the next row of each plane.
+    pub fn push_planes(&mut self, planes: &[&[u8]]) {
+        let columns = self.layout.x.window.clone();
+        for (to, from) in self.row().into_iter().flatten().zip(planes) {
+            to[columns.clone()].copy_from_slice(&from[columns.clone()]);
+        }
+        self.push();
+    }
+
     /// Adds the row to its band of blocks, and says whether that completed a reduced row.
     fn reduce(&mut self) -> bool {
         let Layout { x, y, .. } = &self.layout;
@@ -192,6 +200,17 @@ impl<'a> Resizer<'a> {
                 filter_down(&self.layout, &second[c], down, rows, columns, tile, &mut result[c]);
             }
         }
+    }
+
+    /// The rows of the result's first two planes, as stored, or `None` if rows are missing.
+    pub fn results(&self) -> Option<impl Iterator<Item = [&[u8]; 2]>> {
+        let row = |y| [0, 1].map(|c| self.scratch.result[c].row(y));
+        self.is_done().then(|| (0..self.filtered).map(row))
+    }
+
+    /// Has [`finish`](Self::finish) take all three planes, which its `recolor` must then fill.
+    pub fn in_color(self) -> Self {
+        Self { channels: 3, ..self }
     }
 
     /// The upright RGB picture, or `None` if rows are missing. `recolor` sees each resized row and its width first.

@@ -154,10 +154,15 @@ fn resized(
     grey: bool,
     scratch: &mut Scratch,
 ) -> Option<Vec<u8>> {
-    let mut resizer = Resizer::new(layout.clone(), grey, scratch);
+    let mut resizer = Resizer::new(layout.clone(), if grey { 1 } else { 3 }, scratch);
+    // Only the area is given, as a decoder may do.
+    let crate::patch::decode::Area { columns, rows } = layout.area();
     for y in 0..planes[0].len() {
         for (to, plane) in resizer.row().into_iter().flatten().zip(planes) {
-            to[..layout.width()].copy_from_slice(&plane[y]);
+            to[..layout.width()].fill(y as u8);
+            if rows.contains(&y) {
+                to[columns.clone()].copy_from_slice(&plane[y][columns.clone()]);
+            }
         }
         resizer.push();
     }
@@ -226,7 +231,7 @@ fn a_weight_that_is_a_tie_rounds_away_from_zero() {
 fn a_picture_that_lacks_rows_gives_nothing() {
     let plan = random_plan(&mut fastrand::Rng::with_seed(3));
     assert_eq!(
-        Resizer::new(Layout::new(&plan, 1), false, &mut Scratch::default()).finish(0, |_, _| {}),
+        Resizer::new(Layout::new(&plan, 1), 3, &mut Scratch::default()).finish(0, |_, _| {}),
         None
     );
 }

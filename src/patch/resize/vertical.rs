@@ -7,6 +7,9 @@ use super::weights::Weights;
 use crate::patch::plane::Plane;
 use crate::patch::simd::{MAX_BYTES, Vector, kernel};
 
+/// The pairs of rows that a call reads, unless the picture shrinks very much. These need no allocation.
+const USUAL_PAIRS: usize = 48;
+
 /// Computes `columns` of the rows `outputs`.
 pub(super) fn vertical(
     from: &Plane,
@@ -19,11 +22,20 @@ pub(super) fn vertical(
     let read = weights.read_by(outputs.clone());
     let len = columns.len().next_multiple_of(MAX_BYTES);
     let row = |y: usize| &from.row(y)[columns.start..][..len];
-    let rows: Vec<_> = read.clone().step_by(2).map(|y| [row(y), row(y + 1)]).collect();
+    let pairs = read.clone().step_by(2).map(|y| [row(y), row(y + 1)]);
+    let (mut few, many);
+    let rows = if pairs.len() <= USUAL_PAIRS {
+        few = [[&[][..]; 2]; USUAL_PAIRS];
+        let len = few.iter_mut().zip(pairs).map(|(to, pair)| *to = pair).count();
+        &few[..len]
+    } else {
+        many = Vec::from_iter(pairs);
+        &many[..]
+    };
     tile.reshape((rows.len() + weights.pairs_per_output) * MAX_ENTRY_BYTES, 1);
     let run = if weights.wide { weigh_rows::<true> } else { weigh_rows::<false> };
     let to = Strip { bytes: &mut to.bytes[columns.start..], ..to };
-    run(&rows, weights, outputs, columns.len(), tile.row_mut(0), to);
+    run(rows, weights, outputs, columns.len(), tile.row_mut(0), to);
 }
 
 kernel! {

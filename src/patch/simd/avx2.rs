@@ -125,6 +125,14 @@ impl Vector for Ymm {
         and: _mm256_and_si256;
         or: _mm256_or_si256;
         xor: _mm256_xor_si256;
+        add8: _mm256_add_epi8;
+        sub8: _mm256_sub_epi8;
+        eq8: _mm256_cmpeq_epi8;
+        saturating_add_u8: _mm256_adds_epu8;
+        saturating_add_i8: _mm256_adds_epi8;
+        saturating_sub_i8: _mm256_subs_epi8;
+        gt_i16: _mm256_cmpgt_epi16;
+        mul_high: _mm256_mulhi_epi16;
         min_u8: _mm256_min_epu8;
         max_u8: _mm256_max_epu8;
         saturating_sub_u8: _mm256_subs_epu8;
@@ -136,14 +144,12 @@ impl Vector for Ymm {
         dot16: _mm256_madd_epi16;
         add32: _mm256_add_epi32;
         sub32: _mm256_sub_epi32;
-        mul32: _mm256_mullo_epi32;
-        min_i32: _mm256_min_epi32;
-        max_i32: _mm256_max_epi32;
         pack32: _mm256_packs_epi32;
         pack16: _mm256_packus_epi16;
     }
     shift! {
         shr_u16: _mm256_srl_epi16;
+        shr_i16: _mm256_sra_epi16;
         shl32: _mm256_sll_epi32;
         shr_i32: _mm256_sra_epi32;
     }
@@ -152,6 +158,11 @@ impl Vector for Ymm {
         zip16: _mm256_unpacklo_epi16, _mm256_unpackhi_epi16;
         zip32: _mm256_unpacklo_epi32, _mm256_unpackhi_epi32;
         zip64: _mm256_unpacklo_epi64, _mm256_unpackhi_epi64;
+    }
+
+    #[inline(always)]
+    fn and_not(self, other: Self) -> Self {
+        Self(avx2!(_mm256_andnot_si256(other.0, self.0)))
     }
 
     #[inline(always)]

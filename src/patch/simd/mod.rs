@@ -41,6 +41,12 @@ pub(crate) trait Simd: Copy {
     /// Zero-extends `BYTES / 2` bytes, in order.
     fn load_widened(self, bytes: &[u8]) -> Self::V;
 
+    /// These bytes in every block, for a kernel whose work is sixteen bytes wide.
+    #[inline(always)]
+    fn block(self, bytes: [u8; 16]) -> Self::V {
+        self.load_blocks(&bytes, 0)
+    }
+
     #[inline(always)]
     fn zero(self) -> Self::V {
         self.splat32(0)
@@ -92,13 +98,29 @@ pub(crate) trait Vector: Copy {
     /// Puts the first eight bytes of every block, in order, in `first`, and the other eight in `second`.
     fn store_halves(self, first: &mut [u8], second: &mut [u8]);
 
+    #[inline(always)]
+    fn first_block(self) -> [u8; 16] {
+        let mut blocks = [[0; 16]; MAX_BYTES / 16];
+        self.store(blocks.as_flattened_mut());
+        blocks[0]
+    }
+
     fn and(self, other: Self) -> Self;
+    /// `self & !other`.
+    fn and_not(self, other: Self) -> Self;
     fn or(self, other: Self) -> Self;
     fn xor(self, other: Self) -> Self;
 
+    fn add8(self, other: Self) -> Self;
+    fn sub8(self, other: Self) -> Self;
+    /// Comparisons give all ones where they hold.
+    fn eq8(self, other: Self) -> Self;
     fn min_u8(self, other: Self) -> Self;
     fn max_u8(self, other: Self) -> Self;
+    fn saturating_add_u8(self, other: Self) -> Self;
     fn saturating_sub_u8(self, other: Self) -> Self;
+    fn saturating_add_i8(self, other: Self) -> Self;
+    fn saturating_sub_i8(self, other: Self) -> Self;
     /// Bit `i` is set if byte `i` is not zero.
     fn nonzero_bytes(self) -> u32;
     /// Picks bytes of the block by index; an index of 128 gives zero.
@@ -109,17 +131,18 @@ pub(crate) trait Vector: Copy {
     fn mul16(self, other: Self) -> Self;
     /// `(a * b + 2^14) >> 15`. The lanes must not both be `i16::MIN`.
     fn mul_q15(self, other: Self) -> Self;
+    /// `a * b >> 16`, likewise.
+    fn mul_high(self, other: Self) -> Self;
+    fn gt_i16(self, other: Self) -> Self;
     fn shr_u16(self, bits: u32) -> Self;
+    fn shr_i16(self, bits: u32) -> Self;
     /// Multiplies signed 16-bit lanes, and adds neighbours into 32-bit lanes.
     fn dot16(self, other: Self) -> Self;
 
     fn add32(self, other: Self) -> Self;
     fn sub32(self, other: Self) -> Self;
-    fn mul32(self, other: Self) -> Self;
     fn shl32(self, bits: u32) -> Self;
     fn shr_i32(self, bits: u32) -> Self;
-    fn min_i32(self, other: Self) -> Self;
-    fn max_i32(self, other: Self) -> Self;
 
     /// Interleaves the low halves of two blocks, and the high halves.
     fn zip8(self, other: Self) -> (Self, Self);

@@ -85,6 +85,14 @@ impl Vector for Q {
         and: vandq_u8;
         or: vorrq_u8;
         xor: veorq_u8;
+        and_not: vbicq_u8;
+        add8: vaddq_u8;
+        sub8: vsubq_u8;
+        eq8: vceqq_u8;
+        saturating_add_u8: vqaddq_u8;
+        saturating_add_i8: vqaddq_s8;
+        saturating_sub_i8: vqsubq_s8;
+        gt_i16: vcgtq_s16;
         min_u8: vminq_u8;
         max_u8: vmaxq_u8;
         saturating_sub_u8: vqsubq_u8;
@@ -95,15 +103,22 @@ impl Vector for Q {
         mul_q15: vqrdmulhq_s16;
         add32: vaddq_s32;
         sub32: vsubq_s32;
-        mul32: vmulq_s32;
-        min_i32: vminq_s32;
-        max_i32: vmaxq_s32;
     }
     zip! {
         zip8: vzip1q_u8, vzip2q_u8;
         zip16: vzip1q_u16, vzip2q_u16;
         zip32: vzip1q_u32, vzip2q_u32;
         zip64: vzip1q_u64, vzip2q_u64;
+    }
+
+    #[inline(always)]
+    fn mul_high(self, other: Self) -> Self {
+        Self(cast(neon!(vshrq_n_s16::<1>(vqdmulhq_s16(cast(self.0), cast(other.0))))))
+    }
+
+    #[inline(always)]
+    fn shr_i16(self, bits: u32) -> Self {
+        Self(cast(neon!(vshlq_s16(cast(self.0), vdupq_n_s16(-(bits as i16))))))
     }
 
     #[inline(always)]

@@ -67,6 +67,15 @@ impl Vector for Block {
         and: [u8; 16], |a, b| a & b;
         or: [u8; 16], |a, b| a | b;
         xor: [u8; 16], |a, b| a ^ b;
+        and_not: [u8; 16], |a, b| a & !b;
+        add8: [u8; 16], |a, b| a.wrapping_add(b);
+        sub8: [u8; 16], |a, b| a.wrapping_sub(b);
+        eq8: [i8; 16], |a, b| -i8::from(a == b);
+        saturating_add_u8: [u8; 16], |a, b| a.saturating_add(b);
+        saturating_add_i8: [i8; 16], |a, b| a.saturating_add(b);
+        saturating_sub_i8: [i8; 16], |a, b| a.saturating_sub(b);
+        gt_i16: [i16; 8], |a, b| -i16::from(a > b);
+        mul_high: [i16; 8], |a, b| ((i32::from(a) * i32::from(b)) >> 16) as i16;
         min_u8: [u8; 16], |a, b| a.min(b);
         max_u8: [u8; 16], |a, b| a.max(b);
         saturating_sub_u8: [u8; 16], |a, b| a.saturating_sub(b);
@@ -76,9 +85,6 @@ impl Vector for Block {
         mul_q15: [i16; 8], |a, b| ((i32::from(a) * i32::from(b) + (1 << 14)) >> 15) as i16;
         add32: [i32; 4], |a, b| a.wrapping_add(b);
         sub32: [i32; 4], |a, b| a.wrapping_sub(b);
-        mul32: [i32; 4], |a, b| a.wrapping_mul(b);
-        min_i32: [i32; 4], |a, b| a.min(b);
-        max_i32: [i32; 4], |a, b| a.max(b);
     }
 
     #[inline]
@@ -110,6 +116,11 @@ impl Vector for Block {
     #[inline]
     fn shr_u16(self, bits: u32) -> Self {
         Self(cast(cast::<_, [u16; 8]>(self.0).map(|a| a >> bits)))
+    }
+
+    #[inline]
+    fn shr_i16(self, bits: u32) -> Self {
+        Self(cast(cast::<_, [i16; 8]>(self.0).map(|a| a >> bits)))
     }
 
     #[inline]

@@ -82,6 +82,14 @@ impl Vector for V128 {
         and: v128_and;
         or: v128_or;
         xor: v128_xor;
+        and_not: v128_andnot;
+        add8: u8x16_add;
+        sub8: u8x16_sub;
+        eq8: u8x16_eq;
+        saturating_add_u8: u8x16_add_sat;
+        saturating_add_i8: i8x16_add_sat;
+        saturating_sub_i8: i8x16_sub_sat;
+        gt_i16: i16x8_gt;
         min_u8: u8x16_min;
         max_u8: u8x16_max;
         saturating_sub_u8: u8x16_sub_sat;
@@ -93,14 +101,12 @@ impl Vector for V128 {
         dot16: i32x4_dot_i16x8;
         add32: i32x4_add;
         sub32: i32x4_sub;
-        mul32: i32x4_mul;
-        min_i32: i32x4_min;
-        max_i32: i32x4_max;
         pack32: i16x8_narrow_i32x4;
         pack16: u8x16_narrow_i16x8;
     }
     shift! {
         shr_u16: u16x8_shr;
+        shr_i16: i16x8_shr;
         shl32: i32x4_shl;
         shr_i32: i32x4_shr;
     }
@@ -111,6 +117,13 @@ impl Vector for V128 {
         zip16: u16x8_shuffle, [0, 8, 1, 9, 2, 10, 3, 11], [4, 12, 5, 13, 6, 14, 7, 15];
         zip32: u32x4_shuffle, [0, 4, 1, 5], [2, 6, 3, 7];
         zip64: u64x2_shuffle, [0, 2], [1, 3];
+    }
+
+    #[inline(always)]
+    fn mul_high(self, other: Self) -> Self {
+        let low = i32x4_extmul_low_i16x8(self.0, other.0);
+        let high = i32x4_extmul_high_i16x8(self.0, other.0);
+        Self(i16x8_shuffle::<1, 3, 5, 7, 9, 11, 13, 15>(low, high))
     }
 
     #[inline(always)]

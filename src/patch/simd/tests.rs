@@ -24,7 +24,7 @@ pub(crate) fn on_each_instruction_set<R>(mut job: impl FnMut() -> R) -> [R; 2] {
 kernel! {
     /// Every operation's result on 32 bytes of `left` and `right`.
     fn every_operation(s: S, left: &[u8], right: &[u8], bits: u32) -> Vec<[u8; 32]> {
-        let mut out = vec![[0; 32]; 40];
+        let mut out = vec![[0; 32]; 48];
         let indices: Vec<u8> = right.iter().map(|&i| if i > 200 { 128 } else { i % 16 }).collect();
         for at in (0..32).step_by(S::BYTES) {
             let (a, b) = (s.load(&left[at..]), s.load(&right[at..]));
@@ -32,8 +32,11 @@ kernel! {
             let results = [
                 a.and(b), a.or(b), a.xor(b), a.min_u8(b), a.max_u8(b), a.saturating_sub_u8(b),
                 a.shuffle8(s.load(&indices[at..])), a.add16(b), a.sub16(b), a.mul16(b),
-                a.mul_q15(b.or(s.splat16(1))), a.shr_u16(bits / 2), a.dot16(b), a.add32(b), a.sub32(b), a.mul32(b),
-                a.shl32(bits), a.shr_i32(bits), a.min_i32(b), a.max_i32(b), a.pack32(b), a.pack16(b),
+                a.mul_q15(b.or(s.splat16(1))), a.shr_u16(bits / 2), a.dot16(b), a.add32(b), a.sub32(b),
+                a.shl32(bits), a.shr_i32(bits), a.pack32(b), a.pack16(b),
+                a.and_not(b), a.add8(b), a.sub8(b), a.eq8(b), a.saturating_add_u8(b), a.saturating_add_i8(b),
+                a.saturating_sub_i8(b), a.gt_i16(b), a.mul_high(b.or(s.splat16(1))), a.shr_i16(bits / 2),
+                s.block(s.load(left).first_block()),
                 zips[0].0, zips[0].1, zips[1].0, zips[1].1, zips[2].0, zips[2].1, zips[3].0, zips[3].1,
                 s.dot8(a, b.and(s.splat16(0x3FFF)).or(s.splat16(0xC0))), s.dot8(a.and(s.splat8(127)), b),
                 s.load_widened(&left[at / 2..]), s.load_blocks(&left[at / 16 * 21..], 21), s.splat_pair(-3, 7),

@@ -32,7 +32,7 @@ pub struct Images {
     recipe: Recipe,
     pub(super) limits: Limits,
     fast: bool,
-    decoders: Vec<Arc<dyn CustomDecoder>>,
+    pub(super) decoders: Vec<Arc<dyn CustomDecoder>>,
     budget: Arc<Budget>,
     budget_file: Option<PathBuf>,
 }

@@ -129,7 +129,7 @@ impl<P: Product> ImageWorker<P> {
 }
 
 fn run<P: Product>(prepared: Prepared<'_>, claim: &mut Claim<'_>) -> Result<P, Fault> {
-    P::make(prepared, |bytes| Ok(claim.grow(bytes)?))
+    P::make(prepared.with_second_thread(claim.has_spare_core()), |bytes| Ok(claim.grow(bytes)?))
 }
 
 /// What an [`ImageWorker`] makes of a picture whose header it has read.

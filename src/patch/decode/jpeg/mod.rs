@@ -19,6 +19,14 @@ pub(super) fn open<'a>(
     Ok((Quick::new(&start).ok(), Jpeg::new(start, limits)?))
 }
 
+/// Whether this start of a file tells all that the whole would before it is decoded. Only a JPEG's
+/// can: other formats may keep their orientation behind the pixels. An arithmetic one's limit
+/// depends on its length.
+pub(crate) fn holds_header(start: &[u8]) -> bool {
+    matches!(super::Format::of(start), Some(super::Format::Jpeg))
+        && Start::read(start).is_ok_and(|start| !start.frame.is_arithmetic())
+}
+
 /// The pixels of our decoder and of zune-jpeg, for a file that both take and that overflows neither.
 #[cfg(fuzzing)]
 pub fn decode_jpeg_both_ways(file: &[u8], limits: &Limits) -> Option<[Vec<u8>; 2]> {

@@ -1,7 +1,8 @@
 //! Undoes PNG's row filters.
 
 use bytemuck::cast;
-use wide::{i16x8, u8x16};
+
+use crate::patch::simd::{Simd, Vector, kernel};
 
 /// Fills `out` from a filtered row and the row above. `step` is the bytes in a pixel, at least 1.
 /// `None` for a filter that does not exist.
@@ -64,31 +65,42 @@ fn paeth(a: i16, b: i16, c: i16) -> i16 {
     if threshold <= low { high } else { near }
 }
 
-/// [`paeth`] on all the bytes of a pixel at once. Each pixel waits for the last, so the chain is kept short.
-fn paeth_in_lanes<const N: usize>(row: &[u8], above: &[u8], out: &mut [u8]) {
-    let (above, out) = (&above[..row.len()], &mut out[..row.len()]);
-    let widen = |bytes: [u8; 8]| i16x8::from_u8x16_low(cast([u64::from_ne_bytes(bytes), 0]));
-    // Adding bytes wraps the sample, and leaves the high half of its lane zero.
-    let add = |a: i16x8, b: i16x8| -> i16x8 { cast(cast::<_, u8x16>(a) + cast::<_, u8x16>(b)) };
-    let sub = |a: i16x8, b: i16x8| -> i16x8 { cast(cast::<_, u8x16>(a) - cast::<_, u8x16>(b)) };
-    let (mut a, mut c) = (i16x8::ZERO, i16x8::ZERO);
-    let mut next = |x: [u8; 8], b: [u8; 8]| -> [u8; 8] {
-        let b = widen(b);
-        let (threshold, low, high) = (c + c + c - b - a, a.min(b), a.max(b));
-        let near = add(add(widen(x), low), high.simd_gt(threshold) & sub(c, low));
-        (a, c) = (add(near, !threshold.simd_gt(low) & sub(high, c)), b);
-        cast::<_, [[u8; 8]; 2]>(u8x16::narrow_i16x8(a, a))[0]
-    };
-    // Eight bytes move at a time. Those past the pixel are wrong, and the next pixel overwrites them.
-    let mut at = 0;
-    while let (Some(x), Some(b), Some(out)) =
-        (row[at..].first_chunk(), above[at..].first_chunk(), out[at..].first_chunk_mut())
-    {
-        *out = next(*x, *b);
-        at += N;
+/// The pixels to the left and above that, in 16-bit lanes.
+struct Behind<V> {
+    a: V,
+    c: V,
+}
+
+impl<V: Vector> Behind<V> {
+    /// [`paeth`] on all the bytes of a pixel at once. Each pixel waits for the last, so the chain is kept short.
+    #[inline(always)]
+    fn next(&mut self, s: impl Simd<V = V>, x: [u8; 8], b: [u8; 8]) -> [u8; 8] {
+        let (a, c, zero) = (self.a, self.c, s.zero());
+        let (x, b) = (s.block(cast([x; 2])).zip8(zero).0, s.block(cast([b; 2])).zip8(zero).0);
+        let (threshold, low, high) =
+            (c.add16(c).add16(c).sub16(b).sub16(a), a.min_u8(b), a.max_u8(b));
+        // Adding bytes wraps the sample, and leaves the high half of its lane zero.
+        let near = x.add8(low).add8(c.sub8(low).and(high.gt_i16(threshold)));
+        *self = Self { a: near.add8(high.sub8(c).and_not(threshold.gt_i16(low))), c: b };
+        cast::<_, [[u8; 8]; 2]>(self.a.pack16(self.a).first_block())[0]
     }
-    for at in (at..row.len()).step_by(N) {
-        let padded = |bytes: &[u8]| std::array::from_fn(|i| bytes[at + i % N]);
-        out[at..at + N].copy_from_slice(&next(padded(row), padded(above))[..N]);
+}
+
+kernel! {
+    fn paeth_in_lanes<const N: usize>(s: S, row: &[u8], above: &[u8], out: &mut [u8]) {
+        let (above, out) = (&above[..row.len()], &mut out[..row.len()]);
+        let mut behind = Behind { a: s.zero(), c: s.zero() };
+        // Eight bytes move at a time. Those past the pixel are wrong, and the next pixel overwrites them.
+        let mut at = 0;
+        while let (Some(x), Some(b), Some(out)) =
+            (row[at..].first_chunk(), above[at..].first_chunk(), out[at..].first_chunk_mut())
+        {
+            *out = behind.next(s, *x, *b);
+            at += N;
+        }
+        for at in (at..row.len()).step_by(N) {
+            let padded = |bytes: &[u8]| std::array::from_fn(|i| bytes[at + i % N]);
+            out[at..at + N].copy_from_slice(&behind.next(s, padded(row), padded(above))[..N]);
+        }
     }
 }

@@ -4,8 +4,8 @@ use std::hint::select_unpredictable;
 
 use super::bits::{Bits, Intervals};
 use super::block::{Block, SLACK, Window};
+use super::blocks::Blocks;
 use super::irregular::Irregular;
-use super::rows::Rows;
 use super::setup::{Component, Frame, Scan};
 use super::steps::{AcTable, END, LoneTable, Tables, advance};
 use crate::patch::simd::kernel;
@@ -34,7 +34,7 @@ pub(super) fn decode(
     scan: &Scan<'_>,
     mut intervals: Intervals<'_>,
     tables: &mut Tables,
-    rows: &mut Rows<'_, '_>,
+    to: &mut dyn Blocks,
 ) -> Result<(), Irregular> {
     if scan.members.len() != frame.components.len() {
         return Err(Irregular);
@@ -82,11 +82,11 @@ pub(super) fn decode(
                 let count = (len * component.h).next_multiple_of(2);
                 for dy in 0..component.v {
                     let blocks = &mut run.0[row_start(c, dy)..][..count];
-                    rows.transform(c, x * component.h, y * component.v + dy, blocks);
+                    to.take(c, x * component.h, y * component.v + dy, blocks);
                 }
             }
         }
-        rows.emit(y);
+        to.end_row(y);
     }
     intervals.check()
 }

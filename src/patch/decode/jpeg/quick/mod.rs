@@ -8,10 +8,13 @@ mod bands;
 mod baseline;
 mod bits;
 mod block;
+mod blocks;
 mod huffman;
 mod idct;
 mod irregular;
 mod progressive;
+#[cfg(not(target_family = "wasm"))]
+mod relay;
 mod rows;
 mod setup;
 mod steps;
@@ -20,13 +23,20 @@ mod tests;
 mod ycbcr;
 
 use bits::{Entropy, Intervals};
+use blocks::{Blocks, Cropped};
 use irregular::Irregular;
-use rows::{Rows, Sink};
+use rows::Rows;
 use setup::{Frame, Scan, Setup};
 use steps::Tables;
+pub(crate) use ycbcr::convert as ycbcr_to_rgb;
 
 use super::markers::Start;
+use crate::patch::decode::{Lines, Order};
 use crate::patch::plane::trim;
+
+/// With fewer pixels, starting a second thread takes much of the time that it saves.
+#[cfg(not(target_family = "wasm"))]
+const MIN_HELPED_PIXELS: usize = 1 << 20;
 
 /// Buffers that a worker keeps between pictures.
 #[derive(Default)]
@@ -72,29 +82,44 @@ impl<'a> Quick<'a> {
         let (width, channels) = (self.frame.width.div_ceil(shrink), self.frame.components.len());
         let (mut planes, mut pixels) = (<[Plane; 3]>::default(), Vec::new());
         planes.iter_mut().for_each(|plane| plane.reshape(width, 1));
-        self.decode(shrink, scratch, &mut |write| {
+        self.decode(&Order::whole(shrink), scratch, &mut |line| {
+            let crate::patch::decode::Line::Planar(write) = line else { unreachable!() };
             write(row_of(&mut planes, 0));
             pixels.extend((0..width * channels).map(|i| planes[i % channels].row(0)[i / channels]));
         })?;
         Ok(pixels)
     }
 
-    /// Decodes at `1 / shrink` of the size, for a `shrink` of 1, 2, 4 or 8. Grey fills a row's first channel alone.
+    /// Whether chroma comes at half of luma's size both ways. A shrunk picture's does not.
+    pub fn has_halved_chroma(&self, shrink: usize) -> bool {
+        shrink == 1 && matches!(&self.frame.components[..], [luma, _, _] if luma.h * luma.v == 4)
+    }
+
+    /// Grey fills a row's first channel alone. Pixels outside the order's area are left over from earlier.
     pub fn decode(
         self,
-        shrink: usize,
+        order: &Order,
         scratch: &mut Scratch,
-        sink: &mut Sink<'_>,
+        lines: Lines<'_>,
     ) -> Result<(), Irregular> {
-        let Self { mut setup, frame, scan } = self;
-        let Scratch { entropy, tables, rows } = scratch;
-        let mut rows = Rows::new(&frame, shrink, rows, sink);
-        entropy.clear();
-        if frame.progressive {
-            return progressive::decode((setup, &frame, scan), entropy, tables, &mut rows);
+        let (Self { setup, frame, scan }, Scratch { entropy, tables, rows }) = (self, scratch);
+        let mut rows = Rows::new(&frame, order, rows, lines);
+        let (area, mut start) = (rows.area().clone(), Some((setup, scan)));
+        let mut read = |to: &mut dyn Blocks| {
+            let (mut setup, scan) = start.take().ok_or(Irregular)?;
+            let to = &mut Cropped::new(&frame, &area, order.shrink, to);
+            entropy.clear();
+            if frame.progressive {
+                return progressive::decode((setup, &frame, scan), entropy, tables, to);
+            }
+            let stored = entropy.read(&mut setup.segments.0)?;
+            let intervals = Intervals::new(entropy, stored, scan.restart_interval);
+            baseline::decode(&frame, &scan, intervals, tables, to)
+        };
+        #[cfg(not(target_family = "wasm"))]
+        if order.helped && frame.width * frame.height >= MIN_HELPED_PIXELS {
+            return relay::relay(read, &mut rows);
         }
-        let stored = entropy.read(&mut setup.segments.0)?;
-        let intervals = Intervals::new(entropy, stored, scan.restart_interval);
-        baseline::decode(&frame, &scan, intervals, tables, &mut rows)
+        read(&mut rows)
     }
 }

@@ -6,8 +6,8 @@ use std::ops::Range;
 use super::bands::{Band, first_pass, refine};
 use super::bits::{Bits, Entropy, Intervals};
 use super::block::{Block, SLACK};
+use super::blocks::Blocks;
 use super::irregular::Irregular;
-use super::rows::Rows;
 use super::setup::{Component, Frame, Scan, Setup};
 use super::steps::{LoneTable, Tables};
 use crate::patch::simd::kernel;
@@ -36,14 +36,14 @@ impl Coefficients {
         Self { blocks, dc: vec![0; count], nonzero: vec![0; count], stride, shape }
     }
 
-    /// Transforms the blocks as component `c`'s in MCU row `y`, which leaves them empty.
-    fn transform(&mut self, c: usize, y: usize, rows: &mut Rows<'_, '_>) {
+    /// Hands the blocks on as component `c`'s in MCU row `y`, which leaves them empty.
+    fn hand_on(&mut self, c: usize, y: usize, to: &mut dyn Blocks) {
         const RUN: usize = 32;
         let lines = self.blocks.chunks_mut(self.stride).zip(self.dc.chunks(self.stride));
         for (y, (blocks, dc)) in (y * self.shape.1..).zip(lines) {
             for (i, (blocks, dc)) in blocks.chunks_mut(RUN).zip(dc.chunks(RUN)).enumerate() {
                 blocks.iter_mut().zip(dc).for_each(|(block, &dc)| block[0] = dc);
-                rows.transform(c, RUN * i, y, blocks);
+                to.take(c, RUN * i, y, blocks);
             }
         }
         self.dc.fill(0);
@@ -85,7 +85,7 @@ pub(super) fn decode<'a>(
     (mut setup, frame, mut scan): (Setup<'a>, &Frame, Scan<'a>),
     entropy: &mut Entropy,
     tables: &mut Tables,
-    rows: &mut Rows<'_, '_>,
+    to: &mut dyn Blocks,
 ) -> Result<(), Irregular> {
     let mut progress = Progress(vec![[None; 64]; frame.components.len()]);
     let (mut scans, mut built) = (Vec::new(), [0; 2]);
@@ -117,9 +117,9 @@ pub(super) fn decode<'a>(
             reader.read_row(frame, y, tables, &mut coefficients)?;
         }
         for (c, coefficients) in coefficients.iter_mut().enumerate() {
-            coefficients.transform(c, y, rows);
+            coefficients.hand_on(c, y, to);
         }
-        rows.emit(y);
+        to.end_row(y);
     }
     readers.iter().try_for_each(|reader| reader.intervals.check())
 }
@@ -207,16 +207,20 @@ kernel! {
         predictions: &mut [i16; 3],
         coefficients: &mut [Coefficients],
     ) -> Result<(), Irregular> {
-        let mut order = Vec::with_capacity(6);
+        // An MCU has at most four blocks of luma and two of chroma.
+        let (mut order, mut len) = ([(0, 0, 0); 6], 0);
         for member in &scan.members {
             let c = member.component;
             let (h, v) = if scan.members.len() == 1 { (1, 1) } else { coefficients[c].shape };
-            order.extend((0..h * v).map(|i| (c, h, i / h * coefficients[c].stride + i % h)));
+            for i in 0..h * v {
+                order[len] = (c, h, i / h * coefficients[c].stride + i % h);
+                len += 1;
+            }
         }
         let mut bits = reader.copy();
         for x in units {
             bits.refill();
-            for &(c, h, start) in &order {
+            for &(c, h, start) in &order[..len] {
                 let dc = &mut coefficients[c].dc[start + x * h];
                 if scan.high == 0 {
                     predictions[c] = predictions[c].wrapping_add(tables[c].read_dc(&mut bits)?);

@@ -1,13 +1,17 @@
 //! Blocks to rows of RGB. It holds two rows of MCUs, since upsampling looks one row of chroma ahead.
 
+use std::ops::Range;
+
 use super::block::Block;
+use super::blocks::Blocks;
 use super::idct;
 use super::setup::Frame;
 use super::ycbcr::{self, Blend};
+use crate::patch::decode::{Area, Line, Lines, Order};
 use crate::patch::plane::{Plane, Row};
 
-/// Called for each row in turn, with a function that writes it. A row that is not wanted need not be written.
-pub(crate) type Sink<'a> = dyn FnMut(&mut dyn FnMut(Row<'_>)) + 'a;
+/// How far upsampled chroma looks to each side, in pixels.
+const REACH: usize = 2;
 
 #[derive(Default)]
 pub(super) struct Scratch {
@@ -19,26 +23,29 @@ pub(super) struct Scratch {
     pub may_have_overflowed: bool,
 }
 
-pub(super) struct Rows<'a, 's> {
+pub(super) struct Rows<'a> {
     frame: &'a Frame,
     scratch: &'a mut Scratch,
-    sink: &'a mut Sink<'s>,
+    lines: Lines<'a>,
     /// The side of each component's blocks, once transformed.
     sizes: [usize; 3],
     /// Whether chroma has to be upsampled across, and down.
     upsample: (bool, bool),
-    width: usize,
+    apart: bool,
+    /// What is wanted, and what its edges take their chroma from.
+    area: Area,
     height: usize,
     emitted: usize,
 }
 
-impl<'a, 's> Rows<'a, 's> {
+impl<'a> Rows<'a> {
     pub fn new(
         frame: &'a Frame,
-        shrink: usize,
+        order: &Order,
         scratch: &'a mut Scratch,
-        sink: &'a mut Sink<'s>,
+        lines: Lines<'a>,
     ) -> Self {
+        let Order { shrink, apart, .. } = *order;
         let (luma, size) = (&frame.components[0], 8 / shrink);
         let (sizes, upsample) = match (luma.h == 2, luma.v == 2) {
             // When shrinking, a larger transform gives chroma at the luma's size.
@@ -52,11 +59,18 @@ impl<'a, 's> Rows<'a, 's> {
             plane.reshape((frame.units().0 * component.h + 1) * size, 2 * component.v * size);
         }
         scratch.upsampled.iter_mut().for_each(|plane| plane.reshape(width, 1));
-        Self { frame, scratch, sink, sizes, upsample, width, height, emitted: 0 }
+        let area = order.area.grown(REACH, width, height);
+        Self { frame, scratch, lines, sizes, upsample, apart, area, height, emitted: 0 }
     }
 
-    /// Transforms and clears an even number of component `c`'s blocks, from block (`x`, `y`) rightwards.
-    pub fn transform(&mut self, c: usize, x: usize, y: usize, blocks: &mut [Block]) {
+    /// The pixels whose blocks it needs.
+    pub fn area(&self) -> &Area {
+        &self.area
+    }
+}
+
+impl Blocks for Rows<'_> {
+    fn take(&mut self, c: usize, x: usize, y: usize, blocks: &mut [Block]) {
         #[cfg(fuzzing)]
         for block in &*blocks {
             let steps = self.frame.components[c].quantization;
@@ -69,20 +83,30 @@ impl<'a, 's> Rows<'a, 's> {
         idct::transform(size, blocks, &self.frame.components[c].quantization, to, stride);
     }
 
-    /// Hands on the rows that MCU row `y` completes.
-    pub fn emit(&mut self, y: usize) {
-        let transformed = (y + 1) * self.frame.components[0].v * self.sizes[0];
-        let ready = if transformed >= self.height {
-            self.height
-        } else {
-            transformed - usize::from(self.upsample.1)
-        };
+    /// Hands on the rows that it completes.
+    fn end_row(&mut self, y: usize) {
+        let Self { frame, scratch, lines, upsample, area, height, .. } = self;
+        let transformed = (y + 1) * frame.components[0].v * self.sizes[0];
+        let is_last = transformed >= *height;
+        let ready = if is_last { *height } else { transformed - usize::from(upsample.1) };
+        let columns = &area.columns;
         for y in std::mem::replace(&mut self.emitted, ready)..ready {
-            let Self { frame, scratch, sink, upsample, width, height, .. } = self;
-            sink(&mut |to| match frame.components.len() {
-                1 => to[0][..*width].copy_from_slice(&scratch.planes[0].row(y)[..*width]),
-                _ => scratch.color_row(y, (*width, *height), *upsample, to),
-            });
+            let [luma, cb, cr] = &scratch.planes;
+            if self.apart {
+                lines(Line::Apart(&[luma.row(y)]));
+                if y % 2 == 0 {
+                    lines(Line::Apart(&[cb.row(y / 2), cr.row(y / 2)]));
+                }
+                continue;
+            }
+            lines(Line::Planar(&mut |to| {
+                let to = to.map(|row| &mut row[columns.start..]);
+                match frame.components.len() {
+                    1 => to[0][..columns.len()]
+                        .copy_from_slice(&scratch.planes[0].row(y)[columns.clone()]),
+                    _ => scratch.color_row(y, (columns, *height), *upsample, to),
+                }
+            }));
         }
     }
 }
@@ -91,15 +115,17 @@ impl Scratch {
     fn color_row(
         &mut self,
         y: usize,
-        (width, height): (usize, usize),
+        (columns, height): (&Range<usize>, usize),
         (across, down): (bool, bool),
         to: Row<'_>,
     ) {
         let [luma, chroma @ ..] = &self.planes;
+        let (luma, width) = (&luma.row(y)[columns.start..], columns.len());
+        let left = if across { columns.start / 2 } else { columns.start };
         if !across && !down {
             return ycbcr::convert(
-                luma.row(y),
-                chroma.each_ref().map(|plane| plane.row(y)),
+                luma,
+                chroma.each_ref().map(|plane| &plane.row(y)[left..]),
                 width,
                 to,
             );
@@ -111,14 +137,14 @@ impl Scratch {
         };
         for (blend, plane) in self.blends.iter_mut().zip(chroma) {
             blend.fill(
-                plane.row(near),
-                plane.row(far),
+                &plane.row(near)[left..],
+                &plane.row(far)[left..],
                 if across { width.div_ceil(2) } else { width },
             );
         }
         if across {
             return ycbcr::convert_widening(
-                luma.row(y),
+                luma,
                 &self.blends,
                 if down { [8, 7] } else { [4, 8] },
                 width,
@@ -128,6 +154,6 @@ impl Scratch {
         for (blend, plane) in self.blends.iter().zip(&mut self.upsampled) {
             blend.round(1 + (y % 2) as i16, width, plane.row_mut(0));
         }
-        ycbcr::convert(luma.row(y), self.upsampled.each_ref().map(|plane| plane.row(0)), width, to);
+        ycbcr::convert(luma, self.upsampled.each_ref().map(|plane| plane.row(0)), width, to);
     }
 }

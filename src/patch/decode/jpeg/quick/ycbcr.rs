@@ -42,7 +42,7 @@ fn put<S: Simd>(
 }
 
 kernel! {
-    pub(super) fn convert(s: S, luma: &[u8], chroma: [&[u8]; 2], width: usize, to: Row<'_>) {
+    pub(crate) fn convert(s: S, luma: &[u8], chroma: [&[u8]; 2], width: usize, to: Row<'_>) {
         let len = width.next_multiple_of(S::BYTES);
         let mut to = to.map(|row| &mut row[..len]);
         let [luma, cb, cr] = [luma, chroma[0], chroma[1]].map(|row| row[..len].chunks_exact(S::BYTES));

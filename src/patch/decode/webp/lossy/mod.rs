@@ -1,6 +1,4 @@
 //! Lossy WebP: one VP8 key frame (RFC 6386), a row of macroblocks at a time, with libwebp's pixels.
-//!
-//! The block kernels use `wide`, as they need exactly sixteen lanes and signed saturation.
 
 mod bits;
 mod deblock;
@@ -22,6 +20,7 @@ use self::yuv::Converter;
 use crate::Fault;
 use crate::patch::decode::decoder::Rows;
 use crate::patch::decode::fault::{damaged, truncated};
+use crate::patch::simd::kernel;
 
 const FORMAT: &str = "webp";
 
@@ -48,20 +47,13 @@ pub(super) fn decode(data: &[u8], size: (u32, u32), row: Rows<'_>) -> Result<(),
         let partition = band % frame.partitions.len();
         let mut left = Side::default();
         for (x, above) in sides.iter_mut().enumerate() {
-            block.read_modes(&mut frame, above, &mut left);
+            read(&mut block, &mut frame, partition, above, &mut left);
             let segment = &frame.segments[block.segment];
-            block.read_coefficients(
-                &mut frame.partitions[partition],
-                &frame.tokens,
-                segment,
-                above,
-                &mut left,
-            );
             let (before, rest) = tiles.split_at_mut(x);
             let tile = &mut rest[0];
             tile.luma.copy_within(16.., 0);
             tile.chroma.copy_within(8.., 0);
-            predictor.rebuild(&mut block, (x, band), tile);
+            rebuild(&mut predictor, &mut block, (x, band), tile);
             if let Some(strength) = segment.strengths[usize::from(block.luma.is_none())] {
                 filter(
                     strength,
@@ -87,4 +79,19 @@ pub(super) fn decode(data: &[u8], size: (u32, u32), row: Rows<'_>) -> Result<(),
         }
     }
     Ok(())
+}
+
+kernel! {
+    /// No vectors here, but each decision counts leading zeros and shifts, which the instruction set does sooner.
+    fn read(_s: S, block: &mut Macroblock, frame: &mut Frame<'_>, partition: usize, above: &mut Side, left: &mut Side) {
+        block.read_modes(frame, above, left);
+        let segment = &frame.segments[block.segment];
+        block.read_coefficients(&mut frame.partitions[partition], &frame.tokens, segment, above, left);
+    }
+}
+
+kernel! {
+    fn rebuild(s: S, predictor: &mut Predictor, block: &mut Macroblock, place: (usize, usize), tile: &mut Tile) {
+        predictor.rebuild(s, block, place, tile);
+    }
 }

@@ -45,6 +45,7 @@ pub(super) struct Macroblock {
 }
 
 impl Macroblock {
+    #[inline(always)]
     pub(super) fn read_modes(&mut self, frame: &mut Frame<'_>, above: &mut Side, left: &mut Side) {
         // A local copy stays in registers.
         let mut bits = frame.modes;
@@ -81,7 +82,7 @@ impl Macroblock {
         frame.modes = bits;
     }
 
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn read_coefficients(
         &mut self,
         partition: &mut Bits<'_>,
@@ -118,22 +119,19 @@ impl Macroblock {
             }
         }
         let (mut with_ac, mut with_any) = (0, 0);
-        let mut read = |index: usize, (x, y): (usize, usize), tokens, first: usize, steps| {
-            let block = &mut self.coefficients[index];
-            let end = read_block(&mut bits, tokens, above[x] + left[y], first, steps, block);
-            (above[x], left[y]) = ((end > first).into(), (end > first).into());
-            with_ac |= u32::from(end > 1) << index;
-            with_any |= u32::from((end > 1) | (block[0] != 0)) << index;
-        };
         let luma = &tokens[if has_dc_block { 0 } else { 3 }];
         for index in 0..24 {
-            let (place, tokens, first, steps) = match index {
+            let ((x, y), tokens, first, steps) = match index {
                 0..16 => ((index % 4, index / 4), luma, has_dc_block.into(), segment.luma),
                 _ => {
                     ((index / 4 * 2 - 4 + index % 2, index / 2 - 4), &tokens[2], 0, segment.chroma)
                 }
             };
-            read(index, place, tokens, first, steps);
+            let block = &mut self.coefficients[index];
+            let end = read_block(&mut bits, tokens, above[x] + left[y], first, steps, block);
+            (above[x], left[y]) = ((end > first).into(), (end > first).into());
+            with_ac |= u32::from(end > 1) << index;
+            with_any |= u32::from((end > 1) | (block[0] != 0)) << index;
         }
         (self.with_ac, self.with_any, *partition) = (with_ac, with_any, bits);
     }

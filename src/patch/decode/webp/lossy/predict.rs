@@ -3,11 +3,11 @@
 use std::array::from_fn;
 
 use bytemuck::cast;
-use wide::{i16x8, u8x16};
 
 use super::parse::{Macroblock, Mode};
 use super::tile::Tile;
 use super::transform::add_residual;
+use crate::patch::simd::{Simd, Vector};
 
 /// The column of a canvas at which the block starts.
 const LEFT: usize = 8;
@@ -36,9 +36,10 @@ impl Predictor {
     }
 
     /// Macroblocks must come in raster order.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn rebuild(
         &mut self,
+        s: impl Simd,
         block: &mut Macroblock,
         (x, y): (usize, usize),
         tile: &mut Tile,
@@ -46,17 +47,17 @@ impl Predictor {
         let above = self.above[x];
         self.luma.move_to((x, y), above.luma);
         if let Some(mode) = block.luma {
-            self.luma.predict(mode, (x, y));
-            self.luma.add_residuals(block, 0);
+            self.luma.predict(s, mode, (x, y));
+            self.luma.add_residuals(s, block, 0);
         } else {
             let beyond =
                 self.above.get(x + 1).map_or([above.luma[15]; 4], |next| from_fn(|i| next.luma[i]));
-            self.luma.rebuild_subblocks(block, beyond);
+            self.luma.rebuild_subblocks(s, block, beyond);
         }
         for (plane, canvas) in self.chroma.iter_mut().enumerate() {
             canvas.move_to((x, y), above.chroma[plane]);
-            canvas.predict(block.chroma, (x, y));
-            canvas.add_residuals(block, 16 + 4 * plane);
+            canvas.predict(s, block.chroma, (x, y));
+            canvas.add_residuals(s, block, 16 + 4 * plane);
         }
         for (row, out) in tile.luma[Tile::KEPT..].iter_mut().enumerate() {
             *out = self.luma.get(1 + row, LEFT);
@@ -95,19 +96,22 @@ impl<const N: usize> Canvas<N> {
     }
 
     #[inline(always)]
-    fn predict(&mut self, mode: Mode, (x, y): (usize, usize)) {
+    fn predict(&mut self, s: impl Simd, mode: Mode, (x, y): (usize, usize)) {
         let above: [u8; 16] = self.get(0, LEFT);
         let corner = self.0[0][LEFT - 1];
         match mode {
             Mode::Vertical => self.fill(|_| above),
             Mode::Horizontal => self.fill(|left| [left; 16]),
             Mode::Gradient => {
-                let (low, high) =
-                    (i16x8::from_u8x16_low(cast(above)), i16x8::from_u8x16_high(cast(above)));
-                self.fill(|left| {
-                    let rise = i16x8::splat(i16::from(left) - i16::from(corner));
-                    cast(u8x16::narrow_i16x8(low + rise, high + rise))
-                });
+                let (low, high) = s.block(above).zip8(s.zero());
+                for row in 1..=N {
+                    let rise = s.splat16(i16::from(self.0[row][LEFT - 1]) - i16::from(corner));
+                    self.set(
+                        row,
+                        LEFT,
+                        &low.add16(rise).pack16(high.add16(rise)).first_block()[..N],
+                    );
+                }
             }
             _ => {
                 let top: u32 = above[..N].iter().map(|&pixel| u32::from(pixel)).sum();
@@ -138,7 +142,7 @@ impl<const N: usize> Canvas<N> {
     }
 
     #[inline(always)]
-    fn add_residuals(&mut self, block: &mut Macroblock, first: usize) {
+    fn add_residuals(&mut self, s: impl Simd, block: &mut Macroblock, first: usize) {
         let mut pending = block.with_any >> first & ((1 << (N * N / 16)) - 1);
         while pending != 0 {
             let index = pending.trailing_zeros() as usize % (N * N / 16);
@@ -149,22 +153,24 @@ impl<const N: usize> Canvas<N> {
             self.put(
                 row,
                 column,
-                add_residual(pixels, &mut block.coefficients[first + index], has_ac),
+                add_residual(s, pixels, &mut block.coefficients[first + index], has_ac),
             );
         }
     }
 
     /// `beyond` is above and to the right of the macroblock, and serves every row of sub-blocks.
-    fn rebuild_subblocks(&mut self, block: &mut Macroblock, beyond: [u8; 4]) {
+    #[inline(always)]
+    fn rebuild_subblocks(&mut self, s: impl Simd, block: &mut Macroblock, beyond: [u8; 4]) {
         (0..4).for_each(|row| self.set(4 * row, LEFT + 16, &beyond));
         for index in 0..16 {
             let (row, column) = (1 + index / 4 * 4, LEFT + index % 4 * 4);
-            let mut pixels = predict_subblock(block.subblocks[index], |along| match along {
+            let mut pixels = predict_subblock(s, block.subblocks[index], |along| match along {
                 ..5 => self.0[row + 4 - along.max(1)][column - 1],
                 _ => self.0[row - 1][column + along.min(13) - 6],
             });
             if block.with_any >> index & 1 == 1 {
                 pixels = add_residual(
+                    s,
                     pixels,
                     &mut block.coefficients[index],
                     block.with_ac >> index & 1 == 1,
@@ -178,7 +184,7 @@ impl<const N: usize> Canvas<N> {
 /// `border` runs up the left side (1 to 4), through the corner (5) and along the top (6 to 13).
 /// Its ends repeat at 0 and 14.
 #[inline(always)]
-fn predict_subblock(mode: Mode, border: impl Fn(usize) -> u8) -> [[u8; 4]; 4] {
+fn predict_subblock(s: impl Simd, mode: Mode, border: impl Fn(usize) -> u8) -> [[u8; 4]; 4] {
     let at = |along| i16::from(border(along));
     let two = |first: usize| ((at(first) + at(first + 1) + 1) >> 1) as u8;
     let three = |middle: usize| ((at(middle - 1) + 2 * at(middle) + at(middle + 1) + 2) >> 2) as u8;
@@ -191,12 +197,10 @@ fn predict_subblock(mode: Mode, border: impl Fn(usize) -> u8) -> [[u8; 4]; 4] {
                 4]
         }
         Mode::Gradient => {
-            let above =
-                i16x8::from_u8x16_low(cast([[border(6), border(7), border(8), border(9)]; 4]))
-                    - i16x8::splat(at(5));
-            let rows =
-                |first: usize| above + cast::<_, i16x8>([[at(first); 4], [at(first - 1); 4]]);
-            cast(u8x16::narrow_i16x8(rows(4), rows(2)))
+            let above = s.block(cast([[border(6), border(7), border(8), border(9)]; 4]));
+            let above = above.zip8(s.zero()).0.sub16(s.splat16(at(5)));
+            let left = |first: usize| cast([[at(first); 4], [at(first - 1); 4]]);
+            cast(above.add16(s.block(left(4))).pack16(above.add16(s.block(left(2)))).first_block())
         }
         Mode::Vertical => [threes(6); 4],
         Mode::Horizontal => [[three(4); 4], [three(3); 4], [three(2); 4], [three(1); 4]],

@@ -3,7 +3,8 @@
 use std::array::from_fn;
 
 use bytemuck::cast;
-use wide::{i16x8, u8x16, u64x2};
+
+use crate::patch::simd::{Simd, Vector};
 
 /// The DC coefficient of each luma block, by the inverse Walsh-Hadamard transform.
 pub(super) fn spread_dc(block: [i16; 16]) -> [i16; 16] {
@@ -17,37 +18,36 @@ pub(super) fn spread_dc(block: [i16; 16]) -> [i16; 16] {
 
 /// Adds a block's residual to its predicted pixels, and zeroes the block.
 #[inline(always)]
-pub(super) fn add_residual(
+pub(super) fn add_residual<S: Simd>(
+    s: S,
     pixels: [[u8; 4]; 4],
     block: &mut [i16; 16],
     has_ac: bool,
 ) -> [[u8; 4]; 4] {
     let block = std::mem::take(block);
-    let residual = if has_ac { pass(pass(cast(block))) } else { [i16x8::splat(block[0]); 2] };
-    let [top, bottom] = residual.map(|half| (half + i16x8::splat(4)) >> 3);
-    let pixels: u8x16 = cast(pixels);
-    cast(u8x16::narrow_i16x8(
-        i16x8::from_u8x16_low(pixels) + top,
-        i16x8::from_u8x16_high(pixels) + bottom,
-    ))
+    let [top, bottom] = if has_ac {
+        let [top, bottom] = cast(block);
+        pass(s, pass(s, [s.block(top), s.block(bottom)]))
+    } else {
+        [s.splat16(block[0]); 2]
+    };
+    let ((upper, lower), half) = (s.block(cast(pixels)).zip8(s.zero()), s.splat16(4));
+    let upper = upper.add16(top.add16(half).shr_i16(3));
+    cast(upper.pack16(lower.add16(bottom.add16(half).shr_i16(3))).first_block())
 }
 
-/// The inverse DCT of each column, then a transpose. A vector holds two rows.
+/// The inverse DCT of each column, then a transpose. A block holds two rows.
 #[inline(always)]
-fn pass([top, bottom]: [i16x8; 2]) -> [i16x8; 2] {
-    let lows = |a: i16x8, b: i16x8| -> i16x8 { cast(cast::<_, u64x2>(a).interleave_low(cast(b))) };
-    let highs =
-        |a: i16x8, b: i16x8| -> i16x8 { cast(cast::<_, u64x2>(a).interleave_high(cast(b))) };
-    // Multiplies by 1 + factor / 65536: √2 cos(π/8), or √2 sin(π/8).
-    let scale = |rows: i16x8, factor: i16| rows + rows.mul_keep_high(i16x8::splat(factor));
-    let (cosines, sines) = (scale(highs(top, bottom), 20091), scale(highs(bottom, top), -30068));
-    let even = lows(top + bottom, top - bottom);
-    let difference = sines - cosines;
-    let odd = lows(cosines + sines, highs(difference, difference));
-    let (first, reversed) = (even + odd, even - odd);
-    let (a, b) = (
-        first.interleave_low(highs(reversed, reversed)),
-        highs(first, first).interleave_low(reversed),
-    );
-    [a.interleave_low(b), a.interleave_high(b)]
+fn pass<S: Simd>(s: S, [top, bottom]: [S::V; 2]) -> [S::V; 2] {
+    let (odd_rows, swapped) = (top.zip64(bottom).1, bottom.zip64(top).1);
+    // Multiplies by 1 + factor / 65536: √2 cos(π/8), and √2 sin(π/8).
+    let cosines = odd_rows.add16(odd_rows.mul_high(s.splat16(20091)));
+    let sines = swapped.add16(swapped.mul_high(s.splat16(-30068)));
+    let even = top.add16(bottom).zip64(top.sub16(bottom)).0;
+    let difference = sines.sub16(cosines);
+    let odd = cosines.add16(sines).zip64(difference.zip64(difference).1).0;
+    let (first, reversed) = (even.add16(odd), even.sub16(odd));
+    let (a, b) =
+        (first.zip16(reversed.zip64(reversed).1).0, first.zip64(first).1.zip16(reversed).0);
+    a.zip16(b).into()
 }
