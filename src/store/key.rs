@@ -5,9 +5,15 @@ use std::path::Path;
 
 /// A path as errors and exported files spell it.
 ///
-/// A byte that is not UTF-8 becomes `\xNN`, so that two such names keep two keys.
+/// A byte that is not UTF-8 becomes `\xNN`, so that two such names keep two keys. On Windows a
+/// backslash becomes a slash, so that a dataset has the same keys on every system.
 pub fn path_key(path: impl AsRef<Path>) -> String {
-    bytes_key(path.as_ref().as_os_str().as_encoded_bytes())
+    let bytes = path.as_ref().as_os_str().as_encoded_bytes();
+    if cfg!(windows) {
+        let slash = |&byte: &u8| if byte == b'\\' { b'/' } else { byte };
+        return bytes_key(&Vec::from_iter(bytes.iter().map(slash)));
+    }
+    bytes_key(bytes)
 }
 
 pub(crate) fn bytes_key(bytes: &[u8]) -> String {

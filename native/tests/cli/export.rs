@@ -4,7 +4,7 @@ use patchfeed::{DType, Draw, Padding, Preprocessor, RandomCrop, Recipe, RecipeRu
 use safetensors::Dtype;
 use serde_json::json;
 
-use crate::support::{Batch, Place, SAMPLES, pixels, png};
+use crate::support::{Batch, Place, SAMPLES, not_found, pixels, png};
 
 /// Compares each file with what the library collates from its keys.
 #[track_caller]
@@ -56,7 +56,7 @@ fn format_version_1_has_these_tensors_and_this_metadata() {
         assert_eq!((tensor.dtype(), tensor.shape(), tensor.data()), (dtype, shape, bytes));
     }
 
-    let message = "No such file or directory (os error 2)";
+    let message = not_found();
     let failure =
         json!({ "key": "gone.png", "stage": "read", "kind": "not_found", "message": message });
     assert_eq!(batch.metadata()["version"], "1");
@@ -176,7 +176,9 @@ fn a_header_that_outgrows_its_room_is_still_whole() {
 #[test]
 fn the_bytes_do_not_depend_on_the_workers() {
     let place = Place::new();
-    std::os::unix::fs::symlink(SAMPLES, place.path("samples")).unwrap();
+    for (name, bytes) in Place::files_in(SAMPLES) {
+        place.write(format!("samples/{name}"), bytes);
+    }
     place.write("bad.jpg", "");
     let export = "export samples bad.jpg --batch-size 5 --shuffle 3 --max-seq-len 64";
     place.run(&format!("{export} --out out --workers 0")).ends(1, "12 images loaded");
@@ -273,6 +275,7 @@ fn bad_options_are_refused_before_anything_is_written() {
         ("--timeout 0", "above 0"),
         ("--timeout nan", "above 0"),
         ("--workers 0 --timeout 5", "time"),
+        #[cfg(unix)]
         ("--workers 0 --processes", "process"),
         ("--workers 99999", "--workers"),
         ("--shard 2/2", "below the world size"),

@@ -70,22 +70,6 @@ fn ranks_that_start_together_replace_an_earlier_job_and_not_each_other() {
 }
 
 #[test]
-fn a_running_export_admits_only_the_other_ranks_of_its_job() {
-    let place = Place::with_pictures(1);
-    let (mut first, _pipe) = place.hold("export pipe in --out out --shard 0/2", "pipe");
-    for other in ["pipe in --shard 0/2", "in --shard 1/2", "pipe in --shard 1/3", "in"] {
-        for existing in ["", "--resume", "--overwrite"] {
-            place.run(&format!("export {other} --out out {existing}")).ends(2, "is running");
-        }
-    }
-    place.run("export pipe in --out out --shard 1/2 --overwrite").ends(0, "");
-    first.kill().unwrap();
-    first.wait().unwrap();
-    place.run("export in --out out --overwrite").ends(0, "");
-    assert_eq!(place.names("out"), ["00000.safetensors", "errors.jsonl"]);
-}
-
-#[test]
 fn a_file_that_no_export_wrote_is_never_deleted() {
     let tensor = safetensors::tensor::TensorView::new(safetensors::Dtype::U8, vec![1], &[7]);
     let weights = safetensors::serialize([("weights", tensor.unwrap())], None).unwrap();

@@ -1,11 +1,8 @@
 //! Each kind of INPUT.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-
 use serde_json::json;
 
-use crate::support::{Place, png, tar};
+use crate::support::{Place, Ran, not_found, png, tar};
 
 #[test]
 fn kinds_mix_in_the_order_given_and_repeats_stay() {
@@ -19,21 +16,15 @@ fn kinds_mix_in_the_order_given_and_repeats_stay() {
     ];
     place.write("s.tar", tar(&members));
     place.write("list", "in/01.png\nin\n");
-    place.write("odd::name", png(20, 20, 2));
+    let odd = if cfg!(unix) { "odd::name" } else { "odd" };
+    place.write(odd, png(20, 20, 2));
     place.write("@at.png", png(20, 20, 3));
     for workers in ["", "--processes"] {
         place
-            .run(&format!("export s.tar @list odd::name @at.png --out out --overwrite {workers}"))
+            .run(&format!("export s.tar @list {odd} @at.png --out out --overwrite {workers}"))
             .ends(0, "");
-        let keys = [
-            "s.tar::7.png",
-            "s.tar::8.png",
-            "in/01.png",
-            "in/00.png",
-            "in/01.png",
-            "odd::name",
-            "@at.png",
-        ];
+        let keys =
+            ["s.tar::7.png", "s.tar::8.png", "in/01.png", "in/00.png", "in/01.png", odd, "@at.png"];
         assert_eq!(place.keys("out"), keys);
         let members = json!([{ "cls": "3", "txt": "café" }, {}, {}, {}, {}, {}, {}]);
         assert_eq!(place.batches("out")[0].json("members"), members);
@@ -66,10 +57,13 @@ fn a_list_means_the_same_however_it_was_saved() {
         place.run("export @list --out out --overwrite").ends(0, "");
         assert_eq!(place.keys("out"), keys, "{}", list.escape_ascii());
     }
-    place.shell(r#""$0" check @- < list"#).ends(0, "2 images loaded");
+    let mut command = place.command("check @-");
+    command.stdin(std::fs::File::open(place.path("list")).unwrap());
+    Ran::from(command).ends(0, "2 images loaded");
 }
 
 #[test]
+#[cfg(unix)]
 fn a_line_that_names_a_file_exactly_is_not_tidied() {
     let place = Place::new();
     let keys = [" a.png ", "\"b.png\"", "# c", "d\\e.png"];
@@ -102,6 +96,9 @@ fn a_list_too_long_for_memory_keeps_every_key_in_place() {
 #[test]
 #[cfg(target_os = "linux")]
 fn names_that_are_not_utf8_load_and_keep_distinct_keys() {
+    use std::ffi::OsStr;
+    use std::os::unix::ffi::OsStrExt;
+
     let place = Place::new();
     place.write(OsStr::from_bytes(b"in/\xfe.png"), png(16, 16, 0));
     place.write(OsStr::from_bytes(b"in/\xff.png"), png(16, 16, 1));
@@ -111,6 +108,7 @@ fn names_that_are_not_utf8_load_and_keep_distinct_keys() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_pipe_in_a_folder_fails_at_once_and_one_given_by_name_is_read() {
     let place = Place::with_pictures(1);
     place.make_pipe("in/pipe.png");
@@ -134,7 +132,7 @@ fn a_broken_shard_is_named_and_its_whole_pictures_load() {
         "cut.tar::b.png: read: the shard is cut short",
         "cut.tar: read: the shard is cut short",
         "packed.tar.gz: read: the shard is compressed",
-        "gone.tar: read: No such file",
+        &format!("gone.tar: read: {}", not_found()),
     ];
     let errors = place.errors();
     assert_eq!(errors.len(), starts.len());

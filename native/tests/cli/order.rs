@@ -72,6 +72,7 @@ fn shard_auto_asks_the_launcher() {
 }
 
 #[test]
+#[cfg(unix)]
 fn ranks_under_mpirun_export_each_picture_once() {
     let place = Place::with_pictures(7);
     let mpirun = "mpirun --allow-run-as-root --oversubscribe -n 3";

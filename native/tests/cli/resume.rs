@@ -5,6 +5,7 @@ use std::fs;
 use crate::support::{Batch, Place, png, tar};
 
 #[test]
+#[cfg(unix)]
 fn a_killed_export_leaves_whole_files_and_resumes_to_the_unbroken_result() {
     for (workers, stop) in [("0", 0), ("0", 3), ("0", 7), ("1", 50), ("2 --processes", 50)] {
         let place = Place::with_pictures(52);
@@ -142,6 +143,7 @@ fn a_batch_under_another_name_is_made_again_or_removed() {
 }
 
 #[test]
+#[cfg(unix)]
 fn failures_are_tried_again_and_only_a_batch_that_gains_by_it_is_made_again() {
     let place = Place::with_pictures(2);
     place.write("list", "in/00.png\ngone.png\nin/01.png\naway/a.png\nslow.png\nin/00.png");
@@ -171,7 +173,8 @@ const RELEASED: &str = "export in late.png --batch-size 2 --max-seq-len 12 --res
 
 fn with_released_export() -> Place {
     let place = Place::with_pictures(3);
-    for (name, bytes) in place.files(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/released")) {
+    for (name, bytes) in Place::files_in(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/released"))
+    {
         place.write(format!("out/{name}"), bytes);
     }
     place

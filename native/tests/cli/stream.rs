@@ -1,15 +1,11 @@
 //! Many remote shards, which every command takes part by part.
 
-#[path = "../../../tests/stores/server.rs"]
-#[expect(dead_code, reason = "the crate's tests use the rest")]
-mod server;
-
 use std::collections::BTreeSet;
 use std::fs;
 
 use serde_json::Value;
-use server::{Reply, Server};
 
+use crate::server::{Reply, Server};
 use crate::support::{Place, Ran, png, tar};
 
 const SHARDS: u32 = 34;

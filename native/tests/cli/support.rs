@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Output, Stdio};
+use std::process::{Command, Output, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 
@@ -12,6 +12,11 @@ use serde_json::Value;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_patchfeed");
 pub const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../samples");
+
+/// How this system says that a file does not exist.
+pub fn not_found() -> String {
+    std::io::Error::from_raw_os_error(2).to_string()
+}
 
 /// RGB pixels that differ from place to place, and from seed to seed.
 pub fn pixels(width: u32, height: u32, seed: u32) -> Vec<u8> {
@@ -92,16 +97,23 @@ impl Place {
         fs::write(path, bytes).unwrap();
     }
 
+    #[cfg(unix)]
     pub fn make_pipe(&self, name: &str) {
         assert!(Command::new("mkfifo").arg(self.path(name)).status().unwrap().success());
     }
 
     /// The command with these space-separated arguments, and no launcher's variables.
+    /// Windows has no worker processes, so there threads must do the same.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(BINARY);
-        command.args(arguments.split_whitespace()).current_dir(self.path(""));
-        command.env_clear().env("TMPDIR", self.path("")).stdin(Stdio::null());
-        command.envs(std::env::var_os("LD_LIBRARY_PATH").map(|paths| ("LD_LIBRARY_PATH", paths)));
+        let words =
+            arguments.split_whitespace().filter(|word| cfg!(unix) || *word != "--processes");
+        command.args(words).current_dir(self.path("")).stdin(Stdio::null());
+        let needed = std::env::vars_os().filter(|(name, _)| {
+            let name = name.to_string_lossy().to_uppercase();
+            ["LD_LIBRARY_PATH", "SYSTEMROOT"].contains(&&*name) || name.starts_with("WINE")
+        });
+        command.env_clear().envs(needed).envs(["TMPDIR", "TMP"].map(|name| (name, self.path(""))));
         command
     }
 
@@ -111,7 +123,8 @@ impl Place {
 
     /// Starts the command, and returns once it waits for the named pipe among its inputs. It goes
     /// on when the pipe's end is dropped.
-    pub fn hold(&self, arguments: &str, pipe: &str) -> (Child, File) {
+    #[cfg(unix)]
+    pub fn hold(&self, arguments: &str, pipe: &str) -> (std::process::Child, File) {
         self.make_pipe(pipe);
         let child = self.command(arguments).stderr(Stdio::null()).spawn().unwrap();
         let path = self.path(pipe);
@@ -119,6 +132,7 @@ impl Place {
     }
 
     /// Runs a shell script, in which `$0` is the binary.
+    #[cfg(unix)]
     pub fn shell(&self, script: &str) -> Ran {
         let mut command = Command::new("sh");
         command.args(["-c", script, BINARY]).current_dir(self.path(""));
@@ -131,7 +145,11 @@ impl Place {
 
     /// Every file in the folder, hidden ones too.
     pub fn files(&self, folder: &str) -> BTreeMap<String, Vec<u8>> {
-        let entries = fs::read_dir(self.path(folder)).unwrap().map(Result::unwrap);
+        Self::files_in(self.path(folder))
+    }
+
+    pub fn files_in(folder: impl AsRef<Path>) -> BTreeMap<String, Vec<u8>> {
+        let entries = fs::read_dir(folder).unwrap().map(Result::unwrap);
         let read = |entry: fs::DirEntry| {
             (entry.file_name().into_string().unwrap(), fs::read(entry.path()).unwrap())
         };

@@ -2,13 +2,14 @@
 
 use std::ffi::OsStr;
 
-use crate::support::{Place, Ran, SAMPLES};
+use crate::support::{Place, Ran};
 
 fn closed_pipe() -> std::io::PipeWriter {
     std::io::pipe().unwrap().1
 }
 
 #[test]
+#[cfg(unix)]
 fn a_failed_write_is_a_clear_error_and_leaves_no_half_file() {
     let place = Place::with_pictures(3);
     // A limit on file size stands in for a full disk: one item fits, and two do not.
@@ -24,10 +25,12 @@ fn a_failed_write_is_a_clear_error_and_leaves_no_half_file() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_sheet_that_cannot_be_written_leaves_the_old_one() {
     let place = Place::new();
     place.write("out/sheet.png", "old");
-    let show = format!(r#"ulimit -f 10; "$0" show "{SAMPLES}" --out out/sheet.png --overwrite"#);
+    let samples = crate::support::SAMPLES;
+    let show = format!(r#"ulimit -f 10; "$0" show "{samples}" --out out/sheet.png --overwrite"#);
     place.shell(&show).ends(2, "cannot write out/sheet.png");
     assert_eq!(Vec::from_iter(place.files("out")), [("sheet.png".into(), b"old".to_vec())]);
 }
@@ -54,6 +57,7 @@ fn a_closed_standard_error_does_not_stop_an_export() {
 }
 
 #[test]
+#[cfg(unix)]
 fn an_input_that_never_ends_costs_only_itself() {
     for workers in ["1", "2 --processes"] {
         let place = Place::with_pictures(2);

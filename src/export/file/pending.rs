@@ -85,7 +85,11 @@ impl PendingFile {
         let Self { file, path, partial } = self;
         let link = || make_partial(&path, |name| unnamed::link(&file, name));
         let partial = partial.map_or_else(|| link().map(NamedTempFile::into_temp_path), Ok);
-        partial.and_then(|partial| Ok(partial.persist(&path)?)).map_err(cannot("write", &path))?;
+        // On Windows, unlike `persist`, this takes long paths and replaces a file that is being read.
+        let rename = |mut partial: TempPath| {
+            fs::rename(&partial, &path).map(|()| partial.disable_cleanup(true))
+        };
+        partial.and_then(rename).map_err(cannot("write", &path))?;
         Ok((file, path))
     }
 }

@@ -24,13 +24,13 @@ type Kill = dyn Fn() + Send + Sync;
 
 impl Tether {
     /// This thread's tether, if it is a worker.
-    #[cfg_attr(not(feature = "process"), expect(dead_code))]
+    #[cfg_attr(not(all(feature = "process", unix)), expect(dead_code))]
     pub(in crate::run) fn current() -> Option<Arc<Self>> {
         CURRENT.with(|current| current.get().cloned())
     }
 
     /// Runs `kill`, if it still exists, when the tether is cut; at once if that has happened.
-    #[cfg_attr(not(feature = "process"), expect(dead_code))]
+    #[cfg_attr(not(all(feature = "process", unix)), expect(dead_code))]
     pub(in crate::run) fn on_cut(&self, kill: &Arc<Kill>) {
         let mut link = lock(&self.0);
         if link.cut {

@@ -1,11 +1,17 @@
-//! Child processes as workers, so that a crash or a hang costs one item. Unix only.
+//! Child processes as workers, so that a crash or a hang costs one item. They start only on Unix.
 //!
 //! Each worker thread owns one child. Orders go down a socket, which is the child's standard
 //! input; items come back through shared memory.
 
+#[cfg(not(unix))]
+mod absent;
+#[cfg(unix)]
 mod channel;
+#[cfg(unix)]
 mod child;
+#[cfg(unix)]
 mod region;
+#[cfg(unix)]
 mod serve;
 
 use std::fmt;
@@ -13,9 +19,15 @@ use std::marker::PhantomData;
 use std::process::Command;
 use std::sync::Arc;
 
+#[cfg(not(unix))]
+use absent::{Child, Program};
+#[cfg(not(unix))]
+pub use absent::{serve, serve_stream};
+#[cfg(unix)]
 use child::{Child, Program};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+#[cfg(unix)]
 pub use serve::{serve, serve_stream};
 
 use crate::{Draw, Fault, Load, Stage, Stream, WorkerInfo};

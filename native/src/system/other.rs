@@ -1,7 +1,0 @@
-//! Systems other than Unix, where usage is not measured.
-
-pub fn prepare() {}
-
-pub fn cpu_time() -> Option<std::time::Duration> {
-    None
-}
