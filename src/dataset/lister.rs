@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::path::Path;
 
 use super::host::{Host, Node};
-use super::names::{Container, LeftOut, has_image_extension, is_hidden};
+use super::names::{Container, LeftOut, has_image_extension, is_hidden, is_hub_shard};
 use super::remarks::Remarks;
 use super::table::Table;
 use super::walk::Walker;
@@ -38,6 +38,8 @@ pub(crate) struct Lister<'a, H, S> {
 /// What a folder has shown so far, beside its pictures.
 #[derive(Default)]
 struct Scan {
+    /// Its loose pictures are then those of its README.
+    is_from_hub: bool,
     has_pictures: bool,
     shards: Vec<(Container, Location)>,
     left_out: LeftOut,
@@ -177,7 +179,8 @@ impl<'a, H: Host, S: Sink> Lister<'a, H, S> {
         folder: &Location,
         files: Option<Vec<String>>,
     ) -> Result<(), Error> {
-        let (before, mut scan) = (self.len().await?, Scan::default());
+        let is_from_hub = self.is_from_hub(folder, files.as_deref().unwrap_or_default()).await;
+        let (before, mut scan) = (self.len().await?, Scan { is_from_hub, ..Scan::default() });
         for file in files.unwrap_or_default() {
             match file.split('/').any(|part| part.starts_with('.')) {
                 true => scan.left_out.add_hidden(),
@@ -208,8 +211,28 @@ impl<'a, H: Host, S: Sink> Lister<'a, H, S> {
         Ok(())
     }
 
+    /// Whether a folder has a README, and the hub's Parquet shards beside it or in `data`.
+    async fn is_from_hub(&self, folder: &Location, remote: &[String]) -> bool {
+        let Some(path) = folder.as_path() else {
+            return remote.iter().any(|file| file == "README.md")
+                && remote
+                    .iter()
+                    .any(|file| is_hub_shard(file.strip_prefix("data/").unwrap_or(file)));
+        };
+        if self.host.node(&path.join("README.md")).await.is_err() {
+            return false;
+        }
+        for place in [path.join("data"), path.into()] {
+            let names = self.host.entries(&place).await.unwrap_or_default();
+            if names.iter().any(|(name, _)| is_hub_shard(&name.to_string_lossy())) {
+                return true;
+            }
+        }
+        false
+    }
+
     async fn scan(&mut self, file: Location, scan: &mut Scan) -> Result<(), Error> {
-        if has_image_extension(&*file.file_name()) {
+        if !scan.is_from_hub && has_image_extension(&*file.file_name()) {
             scan.has_pictures = true;
             return self.push_file(Sample::at(Place::File(file))).await;
         }

@@ -116,6 +116,15 @@ impl Container {
     }
 }
 
+/// Whether a file is named as the hub's libraries name a shard: `train-00000-of-00012.parquet`.
+pub(super) fn is_hub_shard(file_name: &str) -> bool {
+    let is_count = |digits: &str| digits.len() == 5 && digits.bytes().all(|it| it.is_ascii_digit());
+    let parts = Vec::from_iter(file_name.split(['-', '.']));
+    !file_name.contains('/')
+        && parts.last() == Some(&"parquet")
+        && parts.windows(3).any(|it| is_count(it[0]) && it[1] == "of" && is_count(it[2]))
+}
+
 /// The last part of a path inside an archive.
 pub(super) fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or_default()

@@ -33,6 +33,18 @@ impl Stores {
         self.attempt(|| file.read(range.clone(), u64::MAX))
     }
 
+    /// Fills `buffer` with the bytes from `start` on.
+    #[cfg(feature = "parquet")]
+    pub fn fill(&self, file: &StoredFile, start: u64, buffer: &mut [u8]) -> Result<(), Fault> {
+        let range = start..start + buffer.len() as u64;
+        self.attempt(|| {
+            let mut body = file.body(range.clone())?;
+            io::Read::read_exact(&mut body, buffer)?;
+            // Only a reply that was read to its end leaves its connection for the next.
+            Ok(io::copy(&mut body, &mut io::sink()).map(drop)?)
+        })
+    }
+
     fn attempt<T>(&self, mut read: impl FnMut() -> Result<T, Fault>) -> Result<T, Fault> {
         if self.once { read() } else { retrying(read) }
     }

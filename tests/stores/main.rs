@@ -3,10 +3,14 @@
 
 mod files;
 #[cfg(feature = "http")]
+mod headers;
+#[cfg(feature = "http")]
 mod http;
 #[cfg(feature = "http")]
 mod hub;
 mod locations;
+#[cfg(all(feature = "s3", feature = "parquet"))]
+mod published;
 #[cfg(feature = "http")]
 mod recipes;
 #[cfg(feature = "s3")]

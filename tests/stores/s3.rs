@@ -15,14 +15,14 @@ const ID: &str = "patchfeed-id";
 const SECRET: &str = "patchfeed-secret";
 const ODD_KEY: &str = "odd/a b+c%20&<é>?#=.tar";
 
-struct Minio {
+pub struct Minio {
     process: Child,
-    url: String,
+    pub url: String,
     _folder: tempfile::TempDir,
 }
 
 impl Minio {
-    fn start() -> Self {
+    pub fn start() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
         let mut process = Command::new("minio")
@@ -43,7 +43,7 @@ impl Minio {
     }
 
     /// curl signs these, so that what is read was not put there by the code under test.
-    fn put(&self, path: &str, bytes: &[u8]) {
+    pub fn put(&self, path: &str, bytes: &[u8]) {
         let file = tempfile::NamedTempFile::new().unwrap();
         fs::write(&file, bytes).unwrap();
         let output = Command::new("curl")
@@ -63,7 +63,7 @@ impl Drop for Minio {
     }
 }
 
-fn with_keys(user: &User) -> User {
+pub fn with_keys(user: &User) -> User {
     user.with("AWS_ACCESS_KEY_ID", ID).with("AWS_SECRET_ACCESS_KEY", SECRET)
 }
 

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;
 
-use patchfeed::{Fault, Location, Recipe, Stage};
+use patchfeed::{Dataset, Fault, Images, Location, Pool, Recipe, Samples, Stage};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -24,6 +24,7 @@ enum Call {
     Read(Location),
     Range(Location, std::ops::Range<u64>),
     List(Location),
+    Fields(String),
 }
 
 /// Someone with an empty home. Clones share it.
@@ -65,6 +66,12 @@ impl User {
         self.call(Call::List(url.into()))
     }
 
+    /// The fields of a dataset's samples, once each has loaded.
+    #[allow(dead_code, reason = "only some features' tests use it")]
+    pub fn fields(&self, input: &str) -> serde_json::Value {
+        self.call(Call::Fields(input.into())).unwrap()
+    }
+
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command.env_clear().env("HOME", self.home()).env("AWS_EC2_METADATA_DISABLED", "true");
@@ -95,6 +102,12 @@ fn child() {
             json!(location.open().and_then(|file| file.read(range, NO_LIMIT)))
         }
         Call::List(location) => json!(location.list()),
+        Call::Fields(input) => {
+            let dataset = Dataset::open([input]).unwrap();
+            let pool = Pool::builder().build(Samples::new(Images::new(Recipe::jtp3()))).unwrap();
+            let items = pool.load((0..dataset.len()).map(|index| dataset.sample(index)));
+            json!({ "Ok": Vec::from_iter(items.into_iter().map(|item| item.unwrap().fields)) })
+        }
     };
     println!("{ANSWER}{answer}");
 }

@@ -151,6 +151,14 @@ impl TarEntry {
         Ok((fetched, members))
     }
 
+    /// The shard, and where the picture lies in it, unless the sample is cut short.
+    pub(crate) fn whole_picture(&self, shard: &Location) -> Option<(StoredFile, Range<u64>)> {
+        let (file, picture) =
+            (StoredFile::new(shard.clone(), self.version.clone()), self.picture.clone().ok()?);
+        let mut ranges = self.members.iter().map(|(_, bytes)| bytes).chain([&picture]);
+        ranges.all(|bytes| bytes.end <= file.size()).then(|| (file, picture.clone()))
+    }
+
     /// The same entry without the members that cannot be labels or captions, which `notes` names.
     pub(crate) fn text_only(&self, notes: &mut Vec<String>) -> Result<Self, Fault> {
         let mut members = Vec::new();

@@ -11,8 +11,7 @@ use crate::dataset::{Extras, Place};
 use crate::load::retrying;
 use crate::source::host::{Stores, now};
 use crate::{
-    Draw, Fault, Fields, ImageWorker, Images, Info, Load, Patches, Product, Sample, Stage,
-    WorkerInfo,
+    Draw, Fault, Fields, ImageWorker, Images, Load, Patches, Product, Sample, Stage, WorkerInfo,
 };
 
 /// A picture, and what travels with it.
@@ -40,7 +39,7 @@ impl Loaded {
 /// Remote samples and Parquet rows are read on a pool's readers, and others by their worker.
 #[derive(Clone)]
 pub struct Samples {
-    images: Images,
+    pub(super) images: Images,
     stores: Arc<Stores>,
 }
 
@@ -50,7 +49,7 @@ impl Samples {
         Self { images, stores: Stores::trying_once().into() }
     }
 
-    fn make<P: Product>(
+    pub(super) fn make<P: Product>(
         &self,
         worker: &mut SampleWorker<P>,
         sample: &Sample,
@@ -91,13 +90,13 @@ impl fmt::Debug for Samples {
 
 /// What one worker of [`Samples`] keeps.
 pub struct SampleWorker<P = Patches> {
-    images: ImageWorker<P>,
-    rows: RowReader,
+    pub(super) images: ImageWorker<P>,
+    pub(super) rows: RowReader,
 }
 
 impl<P: Product> SampleWorker<P> {
     /// Takes the bytes that [`Samples::read`] gave.
-    fn decode(&mut self, bytes: &[u8], draw: Draw) -> Result<(P, Extras), Fault> {
+    pub(super) fn decode(&mut self, bytes: &[u8], draw: Draw) -> Result<(P, Extras), Fault> {
         let split = bytes
             .split_last_chunk()
             .and_then(|(rest, len)| rest.split_at_checked(usize::from_le_bytes(*len)));
@@ -129,14 +128,9 @@ impl Load for Samples {
         sample.waits()
     }
 
-    /// The picture, then what was read along with it, and then the picture's length.
     fn read(&self, sample: &Sample) -> Result<Vec<u8>, Fault> {
-        let (mut bytes, extras) = self.fetch(sample)?;
-        let mut trailer = postcard::to_stdvec(&extras).map_err(garbled)?;
-        trailer.extend(bytes.len().to_le_bytes());
-        bytes.reserve_exact(trailer.len());
-        bytes.extend(trailer);
-        Ok(bytes)
+        let (picture, extras) = self.fetch(sample)?;
+        packed(picture, &extras)
     }
 
     fn decode(
@@ -158,52 +152,13 @@ impl Load for Samples {
     }
 }
 
-/// The source from a [`Sample`] to what its picture's header tells. Nothing is decoded.
-#[derive(Clone, Debug)]
-pub struct Headers(Samples);
-
-impl Headers {
-    /// Plans pictures with the recipe and limits of `images`.
-    pub fn new(images: Images) -> Self {
-        Self(Samples::new(images))
-    }
-}
-
-impl Load for Headers {
-    type Key = Sample;
-    type Item = Info;
-    type State = SampleWorker<Info>;
-
-    fn start(&self, worker: WorkerInfo) -> Result<Self::State, Fault> {
-        let SampleWorker { images, rows } = self.0.start(worker)?;
-        Ok(SampleWorker { images: images.headers(), rows })
-    }
-
-    fn load(&self, worker: &mut Self::State, sample: &Sample, draw: Draw) -> Result<Info, Fault> {
-        Ok(self.0.make(worker, sample, draw)?.0)
-    }
-
-    fn reads(&self, sample: &Sample) -> bool {
-        self.0.reads(sample)
-    }
-
-    fn read(&self, sample: &Sample) -> Result<Vec<u8>, Fault> {
-        self.0.read(sample)
-    }
-
-    fn decode(
-        &self,
-        worker: &mut Self::State,
-        _: &Sample,
-        bytes: Vec<u8>,
-        draw: Draw,
-    ) -> Result<Info, Fault> {
-        Ok(worker.decode(&bytes, draw)?.0)
-    }
-
-    fn name(&self, sample: &Sample) -> String {
-        sample.key()
-    }
+/// The picture, then what was read along with it, and then the picture's length.
+pub(super) fn packed(mut bytes: Vec<u8>, extras: &Extras) -> Result<Vec<u8>, Fault> {
+    let mut trailer = postcard::to_stdvec(extras).map_err(garbled)?;
+    trailer.extend(bytes.len().to_le_bytes());
+    bytes.reserve_exact(trailer.len());
+    bytes.extend(trailer);
+    Ok(bytes)
 }
 
 fn garbled(why: impl fmt::Display) -> Fault {

@@ -1,5 +1,6 @@
 //! Any mix of inputs as one numbered dataset, and the source that loads its samples.
 
+mod headers;
 mod load;
 mod rows;
 mod shards;
@@ -8,7 +9,8 @@ use std::ffi::OsStr;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-pub use load::{Headers, Loaded, Samples};
+pub use headers::Headers;
+pub use load::{Loaded, Samples};
 pub use shards::{Part, Parts, Shards};
 use tempfile::SpooledTempFile;
 

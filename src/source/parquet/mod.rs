@@ -6,10 +6,11 @@ mod recent;
 use std::collections::HashSet;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, LazyLock};
 
 use bytes::Bytes;
+use memmap2::MmapMut;
 use parquet::basic::{Compression, ConvertedType, LogicalType, Repetition, Type as Physical};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::page_index::RowGroupPageIndex;
@@ -19,6 +20,7 @@ use parquet::file::serialized_reader::SerializedRowGroupReader;
 use parquet::record::reader::RowIter;
 use parquet::record::{Field, Row};
 use parquet::schema::types::Type;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::host::Stores;
 use crate::dataset::parquet::{Cell, Column, Holds, Layout, RowGroup};
@@ -29,6 +31,9 @@ use recent::Recent;
 
 /// A shuffle mixes three row groups at a time, and prefetch reaches into the next three.
 const KEPT_GROUPS: usize = 6;
+/// The allocator keeps a thread's freed memory for that thread, so few threads may ever hold a row
+/// group. The many readers only fetch, into pages that go straight back to the system.
+const UNPACKERS: usize = 2;
 /// Columns with no more than this between them are fetched in one request.
 const MAX_SLACK_BYTES: u64 = 4 << 10;
 
@@ -36,11 +41,18 @@ const MAX_SLACK_BYTES: u64 = 4 << 10;
 static FOOTERS: Recent<StoredFile, ParquetMetaData> = Recent::new(8);
 
 /// The row groups that were decoded last.
-pub(super) struct RowGroups(Recent<RowGroup, Rows>);
+pub(super) struct RowGroups {
+    recent: Recent<RowGroup, Rows>,
+    unpackers: LazyLock<Option<ThreadPool>>,
+}
 
 impl Default for RowGroups {
     fn default() -> Self {
-        Self(Recent::new(KEPT_GROUPS))
+        let unpackers = || {
+            let pool = ThreadPoolBuilder::new().num_threads(UNPACKERS);
+            pool.thread_name(|_| "patchfeed-unpack".into()).build().ok()
+        };
+        Self { recent: Recent::new(KEPT_GROUPS), unpackers: LazyLock::new(unpackers) }
     }
 }
 
@@ -59,12 +71,18 @@ impl RowGroups {
         group: &RowGroup,
         row: u64,
     ) -> Result<(Cell, Fields), Fault> {
-        let rows = self.0.get(group, || decode(stores, group))?;
+        let rows = self.recent.get(group, || {
+            let unpack = fetch_group(stores, group)?;
+            Ok(match &*self.unpackers {
+                Some(pool) => pool.install(unpack),
+                None => unpack(),
+            })
+        })?;
         let Some((picture, fields)) = rows.whole.get(row as usize) else {
             return Err(rows.rest.clone().unwrap_or_else(|| damaged("the row is missing")));
         };
         if rows.untaken.fetch_sub(1, Ordering::Relaxed) == 1 && rows.rest.is_none() {
-            self.0.forget(group);
+            self.recent.forget(group);
         }
         Ok((cell(picture), serde_json::from_str(fields).map_err(damaged)?))
     }
@@ -99,10 +117,16 @@ pub(super) fn peek(
     Ok(cells)
 }
 
-fn decode(stores: &Stores, group: &RowGroup) -> Result<Rows, Fault> {
+/// What it gives unpacks the group.
+fn fetch_group(stores: &Stores, group: &RowGroup) -> Result<impl FnOnce() -> Rows + Send, Fault> {
     let wanted = group.fields.iter().chain([&group.picture]).map(String::as_str).collect();
+    let rows = read_rows(stores, &group.file, group.number, &wanted, u64::MAX)?;
+    Ok(|| unpack(group, rows))
+}
+
+fn unpack(group: &RowGroup, rows: impl FnOnce(EachRow<'_>) -> Result<(), Fault>) -> Rows {
     let (mut whole, mut bytes) = (Vec::new(), 0);
-    let read = read_rows(stores, &group.file, group.number, &wanted, u64::MAX)?(&mut |row| {
+    let read = rows(&mut |row| {
         let (mut picture, mut fields) = (Field::Null, serde_json::Map::new());
         for (name, field) in row.into_columns() {
             match name == group.picture {
@@ -116,7 +140,7 @@ fn decode(stores: &Stores, group: &RowGroup) -> Result<Rows, Fault> {
         whole.push((picture, fields));
         if bytes > MAX_GROUP_BYTES { Err(too_large(bytes)) } else { Ok(()) }
     });
-    Ok(Rows { untaken: (whole.len() as u64).into(), whole, rest: read.err() })
+    Rows { untaken: (whole.len() as u64).into(), whole, rest: read.err() }
 }
 
 type EachRow<'a> = &'a mut dyn FnMut(Row) -> Result<(), Fault>;
@@ -128,7 +152,7 @@ fn read_rows(
     number: usize,
     wanted: &HashSet<&str>,
     count: u64,
-) -> Result<impl FnOnce(EachRow<'_>) -> Result<(), Fault> + use<>, Fault> {
+) -> Result<impl FnOnce(EachRow<'_>) -> Result<(), Fault> + Send + use<>, Fault> {
     let footer = footer(stores, file)?;
     let chunks = footer.row_group(number).columns().iter();
     let chunks = chunks.filter(|chunk| wanted.contains(&*chunk.column_path().parts()[0]));
@@ -184,7 +208,12 @@ fn fetch<'a>(
             _ => ranges.push(range.clone()),
         }
     }
-    let piece = |range: Range<u64>| Ok((range.start, Bytes::from(stores.range(file, range)?)));
+    let piece = |range: Range<u64>| {
+        file.check(&range)?;
+        let mut bytes = MmapMut::map_anon((range.end - range.start) as usize)?;
+        stores.fill(file, range.start, &mut bytes)?;
+        Ok((range.start, Bytes::from_owner(bytes)))
+    };
     let pieces = ranges.into_iter().map(piece).collect::<Result<_, Fault>>()?;
     Ok(Pages { pieces, columns, unpacked: 0.into() })
 }

@@ -1,0 +1,95 @@
+//! The source that reads no more of a sample than its picture's header takes.
+
+use std::io::Read;
+
+use super::load::{SampleWorker, Samples, packed};
+use crate::dataset::{Extras, Place};
+use crate::load::retrying;
+use crate::patch::holds_header;
+use crate::{Draw, Fault, Images, Info, Load, Sample, WorkerInfo};
+
+/// Room for a camera's EXIF, which is at most 64 KiB, and an RGB profile.
+const START_BYTES: u64 = 96 << 10;
+
+/// The source from a [`Sample`] to what its picture's header tells. Nothing is decoded.
+///
+/// Of a JPEG that is a file or a tar member, it reads only the start.
+#[derive(Clone, Debug)]
+pub struct Headers(Samples);
+
+impl Headers {
+    /// Plans pictures with the recipe and limits of `images`.
+    pub fn new(images: Images) -> Self {
+        Self(Samples::new(images))
+    }
+
+    /// The start of the picture, where that can be read alone and is enough.
+    fn start_of(&self, sample: &Sample) -> Result<Option<Vec<u8>>, Fault> {
+        let (images, name) = (&self.0.images, sample.key().to_ascii_lowercase());
+        // The caller's decoder is shown whole files.
+        if !images.decoders.is_empty() || !(name.contains(".jpg") || name.contains(".jpeg")) {
+            return Ok(None);
+        }
+        let body = match &sample.place {
+            // A pipe cannot be read twice.
+            Place::File(file) if file.as_path().is_none_or(|path| path.is_file()) => {
+                let body = file.body()?;
+                images.limits.check_file(body.expected_bytes().unwrap_or(0))?;
+                body
+            }
+            Place::Member { shard, entry } => {
+                let entry = entry.text_only(&mut Vec::new())?;
+                entry.check(&images.limits)?;
+                let Some((file, bytes)) = entry.whole_picture(shard) else { return Ok(None) };
+                file.body(bytes.start..bytes.end.min(bytes.start + START_BYTES))?
+            }
+            _ => return Ok(None),
+        };
+        let mut start = Vec::with_capacity(START_BYTES as usize);
+        body.take(START_BYTES).read_to_end(&mut start)?;
+        Ok(holds_header(&start).then_some(start))
+    }
+}
+
+impl Load for Headers {
+    type Key = Sample;
+    type Item = Info;
+    type State = SampleWorker<Info>;
+
+    fn start(&self, worker: WorkerInfo) -> Result<Self::State, Fault> {
+        let SampleWorker { images, rows } = self.0.start(worker)?;
+        Ok(SampleWorker { images: images.headers(), rows })
+    }
+
+    fn load(&self, worker: &mut Self::State, sample: &Sample, draw: Draw) -> Result<Info, Fault> {
+        match retrying(|| self.start_of(sample))? {
+            Some(start) => worker.images.process(&start, draw),
+            None => Ok(self.0.make(worker, sample, draw)?.0),
+        }
+    }
+
+    fn reads(&self, sample: &Sample) -> bool {
+        self.0.reads(sample)
+    }
+
+    fn read(&self, sample: &Sample) -> Result<Vec<u8>, Fault> {
+        match self.start_of(sample)? {
+            Some(start) => packed(start, &Extras::default()),
+            None => self.0.read(sample),
+        }
+    }
+
+    fn decode(
+        &self,
+        worker: &mut Self::State,
+        _: &Sample,
+        bytes: Vec<u8>,
+        draw: Draw,
+    ) -> Result<Info, Fault> {
+        Ok(worker.decode(&bytes, draw)?.0)
+    }
+
+    fn name(&self, sample: &Sample) -> String {
+        sample.key()
+    }
+}
