@@ -15,12 +15,22 @@ from pathlib import Path
 import install
 import measure
 import report
-from contenders import EXACT, FAST, FLOOR, PEERS, WASM_EXACT, WASM_FAST, Contender
+from contenders import (
+    EXACT,
+    FAST,
+    FLOOR,
+    OPTIONS,
+    PEERS,
+    SMALL_PEERS,
+    WASM_EXACT,
+    WASM_FAST,
+    Contender,
+)
 from measure import Folder
 from runners import Command, CompareError, Runner, Server
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
-PARTS = ("wasm", "scaling", "memory", "epoch", "disk")
+PARTS = ("wasm", "scaling", "memory", "epoch", "disk", "224", "rust", "latency")
 # The runs on two workers are long, and so steadier.
 MAX_LONG_ROUNDS = 3
 
@@ -57,7 +67,8 @@ def parse_options() -> argparse.Namespace:
         type=some_of(PARTS),
         default=[],
         metavar="A,B",
-        help=f"parts to leave out: {', '.join(PARTS)}; epoch also needs the peer torchvision",
+        help=f"parts to leave out: {', '.join(PARTS)}; epoch also needs the peer torchvision, and "
+        "rust is the crates of the part 224, which take minutes to build",
     )
     add("--rounds", type=count, default=3, metavar="N", help="timed rounds (default: 3)")
     add(
@@ -115,28 +126,44 @@ def compare(options: argparse.Namespace) -> None:
         report.around_markers(options.write)
     peers = [PEERS[name] for name in options.peers]
     wasm = [] if "wasm" in options.skip else [WASM_EXACT, WASM_FAST]
-    versions = install.peers({name for peer in peers for name in peer.packages})
+    skipped_hosts = {"rust"} & {*options.skip} | (set() if wasm else {"node", "chromium"})
+    small = [
+        who for who in SMALL_PEERS if "224" not in options.skip and who.host not in skipped_hosts
+    ]
+    versions = install.peers({name for peer in [*peers, *small] for name in peer.packages})
     versions["Python"] = platform.python_version()
     if any(who.host == "node" for who in [*wasm, *peers]):
         versions["Node"] = subprocess.check_output(["node", "--version"], text=True).strip("v\n")
     command = Command((options.bin or install.command()).absolute())
     package = (options.package or install.package()).absolute() if wasm else ""
 
+    programs: dict[str, tuple[str | Path, ...]] = {
+        "python": (install.PYTHON, install.HERE / "python_loaders.py"),
+        "node": ("node", install.HERE / "node_loaders.js"),
+        "chromium": ("node", install.ROOT / "benches" / "js" / "contender.js"),
+        "rust": (install.rust_peers(),) if any(who.host == "rust" for who in small) else (),
+    }
+    flags = {EXACT: (), FAST: ("--fast",), **OPTIONS}
+
+    def start(who: Contender, servers: ExitStack) -> Runner:
+        if who.host == "command":
+            return command.runner(*flags[who])
+        server = Server(who.name, *programs[who.host], who.name, package, install.LARGE_PEERS)
+        return servers.enter_context(closing(server)).run
+
     with ExitStack() as servers:
-        runners: dict[Contender, Runner] = {EXACT: command.runner(), FAST: command.runner("--fast")}
-        for who in [*wasm, *peers, FLOOR]:
-            if who.host == "node":
-                server = Server(
-                    who.name, "node", install.HERE / "node_loaders.js", who.name, package
-                )
-            else:
-                server = Server(
-                    who.name, install.PYTHON, install.HERE / "python_loaders.py", who.name
-                )
-            runners[who] = servers.enter_context(closing(server)).run
+        runners = {who: start(who, servers) for who in [EXACT, FAST, *wasm, *peers, FLOOR]}
         for folder in folders:
             measure.warm_up(folder, runners)
-            measure.cpu_times(folder, runners, options.rounds)
+            folder.cpu_ms = measure.cpu_times(folder, runners, options.rounds)
+    with ExitStack() as servers:
+        both_sides = dict.fromkeys([*(SMALL_PEERS[peer] for peer in small), *small])
+        runners = {who: start(who, servers) for who in both_sides}
+        for folder in folders if small else []:
+            # A file that one of these cannot load must still count in the other tables.
+            same = Folder(folder.name, folder.paths)
+            measure.warm_up(same, runners)
+            folder.small_ms = measure.cpu_times(same, runners, options.rounds)
 
     # Those servers have ended: they would share library pages with the ones measured for memory.
     long_rounds = min(options.rounds, MAX_LONG_ROUNDS)
@@ -147,6 +174,8 @@ def compare(options: argparse.Namespace) -> None:
             measure.growth(folder, command)
         if "epoch" not in options.skip and "torchvision" in options.peers:
             measure.epoch(folder, command, long_rounds)
+        if "latency" not in options.skip:
+            measure.latency(folder, command, options.rounds)
         if "disk" not in options.skip:
             measure.disk(folder, command, options.rounds)
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Host = Literal["command", "python", "node"]
+Host = Literal["command", "python", "node", "chromium", "rust"]
 
 
 @dataclass(frozen=True)
@@ -39,4 +39,25 @@ PEERS = {
         Contender("sharp-noicc", "node", "reduced", "Lanczos", "no", ("sharp",)),
         Contender("wasm-vips", "node", "reduced", "Lanczos", "after resize", ("wasm-vips",)),
     )
+}
+
+# Those that make 224 x 224 floats: by CLIP's recipe, or by a random resized crop for training.
+CLIP = Contender("patchfeed clip", "command", "full", "bicubic", "no")
+CROP = Contender("patchfeed crop", "command", "full", "bilinear", "no")
+NODE_CLIP = Contender("patchfeed WASM clip", "node", "full", "bicubic", "no")
+PAGE_CLIP = Contender("patchfeed clip in Chromium", "chromium", "full", "bicubic", "no")
+OPTIONS = {
+    CLIP: ("--recipe", "clip"),
+    CROP: ("--recipe", "vit", "--random-crop", "0.08"),
+}
+
+TORCH, JS = ("torch", "torchvision"), ("@huggingface/transformers",)
+# Each peer, and the one of ours that does its work on its host.
+SMALL_PEERS = {
+    Contender("torchvision clip", "python", "full", "bicubic", "no", TORCH): CLIP,
+    Contender("torchvision crop", "python", "full", "bilinear", "no", TORCH): CROP,
+    Contender("llm-multimodal", "rust", "full", "bicubic", "no"): CLIP,
+    Contender("image + fast_image_resize", "rust", "full", "bicubic", "no"): CLIP,
+    Contender("transformers.js", "node", "full", "bicubic", "yes", JS): NODE_CLIP,
+    Contender("transformers.js in Chromium", "chromium", "full", "canvas", "yes", JS): PAGE_CLIP,
 }

@@ -12,6 +12,8 @@ ROOT = HERE.parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 VENV = CACHE / "patchfeed" / "reference"
 PYTHON = VENV / "bin" / "python"
+LARGE_PEERS = ROOT / "target" / "peers"
+TRANSFORMERS_JS = "@huggingface/transformers"
 
 
 def run(*command: str | Path, cwd: Path = ROOT) -> None:
@@ -41,13 +43,26 @@ def peers(wanted: Collection[str]) -> dict[str, str]:
             "--loglevel=error",
             cwd=HERE,
         )
+    if TRANSFORMERS_JS in wanted:
+        # Apart from the others, which the type checker installs too: it is hundreds of megabytes.
+        node[TRANSFORMERS_JS] = "4.3.2"
+        package = f"{TRANSFORMERS_JS}@{node[TRANSFORMERS_JS]}"
+        run("npm", "install", "--silent", "--ignore-scripts", "--prefix", LARGE_PEERS, package)
     return python | node
 
 
 def command() -> Path:
     """Build the command, and return its path."""
-    build = ["cargo", "build", "--release", "--package", "patchfeed-cli"]
-    build.append("--message-format=json-render-diagnostics")
+    return program("--package", "patchfeed-cli")
+
+
+def rust_peers() -> Path:
+    """Build the program that runs the Rust crates, and return its path."""
+    return program(f"--manifest-path={HERE}/rust/Cargo.toml", f"--target-dir={LARGE_PEERS}/rust")
+
+
+def program(*options: str) -> Path:
+    build = ["cargo", "build", "--release", "--message-format=json-render-diagnostics", *options]
     messages = subprocess.run(build, cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout
     programs = (json.loads(line).get("executable") for line in messages.splitlines())
     return Path(next(filter(None, programs)))

@@ -40,6 +40,10 @@ class Folder:
     paths: list[str]
     left_out: int = 0
     cpu_ms: dict[Contender, float] = field(default_factory=dict)
+    # The same for the tensors of 224 pixels.
+    small_ms: dict[Contender, float] = field(default_factory=dict)
+    # For each picture alone, its time on two idle workers over its time on one.
+    latency: list[float] = field(default_factory=list)
     # Images per second of `export`, on one worker and on two.
     scaling: Pair = field(default_factory=Pair)
     # Megabytes of `export`, on a list and on ten times that list.
@@ -68,7 +72,9 @@ def warm_up(folder: Folder, runners: Mapping[Contender, Runner]) -> None:
             raise CompareError(f"no file in {folder.name} is left that {contender.name} loads")
 
 
-def cpu_times(folder: Folder, runners: Mapping[Contender, Runner], rounds: int) -> None:
+def cpu_times(
+    folder: Folder, runners: Mapping[Contender, Runner], rounds: int
+) -> dict[Contender, float]:
     passes: dict[Contender, list[list[float]]] = {contender: [] for contender in runners}
     for number in range(1, rounds + 1):
         say(f"{folder.name}: one worker, round {number} of {rounds}")
@@ -77,11 +83,27 @@ def cpu_times(folder: Folder, runners: Mapping[Contender, Runner], rounds: int) 
             for path, why in done.failures.items():
                 raise CompareError(f"{contender.name} loaded {path} once, but now says: {why}")
             passes[contender].append(done.seconds)
-    for contender, parts in passes.items():
-        best = sum(map(min, zip(*parts, strict=True)))
-        folder.cpu_ms[contender] = 1000 * best / len(folder.paths)
-    if not any(path.lower().endswith((".jpg", ".jpeg")) for path in folder.paths):
-        del folder.cpu_ms[FLOOR]
+    if not jpegs(folder):
+        passes.pop(FLOOR, None)
+    best = {who: sum(map(min, zip(*parts, strict=True))) for who, parts in passes.items()}
+    return {who: 1000 * seconds / len(folder.paths) for who, seconds in best.items()}
+
+
+def jpegs(folder: Folder) -> list[str]:
+    return [path for path in folder.paths if path.lower().endswith((".jpg", ".jpeg"))]
+
+
+def latency(folder: Folder, command: Command, rounds: int) -> None:
+    say(f"{folder.name}: each JPEG alone, on one worker and on {WORKERS}")
+
+    def rate(path: str, workers: int) -> float:
+        return float(command.bench(path, workers=workers)["images_per_s"])
+
+    for path in jpegs(folder):
+        ones, twos = zip(
+            *((rate(path, 1), rate(path, WORKERS)) for _ in range(rounds)), strict=True
+        )
+        folder.latency.append(max(ones) / max(twos))
 
 
 def whole_batches(paths: Sequence[str], at_least: float) -> list[str]:

@@ -1,8 +1,8 @@
 /**
- * The Node contenders. `node_loaders.js NAME [PACKAGE]` serves one, as runners.py describes.
+ * The Node contenders. `node_loaders.js NAME PACKAGE LARGE_PEERS` serves one, as runners.py describes.
  *
  * Each peer reads a file, decodes it, turns it upright, resizes it to the grid of the recipe jtp3, and
- * returns that grid's patches, padded to the budget.
+ * returns that grid's patches, padded to the budget. transformers.js makes CLIP's tensor instead.
  */
 
 import { readFileSync } from "node:fs";
@@ -121,7 +121,7 @@ async function withWasmVips() {
 /**
  * One worker of the npm package in `folder`. The main thread's share of the work counts too.
  * @param {string} folder
- * @param {{ fast: boolean }} options
+ * @param {{ fast?: boolean, recipe?: string }} options
  * @returns {Promise<Pass>}
  */
 async function withPatchfeed(folder, options) {
@@ -139,11 +139,26 @@ async function withPatchfeed(folder, options) {
   };
 }
 
-const [name = "", folder = ""] = process.argv.slice(2);
+/** @param {string} folder Where it is installed. */
+async function withTransformers(folder) {
+  const require = createRequire(join(folder, "package.json"));
+  const { CLIPImageProcessor, RawImage } = require("@huggingface/transformers");
+  const sharp = createRequire(require.resolve("@huggingface/transformers"))("sharp");
+  sharp.cache(false);
+  sharp.concurrency(1);
+  const processor = new CLIPImageProcessor(
+    JSON.parse(readFileSync(new URL("clip.json", import.meta.url), "utf8")),
+  );
+  return oneByOne(async (path) => processor(await RawImage.fromBlob(new Blob([readFileSync(path)]))));
+}
+
+const [name = "", folder = "", largePeers = ""] = process.argv.slice(2);
 /** @type {Record<string, () => Promise<Pass>>} */
 const contenders = {
   "patchfeed WASM": () => withPatchfeed(folder, { fast: false }),
   "patchfeed WASM fast": () => withPatchfeed(folder, { fast: true }),
+  "patchfeed WASM clip": () => withPatchfeed(folder, { recipe: "clip" }),
+  "transformers.js": () => withTransformers(largePeers),
   sharp: () => withSharp({ ignoreIcc: false }),
   "sharp-noicc": () => withSharp({ ignoreIcc: true }),
   "wasm-vips": withWasmVips,

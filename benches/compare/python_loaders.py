@@ -1,7 +1,8 @@
 """The Python peers. `python_loaders.py NAME` serves one, as runners.py describes.
 
 Each reads a file, decodes it, turns it upright, resizes it to the grid of the recipe jtp3, and
-returns that grid's patches, padded to the budget.
+returns that grid's patches, padded to the budget. Those named for clip or a crop return 224 x 224
+floats instead.
 """
 
 import io
@@ -9,6 +10,7 @@ import json
 import math
 import sys
 import time
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeAlias
@@ -119,6 +121,24 @@ def torchvision() -> Callable[[str | bytes], Bytes]:
     return load
 
 
+def torchvision_224(*, train: bool) -> Callable[[str], object]:
+    import torch
+    from torchvision.io import decode_image
+    from torchvision.transforms import v2
+
+    bicubic = v2.InterpolationMode.BICUBIC
+    steps = [v2.RandomResizedCrop(224)] if train else [v2.Resize(224, bicubic), v2.CenterCrop(224)]
+    steps += [v2.ToDtype(torch.float32, scale=True), v2.Normalize([0.5] * 3, [0.5] * 3, True)]
+    transform = v2.Compose(steps)
+
+    def load(path: str) -> object:
+        # Or else a file's best round would be its smallest crop.
+        torch.default_generator.manual_seed(zlib.crc32(path.encode()))
+        return transform(decode_image(path, mode="RGB", apply_exif_orientation=True))
+
+    return load
+
+
 def opencv() -> Load:
     import cv2
 
@@ -176,6 +196,8 @@ LOADERS: dict[str, Callable[[], Callable[[str], object]]] = {
     "pyvips": lambda: vips(icc=True),
     "pyvips-noicc": lambda: vips(icc=False),
     "torchvision": torchvision,
+    "torchvision clip": lambda: torchvision_224(train=False),
+    "torchvision crop": lambda: torchvision_224(train=True),
 }
 
 

@@ -3,13 +3,24 @@
 import os
 import platform
 import re
+import statistics
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
 import memory
 from chart import figure, svg
-from contenders import EXACT, FAST, FLOOR, OURS, PEERS, WASM_EXACT, WASM_FAST, Contender
+from contenders import (
+    EXACT,
+    FAST,
+    FLOOR,
+    OURS,
+    PEERS,
+    SMALL_PEERS,
+    WASM_EXACT,
+    WASM_FAST,
+    Contender,
+)
 from measure import Folder, Pair
 from runners import BATCH_SIZE, CompareError
 
@@ -43,11 +54,14 @@ def cell(value: float | None) -> str:
     return NONE if value is None else figure(value)
 
 
+def ratio_cell(ratio: float) -> str:
+    return f"{ratio:.2f}" if ratio >= 1 else f"**{ratio:.2f}, slower**"
+
+
 def lead(folder: Folder, ours: Contender, name: str | None) -> str:
     peers = [who for who in folder.cpu_ms if who.name in PEERS]
     peer = PEERS[name] if name else min(peers, key=folder.cpu_ms.__getitem__)
-    ratio = folder.cpu_ms[peer] / folder.cpu_ms[ours]
-    shown = f"{ratio:.2f}" if ratio >= 1 else f"**{ratio:.2f}, slower**"
+    shown = ratio_cell(folder.cpu_ms[peer] / folder.cpu_ms[ours])
     return shown if name else f"{shown} ({peer.name})"
 
 
@@ -74,6 +88,41 @@ def one_worker(folders: Sequence[Folder]) -> Iterator[str]:
     if rows:
         yield "### The peer's CPU time over ours"
         yield table(["", "against"], folders, rows)
+
+
+def small(folders: Sequence[Folder]) -> Iterator[str]:
+    def both(folder: Folder, peer: Contender) -> str:
+        theirs, ours = folder.small_ms[peer], folder.small_ms[SMALL_PEERS[peer]]
+        return f"{ratio_cell(theirs / ours)} ({figure(theirs)} / {figure(ours)})"
+
+    rows = [
+        [ours.name, peer.name, *(both(folder, peer) for folder in folders)]
+        for peer, ours in SMALL_PEERS.items()
+        if peer in folders[0].small_ms
+    ]
+    if rows:
+        yield "### At 224 pixels: the peer's CPU milliseconds over ours"
+        yield table(["", "against"], folders, rows)
+        yield (
+            "Each side makes normalised floats: by CLIP's recipe, or by a random resized crop for\n"
+            "training, whose draws differ but are spread alike. Ours is exact. In Chromium the\n"
+            "time is that of all its processes, and the peer has the browser decode and resize."
+        )
+
+
+def latency(folders: Sequence[Folder]) -> Iterator[str]:
+    if any(folder.latency for folder in folders):
+        picks: dict[str, Callable[[list[float]], float]] = {
+            "least": min,
+            "median": statistics.median,
+            "most": max,
+        }
+        rows = [
+            [name, *(cell(pick(it.latency) if it.latency else None) for it in folders)]
+            for name, pick in picks.items()
+        ]
+        yield "### One JPEG alone: its time on two idle workers over its time on one"
+        yield table([""], folders, rows)
 
 
 def pair_rows(
@@ -150,7 +199,8 @@ def markdown(folders: Sequence[Folder], rounds: int, versions: Mapping[str, str]
         f"Images in {'; '.join(sizes)}.\n"
         f"Versions: {', '.join(f'{name} {version}' for name, version in versions.items())}."
     )
-    parts = [*one_worker(folders), *two_workers(folders), *safe_export(folders), setting]
+    sections = (one_worker, small, latency, two_workers, safe_export)
+    parts = [*(part for section in sections for part in section(folders)), setting]
     return "\n\n".join(parts) + "\n"
 
 

@@ -1,8 +1,8 @@
 // Times one backend in one browser, from Blobs to tensors. CPU time and memory come from Linux's /proc.
 
-import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { commandLine, picturesIn, print, rounded, withFilesInBrowser } from "./shared.js";
+import { usage } from "./usage.js";
 
 const { values, folder } = commandLine(
   "browser.js [--browser chromium|firefox] [--backend isolated|shared] [--workers N] [--passes N] " +
@@ -19,28 +19,6 @@ const { values, folder } = commandLine(
 );
 const { browser: host, backend, workers, recipe, fast } = values;
 const paths = picturesIn(folder);
-const MS_PER_TICK = 10;
-
-/** The CPU time and the memory (proportional set size) of a process and all its descendants. */
-function usage(pid) {
-  try {
-    const stat = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ").at(-1).split(" ");
-    const total = {
-      cpuMs: (Number(stat[11]) + Number(stat[12])) * MS_PER_TICK,
-      mb: Number(/^Pss: +(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, "utf8"))[1]) / 1024,
-    };
-    const lists = readdirSync(`/proc/${pid}/task`).map((task) => `/proc/${pid}/task/${task}/children`);
-    const children = lists
-      .filter(existsSync)
-      .flatMap((list) => readFileSync(list, "utf8").match(/\d+/g) ?? []);
-    for (const { cpuMs, mb } of children.map(usage))
-      Object.assign(total, { cpuMs: total.cpuMs + cpuMs, mb: total.mb + mb });
-    return total;
-  } catch {
-    // It has exited, or there is no /proc.
-    return { cpuMs: 0, mb: 0 };
-  }
-}
 
 async function start(_blobs, options) {
   const started = performance.now();
