@@ -86,6 +86,67 @@ test("the example page shows a picture that the user picks", async (t) => {
   );
 });
 
+/** A stand-in for onnxruntime. Its model names the brightest channel, and answers when the test lets it. */
+const COLOUR_MODEL = `
+  export function Tensor(type, data, dims) { Object.assign(this, { data, dims }); }
+  const run = ({ x: { data, dims } }) => new Promise((resolve) => {
+    globalThis.answer = () => resolve({ y: { data: [0, 1, 2].map((c) => data[c * dims[2] * dims[3]]) } });
+  });
+  export const InferenceSession = { create: () => ({ inputNames: ["x"], outputNames: ["y"], run }) };`;
+
+/** Shows red, then green and blue while the model is busy with that, and gives the first two results. */
+async function watchColours() {
+  const nextPaint = () => new Promise(requestAnimationFrame);
+  const [video, output] = document.querySelectorAll("video, output");
+  const until = async (done) => {
+    while (!done()) await nextPaint();
+  };
+  const finish = async () => {
+    await until(() => globalThis.answer);
+    const [before, answer] = [output.value, globalThis.answer];
+    globalThis.answer = undefined;
+    answer();
+    await until(() => output.value !== before);
+    return output.value;
+  };
+  const probe = new OffscreenCanvas(1, 1).getContext("2d");
+  await until(() => globalThis.answer);
+  for (const [colour, channel] of [
+    ["#0f0", 1],
+    ["#00f", 2],
+  ]) {
+    globalThis.camera.fillStyle = colour;
+    await until(() => {
+      probe.drawImage(video, 0, 0);
+      return probe.getImageData(0, 0, 1, 1).data[channel] > 200;
+    });
+  }
+  return [await finish(), await finish()];
+}
+
+test("the video example classifies the newest frame, and skips those that came meanwhile", async (t) => {
+  const model = (_request, response) =>
+    response.writeHead(200, { "content-type": "text/javascript" }).end(COLOUR_MODEL);
+  const server = await serve({
+    folders: { "/dist/": join(project, "node_modules/patchfeed/dist"), "/examples/": join(root, "examples") },
+    routes: { "/node_modules/onnxruntime-web/dist/ort.wasm.bundle.min.mjs": model },
+  });
+  t.after(() => server.close());
+  const page = await openInChromium(t, `${server.url}/examples/js/video.html`);
+  await page.evaluate(() => {
+    globalThis.camera = Object.assign(document.createElement("canvas").getContext("2d"), {
+      fillStyle: "#f00",
+    });
+    setInterval(() => globalThis.camera.fillRect(0, 0, 300, 150), 20);
+    navigator.mediaDevices.getUserMedia = async () => globalThis.camera.canvas.captureStream();
+  });
+  const input = await page.waitForSelector("#model:enabled", { timeout: 180_000 });
+  await input.uploadFile(join(root, "package.json"));
+  const [first, second] = await page.evaluate(watchColours);
+  assert.match(first, /^class 0; 1 frames/);
+  assert.match(second, /^class 2; 2 frames classified, [1-9]\d* skipped/);
+});
+
 test("the package installs from a git URL", async () => {
   // The files as they are now, committed or not.
   const repository = join(project, "repository");

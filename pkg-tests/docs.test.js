@@ -42,7 +42,12 @@ for (const number of [0, 1, 2, 3]) {
   write(`shards/train-000${number}.tar`, tar({ "0.bmp": bmp(32, 32), "0.cls": "1" }));
 }
 write("given.js", GIVEN);
-const routes = {};
+const routes = {
+  "/hub/api/datasets/OWNER/NAME/tree/main": (_request, response) =>
+    response.end(JSON.stringify([{ type: "file", path: "0.tar" }])),
+  "/hub/datasets/OWNER/NAME/resolve/main/0.tar": (_request, response) =>
+    response.end(readFileSync(join(project, "shards/train-0000.tar"))),
+};
 for (const [, text] of pages) {
   for (const [, name] of text.matchAll(/"hf:\/\/([\w.-]+\/[\w.-]+)"/g))
     Object.assign(routes, hubModel(name, "main", CONFIGS));

@@ -90,6 +90,44 @@ test("the hub follows the environment, and a model that was fetched once loads o
   assert.ok(!server.requests.some((path) => path.startsWith("/nothing")));
 });
 
+test("a pool keeps to its container's CPU quota", async () => {
+  const v1 = (group, quota) => ({
+    [`/sys/fs/cgroup/cpu,cpuacct${group}/cpu.cfs_quota_us`]: `${quota}\n`,
+    [`/sys/fs/cgroup/cpu,cpuacct${group}/cpu.cfs_period_us`]: "100000\n",
+  });
+  const v2 = (group, quota) => ({ [`/sys/fs/cgroup${group}/cpu.max`]: `${quota} 100000\n` });
+  const machines = [
+    ["0::/\n", v2("", 350000), 3],
+    ["0::/\n", v2("", 20000), 1],
+    ["0::/\n", v2("", "max"), 5],
+    ["0::/\n", v2("", 6400000), 5],
+    ["0::/pod/app\n", { ...v2("/pod", 200000), ...v2("/pod/app", 400000) }, 2],
+    ["5:cpuset:/x\n4:cpu,cpuacct:/docker/1f\n0::/\n", v1("", 200000), 2],
+    ["4:cpu,cpuacct:/job\n", { ...v1("", -1), ...v1("/job", 300000) }, 3],
+    [undefined, {}, 5],
+  ];
+  const got = await script(`
+    const [files, os] = [(await import("node:fs")).default, (await import("node:os")).default];
+    const { syncBuiltinESMExports } = await import("node:module");
+    const [read, counts] = [files.readFileSync, []];
+    os.availableParallelism = () => 5;
+    for (const [groups, limits] of ${JSON.stringify(machines)}) {
+      const system = { "/proc/self/cgroup": groups, ...limits };
+      files.readFileSync = (path, ...rest) =>
+        /^.(proc|sys)./.test(path) ? (system[path] ?? read("missing")) : read(path, ...rest);
+      syncBuiltinESMExports();
+      const pool = await createPool();
+      counts.push(pool.workers);
+      await pool.close();
+    }
+    report(counts);
+  `);
+  assert.deepEqual(
+    got,
+    machines.map((machine) => machine[2]),
+  );
+});
+
 test("pictures wait in the queue in 8 bits", async () => {
   // As tensors, these would take 400 MB.
   const got = await script(`

@@ -1,7 +1,7 @@
 // Packs the tarball, then runs the tests that install it: `npm test [-- FILE...] [--test-name-pattern=...]`.
 
 import { execFileSync, spawnSync } from "node:child_process";
-import { mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -17,6 +17,14 @@ try {
     cwd: join(here, ".."),
     stdio: "inherit",
   });
+  const pictures = join(folder, "checksums");
+  const [tarball] = readdirSync(folder);
+  mkdirSync(pictures);
+  const features = (process.env.PATCHFEED_FEATURES ?? "--package=patchfeed").split(" ");
+  execFileSync("cargo", ["test", "--quiet", ...features, "--test=checksums", "--", "--ignored"], {
+    env: { ...process.env, PICTURES: pictures },
+    stdio: "inherit",
+  });
   // The tests have a hub of their own, and must not see the user's token or cache.
   const others = Object.entries(process.env).filter(
     ([name]) => !/^(HF|HUGGING_?FACE|TRANSFORMERS)_/.test(name),
@@ -24,7 +32,7 @@ try {
   const env = {
     ...Object.fromEntries(others),
     HF_HOME: join(folder, "hub"),
-    PATCHFEED_TARBALL: join(folder, readdirSync(folder)[0]),
+    PATCHFEED_TARBALL: join(folder, tarball),
   };
   const runner = ["--test", "--test-concurrency=1", "--test-reporter=spec", ...options];
   const { status } = spawnSync(process.execPath, [...runner, ...(named.length > 0 ? named : all)], {

@@ -1,7 +1,7 @@
-// Node and the browsers against the native command, on the sample pictures and two bad files.
+// Node and the browsers against the native command, on the sample pictures, two bad files and the rare formats.
 
 import assert from "node:assert/strict";
-import { cpSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { freshProject, root, run } from "./support/project.js";
@@ -13,10 +13,18 @@ writeFileSync(join(folder, "empty.png"), "");
 writeFileSync(join(folder, "cut #1.jpg"), readFileSync(join(folder, "dunes.jpg")).subarray(0, 9000));
 
 const command = join(process.env.CARGO_TARGET_DIR ?? "target", "debug/patchfeed");
-const build = (process.env.PATCHFEED_BUILD ?? "build --package=patchfeed-cli").split(" ");
+const build = (process.env.PATCHFEED_BUILD ?? "build --package=patchfeed-cli --features=all-formats").split(
+  " ",
+);
 if (!process.env.PATCHFEED_BIN) await run("cargo", [...build, "--quiet"], root, 3_600_000);
 
-async function compare(...options) {
+const rare = join(project, "rare");
+const files = JSON.parse(readFileSync(join(root, "tests/formats/rare.json")));
+mkdirSync(rare);
+// A format is told by content.
+for (const [at, [, hex]] of files.entries()) writeFileSync(join(rare, `${at}.jpg`), Buffer.from(hex, "hex"));
+
+async function compareIn(folder, count, ...options) {
   const where = [
     "--bin",
     process.env.PATCHFEED_BIN ?? command,
@@ -29,11 +37,17 @@ async function compare(...options) {
     root,
     900_000,
   );
-  return stdout.match(/14\/14 equal/g).length;
+  return stdout.split(` ${count}/${count} equal`).length - 1;
 }
+
+const compare = (...options) => compareIn(folder, 14, ...options);
 
 test("every host and backend gives the native command's bytes and failures", async () => {
   assert.equal(await compare(), 5);
+});
+
+test("so they do for the rare formats, lossy ones too", async () => {
+  assert.equal(await compareIn(rare, files.length, "--recipe", "clip"), 5);
 });
 
 test("so does Node for every other recipe, and in fast mode", async () => {

@@ -1,9 +1,8 @@
-import { backendTest, collect, equal, failed, ok, range, rejects, test } from "./harness.js";
+import { backendTest, collect, equal, failed, inBrowsers, ok, range, rejects, test } from "./harness.js";
 import { bmp, garbage } from "./pictures.js";
 
 /** Long enough for a small picture on a busy machine. */
 const TIMEOUT_MS = 4000;
-const inBrowsers = ({ host }) => host !== "node";
 
 backendTest("a bad input is that item's error, with its stage and cause", async (t) => {
   const urls = ["missing.jpg", "login.jpg"].map((name) => `${t.server}/${name}`);

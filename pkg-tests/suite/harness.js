@@ -14,6 +14,8 @@ export function test(name, body, applies = ({ backend }) => backend === "isolate
 /** Runs on each backend of each host. */
 export const backendTest = (name, body) => test(name, body, () => true);
 
+export const inBrowsers = ({ host }) => !["node", "bun", "deno"].includes(host);
+
 export const testsFor = (where) => [...tests.keys()].filter((name) => tests.get(name).applies(where));
 
 export const sourceUrl = (name) => new URL(`./sources/${name}.js`, import.meta.url);

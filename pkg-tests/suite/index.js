@@ -4,6 +4,7 @@ import "./pool.js";
 import "./inputs.js";
 import "./reads.js";
 import "./pixels.js";
+import "./formats.js";
 import "./failures.js";
 import "./recipes.js";
 import "./loader.js";

@@ -1,6 +1,16 @@
 // Pictures that are not a file of one of the usual formats.
 
-import { backendTest, collect, equal, failed, range, rejects, sourceUrl, test } from "./harness.js";
+import {
+  backendTest,
+  collect,
+  equal,
+  failed,
+  inBrowsers,
+  range,
+  rejects,
+  sourceUrl,
+  test,
+} from "./harness.js";
 import { bmp, pixel } from "./pictures.js";
 
 const [width, height] = [40, 24];
@@ -8,7 +18,6 @@ const rows = (sample, gap = []) =>
   range(height).flatMap((y) => [...range(width).flatMap((x) => sample(x, y)), ...gap]);
 const rgba = () => Uint8ClampedArray.from(rows((x, y) => [...pixel(x, y), 255]));
 const tensorsOf = (outcomes) => outcomes.map(({ tensors, error }) => tensors ?? error);
-const inBrowsers = ({ host }) => host !== "node";
 
 async function equalToTheFile(pool, outcomes) {
   const [file] = await pool.load([bmp(width, height)]);

@@ -6,6 +6,7 @@ import {
   equal,
   failed,
   fingerprint,
+  inBrowsers,
   ok,
   range,
   rejects,
@@ -170,8 +171,9 @@ test("a pool's option that is unknown or cannot work is refused", async (t) => {
 });
 
 test("where the shared backend cannot run, createPool says what is missing", async (t) => {
-  const why =
-    t.host === "node" ? /only in browsers/ : /Cross-Origin-Opener-Policy.*Cross-Origin-Embedder-Policy/;
+  const why = !inBrowsers(t)
+    ? /only in browsers/
+    : /Cross-Origin-Opener-Policy.*Cross-Origin-Embedder-Policy/;
   await rejects(createPool({ backend: "shared" }), why);
 });
 
@@ -199,5 +201,5 @@ test(
       WebAssembly.instantiate = instantiate;
     }
   },
-  ({ host }) => host !== "node",
+  inBrowsers,
 );

@@ -1,6 +1,6 @@
 // tests/scenarios.json, which the crate's tests run on threads and on processes.
 
-import { backendTest, collect, equal, range, sourceUrl, test } from "./harness.js";
+import { backendTest, collect, equal, inBrowsers, range, sourceUrl, test } from "./harness.js";
 import { bmp } from "./pictures.js";
 
 /** Long enough for a small picture on a busy machine. */
@@ -52,7 +52,7 @@ test(
       await meets(loaderFor(pool, inputs, row), row, keyed);
     }
   },
-  ({ host }) => host !== "node",
+  inBrowsers,
 );
 
 backendTest("the scenario table holds for reads", async (t) => {

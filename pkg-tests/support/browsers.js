@@ -1,15 +1,20 @@
-// Starts the browsers that are installed. The variables CHROMIUM and FIREFOX name other programs.
+// Starts the browsers that are installed. The variables CHROMIUM, FIREFOX and WEBKIT name other programs.
 
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import puppeteer from "puppeteer-core";
+import { launchWebKit } from "./webkit.js";
 
 const PROGRAMS = {
   chromium: ["chromium", "chromium-browser", "google-chrome"],
   firefox: ["firefox", "firefox-esr"],
+  webkit: ["WebKitWebDriver"],
 };
 
-export const BROWSERS = Object.keys(PROGRAMS);
+/** WebKitGTK is Linux's alone. */
+export const BROWSERS = Object.keys(PROGRAMS).filter(
+  (name) => name !== "webkit" || process.platform === "linux",
+);
 
 function find(name) {
   const onPath = PROGRAMS[name].flatMap((program) =>
@@ -21,6 +26,7 @@ function find(name) {
 }
 
 export function launch(name) {
+  if (name === "webkit") return launchWebKit(find(name));
   const common = { executablePath: find(name), timeout: 180_000, protocolTimeout: 1_800_000 };
   if (name === "firefox") return puppeteer.launch({ ...common, browser: "firefox" });
   const asRoot = process.getuid?.() === 0 ? ["--no-sandbox"] : [];

@@ -3,7 +3,7 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { root } from "./project.js";
+import { root, tarball } from "./project.js";
 import { blankPage, serve } from "./server.js";
 
 const picture = readFileSync(join(root, "samples", "dunes.jpg"));
@@ -91,6 +91,11 @@ export function serveSuite(project, isolated) {
     ...hubModel("owner/open", "v2", model(4), stranger),
     ...hubModel("owner/gated", "main", model(8), gated),
   };
-  const folders = { "/samples/": join(root, "samples"), "/tests/": join(root, "tests"), "/": project };
+  const folders = {
+    "/samples/": join(root, "samples"),
+    "/tests/": join(root, "tests"),
+    "/checksums/": join(tarball, "../checksums"),
+    "/": project,
+  };
   return serve({ folders, routes, isolated });
 }

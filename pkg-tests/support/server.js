@@ -18,14 +18,15 @@ export const ISOLATION = {
 
 /**
  * Serves `folders`, which maps URL prefixes to folders, and `routes`, which maps paths to handlers.
- * `isolated` adds the headers that the shared backend needs.
+ * `isolated` adds the headers that the shared backend needs, and `cors` the one that a CDN sends.
  */
-export async function serve({ folders, routes = {}, isolated = false }) {
+export async function serve({ folders, routes = {}, isolated = false, cors = false }) {
   const requests = [];
   const server = createServer((request, response) => {
     const path = decodeURIComponent(new URL(request.url, "http://localhost").pathname);
     requests.push(path);
     if (isolated) for (const [name, value] of Object.entries(ISOLATION)) response.setHeader(name, value);
+    if (cors) response.setHeader("access-control-allow-origin", "*");
     if (Object.hasOwn(routes, path)) return routes[path](request, response);
     const [prefix, folder] = Object.entries(folders).find(([prefix]) => path.startsWith(prefix)) ?? [];
     const file = folder && join(folder, normalize(`/${path.slice(prefix.length)}`));

@@ -5,13 +5,19 @@
  */
 
 import { apiFor } from "./api.js";
-import { host, spawnWith } from "./hosts/browser.js";
+import { host, importerOf, isForeign, spawnWith } from "./hosts/browser.js";
+import type { Backend } from "./hosts/host.js";
 
 export { recipeNames } from "./api.js";
 export type * from "./types.js";
 
 /** A worker would resolve a relative URL against its own script. */
 const absolute = (name: string | URL) => new URL(name, globalThis.document?.baseURI ?? location.href).href;
+
+const ownScript = (backend: Backend) =>
+  backend === "shared"
+    ? new URL("./worker-shared.js", import.meta.url)
+    : new URL("./worker.js", import.meta.url);
 
 export const { createPool, createStreamLoader, loadRecipe, openDataset, openShards } = apiFor({
   ...host,
@@ -37,10 +43,13 @@ export const { createPool, createStreamLoader, loadRecipe, openDataset, openShar
       ? new URL("./patchfeed-shared.wasm", import.meta.url)
       : new URL("./patchfeed.wasm", import.meta.url),
   datasetWasmUrl: () => new URL("./patchfeed-datasets.wasm", import.meta.url),
+  formatsWasmUrl: () => new URL("./patchfeed-formats.wasm", import.meta.url),
   disk: undefined,
   spawner: (backend, workerUrl) =>
     spawnWith(() => {
-      if (workerUrl) return new Worker(absolute(workerUrl), { type: "module" });
+      const script = workerUrl ? new URL(absolute(workerUrl)) : ownScript(backend);
+      if (isForeign(script)) return new Worker(importerOf(script), { type: "module" });
+      if (workerUrl) return new Worker(script, { type: "module" });
       return backend === "shared"
         ? new Worker(new URL("./worker-shared.js", import.meta.url), { type: "module" })
         : new Worker(new URL("./worker.js", import.meta.url), { type: "module" });

@@ -32,6 +32,7 @@ const imageRules: is.Rules<PoolOptions> = {
   maxReadBytes: is.whole(1),
   backend: is.oneOf("isolated", "shared"),
   sharedWasmUrl: is.place,
+  formatsWasmUrl: is.place,
   decoder: is.place,
 };
 
@@ -102,6 +103,7 @@ async function picturePool(host: MainHost, options: PoolOptions): Promise<Worker
   const source: ImageSetup = {
     kind: "images",
     module: backend === "shared" ? await compile(host, sharedWasmUrl ?? host.wasmUrl(backend)) : module,
+    formats: host.locate(options.formatsWasmUrl ?? host.formatsWasmUrl()),
     backend,
     engine: [saved, limits, fast],
     maxFileBytes,

@@ -1,10 +1,10 @@
 /** The entry point for Node. */
 
-import { availableParallelism } from "node:os";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { apiFor } from "./api.js";
 import { disk } from "./dataset/node-disk.js";
 import { host, spawnFrom } from "./hosts/node.js";
+import { cores } from "./hosts/node-cores.js";
 import { isFolder, keep } from "./hosts/node-files.js";
 
 export { recipeNames } from "./api.js";
@@ -15,7 +15,7 @@ const toUrl = (name: string | URL) => (isUrl(name) ? new URL(name) : pathToFileU
 
 export const { createPool, createStreamLoader, loadRecipe, openDataset, openShards } = apiFor({
   ...host,
-  cores: availableParallelism,
+  cores,
   locate(name) {
     if (!isUrl(name)) return { path: name as string };
     const url = new URL(name);
@@ -33,6 +33,7 @@ export const { createPool, createStreamLoader, loadRecipe, openDataset, openShar
   },
   wasmUrl: () => new URL("./patchfeed.wasm", import.meta.url),
   datasetWasmUrl: () => new URL("./patchfeed-datasets.wasm", import.meta.url),
+  formatsWasmUrl: () => new URL("./patchfeed-formats.wasm", import.meta.url),
   disk,
   spawner: (_backend, workerUrl) =>
     spawnFrom(workerUrl ? toUrl(workerUrl) : new URL("./worker-node.js", import.meta.url)),

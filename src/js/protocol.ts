@@ -6,7 +6,7 @@
  */
 
 import type { PlainOptions } from "./fetch.js";
-import type { Backend } from "./hosts/host.js";
+import type { Backend, Place } from "./hosts/host.js";
 import type { Attempt, ReadLimits } from "./read.js";
 import type { Draw, Fault, Info, Patches, StackOptions, StreamBatch, Tensors, WorkerInfo } from "./types.js";
 
@@ -75,6 +75,8 @@ export interface Task {
 export interface ImageSetup {
   kind: "images";
   module: WebAssembly.Module;
+  /** Where the module of every format is. */
+  formats: Place;
   backend: Backend;
   /** The arguments of Rust's `Engine`. */
   engine: [recipe: string, limits: string, fast: boolean];

@@ -363,6 +363,8 @@ export interface PoolOptions extends RecipeOptions, WorkerOptions, Limits {
   backend?: "isolated" | "shared" | undefined;
   /** Where the shared backend's WASM file is, if a bundler or CDN moved it. */
   sharedWasmUrl?: string | URL | undefined;
+  /** Where the WASM file for AVIF and the other rare formats is, if a bundler or CDN moved it. */
+  formatsWasmUrl?: string | URL | undefined;
   /** The URL of a `DecoderModule`. Node also takes a path. */
   decoder?: string | URL | undefined;
 }

@@ -2,7 +2,7 @@
 
 import { type Bindings, makeBindings } from "#bindings";
 import { describe } from "./faults.js";
-import type { MainHost } from "./hosts/host.js";
+import type { Host, MainHost, Place } from "./hosts/host.js";
 
 export interface Instance {
   bindings: Bindings;
@@ -13,6 +13,14 @@ export interface Instance {
 export async function instantiate(module: WebAssembly.Module): Promise<Instance> {
   const bindings = makeBindings();
   const { memory } = await bindings.default({ module_or_path: module });
+  bindings.reportPanics();
+  return { bindings, memory, module };
+}
+
+/** For workers: a page's own thread may not do this with a large module. */
+export function instantiateNow(module: WebAssembly.Module): Instance {
+  const bindings = makeBindings();
+  const { memory } = bindings.initSync({ module });
   bindings.reportPanics();
   return { bindings, memory, module };
 }
@@ -31,8 +39,10 @@ function remember<Key, T>(known: Map<Key, Promise<T>>, key: Key, make: () => Pro
 const modules = new Map<string, Promise<WebAssembly.Module>>();
 const instances = new Map<WebAssembly.Module, Promise<Instance>>();
 
-export function compile(host: MainHost, file: string | URL, option = "wasmUrl"): Promise<WebAssembly.Module> {
-  const place = host.locate(file);
+export const compile = (host: MainHost, file: string | URL, option = "wasmUrl") =>
+  compileAt(host, host.locate(file), option);
+
+export function compileAt(host: Host, place: Place, option: string): Promise<WebAssembly.Module> {
   const name = "path" in place ? place.path : place.url;
   return remember(modules, name, async () => {
     try {

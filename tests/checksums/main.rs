@@ -8,10 +8,11 @@ use wasm_bindgen_test::wasm_bindgen_test as test;
 
 /// Each picture's checksum under `jtp3` with 64 patches. The first is that of the tensors that
 /// Pillow 13.0 gives, which `pillow.py` prints. The second is fast mode's, which has no outside reference.
-const CHECKSUMS: [(&str, u64, u64); 8] = [
+const CHECKSUMS: [(&str, u64, u64); 9] = [
     ("plain.jpg", 0xCBF7_7AEA_FA2A_B28F, 0xB998_D1C9_C70C_6822),
     ("camera.jpg", 0x70D4_6681_1839_1541, 0x4F46_1E9A_A2D2_DDE0),
     ("progressive.jpg", 0x1DC2_1BD8_07C8_03EB, 0xA8CC_6C86_1D23_08FD),
+    ("small.jpg", 0x847E_0FEA_662B_B1DB, 0x367C_1CFC_5781_E2BB),
     ("grey.jpg", 0x733B_E8D4_768C_B5D6, 0xA3A5_95F1_30DB_39E1),
     ("tall.png", 0x0929_04D1_64B1_2530, 0x2C87_422C_B30E_A58C),
     ("alpha.png", 0x44D4_F3FC_73D5_BF8B, 0x93C5_5B4C_5D47_CA05),
@@ -69,10 +70,13 @@ fn fast_mode_keeps_the_grid_and_stays_close_to_exact() {
 
 #[cfg(not(target_arch = "wasm32"))]
 #[test]
-#[ignore = "writes the pictures for pillow.py"]
+#[ignore = "writes the pictures and the table, for pillow.py and the npm package's tests"]
 fn write_pictures() {
     let folder = std::path::PathBuf::from(std::env::var_os("PICTURES").unwrap());
     for (name, ..) in CHECKSUMS {
         std::fs::write(folder.join(name), pictures::file(name)).unwrap();
     }
+    let rows = CHECKSUMS
+        .map(|(name, exact, fast)| (name, format!("{exact:016x}"), format!("{fast:016x}")));
+    std::fs::write(folder.join("table.json"), serde_json::to_vec(&rows).unwrap()).unwrap();
 }

@@ -108,6 +108,10 @@ pub fn file(name: &str) -> Vec<u8> {
             jpeg.set_progressive(true);
             jpeg.add_app_segment(1, &turned(3)).unwrap();
         }),
+        "small.jpg" => jpeg(219, 163, ColorType::Rgb, |jpeg| {
+            jpeg.set_sampling_factor(SamplingFactor::F_2_2);
+            jpeg.add_app_segment(1, &turned(7)).unwrap();
+        }),
         "grey.jpg" => jpeg(1999, 2011, ColorType::Luma, |jpeg| jpeg.set_restart_interval(9)),
         "tall.png" => png(45, 700, png::ColorType::Rgb),
         "alpha.png" => png(257, 190, png::ColorType::Rgba),

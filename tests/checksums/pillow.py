@@ -41,7 +41,7 @@ def fnv1a(data: bytes) -> int:
 with tempfile.TemporaryDirectory() as folder:
     write = ["cargo", "test", "--test", "checksums", "--", "--ignored"]
     subprocess.run(write, env=os.environ | {"PICTURES": folder}, check=True, stdout=sys.stderr)
-    for path in sorted(Path(folder).iterdir()):
+    for path in sorted(set(Path(folder).iterdir()) - {Path(folder, "table.json")}):
         tensors = jtp3([in_srgb(path)], 64)
         names = ("patches", "coords", "valid", "grid")
         print(f"{path.name} 0x{fnv1a(b''.join(tensors[name].tobytes() for name in names)):019_X}")

@@ -65,6 +65,20 @@ function start(create: () => Worker, events: ThreadEvents<never>): Thread<unknow
   };
 }
 
+/** A browser starts no worker from another origin's script, such as a CDN's. */
+export const isForeign = (script: URL) => /^https?:$/.test(script.protocol) && script.origin !== self.origin;
+
+const importers = new Map<string, string>();
+
+/** A script of this origin that imports `script`. It is never revoked, since workers start others from it. */
+export function importerOf({ href }: URL): string {
+  const importer =
+    importers.get(href) ??
+    URL.createObjectURL(new Blob([`import ${JSON.stringify(href)};`], { type: "text/javascript" }));
+  importers.set(href, importer);
+  return importer;
+}
+
 export const spawnWith =
   (create: () => Worker): Spawn =>
   (events) =>

@@ -52,13 +52,15 @@ export interface Disk {
   read(path: string, start: number, end: number): Promise<{ bytes: Uint8Array; version: object }>;
 }
 
+export type Place = { path: string } | { url: string };
+
 export type Backend = "isolated" | "shared";
 
 /** What the caller's thread needs. */
 export interface MainHost extends Host {
   cores(): number;
   /** Tells a path from a URL, and makes a URL absolute. */
-  locate(name: string | URL): { path: string } | { url: string };
+  locate(name: string | URL): Place;
   isRemote(name: string | URL): boolean;
   /** What a relative path in a recipe that came from no file is relative to. */
   here(): string;
@@ -76,6 +78,7 @@ export interface MainHost extends Host {
   /** Where the package's own WASM file is. */
   wasmUrl(backend: Backend): URL;
   datasetWasmUrl(): URL;
+  formatsWasmUrl(): URL;
   /** `spell` gives a path with slashes. */
   disk: (Disk & { spell(path: string): string }) | undefined;
   spawner(backend: Backend, workerUrl: string | URL | undefined): Spawn;

@@ -1,65 +1,16 @@
-/** A worker that loads pictures in a WASM instance of its own, and the conversions around Rust's `Engine`. */
+/** A worker that loads pictures. */
 
-import type { Reply, RgbaPicture } from "#bindings";
 import { describe, faultOf } from "../faults.js";
 import type { Host, Port } from "../hosts/host.js";
-import type {
-  Complete,
-  Decoded,
-  FromLoader,
-  ImageSetup,
-  LoadJob,
-  Location,
-  Raw,
-  Stacked,
-  Started,
-  ToLoader,
-} from "../protocol.js";
+import type { FromLoader, ImageSetup, LoadJob, Location, Raw, Started, ToLoader } from "../protocol.js";
 import { copyOf } from "../read.js";
-import { buffersOf, movableIn, pictureOver, tensorOver } from "../tensors.js";
-import type { Fault, Info, Tensor } from "../types.js";
+import { movableIn } from "../tensors.js";
 import { instantiate } from "../wasm.js";
+import { type Answer, buffersIn, type Runner, requestFor, runnerIn } from "./engine.js";
+import { withEveryFormat } from "./formats.js";
 import { pictureGetter } from "./pictures.js";
 
-interface Report {
-  fault: Fault | null;
-  needs: number | null;
-  info: Info | null;
-  layouts: [name: string, type: Tensor["type"], batchDims: number[], dims: number[] | null][];
-  refused: Stacked["refused"];
-}
-
 export type LoaderPort = Port<ToLoader, Started | FromLoader>;
-
-/** What the engine made of one job. */
-export type Answer =
-  { fault: Fault } | { needs: number; picture?: Raw } | { item: Decoded | Complete | Stacked };
-
-/** Rust's message is kept, so that it is the same on every host, but a limit is spelt differently here. */
-function withOptionName(fault: Fault): Fault {
-  const limit = fault.stage === "limits" ? /over (max_\w+)/.exec(fault.message)?.[1] : undefined;
-  const option = limit?.replace(/_(\w)/g, (_, letter: string) => letter.toUpperCase());
-  return option ? { ...fault, message: `${fault.message} (the option ${option})` } : fault;
-}
-
-export function answerIn([json, ...buffers]: Reply): Answer {
-  const { fault, needs, info, layouts, refused }: Report = JSON.parse(json);
-  if (needs !== null) return { needs };
-  if (fault) return { fault: withOptionName(fault) };
-  const tensors = Object.fromEntries(
-    layouts.map(([name, type, batchDims, dims], at) => [
-      name,
-      tensorOver(type, dims ?? batchDims, buffers[at] as Uint8Array),
-    ]),
-  );
-  if (!info) return { item: { tensors, refused } };
-  const last = buffers[layouts.length];
-  if (last instanceof Uint8Array) return { item: { info, pixels: last } };
-  const picture = last && { picture: pictureOver(last satisfies RgbaPicture) };
-  return { item: { tensors, info, ...picture, batchDims: layouts.map(([, , dims]) => dims) } };
-}
-
-export const buffersIn = (answer: Answer) => ("item" in answer ? buffersOf(answer.item) : []);
 
 /** After a panic or a trap nothing in the instance can be trusted, so the worker is given up. */
 export function trapped(error: unknown): { type: "dead"; cause: string } {
@@ -68,29 +19,14 @@ export function trapped(error: unknown): { type: "dead"; cause: string } {
   return { type: "dead", cause: describe(error) + hint };
 }
 
-function requestFor(job: ToLoader, shape: Raw["shape"]): string {
-  const { output, complete, allowance } = job;
-  const own =
-    "draw" in job
-      ? { draw: job.draw, shape }
-      : { infos: job.pictures.map(({ info }) => info), longest: job.padding && job.padding === "longest" };
-  // JSON writes an allowance of Infinity as null.
-  return JSON.stringify({ ...own, ...output, complete, allowance });
-}
-
-/** Rust's engine, wherever it runs. `memoryBytes` is what replacing this worker would free of it. */
-export interface Runner {
-  run(id: number, request: string, inputs: Uint8Array[]): Answer | Promise<Answer>;
-  memoryBytes(): number;
-}
-
-/** Gets each job's picture, and has `runner` do the rest. */
+/** Gets each job's picture, and has `usual` do the rest. */
 export async function answerJobs(
   port: LoaderPort,
   host: Host,
   setup: ImageSetup,
-  runner: Runner,
+  usual: Runner,
 ): Promise<void> {
+  const runner = withEveryFormat(usual, host, setup);
   const getPicture = await pictureGetter(host, setup);
 
   const load = async (job: ToLoader & LoadJob): Promise<Answer> => {
@@ -129,10 +65,5 @@ export async function answerJobs(
 }
 
 export async function serveImages(port: LoaderPort, host: Host, setup: ImageSetup): Promise<void> {
-  const { bindings, memory } = await instantiate(setup.module);
-  const engine = new bindings.Engine(...setup.engine);
-  await answerJobs(port, host, setup, {
-    run: (_id, request, inputs) => answerIn(engine.run(request, inputs)),
-    memoryBytes: () => memory.buffer.byteLength,
-  });
+  await answerJobs(port, host, setup, runnerIn(await instantiate(setup.module), setup));
 }

@@ -7,7 +7,8 @@
 import { makeBindings } from "#shared-bindings";
 import type { Port, WorkerHost } from "../hosts/host.js";
 import type { ImageSetup, Start, Started } from "../protocol.js";
-import { type Answer, answerIn, answerJobs, buffersIn, type LoaderPort, trapped } from "./images.js";
+import { type Answer, answerIn, buffersIn } from "./engine.js";
+import { answerJobs, type LoaderPort, trapped } from "./images.js";
 import { type AnyPort, playRole } from "./serve.js";
 
 type FromThread = Started | { type: "answer"; id: number; answer: Answer };

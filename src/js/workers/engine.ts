@@ -1,0 +1,74 @@
+/** The conversions around Rust's `Engine`. */
+
+import type { Reply, RgbaPicture } from "#bindings";
+import type { Complete, Decoded, ImageSetup, Raw, Stacked, ToLoader } from "../protocol.js";
+import { buffersOf, pictureOver, tensorOver } from "../tensors.js";
+import type { Fault, Info, Tensor } from "../types.js";
+import type { Instance } from "../wasm.js";
+
+interface Report {
+  fault: Fault | null;
+  needs: number | null;
+  lacks_format: boolean;
+  info: Info | null;
+  layouts: [name: string, type: Tensor["type"], batchDims: number[], dims: number[] | null][];
+  refused: Stacked["refused"];
+}
+
+/** What the engine made of one job. */
+export type Answer =
+  { fault: Fault } | { needs: number; picture?: Raw } | { item: Decoded | Complete | Stacked };
+
+/** The answer of a module that leaves the file's format out. */
+export type Lacking = { fault: Fault; lacksFormat: true };
+
+/** Rust's message is kept, so that it is the same on every host, but a limit is spelt differently here. */
+function withOptionName(fault: Fault): Fault {
+  const limit = fault.stage === "limits" ? /over (max_\w+)/.exec(fault.message)?.[1] : undefined;
+  const option = limit?.replace(/_(\w)/g, (_, letter: string) => letter.toUpperCase());
+  return option ? { ...fault, message: `${fault.message} (the option ${option})` } : fault;
+}
+
+export function answerIn([json, ...buffers]: Reply): Answer | Lacking {
+  const { fault, needs, lacks_format, info, layouts, refused }: Report = JSON.parse(json);
+  if (needs !== null) return { needs };
+  if (fault && lacks_format) return { fault, lacksFormat: true };
+  if (fault) return { fault: withOptionName(fault) };
+  const tensors = Object.fromEntries(
+    layouts.map(([name, type, batchDims, dims], at) => [
+      name,
+      tensorOver(type, dims ?? batchDims, buffers[at] as Uint8Array),
+    ]),
+  );
+  if (!info) return { item: { tensors, refused } };
+  const last = buffers[layouts.length];
+  if (last instanceof Uint8Array) return { item: { info, pixels: last } };
+  const picture = last && { picture: pictureOver(last satisfies RgbaPicture) };
+  return { item: { tensors, info, ...picture, batchDims: layouts.map(([, , dims]) => dims) } };
+}
+
+export const buffersIn = (answer: Answer) => ("item" in answer ? buffersOf(answer.item) : []);
+
+export function requestFor(job: ToLoader, shape: Raw["shape"]): string {
+  const { output, complete, allowance } = job;
+  const own =
+    "draw" in job
+      ? { draw: job.draw, shape }
+      : { infos: job.pictures.map(({ info }) => info), longest: job.padding && job.padding === "longest" };
+  // JSON writes an allowance of Infinity as null.
+  return JSON.stringify({ ...own, ...output, complete, allowance });
+}
+
+/** Rust's engine, wherever it runs. `memoryBytes` is what replacing this worker would free of it. */
+export interface Runner {
+  run(id: number, request: string, inputs: Uint8Array[]): Answer | Promise<Answer>;
+  memoryBytes(): number;
+}
+
+export function runnerIn({ bindings, memory }: Instance, setup: ImageSetup): Runner {
+  const engine = new bindings.Engine(...setup.engine);
+  return {
+    run: (_id, request, inputs) => answerIn(engine.run(request, inputs)),
+    memoryBytes: () => memory.buffer.byteLength,
+  };
+}
