@@ -1,15 +1,17 @@
 //! Connections: TLS, proxies and time-outs. One call is one request.
 
-use std::env;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::io::{self, Read};
 use std::net::IpAddr;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
+use std::{env, process};
 
 use ureq::http::{self, Uri};
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 use ureq::{Agent, AsSendBody, BodyReader, Proxy};
 
+use super::lock;
 use crate::store::body::Flow;
 use crate::store::reply::unreachable;
 use crate::{Fault, Kind, Stage};
@@ -23,7 +25,7 @@ const IDLE_CONNECTIONS: usize = 128;
 pub(in crate::store) fn send(
     request: http::Request<impl AsSendBody>,
 ) -> Result<http::Response<Download>, Fault> {
-    run(agent(request.uri())?, request)
+    run(&agent(request.uri())?, request)
 }
 
 /// As [`send`], to a metadata service of this machine's. No proxy reaches one, and on most machines
@@ -56,16 +58,18 @@ impl Read for Download {
 
 impl Flow for Download {}
 
-fn agent(uri: &Uri) -> Result<&'static Agent, Fault> {
-    static AGENTS: [[OnceLock<Result<Agent, Fault>>; 2]; 2] =
-        [const { [const { OnceLock::new() }; 2] }; 2];
+/// Each process has its own: a forked one that used its parent's connections would mix their replies.
+fn agent(uri: &Uri) -> Result<Agent, Fault> {
+    static AGENTS: Mutex<BTreeMap<(u32, bool, bool), Agent>> = Mutex::new(BTreeMap::new());
     let secure = uri.scheme_str() == Some("https");
     let direct = is_loopback(uri) || Proxy::try_from_env().is_some_and(|any| any.is_no_proxy(uri));
-    let agent = AGENTS[usize::from(secure)][usize::from(direct)].get_or_init(|| {
-        let proxy = if direct { None } else { proxy(secure)? };
-        Ok(new_agent(tls(secure || proxy.is_some()), proxy, PATIENCE))
-    });
-    agent.as_ref().map_err(Fault::clone)
+    Ok(match lock(&AGENTS).entry((process::id(), secure, direct)) {
+        Entry::Occupied(known) => known.get().clone(),
+        Entry::Vacant(free) => {
+            let proxy = if direct { None } else { proxy(secure)? };
+            free.insert(new_agent(tls(secure || proxy.is_some()), proxy, PATIENCE)).clone()
+        }
+    })
 }
 
 fn new_agent(tls: TlsConfig, proxy: Option<Proxy>, patience: Duration) -> Agent {
