@@ -175,6 +175,8 @@ def defaults(cls: Any) -> Json:
         keys |= {argument.arg for argument in own["__init__"].args.args[1:]} - PLUMBING
     instance = cls()
     saved = json.loads(instance.to_json_string())
+    # It changes nothing for a file, but decides the alpha of a picture that Python has opened.
+    keys |= {"do_convert_rgb"} if saved.get("do_convert_rgb") else set()
     values = {key: saved.get(key) for key in sorted(keys)}
     if "size" in keys:
         is_legacy = "default_to_square=False" in text and not hasattr(cls, "backend")

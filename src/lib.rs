@@ -39,9 +39,9 @@ pub use draw::Draw;
 pub use patch::{
     Alpha, Anchor, Arithmetic, Canvas, Collator, Content, CustomDecoder, Description, Filter,
     Floats, Grid, Info, Layout, Limits, Margins, Multiple, Normalize, Output, PICTURE_EXTENSIONS,
-    Pad, Padding, Patches, Picture, Pixels, Prepared, Preprocessor, RandomCrop, ReadFile, Recipe,
-    RecipeRules, Rect, Resampler, Round, Sink, Size, SizeRule, Space, TensorLayout, TensorView,
-    Tensors, Tile, TileRule, Tiles, missing_feature,
+    Pad, Padding, Patches, Picture, Pixels, Prepared, Preprocessor, ProcessorConfig, RandomCrop,
+    ReadFile, Recipe, RecipeRules, Rect, Resampler, Round, Sink, Size, SizeRule, Space,
+    TensorLayout, TensorView, Tensors, Tile, TileRule, Tiles, missing_feature,
 };
 
 // Errors.

@@ -13,10 +13,13 @@ mod sizing;
 mod spelling;
 mod validate;
 
+pub use config::ProcessorConfig;
 pub use folder::ReadFile;
 pub use output::{Content, Layout, Output, Padding};
 pub use rules::{Alpha, Arithmetic, Filter, Floats, Normalize, RandomCrop, RecipeRules, Resampler};
 pub use sizing::{Anchor, Canvas, Grid, Multiple, Pad, Round, Size, SizeRule, TileRule, Tiles};
+
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -38,7 +41,7 @@ use crate::{DType, Error};
 /// # Ok::<(), patchfeed::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct Recipe(RecipeRules);
+pub struct Recipe(RecipeRules, Option<Arc<ProcessorConfig>>);
 
 impl Recipe {
     /// The names that [`Recipe::named`] knows.
@@ -47,12 +50,12 @@ impl Recipe {
 
     /// The default recipe: JTP-3's 8-bit patches, 16 pixels a side, at most 1024 of them.
     pub fn jtp3() -> Self {
-        Self(named::jtp3())
+        Self(named::jtp3(), None)
     }
 
     /// One of [`Recipe::NAMES`].
     pub fn named(name: &str) -> Result<Self, Error> {
-        named::rules(name).map(Self).ok_or_else(|| {
+        named::rules(name).map(|rules| Self(rules, None)).ok_or_else(|| {
             let names = Self::NAMES.join(", ");
             Error::Invalid(format!("no recipe is named {name:?}; the names are {names}"))
         })
@@ -74,8 +77,11 @@ impl Recipe {
     }
 
     fn from_value(json: &Value, around: config::Around, base: Option<Self>) -> Result<Self, Error> {
-        let is_config = config::is_config(json);
-        Self::checked(if is_config { config::read(json, around) } else { saved::read(json, base) }?)
+        if !config::is_config(json) {
+            return Self::checked(saved::read(json, base)?);
+        }
+        let (rules, processor) = config::read(json, around)?;
+        Ok(Self(Self::checked(rules)?.0, processor.map(Arc::new)))
     }
 
     /// The recipe as versioned JSON, with every rule written out.
@@ -86,6 +92,11 @@ impl Recipe {
     /// What the recipe does.
     pub fn rules(&self) -> &RecipeRules {
         &self.0
+    }
+
+    /// The transformers image processor that it was read from, unless it has been changed since.
+    pub fn processor(&self) -> Option<&ProcessorConfig> {
+        self.1.as_deref()
     }
 
     /// Changes any rules, and checks that they still work together.
@@ -137,7 +148,7 @@ impl Recipe {
     }
 
     fn checked(rules: RecipeRules) -> Result<Self, Error> {
-        rules.validate().map(|()| Self(rules))
+        rules.validate().map(|()| Self(rules, None))
     }
 }
 

@@ -4,6 +4,7 @@
 
 mod family;
 mod patches;
+mod processor;
 mod reader;
 mod tiled;
 mod timm;
@@ -14,6 +15,7 @@ use serde_json::Value;
 use super::fields::Field;
 use crate::{Error, Layout, RecipeRules};
 use family::{CLASS_KEYS, Family};
+pub use processor::ProcessorConfig;
 use reader::Reader;
 pub(super) use timm::is_timm;
 
@@ -39,11 +41,14 @@ pub(super) fn takes_pictures(model: &Value) -> bool {
 }
 
 /// Reads any of a model's configs that can tell its preprocessing.
-pub(super) fn read<'a>(config: &'a Value, mut around: Around<'a>) -> Result<RecipeRules, Error> {
+pub(super) fn read<'a>(
+    config: &'a Value,
+    mut around: Around<'a>,
+) -> Result<(RecipeRules, Option<ProcessorConfig>), Error> {
     if is_timm(config) {
-        return timm::timm(config);
+        return Ok((timm::timm(config)?, None));
     } else if config.get("model_cfg").is_some() {
-        return timm::open_clip(config);
+        return Ok((timm::open_clip(config)?, None));
     }
     let nested = config.get("image_processor");
     around.processor = around.processor.or(nested.and(Some(config)));
@@ -51,7 +56,7 @@ pub(super) fn read<'a>(config: &'a Value, mut around: Around<'a>) -> Result<Reci
     let family = Family::of(config, around.model)?;
     if family.kind == "timm" {
         let missing = || Error::Invalid("a timm model is read from its config.json".into());
-        return timm::timm(around.model.ok_or_else(missing)?);
+        return Ok((timm::timm(around.model.ok_or_else(missing)?)?, None));
     }
 
     let settings = family.settings(config)?;
@@ -63,7 +68,7 @@ pub(super) fn read<'a>(config: &'a Value, mut around: Around<'a>) -> Result<Reci
     if rules.layout == Layout::Image && settings.get("patch_size").is_none() {
         rules.patch_size = around.model.and_then(model_patch_size).unwrap_or(rules.patch_size);
     }
-    Ok(rules)
+    Ok((rules, Some(ProcessorConfig::new(family, config, around))))
 }
 
 /// The patch size of a model that cuts its own patches. It only informs `Info::grid`.

@@ -13,11 +13,11 @@ use crate::{
 /// A kind of image processor, and what reads its own keys.
 pub(super) type Kind = (&'static str, fn(&mut Reader) -> Result<(), Error>);
 
-/// Keys that are for labels, masks or text, or that matter only under another switch.
+/// Keys that are for labels, masks, text or opened pictures, or that matter only under another switch.
 const INERT: &str = "apply_ocr class_info_file codebook_* crop_size do_convert_annotations \
-    do_reduce_labels format ignore_index image_mean image_num_channels image_std input_size_patches \
-    mask_* num_labels num_text ocr_lang pad_size pan_and_scan_* prompt_scale_to_meter repo_path \
-    resample rescale_factor size tesseract_config total_mask_patches";
+    do_convert_rgb do_reduce_labels format ignore_index image_mean image_num_channels image_std \
+    input_size_patches mask_* num_labels num_text ocr_lang pad_size pan_and_scan_* \
+    prompt_scale_to_meter repo_path resample rescale_factor size tesseract_config total_mask_patches";
 
 pub(super) struct Reader<'a> {
     pub(super) rules: RecipeRules,
