@@ -1,0 +1,109 @@
+"""What a loader delivers, and its tensors as NumPy's or torch's."""
+
+import json
+import logging
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from ._errors import Failure, OptionError, failure
+from ._patchfeed import Tensor
+
+TensorKind: TypeAlias = Literal["np", "pt"] | None
+Convert: TypeAlias = Callable[[Tensor], Any]
+
+log = logging.getLogger("patchfeed")
+
+
+class Tensors(dict[str, Any]):
+    """A model's inputs by name, which are also attributes, as in transformers' `BatchFeature`."""
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            raise AttributeError(name) from None
+
+    @property
+    def data(self) -> "Tensors":
+        return self
+
+    def to(self, *args: Any, **kwargs: Any) -> "Tensors":
+        """Moves torch's tensors to a device, in place. A dtype changes only those of floats."""
+        torch = import_module("torch")
+        device = torch.empty(0).to(*args, **kwargs).device
+        types = [*args, *kwargs.values()]
+        moves = any(isinstance(it, str | torch.device) or type(it) is int for it in types)
+        for name, value in self.items():
+            if isinstance(value, np.ndarray):
+                raise OptionError('to() is for the tensors of return_tensors="pt"')
+            if torch.is_tensor(value) and value.is_floating_point():
+                self[name] = value.to(*args, **kwargs)
+            elif torch.is_tensor(value) and moves:
+                self[name] = value.to(device, non_blocking=kwargs.get("non_blocking", False))
+        return self
+
+
+@dataclass
+class Batch:
+    """The samples that loaded, and those that did not. Nothing takes a failed one's place."""
+
+    tensors: Tensors
+    keys: list[str]
+    fields: list[dict[str, Any]]
+    """For each key, what travels with its picture: label, caption, boxes."""
+    indices: list[int]
+    """Each key's place in the dataset."""
+    errors: list[Failure]
+    failed: list[int]
+    """Each error's place in the dataset."""
+    epoch: int
+    number: int
+    """The batch's place in this rank's epoch, from 0."""
+
+
+def to_numpy(tensor: Tensor) -> Any:
+    if tensor.dtype != "bfloat16":
+        return np.asarray(tensor).view(tensor.dtype)
+    try:
+        return np.asarray(tensor).view(import_module("ml_dtypes").bfloat16)
+    except ImportError:
+        advice = 'NumPy has no bfloat16: pass return_tensors="pt", or install ml_dtypes'
+        raise OptionError(advice) from None
+
+
+def converter(kind: TensorKind) -> Convert:
+    """The function that views a tensor's memory as this kind of array."""
+    if kind in (None, "np"):
+        return to_numpy
+    if kind != "pt":
+        raise OptionError(f'return_tensors is "np" or "pt", not {kind!r}')
+    torch = import_module("torch")
+
+    def to_torch(tensor: Tensor) -> Any:
+        if tensor.dtype == "bfloat16":
+            return torch.from_numpy(np.asarray(tensor).view(np.int16)).view(torch.bfloat16)
+        return torch.from_numpy(to_numpy(tensor))
+
+    return to_torch
+
+
+def unpack(
+    delivery: tuple[list[tuple[str, Tensor]], str], convert: Convert
+) -> tuple[Batch, list[str]]:
+    """A batch from the compiled part, and the notes that came with it."""
+    report = json.loads(delivery[1])
+    tensors = Tensors({name: convert(tensor) for name, tensor in delivery[0]} | report.pop("lists"))
+    notes, errors = report.pop("notes"), [failure(parts) for parts in report.pop("errors")]
+    return Batch(tensors, errors=errors, **report), notes
+
+
+def tell(notes: Iterable[str], told: list[str]) -> None:
+    """Logs each note that is not among `told`, and adds it."""
+    for note in notes:
+        if note not in told:
+            told.append(note)
+            log.warning("patchfeed: %s", note)

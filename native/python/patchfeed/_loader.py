@@ -1,0 +1,191 @@
+"""The loader, in the shape of PyTorch's."""
+
+import json
+import operator
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+from . import _patchfeed
+from ._batch import Batch, TensorKind, converter, tell, unpack
+from ._dataset import Dataset, Inputs, names_of
+from ._errors import OptionError
+from ._recipe import RecipeLike, RecipeOptions, open_recipe, to_json
+
+if TYPE_CHECKING:
+    from typing import Unpack
+
+Sampler: TypeAlias = Callable[[int, int], Iterable[int]] | Iterable[int]
+BatchSampler: TypeAlias = Callable[[int, int], Iterable[Iterable[int]]] | Iterable[Iterable[int]]
+
+BATCH_SIZE = 32
+
+
+class Loader:
+    """Batches of a model's tensors, made on all cores ahead of the loop. Each `for` is one epoch.
+
+    `inputs` are what a `Dataset` takes, or one. `recipe` is what a `Preprocessor` takes, or one.
+    `shuffle` is a seed. `shard` is `"auto"` or `(rank, world_size)`. Every rank gets the same
+    number of batches, the last one empty if need be. A sample that fails is in `batch.errors`.
+    """
+
+    def __init__(
+        self,
+        inputs: Inputs | Dataset,
+        recipe: RecipeLike = "jtp3",
+        *,
+        batch_size: int | None = None,
+        batch_tokens: int | None = None,
+        drop_last: bool = False,
+        even_batches: bool = True,
+        padding: Literal["budget", "longest"] | None = None,
+        return_tensors: TensorKind = None,
+        shuffle: int | bool | None = None,
+        seed: int | None = None,
+        shard: str | tuple[int, int] | None = None,
+        weights: Iterable[float] | None = None,
+        num_samples: int | None = None,
+        replacement: bool = True,
+        sampler: Sampler | None = None,
+        batch_sampler: BatchSampler | None = None,
+        as_ready: bool = False,
+        epochs: int | None = None,
+        labels: bool = False,
+        image_column: str | None = None,
+        stream: bool = False,
+        workers: int | None = None,
+        prefetch: int | None = None,
+        timeout: float | None = None,
+        reads: int | None = None,
+        max_read_bytes: int | None = None,
+        **recipe_options: "Unpack[RecipeOptions]",
+    ) -> None:
+        self._convert = converter(return_tensors)
+        rules = open_recipe(recipe, recipe_options)
+        if isinstance(shuffle, bool):
+            shuffle, seed = (seed or 0, None) if shuffle else (None, seed)
+        if batch_size is None and batch_tokens is None and batch_sampler is None:
+            batch_size = BATCH_SIZE
+        options = {
+            "batch_size": batch_size,
+            "batch_tokens": batch_tokens,
+            "drop_last": drop_last,
+            "even_batches": even_batches,
+            "padding": padding,
+            "shuffle": shuffle,
+            "seed": seed,
+            "shard": spell_shard(shard),
+            "weights": None if weights is None else list(weights),
+            "num_samples": num_samples,
+            "replacement": replacement,
+            "sampler": of_epoch(sampler, operator.index),
+            "batch_sampler": of_epoch(batch_sampler, lambda batch: [*map(operator.index, batch)]),
+            "as_ready": as_ready,
+            "epochs": epochs,
+            "labels": labels,
+            "image_column": image_column,
+            "workers": workers,
+            "prefetch": prefetch,
+            "timeout": timeout,
+            "reads": reads,
+            "max_read_bytes": max_read_bytes,
+        }
+        self.dataset: Dataset | None = None
+        """The samples of all ranks. A stream has no list of them."""
+        if isinstance(inputs, Dataset):
+            if labels or image_column or stream:
+                raise OptionError("labels, image_column and stream are for inputs, not a Dataset")
+            self.dataset = inputs
+        elif stream:
+            self._loader = _patchfeed.Loader.stream(names_of(inputs), rules, options)
+        else:
+            self.dataset = Dataset(inputs, labels=labels, image_column=image_column)
+        if self.dataset is not None:
+            self._loader = _patchfeed.Loader.listed(self.dataset._listed, rules, options)
+        self.notes: list[str] = [] if self.dataset is None else self.dataset.notes
+        """What was left out or changed so far. Each is also logged, once."""
+
+    def __iter__(self) -> Iterator[Batch]:
+        """The next epoch. The rest of one that was left early is discarded."""
+        return Epoch(self)
+
+    def __len__(self) -> int:
+        """How many batches a whole epoch has on this rank."""
+        if (batches := self._loader.len()) is None:
+            raise TypeError("a stream has no length")
+        return batches
+
+    def __bool__(self) -> bool:
+        return True
+
+    def set_epoch(self, epoch: int) -> None:
+        """Makes `epoch` the next one. If it is the next already, a resumed position stays."""
+        self._loader.set_epoch(epoch)
+
+    def state_dict(self) -> dict[str, Any]:
+        """The place after the last batch that was delivered, as Rust and JavaScript save it."""
+        return dict(json.loads(self._loader.position()))
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Makes the next `for` go on from there. Ranks, workers and batch size may differ."""
+        self._loader.resume(to_json(state))
+
+    def stats(self) -> dict[str, float]:
+        """What was delivered. If `waiting_share` is well above 0, the loader is the bottleneck."""
+        return dict(json.loads(self._loader.stats()))
+
+    def close(self) -> None:
+        """Stops the workers, as dropping the loader does. Its position stays readable."""
+        self._loader.close()
+
+    def __enter__(self) -> "Loader":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class Epoch:
+    """It begins at its first batch. Unlike a generator, it can go on after an exception."""
+
+    def __init__(self, owner: Loader) -> None:
+        self.owner = owner
+        self.turn: int | None = None
+        self.has_ended = False
+
+    def __iter__(self) -> "Epoch":
+        return self
+
+    def __next__(self) -> Batch:
+        loader = self.owner._loader
+        if self.turn is None:
+            self.turn = loader.begin()
+        if self.has_ended or (delivery := loader.next(self.turn)) is None:
+            self.has_ended = True
+            raise StopIteration
+        batch, notes = unpack(delivery, self.owner._convert)
+        tell(notes, self.owner.notes)
+        return batch
+
+
+def spell_shard(shard: str | tuple[int, int] | None) -> str | None:
+    # A process group that `torch.multiprocessing.spawn` started has no launcher's variables.
+    group = sys.modules.get("torch.distributed")
+    if shard == "auto" and group and group.is_available() and group.is_initialized():
+        shard = (group.get_rank(), group.get_world_size())
+    return "/".join(map(str, shard)) if isinstance(shard, tuple | list) else shard
+
+
+def of_epoch(sampler: Any, take: Callable[[Any], object]) -> Callable[[int, int], object] | None:
+    """A function from seed and epoch to a list, for one of ours or one of PyTorch's."""
+    if isinstance(sampler, Iterator):
+        raise OptionError("a sampler is read once for each epoch, so it cannot be an iterator")
+
+    def sample(seed: int, epoch: int) -> object:
+        # A BatchSampler keeps the sampler that knows of epochs.
+        for part in (sampler, getattr(sampler, "sampler", None)):
+            if part is not None and hasattr(part, "set_epoch"):
+                part.set_epoch(epoch)
+        return [*map(take, sampler(seed, epoch) if callable(sampler) else sampler)]
+
+    return None if sampler is None else sample

@@ -1,0 +1,98 @@
+"""Python's kinds of picture, in the forms that the compiled part takes."""
+
+import base64
+import os
+import sys
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ._errors import OptionError
+
+LAYOUTS = (None, "channels_first", "channels_last")
+FILES = (str, os.PathLike, bytes, bytearray, memoryview)
+
+
+@dataclass(frozen=True)
+class Decoded:
+    data: bytes
+    shape: tuple[int, ...]
+    """Height, width and channels."""
+    dtype: str
+    is_array: bool
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    why: str
+    is_damaged: bool = False
+
+
+def is_pillow(picture: object) -> bool:
+    pillow = sys.modules.get("PIL.Image")
+    return pillow is not None and isinstance(picture, pillow.Image)
+
+
+def is_several(images: Any) -> bool:
+    if hasattr(images, "shape") and hasattr(images, "dtype") and not isinstance(images, FILES):
+        return len(images.shape) > 3 or images.dtype == object
+    return isinstance(images, Iterable) and not isinstance(images, (*FILES, Mapping))
+
+
+def flatten(images: Any) -> tuple[list[Any], list[int] | None]:
+    """The pictures in order and, for a list of lists, how many each inner one has."""
+    outer = list(images) if is_several(images) else [images]
+    if not any(map(is_several, outer)):
+        return outer, None
+    samples = [list(sample) if is_several(sample) else [sample] for sample in outer]
+    return [picture for sample in samples for picture in sample], list(map(len, samples))
+
+
+def convert(picture: Any, layout: str | None, takes_deep: bool) -> object:
+    """`takes_deep` is whether an array may have more than 8 bits."""
+    if isinstance(picture, str) and picture.startswith("data:image/"):
+        try:
+            return base64.b64decode(picture.partition(",")[2])
+        except ValueError as error:
+            return Unreadable(f"the data URL is not base64: {error}", is_damaged=True)
+    if isinstance(picture, str | os.PathLike):
+        return os.fsdecode(picture)
+    if isinstance(picture, bytes | bytearray | memoryview):
+        return bytes(picture)
+    if is_pillow(picture):
+        return of_pillow(picture)
+    if hasattr(picture, "__array__"):
+        array = picture.numpy(force=True) if hasattr(picture, "detach") else np.asarray(picture)
+        return of_array(array, layout, takes_deep)
+    kind = type(picture).__name__
+    return Unreadable(f"a {kind} is not a path, a file's bytes, a Pillow image or an array")
+
+
+def of_pillow(image: Any) -> Decoded | Unreadable:
+    try:
+        image.load()
+        if image.info.get("transparency") is not None or image.mode == "PA":
+            image = image.convert("RGBA")
+        elif image.mode not in ("L", "LA", "RGB", "RGBA"):
+            image = image.convert("RGB")
+        shape = (image.height, image.width, len(image.mode))
+        return Decoded(image.tobytes(), shape, "uint8", is_array=False)
+    except (OSError, ValueError, SyntaxError) as error:
+        return Unreadable(f"Pillow: {error}", is_damaged=True)
+
+
+def of_array(array: Any, layout: str | None, takes_deep: bool) -> Decoded | Unreadable:
+    if layout not in LAYOUTS:
+        raise OptionError(f"input_data_format is channels_first or channels_last, not {layout!r}")
+    if array.dtype != np.uint8 and not (takes_deep and array.dtype in (np.uint16, np.float32)):
+        return Unreadable(f"an array of {array.dtype} is not taken; give one of uint8")
+    given = array.shape
+    if array.ndim == 2:
+        array = array[..., None]
+    elif array.ndim == 3 and (layout == LAYOUTS[1] or (not layout and len(array) in (1, 3, 4))):
+        array = np.moveaxis(array, 0, -1)
+    if array.ndim != 3 or array.shape[-1] not in range(1, 5) or max(given) >= 2**32:
+        return Unreadable(f"an array of the shape {given} is not a picture of 1 to 4 channels")
+    return Decoded(array.tobytes(), array.shape, array.dtype.name, is_array=True)

@@ -1,0 +1,236 @@
+"""The stand-in for a transformers image processor."""
+
+import copy
+import json
+import os
+import random
+import sys
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Literal
+
+from . import _pictures
+from ._batch import Batch, TensorKind, Tensors, converter, to_numpy, unpack
+from ._errors import failure
+from ._patchfeed import Recipe, Workers
+from ._recipe import RecipeLike, RecipeOptions, open_recipe, to_json
+
+# Every image processor takes these, and passes over those that its class does not read.
+COMMON_KEYS = frozenset(
+    {"do_convert_rgb", "do_resize", "size", "default_to_square", "resample", "do_center_crop"}
+    | {"crop_size", "do_rescale", "rescale_factor", "do_normalize", "image_mean", "image_std"}
+    | {"do_pad", "pad_size", "data_format", "disable_grouping", "image_seq_length"}
+)
+# How many sets of a call's keys are remembered with their recipe.
+MAX_VARIANTS = 16
+
+
+class Preprocessor:
+    """Turns pictures into a model's tensors, on all cores, as its image processor would.
+
+    `recipe` is `hf://OWNER/NAME`, a recipe's name, a model's folder or config, a config's dict, or
+    a transformers image processor. `options` are `resampler`, `patch_size`, `max_seq_len`, `dtype`,
+    `random_crop`, `flip`, `fast` and `limits`, or keys of the model's config.
+    """
+
+    _recipe: Recipe
+    _pool_options: dict[str, Any]
+    # With the process that they belong to.
+    _started: tuple[int, Workers] | None = None
+    # Whether `save_pretrained` must copy its code.
+    _auto_class = None
+
+    def __init__(
+        self,
+        recipe: RecipeLike = "jtp3",
+        *,
+        workers: int | None = None,
+        timeout: float | None = None,
+        **options: Any,
+    ) -> None:
+        own = {name: options.pop(name) for name in RecipeOptions.__annotations__.keys() & options}
+        self._recipe = open_recipe(recipe, own)
+        self._pool_options = {"workers": workers, "timeout": timeout}
+        self._configure(options)
+
+    @classmethod
+    def from_pretrained(
+        cls, name: str | os.PathLike[str], *, revision: str | None = None, **options: Any
+    ) -> "Preprocessor":
+        """Takes a model's folder, or its name on the hub, as transformers does."""
+        if Path(name).exists():
+            return cls(Path(name).absolute(), **options)
+        return cls(f"hf://{name}@{revision}" if revision else f"hf://{name}", **options)
+
+    def __call__(
+        self,
+        images: Any,
+        *,
+        return_tensors: TensorKind = None,
+        input_data_format: Literal["channels_first", "channels_last"] | None = None,
+        device: Any = None,
+        seed: int | None = None,
+        **keys: Any,
+    ) -> Tensors:
+        """The tensors of a picture, a list of them, or a list of samples that are each a list.
+
+        A picture is a path, a URL, a file's bytes, a Pillow image or an array. The first that does
+        not load raises its `Failure`. `keys` replace those of the model's config for this call.
+        """
+        pictures, sizes = _pictures.flatten(images)
+        options = {"as_processor": True, "sizes": sizes, "seed": seed}
+        batch = self._process(pictures, return_tensors, input_data_format, options, keys)
+        if batch.errors:
+            raise batch.errors[0]
+        return batch.tensors.to(device) if device and return_tensors == "pt" else batch.tensors
+
+    preprocess = __call__
+
+    def batch(
+        self,
+        pictures: Any,
+        *,
+        return_tensors: TensorKind = None,
+        input_data_format: Literal["channels_first", "channels_last"] | None = None,
+        padding: Literal["budget", "longest"] | None = None,
+        seed: int | None = None,
+        **keys: Any,
+    ) -> Batch:
+        """As a loader's batch: each picture is a sample, and one that fails is among `errors`."""
+        listed = list(pictures) if _pictures.is_several(pictures) else [pictures]
+        options = {"padding": padding, "seed": seed}
+        return self._process(listed, return_tensors, input_data_format, options, keys)
+
+    def fetch_images(self, images: Any) -> Any:
+        """Decodes the files among `images` to arrays. A model's processor calls this first."""
+        files: list[Any] = []
+
+        def replace(part: Any, by: Any) -> Any:
+            if isinstance(part, list | tuple):
+                return [replace(inner, by) for inner in part]
+            return by(part) if isinstance(part, _pictures.FILES) else part
+
+        replace(images, lambda file: files.append(_pictures.convert(file, None, False)))
+        if not files:
+            return images
+        tensors, report = self._workers().decode(self._decoding, files)
+        if errors := json.loads(report)["errors"]:
+            raise failure(errors[0])
+        # Channels come first, which no size of picture makes ambiguous.
+        arrays = (to_numpy(tensor).transpose(2, 0, 1) for _, tensor in tensors)
+        return replace(images, lambda _: next(arrays))
+
+    @property
+    def recipe(self) -> dict[str, Any]:
+        """Every rule, as the saved recipe that Rust, JavaScript and the command read."""
+        return dict(json.loads(self._recipe.rules))
+
+    @property
+    def model_input_names(self) -> list[str]:
+        own = [tensor["name"] for tensor in self.recipe["tensors"]]
+        return list(self._original.model_input_names) if self._has_original() else own
+
+    def to_dict(self) -> dict[str, Any]:
+        """The model's config, or the saved recipe if there is none."""
+        return dict(json.loads(self._recipe.config)[0]) or self.recipe
+
+    def to_json_string(self) -> str:
+        return json.dumps(self.to_dict(), indent=2, sort_keys=True) + "\n"
+
+    def __getattr__(self, name: str) -> Any:
+        """The config's keys, and the rest of the image processor, such as its post-processing."""
+        if not name.startswith("_"):
+            if self._has_original():
+                return copy.copy(getattr(self._original, name))
+            if name in self._keys:
+                return copy.deepcopy(self._keys[name])
+        raise AttributeError(f"a Preprocessor of this recipe has no attribute {name!r}")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Setting a key of the config changes the tensors, as it does in transformers."""
+        if name.startswith("_"):
+            object.__setattr__(self, name, value)
+        else:
+            self._configure({name: value})
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """A model's processor takes, and saves, only instances of transformers' own class."""
+        loaded = sys.modules.get("transformers.image_processing_utils")
+        return loaded.BaseImageProcessor if loaded and "_recipe" in vars(self) else type(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        state = {"_recipe": self._recipe, "_pool_options": self._pool_options}
+        return object.__new__, (type(self),), state
+
+    def __repr__(self) -> str:
+        return f"<patchfeed.Preprocessor of {self.recipe['name']}>"
+
+    def _process(
+        self,
+        pictures: list[Any],
+        kind: TensorKind,
+        layout: str | None,
+        options: dict[str, Any],
+        keys: dict[str, Any],
+    ) -> Batch:
+        recipe, convert = self._variant(keys), converter(kind)
+        if options["seed"] is None and recipe.is_random:
+            # Python's generator is seeded anew in each fork, and in each worker of a DataLoader.
+            options["seed"] = random.getrandbits(53)
+        layout = layout or self._keys.get("input_data_format")
+        taken = [_pictures.convert(picture, layout, not self._keys) for picture in pictures]
+        return unpack(self._workers().process(recipe, taken, options), convert)[0]
+
+    def _workers(self) -> Workers:
+        """They start at first use, in each process."""
+        started = self._started
+        if started is None or started[0] != os.getpid():
+            options, data = dict(self._pool_options), sys.modules.get("torch.utils.data")
+            # A DataLoader's workers already share the cores.
+            if options["workers"] is None and data and data.get_worker_info():
+                options["workers"] = 1
+            started = self._started = (os.getpid(), Workers(options))
+        return started[1]
+
+    def _variant(self, keys: dict[str, Any]) -> Recipe:
+        if not keys:
+            return self._recipe
+        if not self._keys:
+            raise TypeError(f"{min(keys)!r} is for a recipe from a transformers config")
+        if unknown := keys.keys() - self._keys.keys() - COMMON_KEYS:
+            raise TypeError(f"patchfeed takes no {min(unknown)!r} for this image processor")
+        text, variants = to_json(keys), self._variants
+        if (recipe := variants.get(text)) is None:
+            if len(variants) >= MAX_VARIANTS:
+                variants.clear()
+            recipe = variants[text] = self._recipe.configured(text)
+        return recipe
+
+    def _configure(self, keys: dict[str, Any]) -> None:
+        self._recipe = self._variant(keys)
+        for cached in ("_keys", "_variants", "_decoding", "_original"):
+            vars(self).pop(cached, None)
+
+    def _has_original(self) -> bool:
+        return bool(self._keys) and "transformers" in sys.modules and self._original is not None
+
+    @cached_property
+    def _keys(self) -> dict[str, Any]:
+        return dict(json.loads(self._recipe.config)[1])
+
+    @cached_property
+    def _variants(self) -> dict[str, Recipe]:
+        return {}
+
+    @cached_property
+    def _decoding(self) -> Recipe:
+        return self._recipe.decoding()
+
+    @cached_property
+    def _original(self) -> Any:
+        """transformers' own processor of this config, if it has one. It never sees a picture."""
+        config = self.to_dict()
+        original = getattr(import_module("transformers"), config["image_processor_type"], None)
+        return original and original.from_dict(config)

@@ -1,0 +1,74 @@
+"""What may stand for a recipe, and the options that change one."""
+
+import dataclasses
+import json
+import os
+from collections.abc import Mapping
+from typing import Any, Literal, Protocol, TypeAlias, TypedDict
+
+from ._errors import OptionError
+from ._patchfeed import Recipe
+
+Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+
+
+class ImageProcessor(Protocol):
+    """One of transformers', or a `Preprocessor`."""
+
+    def to_json_string(self) -> str: ...
+
+
+RecipeLike: TypeAlias = Path | Mapping[str, Any] | ImageProcessor
+
+
+class RecipeOptions(TypedDict, total=False):
+    """The command's options of the same names."""
+
+    resampler: Literal["pillow", "pillow12", "torchvision"] | None
+    patch_size: int | None
+    max_seq_len: int | None
+    dtype: Literal["f32", "f16", "bf16"] | None
+    random_crop: float | None
+    flip: float | None
+    fast: bool
+    limits: Mapping[str, int] | None
+
+
+def to_json(value: object) -> str:
+    """Takes NumPy's and torch's numbers and transformers' sizes too."""
+
+    def plain(other: Any) -> object:
+        if dataclasses.is_dataclass(other):
+            return {key: side for key, side in vars(other).items() if side is not None}
+        if isinstance(other, Mapping):
+            return dict(other)
+        if hasattr(other, "tolist"):
+            return other.tolist()
+        raise OptionError(f"{other!r} is not a number, text, a list or a dict")
+
+    return json.dumps(value, default=plain)
+
+
+def open_recipe(recipe: RecipeLike, options: Mapping[str, Any]) -> Recipe:
+    if unknown := options.keys() - RecipeOptions.__annotations__.keys():
+        raise TypeError(f"there is no option {min(unknown)!r}")
+    limits = options.get("limits")
+    return find(recipe).changed({**options, "limits": None if limits is None else to_json(limits)})
+
+
+def find(recipe: RecipeLike) -> Recipe:
+    if isinstance(recipe, str | bytes | os.PathLike):
+        return Recipe.resolve(os.fsdecode(recipe))
+    if isinstance(recipe, Mapping):
+        return Recipe.parse(to_json(recipe))
+    if isinstance(own := getattr(recipe, "_recipe", None), Recipe):
+        return own
+    if not hasattr(recipe, "to_json_string") or hasattr(recipe, "image_processor"):
+        raise TypeError(
+            "a recipe is a name, a path, hf://OWNER/NAME, a config's dict or an image processor, "
+            f"not a {type(recipe).__name__}"
+        )
+    is_pillow = getattr(recipe, "backend", None) == "pil"
+    return Recipe.parse(recipe.to_json_string()).changed(
+        {"resampler": "pillow"} if is_pillow else {}
+    )

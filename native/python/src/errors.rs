@@ -1,0 +1,28 @@
+//! The crate's errors as the package's exceptions.
+
+use std::fmt::Display;
+
+use patchfeed::Error;
+use pyo3::PyErr;
+
+mod classes {
+    pyo3::import_exception!(patchfeed._errors, Error);
+    pyo3::import_exception!(patchfeed._errors, InputError);
+    pyo3::import_exception!(patchfeed._errors, OptionError);
+}
+
+pub fn exception(error: Error) -> PyErr {
+    match error {
+        Error::Invalid(why) => classes::OptionError::new_err(why),
+        Error::Io(why) => classes::InputError::new_err(why),
+        other => failed(other),
+    }
+}
+
+pub fn invalid(why: impl Display) -> PyErr {
+    classes::OptionError::new_err(why.to_string())
+}
+
+pub fn failed(why: impl Display) -> PyErr {
+    classes::Error::new_err(why.to_string())
+}

@@ -1,0 +1,157 @@
+//! The source for the pictures that a Python caller hands over. Each key names its own recipe, so
+//! that one pool serves every call.
+
+use std::ffi::OsString;
+use std::sync::Arc;
+
+use patchfeed::{
+    Draw, Fault, ImageWorker, Images, Kind, Load, Location, Patches, Pixels, Stage, WorkerInfo,
+};
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+
+use crate::recipe::Ready;
+
+/// How many recipes a worker keeps buffers for.
+const KEPT_RECIPES: usize = 4;
+
+/// What `_pictures.py` makes of one picture.
+#[derive(FromPyObject)]
+pub enum Picture {
+    /// A file's bytes.
+    Bytes(PyBackedBytes),
+    /// A path or a URL.
+    Name(OsString),
+    Pixels(Decoded),
+    /// Why Python could not get its pixels.
+    Unreadable {
+        why: String,
+        is_damaged: bool,
+    },
+}
+
+#[derive(FromPyObject)]
+pub struct Decoded {
+    data: PyBackedBytes,
+    shape: (u32, u32, usize),
+    dtype: String,
+    is_array: bool,
+}
+
+impl Decoded {
+    fn pixels(&self, blends_floats: bool) -> Pixels<'_> {
+        let (data, (height, width, channels)) = (&*self.data, self.shape);
+        match self.dtype.as_str() {
+            "uint16" => Pixels::from_u16(unaligned::<u16>(data), width, height, channels),
+            "float32" => Pixels::from_f32(unaligned::<f32>(data), width, height, channels),
+            _ if channels == 4 && self.is_array && blends_floats => {
+                Pixels::new(onto_white(data), width, height, 3)
+            }
+            _ => Pixels::new(data, width, height, channels),
+        }
+    }
+}
+
+fn unaligned<T: bytemuck::Pod>(bytes: &[u8]) -> Vec<T> {
+    bytes.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect()
+}
+
+/// torchvision's way to floats and back, which can end a level away from Pillow's blend.
+fn onto_white(rgba: &[u8]) -> Vec<u8> {
+    let unit = |level: u8| f32::from(level) * (1.0 / 255.0);
+    let blend = |pixel: &[u8]| {
+        let alpha = unit(pixel[3]);
+        [0, 1, 2].map(|channel| ((unit(pixel[channel]) * alpha + (1.0 - alpha)) * 255.999) as u8)
+    };
+    rgba.chunks_exact(4).flat_map(blend).collect()
+}
+
+pub struct Key {
+    pub name: String,
+    pub picture: Picture,
+    pub recipe: Arc<Ready>,
+}
+
+impl Key {
+    fn remote(&self) -> Option<Location> {
+        let Picture::Name(name) = &self.picture else { return None };
+        Some(Location::new(name)).filter(|location| location.as_url().is_some())
+    }
+}
+
+pub struct Pictures;
+
+pub struct Worker {
+    info: WorkerInfo,
+    /// The one used last comes last.
+    kept: Vec<(Arc<Images>, ImageWorker)>,
+}
+
+impl Worker {
+    fn of(&mut self, images: &Arc<Images>) -> Result<&mut ImageWorker, Fault> {
+        let entry = match self.kept.iter().position(|(known, _)| Arc::ptr_eq(known, images)) {
+            Some(index) => self.kept.remove(index),
+            None => (images.clone(), images.start(self.info)?),
+        };
+        self.kept.drain(..self.kept.len().saturating_sub(KEPT_RECIPES - 1));
+        self.kept.push(entry);
+        Ok(&mut self.kept.last_mut().expect("it was just added").1)
+    }
+}
+
+impl Load for Pictures {
+    type Key = Arc<Key>;
+    type Item = Patches;
+    type State = Worker;
+
+    fn start(&self, info: WorkerInfo) -> Result<Worker, Fault> {
+        Ok(Worker { info, kept: Vec::new() })
+    }
+
+    fn load(&self, worker: &mut Worker, key: &Arc<Key>, draw: Draw) -> Result<Patches, Fault> {
+        let Ready { settings, files, pixels, blends_floats } = &*key.recipe;
+        match &key.picture {
+            Picture::Bytes(bytes) => worker.of(files)?.process(bytes, draw),
+            Picture::Name(_) if self.reads(key) => self.decode(worker, key, self.read(key)?, draw),
+            Picture::Name(path) => worker.of(files)?.process_file(path.as_ref(), draw),
+            Picture::Pixels(decoded) => {
+                let item =
+                    worker.of(pixels)?.process_decoded(decoded.pixels(*blends_floats), draw)?;
+                if *item.recipe() == settings.recipe {
+                    return Ok(item);
+                }
+                // Only its alpha went another way, and a batch takes the items of one recipe.
+                let (recipe, info) = (settings.recipe.clone().into(), item.info().clone());
+                Patches::from_parts(recipe, info, item.bytes().into())
+                    .map_err(|error| Fault::new(Stage::Worker, error))
+            }
+            Picture::Unreadable { why, is_damaged } => {
+                let kind = if *is_damaged { Kind::Damaged } else { Kind::Unsupported };
+                Err(Fault::new(Stage::Decode, why).of(kind))
+            }
+        }
+    }
+
+    fn name(&self, key: &Arc<Key>) -> String {
+        key.name.clone()
+    }
+
+    fn reads(&self, key: &Arc<Key>) -> bool {
+        key.remote().is_some()
+    }
+
+    fn read(&self, key: &Arc<Key>) -> Result<Vec<u8>, Fault> {
+        key.remote()
+            .map_or(Ok(Vec::new()), |url| url.read(key.recipe.settings.limits.max_file_bytes))
+    }
+
+    fn decode(
+        &self,
+        worker: &mut Worker,
+        key: &Arc<Key>,
+        bytes: Vec<u8>,
+        draw: Draw,
+    ) -> Result<Patches, Fault> {
+        worker.of(&key.recipe.files)?.process(&bytes, draw)
+    }
+}

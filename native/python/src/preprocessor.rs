@@ -1,0 +1,117 @@
+//! One call's pictures to one batch.
+
+use std::sync::Arc;
+
+use patchfeed::{DType, Draw, Failure, Location, Padding, Patches, Pool};
+use pyo3::prelude::*;
+
+use crate::batch::{Delivery, Report};
+use crate::fork::Unforked;
+use crate::options::Options;
+use crate::pictures::{Key, Picture, Pictures};
+use crate::recipe::Recipe;
+use crate::samples;
+use crate::tensor::{Block, Stacked};
+use crate::wait::{block_on, blocking};
+
+/// The pool of a `Preprocessor`, in one process.
+#[pyclass(frozen, module = "patchfeed._patchfeed")]
+pub struct Workers(Unforked<Pool<Pictures>>);
+
+impl Workers {
+    /// The pictures that loaded. With `must_join`, one that cannot share their batch fails.
+    fn load(
+        &self,
+        py: Python<'_>,
+        recipe: &Recipe,
+        pictures: Vec<Picture>,
+        seed: u64,
+        must_join: bool,
+    ) -> PyResult<(Vec<Patches>, Report)> {
+        let key = |(index, picture)| {
+            let name = match &picture {
+                Picture::Name(name) => Location::new(name).to_string(),
+                _ => format!("images[{index}]"),
+            };
+            Arc::new(Key { name, picture, recipe: recipe.0.clone() })
+        };
+        let keys = Vec::from_iter(pictures.into_iter().enumerate().map(key));
+        let pool = self.0.get()?.with_draw(Draw { seed, ..Draw::default() });
+        let results = block_on(py, pool.load_async(keys.clone()))?;
+
+        let (mut items, mut report) = (Vec::<Patches>::new(), Report::default());
+        for ((index, key), result) in (0..).zip(&keys).zip(results) {
+            let first = items.first().filter(|_| must_join);
+            let join = |item: Patches| match first.map(|first| item.joins(first)) {
+                Some(Err(fault)) => Err(Failure::new(&key.name, fault)),
+                _ => Ok(item),
+            };
+            match result.and_then(join) {
+                Ok(item) => {
+                    items.push(item);
+                    report.keys.push(key.name.clone());
+                    report.indices.push(index);
+                    report.fields.push(Default::default());
+                }
+                Err(failure) => {
+                    report.errors.push(failure);
+                    report.failed.push(index);
+                }
+            }
+        }
+        Ok((items, report))
+    }
+}
+
+#[pymethods]
+impl Workers {
+    #[new]
+    fn start(options: Options<'_>) -> PyResult<Self> {
+        Ok(Self(Unforked::new(options.pool(Pictures)?)))
+    }
+
+    /// A batch of the pictures that load. With the option `as_processor` it is laid out as
+    /// transformers does, in samples of these `sizes`, and has no tensors if any picture fails.
+    fn process(
+        &self,
+        py: Python<'_>,
+        recipe: &Recipe,
+        pictures: Vec<Picture>,
+        options: Options<'_>,
+    ) -> PyResult<Delivery> {
+        let (as_processor, sizes) = (options.is_on("as_processor")?, options.get("sizes")?);
+        let padding = options.word("padding")?.unwrap_or(Padding::Budget);
+        let seed = options.get("seed")?.unwrap_or(0);
+        let (items, mut report) = self.load(py, recipe, pictures, seed, true)?;
+        if as_processor && !report.errors.is_empty() {
+            return Ok(Delivery::new(Vec::new(), &report));
+        }
+        let ready = recipe.0.clone();
+        blocking(py, move || {
+            let mut stacked = Stacked::default();
+            stacked.fill(&ready.settings.recipe, &items, padding)?;
+            if as_processor && !items.is_empty() {
+                report.lists = samples::group(&ready.settings, &items, sizes, &mut stacked)?;
+            }
+            Ok(Delivery::new(stacked.into_tensors(), &report))
+        })
+    }
+
+    /// The RGB pixels that `recipe` leaves of each picture that loads, under its key.
+    fn decode(
+        &self,
+        py: Python<'_>,
+        recipe: &Recipe,
+        pictures: Vec<Picture>,
+    ) -> PyResult<Delivery> {
+        let (items, report) = self.load(py, recipe, pictures, 0, false)?;
+        let tensor = |(item, key): (Patches, &String)| {
+            let shape = vec![item.size().height as usize, item.size().width as usize, 3];
+            let mut block = Block::zeros(DType::U8, shape);
+            block.bytes().copy_from_slice(item.pixels());
+            (key.clone(), block.into())
+        };
+        let tensors = py.detach(|| items.into_iter().zip(&report.keys).map(tensor).collect());
+        Ok(Delivery::new(tensors, &report))
+    }
+}
