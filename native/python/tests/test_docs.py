@@ -1,0 +1,55 @@
+"""The manual's examples run, and the stubs are those of the compiled part."""
+
+import ast
+import inspect
+import re
+import shutil
+
+import h5py
+import transformers
+from patchfeed import _patchfeed
+from support import ROOT
+from test_auto_processor import tokenizer
+
+
+def test_the_examples_run_and_the_first_two_give_the_same(photos, paths, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(photos, "photos")
+    shutil.copy(paths[0], "cat.jpg")
+    transformers.ViTImageProcessor().save_pretrained("models/vit")
+    clip = transformers.CLIPProcessor(transformers.CLIPImageProcessor(), tokenizer())
+    clip.save_pretrained("models/clip")
+    with h5py.File("embeddings.h5", "w") as file:
+        file["P69905"] = file["P68871"] = [[1.0, 2.0]]
+
+    seen = []
+
+    def train(pixel_values, labels):
+        pictures = (picture.numpy().tobytes() for picture in pixel_values)
+        seen.append(set(zip(pictures, labels.tolist(), strict=True)))
+
+    names = {"train": train}
+    for code in re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S):
+        exec(code, names)
+    theirs, ours = seen
+    assert len(ours & theirs) == len(paths)
+    assert names["arrays"][1].tolist() == [1.0, 2.0]
+
+
+def test_the_stubs_name_what_is_compiled():
+    def arguments(function):
+        return [name for name in inspect.signature(function).parameters if name != "self"]
+
+    stubs = ast.parse((ROOT / "native/python/patchfeed/_patchfeed.pyi").read_text()).body
+    (exports,) = (it.value for it in stubs if isinstance(it, ast.Assign))
+    assert ast.literal_eval(exports) == sorted(
+        _patchfeed.__all__, key=lambda it: (not it.isupper(), it)
+    )
+    for stub in (it for it in stubs if isinstance(it, ast.ClassDef)):
+        real = getattr(_patchfeed, stub.name)
+        methods = {it.name: it for it in stub.body if not it.name.startswith("_")}
+        assert methods.keys() == {name for name in vars(real) if not name.startswith("_")}
+        for name, method in methods.items():
+            if callable(getattr(real, name)):
+                declared = [it.arg for it in method.args.args if it.arg != "self"]
+                assert declared == arguments(getattr(real, name))
