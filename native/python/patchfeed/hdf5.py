@@ -20,7 +20,8 @@ AVAILABLE: bool = _patchfeed.HAS_HDF5
 
 def names(path: Path) -> list[str]:
     """The paths of the file's datasets."""
-    return _patchfeed.array_names(_name_of(path))
+    file = _name_of(path)
+    return _patchfeed.array_names(file)
 
 
 def iterate(

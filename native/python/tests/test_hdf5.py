@@ -50,3 +50,12 @@ def test_a_bad_key_costs_itself(arrays, tmp_path):
         hdf5.load(tmp_path / "other.h5", keys)
     with pytest.raises(TypeError, match="list"):
         hdf5.load(path, "one")
+
+
+@pytest.mark.parametrize("keys", [None, ["one"]])
+def test_a_build_without_hdf5_says_how_to_get_it(keys, monkeypatch):
+    monkeypatch.setattr(hdf5, "AVAILABLE", False)
+    for name in ("Arrays", "array_names"):
+        monkeypatch.delattr(patchfeed._patchfeed, name)
+    with pytest.raises(patchfeed.Error, match="--features hdf5"):
+        hdf5.load("arrays.h5", keys)
