@@ -79,6 +79,10 @@ impl Resume<'_> {
             let why = self.check(self.job, number, &[])?.err().unwrap_or(MISPLACED);
             watch(ExportEvent::Spoilt { path: &self.folder.names.batch(number), why });
         }
+        if !left.stale.is_empty() {
+            // On Windows, not every disk lets an open file be replaced.
+            syncer.wait()?;
+        }
         self.folder.reopen(present.difference(&left.sound).copied())?;
         Ok(left)
     }
@@ -106,7 +110,7 @@ impl Resume<'_> {
             if !is_done {
                 break;
             }
-            syncer.add(stored.into_file())?;
+            stored.into_syncable().map_or(Ok(()), |file| syncer.add(file))?;
             if number + 1 == mark.next.batch {
                 return Ok(Some(mark.next));
             }
@@ -132,7 +136,7 @@ impl Resume<'_> {
                     sound.insert(number);
                     gaps.extend(missing);
                     // The run that wrote it may have been killed before it was on the disk.
-                    syncer.add(stored.into_file())?;
+                    stored.into_syncable().map_or(Ok(()), |file| syncer.add(file))?;
                 }
                 Err(why) => {
                     watch(ExportEvent::Spoilt { path: &self.folder.names.batch(number), why })

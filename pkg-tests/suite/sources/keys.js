@@ -1,5 +1,7 @@
 // A source whose keys say what it should do. Any other key loads to itself.
 
+import { hang } from "./hang.js";
+
 export function start(worker, options = {}) {
   if (options.failToStart) throw new Error("no database");
   const channel = options.channel && new BroadcastChannel(options.channel);
@@ -22,7 +24,7 @@ export async function load(key, { state, ...draw }) {
   if (key === "about") return { ...state.worker, id: state.id, loads: state.loads, draw };
   if (key === "held") await state.released;
   if (key === "die") await die();
-  if (key === "spin") for (;;);
+  if (key === "spin") hang();
   return key;
 }
 

@@ -1,12 +1,14 @@
 // A source and a stream that do what the keys of tests/scenarios.json say.
 
+import { hang } from "./hang.js";
+
 import { die } from "./keys.js";
 
 export async function load(key) {
   const [order] = key.split(" ");
   if (order === "fail" || order === "throw") throw new Error("told to");
   if (order === "die") await die();
-  if (order === "hang") for (;;);
+  if (order === "hang") hang();
   return key;
 }
 

@@ -1,5 +1,7 @@
 // A stream of this worker's share of `items`, some of which say what it should do.
 
+import { hang } from "./hang.js";
+
 import { die } from "./keys.js";
 
 export function createStream({ worker, workers }, { items, channel: id, failToStart }) {
@@ -16,7 +18,7 @@ export function createStream({ worker, workers }, { items, channel: id, failToSt
         if (epoch === 0) {
           if (item === "throw") throw new Error("bad record");
           if (item === "die") await die();
-          if (item === "spin") for (;;);
+          if (item === "spin") hang();
         }
         reused[0] = at;
         const special = { epochs: epochsRun, function: () => {}, reused };

@@ -19,7 +19,8 @@ const MAX_TOKEN_FILE_BYTES = 1 << 16;
 
 const isList = (value: unknown): value is Iterable<unknown> =>
   typeof value === "object" && value !== null && Symbol.iterator in value;
-const isFile = (value: unknown): value is File => value instanceof Blob && "name" in value;
+const isFile = (value: unknown): value is File =>
+  value instanceof Blob && typeof (value as File).name === "string";
 
 const optionRules: is.Rules<DatasetOptions> = {
   imageColumn: is.text,

@@ -95,8 +95,13 @@ impl Stored {
         serde_json::from_str(self.text(name)).ok()
     }
 
-    pub fn into_file(self) -> (File, PathBuf) {
-        (self.file, self.path)
+    /// The file, to be synced. Windows does that only for a writer, so not for a file that is read-only.
+    pub fn into_syncable(self) -> Option<(File, PathBuf)> {
+        let file = match cfg!(windows) {
+            true => File::options().write(true).open(&self.path).ok()?,
+            false => self.file,
+        };
+        Some((file, self.path))
     }
 
     /// Whether it has its full length, and its checksum, if it has one, is right.
