@@ -52,11 +52,21 @@ pub struct Audit {
 impl Audit {
     /// Looks at the picture that the caller calls `index`. A random crop or flip hides duplicates.
     pub fn add(&mut self, index: u64, item: &Patches) -> Option<Finding> {
-        if let Some(colour) = flat_colour(item) {
-            return Some(Finding::Flat { colour, transparent: item.info().alpha.is_some() });
+        self.add_canvas::<3>(index, item.info(), item.bytes())
+    }
+
+    /// The same for `bytes` that start with the canvas, at `N` bytes a pixel.
+    pub(crate) fn add_canvas<const N: usize>(
+        &mut self,
+        index: u64,
+        info: &Info,
+        bytes: &[u8],
+    ) -> Option<Finding> {
+        if let Some(colour) = flat_colour::<N>(info, bytes) {
+            return Some(Finding::Flat { colour, transparent: info.alpha.is_some() });
         }
-        let Size { width, height } = item.info().source;
-        let hash = xxh3_128_with_seed(item.bytes(), u64::from(width) << 32 | u64::from(height));
+        let Size { width, height } = info.source;
+        let hash = xxh3_128_with_seed(bytes, u64::from(width) << 32 | u64::from(height));
         match self.seen.entry(hash.to_le_bytes()) {
             Entry::Occupied(first) => Some(Finding::Duplicate { of: *first.get() }),
             Entry::Vacant(place) => {
@@ -67,13 +77,13 @@ impl Audit {
     }
 }
 
-fn flat_colour(item: &Patches) -> Option<[u8; 3]> {
-    let [columns, rows] = own_part(item.info())?;
-    let canvas = item.pixels().as_chunks::<3>().0.chunks(item.size().width as usize);
+fn flat_colour<const N: usize>(info: &Info, bytes: &[u8]) -> Option<[u8; 3]> {
+    let [columns, rows] = own_part(info)?;
+    let canvas = bytes.as_chunks::<N>().0.chunks(info.size().width as usize);
     let mut pixels = canvas.take(rows.end).skip(rows.start).flat_map(|row| &row[columns.clone()]);
-    let first = *pixels.next()?;
+    let first = *pixels.next()?.first_chunk()?;
     let (mut least, mut most) = (first, first);
-    let stays_close = |pixel: &[u8; 3]| {
+    let stays_close = |pixel: &[u8; N]| {
         (0..3).all(|c| {
             (least[c], most[c]) = (least[c].min(pixel[c]), most[c].max(pixel[c]));
             most[c] - least[c] <= FLAT_LEVELS
@@ -94,7 +104,9 @@ fn own_part(info: &Info) -> Option<[Range<usize>; 2]> {
     let corners = info.map_box(corners.map(f64::from), Space::Upright, Space::Model)?;
     let blend = BLEND_PIXELS * info.scale().max(1.0);
     let part = [0, 1].map(|axis| {
-        let (from, to) = ((corners[axis] + blend).ceil(), corners[axis + 2] - blend);
+        let zeros = f64::from([info.zeros.left, info.zeros.top][axis]);
+        let (from, to) =
+            ((corners[axis] - zeros + blend).ceil(), corners[axis + 2] - zeros - blend);
         start[axis].max(from as usize)..end[axis].min(to as usize)
     });
     part.iter().all(|range| !range.is_empty()).then_some(part)

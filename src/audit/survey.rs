@@ -15,7 +15,7 @@ impl Info {
 
     /// The share of the picture's area that the model does not see, from 0 to 1.
     pub fn cut(&self) -> f64 {
-        let (x, y) = (self.padding.left, self.padding.top);
+        let (x, y) = (self.zeros.left + self.padding.left, self.zeros.top + self.padding.top);
         let crop = [x, y, x + self.crop.width, y + self.crop.height].map(f64::from);
         let seen = self.map_box(crop, Space::Model, Space::Upright).unwrap_or_default();
         let region = self.region;
@@ -118,5 +118,20 @@ impl Survey {
             Spread { min: nth(0), median: nth(last / 2), max: nth(last), total }
         });
         Summary { width, height, tokens, ..self.summary.clone() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Draw, Pixels, Preprocessor, Recipe};
+
+    #[test]
+    fn zeros_around_a_picture_cut_nothing_from_it() {
+        let recipe = r#"{"version": 1, "base": "vit", "size": {"rule": "keep"},
+            "pad": {"to": "multiple", "pixels": 64}}"#;
+        let mut preprocessor = Preprocessor::new(Recipe::from_json(recipe).unwrap());
+        let pixels = Pixels::new(&[0; 32 * 32], 32, 32, 1);
+        let prepared = preprocessor.prepare_decoded(pixels, Draw::default()).unwrap();
+        assert_eq!((prepared.info().zeros.left, prepared.info().cut()), (16, 0.0));
     }
 }
