@@ -13,7 +13,7 @@ use crate::{Fault, Location, StoredFile};
 /// A local file is read in small pieces, so that what lies between two headers is passed over.
 const LOCAL_READ_AHEAD_BYTES: u64 = 4 << 10;
 /// Each remote request costs a round trip, which is dearer than the bytes in between.
-const REMOTE_READ_AHEAD_BYTES: u64 = 4 << 20;
+pub(super) const REMOTE_READ_AHEAD_BYTES: u64 = 4 << 20;
 
 /// What a local path leads to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

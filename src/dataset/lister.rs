@@ -12,7 +12,7 @@ use super::{DatasetOptions, Place, Sample, Trouble, pattern, shard, zip};
 use crate::{Error, Fault, Kind, Location, Stage};
 
 /// How many remote shards are indexed at the same time.
-const SHARDS_AT_ONCE: usize = 16;
+pub(super) const SHARDS_AT_ONCE: usize = 16;
 
 /// Keeps the samples that a [`Lister`] finds.
 pub(crate) trait Sink {
@@ -284,16 +284,26 @@ impl<'a, H: Host, S: Sink> Lister<'a, H, S> {
         let column = self.options.image_column.as_deref();
         let index = async |at: usize| shard::index(host, &shards[at].0, column).await;
         for ((shard, asked), index) in shards.iter().zip(host.together(shards.len(), index).await) {
-            let (shard::Index { runs, fault, notes }, before) = (index?, self.sink.len());
-            let mut unlabelled = 0;
-            for (first, count) in runs {
-                self.push_member(first, count, &mut unlabelled)?;
-            }
-            fault.map_or(Ok(()), |fault| self.push_failure(shard, fault, *asked))?;
-            notes.into_iter().for_each(|note| self.remarks.note(shard, note));
-            self.remarks.unlabelled(shard, unlabelled);
-            self.remarks.gave(shard, self.sink.len() - before);
+            self.push_index(shard, index?, *asked)?;
         }
+        Ok(())
+    }
+
+    /// Adds what was found in a shard. No other may be waiting.
+    pub(super) fn push_index(
+        &mut self,
+        shard: &Location,
+        shard::Index { runs, fault, notes }: shard::Index,
+        asked: bool,
+    ) -> Result<(), Error> {
+        let (before, mut unlabelled) = (self.sink.len(), 0);
+        for (first, count) in runs {
+            self.push_member(first, count, &mut unlabelled)?;
+        }
+        fault.map_or(Ok(()), |fault| self.push_failure(shard, fault, asked))?;
+        notes.into_iter().for_each(|note| self.remarks.note(shard, note));
+        self.remarks.unlabelled(shard, unlabelled);
+        self.remarks.gave(shard, self.sink.len() - before);
         Ok(())
     }
 

@@ -22,6 +22,8 @@ mod remarks;
 mod sample;
 mod shard;
 mod spool;
+#[cfg(feature = "wasm-datasets")]
+pub(crate) mod steps;
 pub(crate) mod stream;
 mod table;
 mod tar;

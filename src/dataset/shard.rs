@@ -24,7 +24,7 @@ pub(super) async fn index(
         let file = host.open(shard).await?;
         match Container::of(&shard.file_name()) {
             Some(Container::Parquet) => parquet::index(host, &file, column).await,
-            _ => tar(host, &file, column).await,
+            _ => Ok(tar(&file, TarIndex::of(host, &file, column).await?)),
         }
     };
     match indexed.await {
@@ -34,13 +34,13 @@ pub(super) async fn index(
     }
 }
 
-async fn tar(host: &impl Host, file: &StoredFile, column: Option<&str>) -> Result<Index, Trouble> {
-    let TarIndex { entries, fault, left_out, joins } = TarIndex::of(host, file, column).await?;
+pub(super) fn tar(file: &StoredFile, index: TarIndex) -> Index {
+    let TarIndex { entries, fault, left_out, joins } = index;
     let sample = |entry| (Sample::at(Place::Member { shard: file.location().clone(), entry }), 1);
     let notes = [
         (joins > 0).then(|| format!("read as {} joined archives", joins + 1)),
         (!left_out.is_empty()).then(|| format!("left out {left_out}")),
     ];
     let notes = notes.into_iter().flatten().collect();
-    Ok(Index { runs: entries.into_iter().map(sample).collect(), fault, notes })
+    Index { runs: entries.into_iter().map(sample).collect(), fault, notes }
 }

@@ -209,7 +209,7 @@ fn stems(name: &str) -> impl DoubleEndedIterator<Item = &str> {
     name[start..].match_indices('.').map(move |(at, _)| &name[..start + at])
 }
 
-fn family(name: &str) -> &str {
+pub(super) fn family(name: &str) -> &str {
     stems(name).next().unwrap_or(name)
 }
 

@@ -23,6 +23,7 @@ const MAX_NAME_BYTES: usize = 4096;
 /// How far the next header is looked for, after zeros or damage.
 const MAX_GAP_BYTES: u64 = 256 << 20;
 
+#[derive(Clone)]
 pub(super) struct Member {
     pub name: String,
     pub bytes: Result<Range<u64>, Fault>,
@@ -39,13 +40,23 @@ pub(super) struct Listing {
 }
 
 /// What extended headers say of the member that follows them.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Overrides {
     name: Option<Vec<u8>>,
     target: Option<Vec<u8>>,
     size: Option<u64>,
     sparse: bool,
     unread: Option<Fault>,
+}
+
+/// Where a scan stands between two stretches of a shard.
+#[derive(Clone, Default)]
+pub(super) struct Progress {
+    /// Where the next header is.
+    next: u64,
+    archive: u64,
+    overrides: Overrides,
+    stored: HashMap<String, Range<u64>>,
 }
 
 struct Scan<'a, H> {
@@ -59,26 +70,27 @@ struct Scan<'a, H> {
     stored: HashMap<String, Range<u64>>,
 }
 
-pub(super) async fn list(host: &impl Host, file: &StoredFile) -> Listing {
-    let mut scan = Scan {
-        window: Window::new(host, file),
-        size: file.size(),
-        listing: Listing::default(),
-        archive: 0,
-        overrides: Overrides::default(),
-        stored: HashMap::new(),
-    };
-    if let Err(fault) = scan.run().await {
-        scan.report(fault);
-    }
-    scan.listing
+/// Reads the headers in the next `bytes` of the shard, and says where it stopped if there are more.
+pub(super) async fn list(
+    host: &impl Host,
+    file: &StoredFile,
+    Progress { next, archive, overrides, stored }: Progress,
+    bytes: u64,
+) -> (Listing, Option<Progress>) {
+    let (window, listing) = (Window::new(host, file), Listing::default());
+    let mut scan = Scan { window, size: file.size(), listing, archive, overrides, stored };
+    let stopped = scan.run(next..next.saturating_add(bytes)).await.map_err(|why| scan.report(why));
+    let Scan { listing, archive, overrides, stored, .. } = scan;
+    (listing, stopped.ok().flatten().map(|next| Progress { next, archive, overrides, stored }))
 }
 
 impl<H: Host> Scan<'_, H> {
-    async fn run(&mut self) -> Result<(), Fault> {
-        refuse_foreign(self.window.get(0, BLOCK_BYTES).await?)?;
-        let mut next = Some(0);
-        while let Some(at) = next {
+    async fn run(&mut self, stretch: Range<u64>) -> Result<Option<u64>, Fault> {
+        if stretch.start == 0 {
+            refuse_foreign(self.window.get(0, BLOCK_BYTES).await?)?;
+        }
+        let mut next = Some(stretch.start);
+        while let Some(at) = next.filter(|at| stretch.contains(at)) {
             let block = self.window.get(at, BLOCK_BYTES).await?;
             if block.len() < BLOCK_BYTES as usize {
                 let why = format!(
@@ -92,7 +104,7 @@ impl<H: Host> Scan<'_, H> {
                 None => self.cross_gap(at).await?,
             };
         }
-        Ok(())
+        Ok(next)
     }
 
     /// Takes in a header whose data is at `start`, and tells where the next one is.

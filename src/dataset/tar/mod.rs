@@ -2,6 +2,8 @@
 
 mod group;
 mod headers;
+#[cfg(feature = "wasm-datasets")]
+pub(super) mod stretches;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -54,8 +56,15 @@ impl TarIndex {
         shard: &StoredFile,
         column: Option<&str>,
     ) -> Result<Self, Error> {
-        let headers::Listing { mut members, mut fault, later_faults, joins } =
-            headers::list(host, shard).await;
+        let (listing, _) = headers::list(host, shard, <_>::default(), u64::MAX).await;
+        Self::of_members(shard, listing, column)
+    }
+
+    fn of_members(
+        shard: &StoredFile,
+        headers::Listing { mut members, mut fault, later_faults, joins }: headers::Listing,
+        column: Option<&str>,
+    ) -> Result<Self, Error> {
         let mut left_out = LeftOut::default();
         members
             .extract_if(.., |member| is_hidden(&member.name))
