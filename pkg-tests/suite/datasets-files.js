@@ -1,8 +1,18 @@
 // Writes tar and Parquet files, and plays a server of them.
 
 const encode = (value) => (typeof value === "string" ? new TextEncoder().encode(value) : value);
-const join = (parts) => Uint8Array.from(parts.flatMap((part) => [...encode(part)]));
 const little = (Type, value) => new Uint8Array(Type.of(value).buffer);
+
+function join(parts) {
+  const pieces = parts.map(encode);
+  const whole = new Uint8Array(pieces.reduce((sum, { length }) => sum + length, 0));
+  let offset = 0;
+  for (const piece of pieces) {
+    whole.set(piece, offset);
+    offset += piece.length;
+  }
+  return whole;
+}
 
 /** `members` maps names to their text or bytes. */
 export function tar(members) {
@@ -28,16 +38,23 @@ const list = (items) => [
   [0xf0 + items[0][0], ...varint(items.length), ...items.flatMap((item) => item[1])],
 ];
 function struct(fields) {
-  const field = ([id, [type, bytes]]) => [type, ...varint(2 * id), ...bytes];
+  const field = ([id, [type, bytes]], at, all) => [16 * (id - (all[at - 1]?.[0] ?? 0)) + type, ...bytes];
   return [12, [...Object.entries(fields).flatMap(field), 0]];
 }
 
-/** Row groups of `{ image, id }`: plain bytes and a 64-bit number. `pageBytes` makes each page lie about its size. */
+/** Row groups of objects that hold bytes, text and 64-bit numbers. `pageBytes` makes each page lie about its size. */
 export function parquet(groups, { pageBytes } = {}) {
-  const columns = [
-    { name: "image", type: 6, cell: ({ image }) => [little(Uint32Array, image.length), image] },
-    { name: "id", type: 2, cell: ({ id }) => [little(BigInt64Array, BigInt(id))] },
-  ];
+  const sized = (bytes) => [little(Uint32Array, bytes.length), bytes];
+  const columns = Object.entries(groups[0][0]).map(([name, first]) =>
+    first.length === undefined
+      ? { name, type: 2, cell: (row) => [little(BigInt64Array, BigInt(row[name]))] }
+      : {
+          name,
+          type: 6,
+          cell: (row) => sized(encode(row[name])),
+          utf8: typeof first === "string" && { 6: i32(0) },
+        },
+  );
   const parts = ["PAR1"];
   let offset = 4;
   const chunk = (rows, { name, type, cell }) => {
@@ -52,7 +69,9 @@ export function parquet(groups, { pageBytes } = {}) {
   };
   const group = (rows) =>
     struct({ 1: list(columns.map((column) => chunk(rows, column))), 2: i64(0), 3: i64(rows.length) });
-  const leaves = columns.map(({ name, type }) => struct({ 1: i32(type), 3: i32(0), 4: text(name) }));
+  const leaves = columns.map(({ name, type, utf8 }) =>
+    struct({ 1: i32(type), 3: i32(0), 4: text(name), ...utf8 }),
+  );
   const schema = list([struct({ 4: text("schema"), 5: i32(columns.length) }), ...leaves]);
   const [, footer] = struct({
     1: i32(1),

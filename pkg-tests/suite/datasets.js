@@ -1,6 +1,6 @@
 // Datasets, streams of shards and token batches. Each picture is known by its width.
 
-import { openDataset, openShards } from "patchfeed";
+import { createAudit, openDataset, openShards } from "patchfeed";
 import { parquet, serving, tar } from "./datasets-files.js";
 import { collect, differ, equal, failed, matches, ok, range, rejects, sorted, test } from "./harness.js";
 import { bmp } from "./pictures.js";
@@ -243,4 +243,95 @@ test("batchTokens makes batches of like sizes under the budget, and resumes", as
     batches.slice(2).map((batch) => batch.keys),
   );
   await rejects(() => pool.loader(dataset, { ...options, batchSize: 2 }), /takes no batch size/);
+});
+
+test("a lazy dataset lists shard by shard, and ends as the whole one does", async (t) => {
+  const files = {
+    "0.parquet": parquet(rows(2, 3)),
+    "1.parquet": parquet(rows(3, 2)),
+    "2.tar": shard([1]),
+    "3.bmp": bmp(24, 4),
+  };
+  const urls = [...Object.keys(files), "gone.parquet"].map((name) => `https://data.test/${name}`);
+  const [fetch, heard] = [serving(files), []];
+  const lazy = await openDataset(urls, { fetch, lazy: true, onFetch: (fetched) => heard.push(fetched) });
+  equal([lazy.length, lazy.complete, [...new Set(fetch.paths)]], [6, false, ["0.parquet"]]);
+  equal(
+    heard.reduce((sum, { bytes }) => sum + bytes, 0),
+    fetch.bytes,
+  );
+  await rejects(lazy.more({ signal: AbortSignal.abort(new Error("stopped")) }), /stopped/);
+  equal(lazy.length, 6);
+  await Promise.all(range(6).map(() => lazy.more()));
+
+  const whole = await openDataset(urls, { fetch });
+  const about = (dataset) => [
+    dataset.complete,
+    dataset.blocks,
+    dataset.missing,
+    [...dataset].map(({ key }) => key),
+  ];
+  equal(about(lazy), about(whole));
+  const pool = await t.pool(SMALL);
+  const order = async (inputs, options) =>
+    (await itemsOf(pool, inputs, { shuffle: 3, ...options })).map(({ key }) => key);
+  equal(await order([...lazy], { blocks: lazy.blocks }), await order(whole));
+  differ(await order([...lazy]), await order(whole));
+  await rejects((async () => pool.loader([...lazy], { blocks: [0, 99] }))(), /past the last input/);
+});
+
+test("a lazy dataset takes a remote tar in stretches, and parts no sample from its members", async () => {
+  const large = new Uint8Array(1 << 20);
+  for (const stem of ["", "cat."]) {
+    const members = range(10).flatMap((id) => [
+      [`${stem}${id}.cls`, `${id}`],
+      [`${stem}${id}.bmp`, large],
+      [`${stem}${id}.txt`, `of ${id}`],
+    ]);
+    const fetch = serving({ "a.tar": tar(Object.fromEntries(members)) });
+    const dataset = await openDataset("https://data.test/a.tar", { fetch, lazy: true });
+    ok(dataset.length > 0 && fetch.bytes < 5 << 20);
+    while (!dataset.complete) await dataset.more();
+    const read = await Promise.all(range(dataset.length).map((index) => dataset.read(index)));
+    equal(
+      read.map(({ fields }) => fields),
+      range(10).map((id) => ({ cls: `${id}`, txt: `of ${id}` })),
+    );
+  }
+});
+
+test("a sample is read without a pool, and tried again", async () => {
+  let refusals = 2;
+  const busy = (path) =>
+    path === "a.bmp" && refusals-- > 0
+      ? new Response(null, { status: 503, headers: { "retry-after": "0" } })
+      : undefined;
+  const urls = ["a.bmp", "gone.bmp", "gone.zip"].map((name) => `https://data.test/${name}`);
+  const dataset = await openDataset(urls, { fetch: serving({ "a.bmp": bmp(21, 4) }, busy) });
+  const [good, ...bad] = await Promise.all(range(3).map((index) => dataset.read(index)));
+  equal([...good.data], [...bmp(21, 4)]);
+  equal(
+    bad.map(({ error, listed }) => [error.kind, listed]),
+    [
+      ["not_found", true],
+      ["not_found", false],
+    ],
+  );
+  await rejects(dataset.read(3), /index/);
+});
+
+test("an audit finds flat pictures and duplicates", async (t) => {
+  const [pool, audit] = await Promise.all([t.pool(SMALL), createAudit()]);
+  const grey = (spread) => ({
+    width: 8,
+    height: 8,
+    channels: 1,
+    data: Uint8Array.from(range(64), (at) => 9 + (at % 2) * spread),
+  });
+  const outcomes = await pool.load([grey(3), grey(2), grey(3), grey(4)], { picture: true });
+  equal(
+    outcomes.map((outcome, index) => audit.add(index, outcome) ?? null),
+    [null, { problem: "flat", colour: [9, 9, 9], transparent: false }, { problem: "duplicate", of: 0 }, null],
+  );
+  await rejects((async () => audit.add(4, { info: outcomes[0].info }))(), /picture: true/);
 });

@@ -2,17 +2,25 @@
 
 import { recipeNames as names } from "#bindings";
 import { createPool } from "./create-pool.js";
-import { openDataset, openShards } from "./dataset/lazy.js";
+import { createAudit, openDataset, openShards } from "./dataset/lazy.js";
 import type { MainHost } from "./hosts/host.js";
 import { check } from "./options.js";
 import { recipeRules, resolveRecipe } from "./recipe.js";
 import { createStreamLoader } from "./stream-loader.js";
-import type { CreatePool, CreateStreamLoader, LoadRecipe, OpenDataset, OpenShards } from "./types.js";
+import type {
+  CreateAudit,
+  CreatePool,
+  CreateStreamLoader,
+  LoadRecipe,
+  OpenDataset,
+  OpenShards,
+} from "./types.js";
 import { mainInstance } from "./wasm.js";
 
 export const recipeNames: readonly string[] = Object.freeze([...names]);
 
 export function apiFor(host: MainHost): {
+  createAudit: CreateAudit;
   createPool: CreatePool;
   createStreamLoader: CreateStreamLoader;
   loadRecipe: LoadRecipe;
@@ -23,6 +31,7 @@ export function apiFor(host: MainHost): {
     // Inside, keys and items are unknown. The overloads give callers their types.
     createPool: createPool.bind(null, host) as unknown as CreatePool,
     createStreamLoader: createStreamLoader.bind(null, host) as unknown as CreateStreamLoader,
+    createAudit: createAudit.bind(null, host),
     openDataset: openDataset.bind(null, host),
     openShards: openShards.bind(null, host),
     async loadRecipe(options = {}) {

@@ -19,7 +19,7 @@ const ownScript = (backend: Backend) =>
     ? new URL("./worker-shared.js", import.meta.url)
     : new URL("./worker.js", import.meta.url);
 
-export const { createPool, createStreamLoader, loadRecipe, openDataset, openShards } = apiFor({
+export const { createAudit, createPool, createStreamLoader, loadRecipe, openDataset, openShards } = apiFor({
   ...host,
   cores: () => navigator.hardwareConcurrency || 4,
   locate: (name) => ({ url: absolute(name) }),

@@ -18,6 +18,11 @@ export const loaderRules: is.Rules<LoaderOptions> = {
   batchSize: is.whole(1),
   batchTokens: is.whole(1),
   shuffle: count,
+  blocks: [
+    "a rising list of indices that starts at 0",
+    (list) =>
+      Array.isArray(list) && list.every((at, n) => (n ? Number.isInteger(at) && at > list[n - 1] : at === 0)),
+  ],
   seed: count,
   shard: is.nested({ rank: count, world: is.whole(1) }, ["rank", "world"]),
   dropLast: is.boolean,
@@ -62,7 +67,7 @@ function samplingOf({ shuffle, sampler, batchSampler, weighted }: LoaderOptions,
 }
 
 /** How many inputs there are, and how many workers and reads they may keep busy. `blocks` are row groups' starts. */
-type Size = { len: number; workers: number; reads: number; blocks: number[] | undefined };
+type Size = { len: number; workers: number; reads: number; blocks: readonly number[] | undefined };
 
 export function makeOrder(rust: Bindings, size: Size, options: LoaderOptions, tokens: Uint32Array): Order {
   const {
@@ -77,6 +82,7 @@ export function makeOrder(rust: Bindings, size: Size, options: LoaderOptions, to
     batchSampler,
   } = options;
   is.refuse(shuffle !== undefined && seed !== shuffle, "shuffle and seed are two different seeds");
+  is.refuse((size.blocks?.at(-1) ?? -1) >= size.len, "blocks names an index past the last input");
   const settings = JSON.stringify({
     ...size,
     seed,

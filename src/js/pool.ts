@@ -175,7 +175,7 @@ export class WorkerPool {
   ) {
     const { crew, rust, workers, intake, forms } = this.#parts;
     const { collate, batchSize, batchTokens, batchSampler, padding, into } = options;
-    const blocks = isDataset(held) ? held.blocks : undefined;
+    const blocks = options.blocks ?? (isDataset(held) ? held.blocks : undefined);
     // Prefetch grows by one input for each read. But one read serves a row group, and these batches hold many.
     const reads =
       blocks || batchTokens ? 0 : intake.reads(Array.isArray(held) ? held : [held.at(0), held.at(-1)]);

@@ -266,6 +266,10 @@ export interface DatasetOptions extends Pick<RecipeOptions, "fetch" | "hub" | "w
   imageColumn?: string | undefined;
   /** Makes the name of the folder that directly holds a picture its field `label`. */
   labels?: boolean | undefined;
+  /** For `openDataset`: lists only the first shard, or the first megabytes of a remote tar. `more` lists on. */
+  lazy?: boolean | undefined;
+  /** Hears of each request as it starts, with 0 bytes, and of each piece of a reply, by its URL after redirects. */
+  onFetch?: ((fetched: { url: string; bytes: number }) => void) | undefined;
   /** Files that a table may name. They are not inputs themselves. */
   files?: Iterable<File> | undefined;
   /** Rejects the call, and stops the listing. */
@@ -281,8 +285,36 @@ export interface Dataset extends Iterable<Sample> {
   readonly notes: readonly string[];
   /** The inputs that do not exist. Each is also a sample that fails. */
   readonly missing: readonly string[];
+  /** The first index of each row group, if there are any: a loader's `blocks`. */
+  readonly blocks: readonly number[] | undefined;
+  /** Whether all samples are listed. Only a `lazy` dataset starts without. */
+  readonly complete: boolean;
   at(index: number): Sample | undefined;
+  /** Lists the next shards, or the next megabytes of a remote tar. */
+  more(options?: { signal?: AbortSignal | undefined }): Promise<void>;
+  /** One sample's file and all of its fields, without a pool. It tries again as a pool does. */
+  read(index: number, options?: { signal?: AbortSignal | undefined }): Promise<Contents>;
 }
+
+/** A failure that is not `listed` stands for an input that could not be listed, and only a new listing mends it. */
+export type Contents = (
+  | { ok: true; key: string; data: Blob | Uint8Array<ArrayBuffer> }
+  | (Failure<string> & { listed: boolean })
+) & { fields: Fields };
+
+/** What is wrong with a picture that loads, as `patchfeed check` has it. `of` is the index that it was first seen at. */
+export type Finding =
+  | { problem: "flat"; colour: [number, number, number]; transparent: boolean }
+  | { problem: "duplicate"; of: number };
+
+/** Finds flat pictures and exact duplicates. It keeps a hash and an index for each picture. */
+export interface Audit {
+  /** Takes an outcome that loaded with `picture: true`. A random crop or flip hides duplicates. */
+  add(index: number, loaded: Pick<Patches, "info" | "picture">): Finding | undefined;
+}
+
+export type AuditOptions = Pick<DatasetOptions, "datasetWasmUrl">;
+export type CreateAudit = (options?: AuditOptions) => Promise<Audit>;
 
 /** Shards that are opened only as a loader reaches them. */
 export interface Shards {
@@ -528,6 +560,8 @@ export interface LoaderOptions {
   batchTokens?: number | undefined;
   /** The seed of a shuffle that is new each epoch. */
   shuffle?: number | undefined;
+  /** The first index of each run of inputs that are read together. A shuffle mixes three runs at a time. */
+  blocks?: readonly number[] | undefined;
   /** The seed of `weighted`, of samplers and of random augmentation, where there is no `shuffle`. */
   seed?: number | undefined;
   shard?: Shard | undefined;

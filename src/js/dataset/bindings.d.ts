@@ -19,8 +19,15 @@ declare module "#dataset-bindings" {
 
   type Fields = Record<string, unknown>;
 
+  export interface Step {
+    free(): void;
+  }
+
   export interface Listing {
     about(): string;
+    step(options: string): Job<Step>;
+    extend(step: Step): void;
+    isUnlisted(index: number): boolean;
     sample(index: number): [key: string, fields: Fields, file: Place | null];
     fetch(index: number, maxFileBytes: number): Job<[picture: Uint8Array, fields: Fields, notes: string[]]>;
   }
@@ -51,7 +58,8 @@ declare module "#dataset-bindings" {
     checkVersion(wanted: string, found: string): void;
     hasRange(reply: string, version: string, start: number, end: number): boolean;
     checkWhole(reply: string): void;
-    Listing: { open(inputs: string, options: string): Job<Listing> };
+    Audit: new () => { add(index: number, info: string, rgba: Uint8Array): string };
+    Listing: Record<"open" | "start", (inputs: string, options: string) => Job<Listing>>;
     ShardStream: {
       open(inputs: string, options: string): Job<ShardStream>;
       at(start: string, within: string): string;

@@ -2,7 +2,9 @@
 
 import type { Job, Listing } from "#dataset-bindings";
 import { Held } from "../inputs.js";
-import type { Dataset, Read, Sample } from "../types.js";
+import * as is from "../options.js";
+import { attempt, persist } from "../read.js";
+import type { Contents, Dataset, Fields, Read, Sample } from "../types.js";
 import { ruled, run } from "./job.js";
 import { type Setup, Stores } from "./stores.js";
 
@@ -20,32 +22,57 @@ class Listed extends Held {
   }
 }
 
+type Abortable = { signal?: AbortSignal | undefined };
+
 export class ListedDataset implements Dataset {
   readonly listed = "samples";
-  readonly length: number;
-  readonly missing: string[];
-  /** The first index of each row group, if there are any. */
-  readonly blocks: number[] | undefined;
+  length = 0;
+  complete = true;
+  missing: string[] = [];
+  blocks: number[] | undefined;
   readonly #listing: Listing;
+  readonly #setup: Setup;
   readonly #stores: Stores;
+  /** Steps are taken one after the other. */
+  #lastStep: Promise<unknown> = Promise.resolve();
 
   private constructor(
     listing: Listing,
+    setup: Setup,
     stores: Stores,
     readonly notes: string[],
   ) {
-    const about = JSON.parse(listing.about());
-    [this.length, this.missing, this.blocks] = [about.length, about.missing, about.blocks ?? undefined];
-    addNotes(notes, about.notes);
     this.#listing = listing;
+    this.#setup = setup;
     this.#stores = stores;
+    this.#update();
   }
 
   /** Its notes are added to `notes`. */
   static async list(job: Job<Listing>, setup: Setup, signal: AbortSignal | undefined, notes: string[] = []) {
     const stores = new Stores(setup);
     const listing = await run(job, stores.listing(signal)).finally(() => signal?.throwIfAborted());
-    return new ListedDataset(listing, stores, notes);
+    return new ListedDataset(listing, setup, stores, notes);
+  }
+
+  #update(): void {
+    const { length, complete, missing, blocks, notes } = JSON.parse(this.#listing.about());
+    Object.assign(this, { length, complete, missing, blocks: blocks ?? undefined });
+    addNotes(this.notes, notes);
+  }
+
+  async more(options: Abortable = {}): Promise<void> {
+    const { signal } = is.check(options, { signal: is.signal }) && options;
+    const step = this.#lastStep.then(async () => {
+      if (this.complete) return;
+      const found = await run(this.#listing.step(this.#setup.settings), this.#stores.listing(signal));
+      if (signal?.aborted) found.free();
+      signal?.throwIfAborted();
+      this.#listing.extend(found);
+      this.#update();
+    });
+    this.#lastStep = step.catch(() => {});
+    return step;
   }
 
   at(given: number): Sample | undefined {
@@ -60,6 +87,29 @@ export class ListedDataset implements Dataset {
       return picture;
     };
     return new Listed(key, file ? this.#stores.whole(file) : read, fields) as Sample;
+  }
+
+  async read(index: number, options: Abortable = {}): Promise<Contents> {
+    const { signal } = is.check(options, { signal: is.signal }) && options;
+    is.check({ index }, { index: is.whole(0, this.length - 1) }, ["index"]);
+    signal?.throwIfAborted();
+    const { key, data, fields } = this.at(index) as Sample & { fields: Fields };
+    if (data instanceof Blob) return { ok: true, key, fields, data };
+    const { rust } = this.#setup;
+    const maxFileBytes: number = JSON.parse(rust.completeLimits("{}")).max_file_bytes;
+    // What is not a function here is a path, which a pool's worker would read for itself.
+    const read: Read =
+      typeof data === "function"
+        ? data
+        : async ({ signal }) =>
+            (await run(this.#listing.fetch(index, maxFileBytes), this.#stores.fetching(signal, fields)))[0];
+    const once = () => attempt(rust, read, { maxFileBytes, timeoutMs: is.DEFAULT_TIMEOUT_MS }, signal);
+    const listed = !this.#listing.isUnlisted(index);
+    const result = await (listed ? persist(rust, index, once, signal) : once());
+    signal?.throwIfAborted();
+    return "bytes" in result
+      ? { ok: true, key, fields, data: result.bytes }
+      : { ok: false, key, fields, error: result.fault, listed };
   }
 
   *[Symbol.iterator](): Iterator<Sample> {

@@ -1,4 +1,4 @@
-/** `openDataset` and `openShards`: they check what the caller gave, and load the rules of datasets. */
+/** `openDataset`, `openShards` and `createAudit`: they check what the caller gave, and load the rules of datasets. */
 
 import { type HubMachine, makeBindings } from "#dataset-bindings";
 import { faultOf } from "../faults.js";
@@ -7,10 +7,11 @@ import type { MainHost } from "../hosts/host.js";
 import * as is from "../options.js";
 import { checkFileSize } from "../read.js";
 import { recipeRules } from "../recipe.js";
-import type { DatasetInput, DatasetInputs, DatasetOptions } from "../types.js";
+import { bytesOf } from "../tensors.js";
+import type { Audit, AuditOptions, DatasetInput, DatasetInputs, DatasetOptions } from "../types.js";
 import { ListedDataset } from "./dataset.js";
 import { Files } from "./files.js";
-import { run } from "./job.js";
+import { ruled, run } from "./job.js";
 import type { Wasm } from "./lazy.js";
 import { ListedShards } from "./shards.js";
 import { type Setup, Stores } from "./stores.js";
@@ -25,6 +26,8 @@ const isFile = (value: unknown): value is File =>
 const optionRules: is.Rules<DatasetOptions> = {
   imageColumn: is.text,
   labels: is.boolean,
+  lazy: is.boolean,
+  onFetch: is.callback,
   files: ["a list of Files", isList],
   fetch: recipeRules.fetch,
   hub: recipeRules.hub,
@@ -80,31 +83,52 @@ function machineOf({ hub }: DatasetOptions, host: MainHost): HubMachine {
   };
 }
 
-async function prepare(host: MainHost, wasm: Wasm, input: DatasetInputs, options: DatasetOptions) {
-  is.check(options, optionRules);
-  const { imageColumn, labels, fetch: given, files = [], signal } = options;
-  const { places, diskOf } = layOut(input, files, host);
-  const fetch = typeof given === "function" ? given : plainOptions(given);
-  const [{ bindings: rust }, module] = await Promise.all([
-    wasm.mainInstance(host, options.wasmUrl),
-    wasm.compile(host, options.datasetWasmUrl ?? host.datasetWasmUrl(), "datasetWasmUrl"),
-  ]);
-  // An instance of its own, whose memory goes when the dataset does.
+/** An instance of its own, whose memory goes when its holder does. */
+async function loadRules(host: MainHost, wasm: Wasm, { datasetWasmUrl }: AuditOptions) {
+  const module = await wasm.compile(host, datasetWasmUrl ?? host.datasetWasmUrl(), "datasetWasmUrl");
   const rules = makeBindings();
   await rules.default({ module_or_path: module });
   rules.reportPanics();
-  const setup: Setup = { rust, rules, fetch, diskOf, machine: machineOf(options, host) };
+  return rules;
+}
+
+async function prepare(host: MainHost, wasm: Wasm, input: DatasetInputs, options: DatasetOptions) {
+  is.check(options, optionRules);
+  const { imageColumn, labels, fetch: given, files = [], signal, onFetch } = options;
+  const { places, diskOf } = layOut(input, files, host);
+  const fetch = typeof given === "function" ? given : plainOptions(given);
+  const [{ bindings: rust }, rules] = await Promise.all([
+    wasm.mainInstance(host, options.wasmUrl),
+    loadRules(host, wasm, options),
+  ]);
   const settings = JSON.stringify({ image_column: imageColumn, labels });
+  const setup: Setup = { rust, rules, fetch, onFetch, diskOf, settings, machine: machineOf(options, host) };
   return { setup, signal, inputs: JSON.stringify(places), settings };
 }
 
 export async function openDataset(host: MainHost, wasm: Wasm, input: DatasetInputs, options: DatasetOptions) {
   const { setup, signal, inputs, settings } = await prepare(host, wasm, input, options);
-  return ListedDataset.list(setup.rules.Listing.open(inputs, settings), setup, signal);
+  const job = setup.rules.Listing[options.lazy ? "start" : "open"](inputs, settings);
+  return ListedDataset.list(job, setup, signal);
 }
 
 export async function openShards(host: MainHost, wasm: Wasm, input: DatasetInputs, options: DatasetOptions) {
+  is.refuse(options.lazy, "lazy is for openDataset; a stream opens its shards as it reaches them");
   const { setup, signal, inputs, settings } = await prepare(host, wasm, input, options);
   const finding = run(setup.rules.ShardStream.open(inputs, settings), new Stores(setup).listing(signal));
   return new ListedShards(await finding.finally(() => signal?.throwIfAborted()), setup);
+}
+
+export async function createAudit(host: MainHost, wasm: Wasm, options: AuditOptions): Promise<Audit> {
+  is.check(options, { datasetWasmUrl: is.place });
+  const audit = new (await loadRules(host, wasm, options)).Audit();
+  return {
+    add(index, { info, picture }) {
+      is.check({ index }, { index: is.whole(0) }, ["index"]);
+      if (!info || !picture) throw new TypeError("an audit takes an outcome that loaded with picture: true");
+      return (
+        JSON.parse(ruled(() => audit.add(index, JSON.stringify(info), bytesOf(picture.data)))) ?? undefined
+      );
+    },
+  };
 }

@@ -1,7 +1,7 @@
 /** All that the default download knows of datasets. The rest is dist/datasets.js, which loads on first use. */
 
 import type { MainHost } from "../hosts/host.js";
-import type { DatasetInputs, DatasetOptions } from "../types.js";
+import type { AuditOptions, DatasetInputs, DatasetOptions } from "../types.js";
 import { compile, mainInstance } from "../wasm.js";
 import type { ListedDataset } from "./dataset.js";
 import type { ListedShards } from "./shards.js";
@@ -32,4 +32,8 @@ export async function openDataset(host: MainHost, input: DatasetInputs, options?
 export async function openShards(host: MainHost, input: DatasetInputs, options?: DatasetOptions) {
   const { code, given } = await load(input, options);
   return code.openShards(host, wasm, ...given);
+}
+
+export async function createAudit(host: MainHost, options: AuditOptions = {}) {
+  return (await import("./datasets.js")).createAudit(host, wasm, options);
 }

@@ -14,6 +14,8 @@ const READ_AHEAD_BYTES = 256 << 10;
 
 export interface Setup extends WebSetup {
   diskOf(path: string): Disk;
+  /** Rust's `DatasetOptions`, as JSON. */
+  settings: string;
 }
 
 export class Stores {

@@ -6,7 +6,7 @@ import { FaultError, faultError } from "../faults.js";
 import { download, isWeb, type PlainOptions, plainOptions } from "../fetch.js";
 import { DEFAULT_TIMEOUT_MS } from "../options.js";
 import { type Attempt, attempt, persist, type ReadLimits } from "../read.js";
-import type { Fetch, Read } from "../types.js";
+import type { DatasetOptions, Fetch, Read } from "../types.js";
 import { ruled } from "./job.js";
 import { Recent } from "./recent.js";
 
@@ -24,6 +24,7 @@ export interface WebSetup {
   rules: Rules;
   fetch: PlainOptions | Fetch;
   machine: HubMachine;
+  onFetch: DatasetOptions["onFetch"];
 }
 
 /** A listing is `patient`, and tries again by itself. A sample leaves that to its pool. */
@@ -43,6 +44,18 @@ const ANONYMOUS = plainOptions({ credentials: "omit" });
 const within = (maxFileBytes: number) => ({ maxFileBytes, timeoutMs: DEFAULT_TIMEOUT_MS });
 const statusOf = (reply: string): number => JSON.parse(reply).status;
 const unsupported = (why: string) => faultError("read", "unsupported", why);
+
+/** The same reply, whose body is counted as it is read. */
+function metered(response: Response, count: (bytes: number) => void): Response {
+  if (!response.body) return response;
+  const meter = new TransformStream<Uint8Array, Uint8Array>({
+    transform(chunk, output) {
+      count(chunk.length);
+      output.enqueue(chunk);
+    },
+  });
+  return new Response(response.body.pipeThrough(meter), response);
+}
 
 export class Web {
   readonly #setup: WebSetup;
@@ -69,7 +82,7 @@ export class Web {
   }
 
   async #get(place: Remote, { range, wanted, limits }: Ask, { patient, signal }: Manner, page?: string) {
-    const { rust } = this.#setup;
+    const { rust, onFetch } = this.#setup;
     const hub = this.#onHub(place);
     const url = page ?? hub?.fileUrl() ?? place.url;
     const how = this.#how(place, url, hub);
@@ -78,10 +91,15 @@ export class Web {
     const request = download(url, uncached, range ? [["range", `bytes=${range[0]}-${range[1] - 1}`]] : []);
     let reply = "";
     const read: Read = async (context) => {
+      onFetch?.({ url, bytes: 0 });
       const response = (await request(context)) as Response;
       reply = JSON.stringify({ status: response.status, headers: [...response.headers] });
       if (!page && response.status !== 416) ruled(() => hub?.check(reply), reply);
-      if (ruled(() => wanted(reply), reply)) return response;
+      if (ruled(() => wanted(reply), reply)) {
+        return onFetch
+          ? metered(response, (bytes) => onFetch({ url: response.url || url, bytes }))
+          : response;
+      }
       response.body?.cancel().catch(() => {});
       return new Uint8Array();
     };

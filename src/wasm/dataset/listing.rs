@@ -11,8 +11,9 @@ use wasm_bindgen::prelude::*;
 use super::job::Job;
 use super::{Thrown, parse, place};
 use crate::dataset::relay::Relay;
+use crate::dataset::steps::Steps;
 use crate::dataset::stream::{Dealer, Names};
-use crate::dataset::{Lister, Place, Remarks, Sink, Spool};
+use crate::dataset::{Lister, Place, Remarks, Sample, Sink, Spool};
 use crate::wasm::to_json;
 use crate::{DatasetOptions, Error, Limits, Location, Order, Shard, ShardPosition};
 
@@ -29,7 +30,7 @@ async fn list<S: Sink>(
     inputs: &str,
     options: &DatasetOptions,
     sink: S,
-) -> Result<(S, Remarks), Thrown> {
+) -> Result<(S, Remarks, Vec<String>), Thrown> {
     let (mut lister, mut keys) = (Lister::new(host, options, sink), Vec::new());
     for input in parse::<Vec<Input>>(inputs)? {
         let input = match input {
@@ -39,12 +40,33 @@ async fn list<S: Sink>(
         keys.push(input.to_string());
         lister.add(input, false).await?;
     }
-    Ok(lister.finish_some(&keys).await?)
+    let (sink, remarks) = lister.finish_some(&keys).await?;
+    Ok((sink, remarks, keys))
 }
+
+/// The samples that one step found.
+#[derive(Default)]
+struct Runs(Vec<(Sample, u64)>, u64);
+
+impl Sink for Runs {
+    fn push(&mut self, first: Sample, count: u64) -> Result<(), Error> {
+        self.0.push((first, count));
+        self.1 = self.1.saturating_add(count);
+        Ok(())
+    }
+
+    fn len(&self) -> u64 {
+        self.1
+    }
+}
+
+/// What a step adds to its listing. A step that is dropped leaves the listing as it was.
+#[wasm_bindgen]
+pub struct Step(Runs, Remarks, Steps);
 
 /// The numbered samples.
 #[wasm_bindgen]
-pub struct Listing(Spool<Cursor<Vec<u8>>>, Remarks);
+pub struct Listing(Spool<Cursor<Vec<u8>>>, Remarks, Steps);
 
 #[wasm_bindgen]
 impl Listing {
@@ -52,17 +74,56 @@ impl Listing {
     pub fn open(inputs: String, options: String) -> Job {
         Job::new(async move |host| {
             let spool = Spool::new(Cursor::default());
-            let (spool, remarks) = list(&host, &inputs, &parse(&options)?, spool).await?;
-            Ok(Self(spool, remarks))
+            let (spool, remarks, _) = list(&host, &inputs, &parse(&options)?, spool).await?;
+            Ok(Self(spool, remarks, Steps::default()))
         })
+    }
+
+    /// The same, but it takes only the first step.
+    pub fn start(inputs: String, options: String) -> Job {
+        Job::new(async move |host| {
+            let options = parse(&options)?;
+            let (mut steps, remarks, keys) =
+                list(&host, &inputs, &options, Steps::default()).await?;
+            let mut lister = Lister::new(&host, &options, Spool::new(Cursor::default()));
+            lister.remarks = remarks;
+            steps.take(&host, &options, &mut lister).await?;
+            let (spool, remarks) = lister.finish_some(&keys).await?;
+            Ok(Self(spool, remarks, steps))
+        })
+    }
+
+    /// The job gives the next step.
+    pub fn step(&self, options: String) -> Job {
+        let (remarks, mut steps) = (self.1.clone(), self.2.clone());
+        Job::new(async move |host| {
+            let options = parse(&options)?;
+            let mut lister = Lister::new(&host, &options, Runs::default());
+            lister.remarks = remarks;
+            steps.take(&host, &options, &mut lister).await?;
+            let (runs, remarks) = lister.finish().await?;
+            Ok(Step(runs, remarks, steps))
+        })
+    }
+
+    /// Adds the next step's samples.
+    pub fn extend(&mut self, step: Step) -> Result<(), Thrown> {
+        let Step(runs, remarks, steps) = step;
+        (self.1, self.2) = (remarks, steps);
+        Ok(runs.0.into_iter().try_for_each(|(first, count)| self.0.push(first, count))?)
     }
 
     /// Its length, blocks and remarks, as JSON.
     pub fn about(&self) -> String {
-        let Self(spool, Remarks { notes, missing, .. }) = self;
-        let (length, blocks) = (spool.len(), spool.blocks.starts());
-        json!({ "length": length, "blocks": blocks, "notes": notes, "missing": missing })
-            .to_string()
+        let Self(spool, Remarks { notes, missing, .. }, steps) = self;
+        let about = json!({
+            "length": spool.len(),
+            "complete": steps.is_done(),
+            "blocks": spool.blocks.starts(),
+            "notes": notes,
+            "missing": missing,
+        });
+        about.to_string()
     }
 
     /// A sample's key, the fields that are known so far, and its place if it is a file of its own.
@@ -70,6 +131,12 @@ impl Listing {
         let sample = self.0.get(index as u64)?;
         let file = if let Place::File(file) = &sample.place { place(file) } else { Value::Null };
         Ok(Array::of3(&sample.key().into(), &object(sample.fields()), &value(&file)))
+    }
+
+    /// Whether the sample stands for something that could not be listed.
+    #[wasm_bindgen(js_name = isUnlisted)]
+    pub fn is_unlisted(&mut self, index: f64) -> Result<bool, Thrown> {
+        Ok(matches!(self.0.get(index as u64)?.place, Place::Failed(_)))
     }
 
     /// The job gives a sample's picture, its fields and its notes.
@@ -99,7 +166,7 @@ impl ShardStream {
     pub fn open(inputs: String, options: String) -> Job {
         Job::new(async move |host| {
             let options = parse(&options)?;
-            let (names, remarks) = list(&host, &inputs, &options, Names::default()).await?;
+            let (names, remarks, _) = list(&host, &inputs, &options, Names::default()).await?;
             Ok(Self { dealer: Dealer::new(names), options, remarks })
         })
     }
@@ -144,7 +211,7 @@ impl ShardStream {
                 lister.add_file(shard, false).await?;
             }
             let (spool, remarks) = lister.finish().await?;
-            Ok(Listing(spool, remarks))
+            Ok(Listing(spool, remarks, Steps::default()))
         })
     }
 

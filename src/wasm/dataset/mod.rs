@@ -2,6 +2,7 @@
 //!
 //! src/js/dataset/bindings.d.ts declares the same interface. A fault is thrown as its JSON.
 
+mod audit;
 mod job;
 mod listing;
 mod store;
