@@ -32,3 +32,10 @@ export function messageOf(error: unknown): string {
 export function compact(value: number): string {
   return value < 1000 ? String(value) : `${Number((value / 1000).toPrecision(2))}k`;
 }
+
+/** `name`, or else the first of `name (2)`, `name (3)` and so on that is free. The number goes before an extension. */
+export function numbered(name: string, isTaken: (name: string) => boolean): string {
+  let free = name;
+  for (let number = 2; isTaken(free); number++) free = name.replace(/(\.\w+)?$/, ` (${number})$1`);
+  return free;
+}

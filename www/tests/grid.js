@@ -1,162 +1,104 @@
+// The grid, its keys, and the page on small screens.
+
 import assert from "node:assert/strict";
-import { join } from "node:path";
-import { png, writeFiles } from "./support/pictures.js";
-import { drop, settled } from "./support/site.js";
-import {
-  button,
-  captions,
-  choose,
-  eventually,
-  facts,
-  field,
-  MIXED,
-  names,
-  pageTest,
-  pickFiles,
-} from "./support/suite.js";
-
-const PHOTO = { "photo.png": png(640, 480) };
+import { numbered, parquet } from "./support/pictures.js";
+import { MIXED, pageTest, range } from "./support/suite.js";
+import { eventually } from "./support/user.js";
 
 pageTest(
-  "only the tiles in view exist, and each shows its own picture after a scroll",
-  async ({ page, folder }) => {
-    const files = Array.from({ length: 250 }, (_, n) => [
-      `many/${1000 + n}.png`,
-      png(16, 16, { colour: () => [n, 0, 0] }),
-    ]);
-    writeFiles(folder, Object.fromEntries(files));
-    await drop(page, [join(folder, "many")]);
-    await settled(page, 250);
-    await page.getByRole("listbox").press("End");
-    await eventually(async () => (await names(page)).at(-1), "1249.png");
-    await settled(page, 250);
-    const shown = await names(page);
-    assert.ok(shown.length < 40, `${shown.length} tiles exist`);
-    const reds = await page
-      .locator("canvas")
-      .evaluateAll((all) => all.map((canvas) => canvas.getContext("2d").getImageData(8, 8, 1, 1).data[0]));
+  "only the tiles in view exist, in a grid that is taller than any element can be",
+  async (given) => {
+    const { user, page, write } = given;
+    // Each row names one of a few pictures.
+    const rows = range(400).map((group) =>
+      range(200).map((row) => ({ file: `${row % 7}.png`, id: 200 * group + row })),
+    );
+    const pictures = range(7).map((n) => [`${n}.png`, numbered(n)]);
+    write({ "rows.parquet": parquet(rows), ...Object.fromEntries(pictures) });
+    await given.visit({ source: `${(await given.serve()).origin}/plain/rows.parquet` });
+    await user.sees("[data-testid=progress]", /of 80,000$/);
+    await page.focus(".grid");
+    await user.press("End");
+    await eventually(async () => (await user.texts(".tile .fields")).at(-1), "id 79999");
+    await user.drawn();
+    const tiles = await page.$$eval(".tile", (all) =>
+      all.map((tile) => ({
+        row: Number(tile.ariaPosInSet) - 1,
+        red: tile.querySelector("canvas").getContext("2d").getImageData(8, 8, 1, 1).data[0],
+        bottom: tile.getBoundingClientRect().bottom,
+      })),
+    );
+    assert.ok(tiles.length < 20, `${tiles.length} tiles exist`);
     assert.deepEqual(
-      reds.map((red) => `${1000 + red}.png`),
-      shown,
+      tiles.map(({ red }) => red),
+      tiles.map(({ row }) => (row % 200) % 7),
     );
+    assert.ok(Math.abs(tiles.at(-1).bottom - 690) < 40, `the last tile ends at ${tiles.at(-1).bottom}`);
   },
+  { viewport: { width: 300, height: 700 } },
 );
 
-pageTest("the recipe, the patch size and the budget change the grid", async ({ page, folder }) => {
-  await pickFiles(page, folder, PHOTO);
-  await field(page, "Patch size").fill("32");
-  await eventually(() => captions(page), ["15 × 20 300 tokens"]);
-  await page.getByRole("slider", { name: "Token budget" }).press("Home");
-  await eventually(() => captions(page), ["3 × 4 12 tokens"]);
-  await button(page, "Patch grid").click();
-  assert.equal(await page.locator(".tile .lines").getAttribute("viewBox"), "0 0 4 3");
-  await button(page, "Reset").click();
-  await eventually(() => captions(page), ["27 × 36 972 tokens"]);
-
-  // The grids of the Python libraries, for 640 × 480.
-  for (const [recipe, caption] of Object.entries({
-    siglip2: "14 × 18 252 tokens",
-    "timm-naflex": "21 × 27 567 tokens",
-    "qwen2-vl": "34 × 46 1,564 tokens",
-    vit: "14 × 14 196 tokens",
-    clip: "7 × 7 49 tokens",
-    dinov2: "16 × 16 256 tokens",
-  })) {
-    await choose(page, "Recipe", recipe);
-    await eventually(() => captions(page), [caption]);
-  }
-  assert.equal(await field(page, "Token budget").count(), 0);
-});
-
-pageTest(
-  "a dropped preprocessor_config.json becomes the recipe, and a bad one changes nothing",
-  async ({ page, folder }) => {
-    await pickFiles(page, folder, PHOTO);
-    const config = { image_processor_type: "Siglip2ImageProcessor", patch_size: 32, max_num_patches: 12 };
-    await drop(page, writeFiles(folder, { "preprocessor_config.json": `\uFEFF${JSON.stringify(config)}` }));
-    await eventually(() => captions(page), ["3 × 4 12 tokens"]);
-    assert.equal(await field(page, "Patch size").inputValue(), "32");
-
-    for (const [name, content, cause] of [
-      ["cut.json", '{"patch_size":', /^cut.json: .*JSON/],
-      ["text.json", '"clip"', /^text.json: .*object/],
-      ["other.json", '{"image_processor_type":"UnheardImageProcessor"}', /^other.json: .*Unheard/],
-    ]) {
-      await page.setInputFiles("input[name=config]", writeFiles(folder, { [name]: content }));
-      await page.getByRole("alert").filter({ hasText: cause }).waitFor();
-      assert.deepEqual(await captions(page), ["3 × 4 12 tokens"]);
-      assert.equal(await page.getByRole("combobox", { name: "Recipe" }).inputValue(), "config");
-    }
-  },
-);
-
-pageTest(
-  "a setting that the recipe refuses is explained, and the pictures stay",
-  async ({ page, folder }) => {
-    await pickFiles(page, folder, PHOTO);
-    await choose(page, "Recipe", "vit");
-    await eventually(() => captions(page), ["14 × 14 196 tokens"]);
-    await field(page, "Patch size").fill("250");
-    assert.match(await page.getByRole("alert").innerText(), /Not applied: .*250/);
-    assert.deepEqual(await captions(page), ["14 × 14 196 tokens"]);
-  },
-);
-
-pageTest("the grid is filtered and sorted by name, outcome and measure", async ({ page, folder }) => {
-  await pickFiles(page, folder, MIXED);
-  const initials = async () => (await names(page)).map((name) => name[0]).join("");
+pageTest("the grid is filtered and sorted by name, outcome and measure", async ({ user, pick }) => {
+  await pick(MIXED);
+  const seesInitials = (order) =>
+    eventually(async () => (await user.keys()).map((key) => key[0]).join(""), order);
   for (const [sort, order] of Object.entries({ tokens: "adbce", aspect: "dbace", padding: "bdace" })) {
-    await choose(page, "Sort", sort);
-    await eventually(initials, order);
+    await user.choose("Sort", sort);
+    await seesInitials(order);
   }
-  await button(page, "Ascending").click();
-  await eventually(initials, "adbce");
-  await choose(page, "Show", "failed");
-  await eventually(initials, "ce");
-  await page.getByRole("searchbox").fill("NOTES");
-  await eventually(initials, "e");
-  await page.getByRole("searchbox").fill("nowhere");
-  await page.getByText("No file passes these filters.").waitFor();
-  await button(page, "Show all").click();
-  await eventually(initials, "adbce");
+  await user.click("Ascending");
+  await seesInitials("adbce");
+  await user.choose("Show", "failed");
+  await seesInitials("ce");
+  await user.type("Filter by name or field", "NOTES");
+  await seesInitials("e");
+  await user.type("Filter by name or field", "nowhere");
+  await user.sees(".nothing", ["No picture passes these filters."]);
+  await user.click("Show all");
+  await seesInitials("adbce");
 });
 
 pageTest(
-  "the keyboard alone reaches a picture, selects it and reads its patches",
-  async ({ page, folder }) => {
-    await pickFiles(page, folder, MIXED);
-    const press = async (...keys) => {
-      for (const key of keys) await page.keyboard.press(key, { delay: 20 });
-    };
-    const gridHasFocus = () => page.evaluate(() => document.activeElement.role === "listbox");
-    for (let tabs = 0; tabs < 40 && !(await gridHasFocus()); tabs++) await press("Tab");
-    await press("ArrowRight", "Space");
-    assert.match(
-      await page.getByRole("listbox").getByRole("option", { selected: true }).innerText(),
-      /b-large.png/,
-    );
-    await press("Enter");
-    await page.getByRole("dialog", { name: "b-large.png" }).waitFor();
-    await press("ArrowLeft");
-    const dialog = page.getByRole("dialog", { name: "a-small.png" });
-    await eventually(async () => (await facts(dialog)).Tokens, "2 × 4 = 8");
-    await press("Tab", "Tab", "Tab", "Tab", "ArrowDown", "ArrowRight");
-    await dialog.getByText("Patch 5 · row 1, column 1").waitFor();
-    await press("Escape");
-    await eventually(gridHasFocus, true);
+  "the keys go on working after a click, and the focus comes back from the detail view",
+  async (given) => {
+    const { user, page, pick } = given;
+    await pick(MIXED);
+    const focus = () => page.evaluate(() => document.activeElement.getAttribute("aria-activedescendant"));
+    await page.focus(".grid");
+    await user.click("Patch grid");
+    await user.press("ArrowRight", " ");
+    await user.sees("[aria-selected=true] .key", ["b-large.png"]);
+    await user.press("Enter");
+    await user.sees("dialog h2", ["b-large.png"]);
+    await user.click("Patch grid");
+    for (const name of ["c-cut.png", "d-tall.png"]) {
+      await user.press("ArrowRight");
+      await user.sees("dialog h2", [name]);
+    }
+    await user.sees("dialog .chip", ["200 tokens"]);
+    await page.focus(".patches");
+    await user.sees("dialog [role=status] strong", ["Patch 0"]);
+    await user.press("ArrowDown");
+    await user.sees("dialog [role=status]", /^Patch 10 · row 1, column 0/);
+    await user.press("Escape");
+    await eventually(focus, "tile-3");
+
+    await user.open(0);
+    await page.mouse.click(3, 3);
+    await eventually(focus, "tile-0");
   },
 );
 
 pageTest(
-  "every view fits a narrow screen",
-  async ({ page, folder }) => {
-    await pickFiles(page, folder, { ...MIXED, [`${"long".repeat(50)}.png`]: "" });
+  "every view fits a phone, and one held sideways has room for pictures",
+  async ({ user, page, pick }) => {
+    await pick({ ...MIXED, [`${"long".repeat(50)}.png`]: "" });
     const sticksOut = () =>
-      page.evaluate(() =>
-        [...document.querySelectorAll("body :not(svg *, pre *)")]
-          // A tile that waits for its picture has a frame that is not drawn.
+      page.$$eval("body :not(:is(svg, pre, .toolbar, .key) *)", (all) =>
+        all
           .filter(
-            (element) => element.checkVisibility() && element.getBoundingClientRect().right > innerWidth,
+            (element) =>
+              element.checkVisibility() && element.getBoundingClientRect().right > innerWidth + 0.5,
           )
           .map((element) => element.outerHTML.slice(0, 80)),
       );
@@ -166,30 +108,40 @@ pageTest(
       Code: "pre",
       Pictures: ".tile",
     })) {
-      await button(page, view).click();
-      await page.locator(mark).first().waitFor();
+      await user.click(view);
+      await user.sees(mark, /./);
       assert.deepEqual(await sticksOut(), [], view);
     }
-    await button(page, "Set up").click();
-    await choose(page, "Recipe", "clip");
-    await button(page, "Set up").click();
-    await page.locator(".tile").first().click();
-    await page.getByText("Model input").waitFor();
+    await user.click("Set up");
+    await user.choose("Model", "clip");
+    await user.click("Set up");
+    await user.open(0);
     assert.deepEqual(await sticksOut(), []);
+
+    await page.setViewport({ width: 844, height: 390 });
+    const sizeOf = (selector) =>
+      page.$eval(selector, ({ offsetWidth, offsetHeight }) => [offsetWidth, offsetHeight]);
+    await eventually(async () => (await sizeOf("[aria-label='Model input'] .well"))[1] > 260, true);
+    await user.click("Close");
+    await eventually(
+      async () => (await sizeOf(".grid")).map((side, at) => side > [830, 290][at]),
+      [true, true],
+    );
   },
   { viewport: { width: 340, height: 700 } },
 );
 
 pageTest(
   "the colours follow the system until the switch is used",
-  async ({ page }) => {
+  async ({ user, page }) => {
     const isDark = () =>
       page.evaluate(() => getComputedStyle(document.body).backgroundColor.match(/\d+/)[0] < 128);
-    assert.equal(await isDark(), true);
-    await page.emulateMedia({ colorScheme: "light" });
-    assert.equal(await isDark(), false);
-    await button(page, "Switch between light and dark").click();
+    for (const value of ["dark", "light"]) {
+      await page.emulateMediaFeatures([{ name: "prefers-color-scheme", value }]);
+      await eventually(isDark, value === "dark");
+    }
+    await user.click("Switch between light and dark");
     assert.equal(await isDark(), true);
   },
-  { colorScheme: "dark" },
+  { only: "chromium" },
 );

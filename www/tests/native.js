@@ -1,125 +1,148 @@
-// The page's snippets are run, and what they give is compared with what the page shows and downloads.
+// The page beside the command: its downloads, its findings and its random crops. Its snippets are run as they stand.
 
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
+import { execFile } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
-import { png, writeFiles } from "./support/pictures.js";
-import { drop, ROOT, SAMPLES, settled } from "./support/site.js";
-import { button, captions, choose, downloaded, eventually, field, names, pageTest } from "./support/suite.js";
+import { promisify } from "node:util";
+import { numbered, parquet, png } from "./support/pictures.js";
+import { ROOT, SAMPLES } from "./support/site.js";
+import { pageTest, range, SAVE } from "./support/suite.js";
 import { native, readSafetensors } from "./support/tensors.js";
 
-function run(cwd, program, args) {
+async function run(cwd, program, ...args) {
   const env = { ...process.env, PATH: dirname(native().command) + delimiter + process.env.PATH };
-  const { status, stdout, stderr } = spawnSync(program, args, { cwd, env, encoding: "utf8" });
-  assert.equal(status, 0, stderr);
-  return stdout;
+  return (await promisify(execFile)(program, args, { cwd, env })).stdout;
 }
 
-const snippet = (page, name) => page.getByRole("region", { name }).locator("pre").textContent();
-const exported = (folder, name) => readSafetensors(readFileSync(join(folder, "out", name)));
+const exported = (folder) =>
+  readdirSync(folder)
+    .filter((name) => name.endsWith(".safetensors"))
+    .sort()
+    .map((name) => readSafetensors(readFileSync(join(folder, name))));
 
-for (const [recipe, caption] of Object.entries({
-  jtp3: "3 × 3 9 tokens",
-  siglip2: "16 × 16 256 tokens",
-  "qwen2-vl": "4 × 4 16 tokens",
-})) {
-  pageTest(
-    `the ${recipe} download has the tensors and metadata of the command's export`,
-    async ({ page, folder }) => {
-      const files = ["flower-alpha.png", "icon.png", "lighthouse-turned.jpg"].map((name) => [
-        `set/${name}`,
-        readFileSync(join(SAMPLES, name)),
-      ]);
-      writeFiles(folder, Object.fromEntries(files));
-      await choose(page, "Recipe", recipe);
-      await drop(page, [join(folder, "set")]);
-      await eventually(async () => (await captions(page))[1], caption);
-      await button(page, "Select all").click();
-      const ours = readSafetensors(await downloaded(page, "Download the selection as safetensors"));
+pageTest("downloads, findings and random crops are the command's", async ({ user, folder, write }) => {
+  const names = ["flower-alpha.png", "icon.png", "lighthouse-turned.jpg"];
+  write({
+    ...Object.fromEntries(names.map((name) => [`set/${name}`, readFileSync(join(SAMPLES, name))])),
+    "set/more/copy.png": readFileSync(join(SAMPLES, "icon.png")),
+    "set/more/grey.png": png(40, 30, { colour: () => [90, 90, 90] }),
+  });
+  await user.dropFolder(join(folder, "set"));
+  await user.measured(5);
+  await user.click("Select all");
+  const compare = async (out, ...flags) => {
+    await user.measured(5);
+    const ours = readSafetensors(await user.download(SAVE));
+    await run(folder, "patchfeed", "export", "set", "--labels", "--out", out, ...flags);
+    const [theirs] = exported(join(folder, out));
+    for (const name of ["version", "keys", "fields", "recipe"]) {
+      assert.deepEqual(JSON.parse(ours.metadata[name]), JSON.parse(theirs.metadata[name]), name);
+    }
+    assert.deepEqual(Object.keys(ours.tensors).sort(), Object.keys(theirs.tensors).sort());
+    for (const [name, { bytes, ...layout }] of Object.entries(theirs.tensors)) {
+      const { dtype, shape, bytes: ourBytes } = ours.tensors[name];
+      assert.deepEqual({ dtype, shape, same: ourBytes.equals(bytes) }, { ...layout, same: true }, name);
+    }
+  };
+  await compare("jtp3");
+  await user.choose("Model", "qwen2-vl");
+  await compare("qwen", "--recipe", "qwen2-vl");
+  await user.choose("Model", "vit");
+  await user.click("Random crop");
+  await user.click("Batches");
+  await user.click("Shuffle");
+  await user.click("Pictures");
+  const random = ["--recipe", "vit", "--random-crop", "0.08"];
+  await compare("vit", ...random);
 
-      run(folder, "patchfeed", ["export", "set", "--out", "out", "--recipe", recipe]);
-      const theirs = exported(folder, "00000.safetensors");
-      assert.deepEqual(Object.keys(ours.tensors).sort(), Object.keys(theirs.tensors).sort());
-      for (const [name, { bytes, ...layout }] of Object.entries(theirs.tensors)) {
-        const { dtype, shape, bytes: ourBytes } = ours.tensors[name];
-        assert.deepEqual({ dtype, shape, same: ourBytes.equals(bytes) }, { ...layout, same: true }, name);
-      }
-      for (const name of ["version", "keys", "recipe"]) {
-        assert.deepEqual(JSON.parse(ours.metadata[name]), JSON.parse(theirs.metadata[name]), name);
-      }
-    },
+  await user.click("Summary");
+  const [, ...rows] = (await user.download("Report as CSV")).toString().trim().split("\r\n");
+  const report = rows.map((row) => row.split(","));
+  const lines = async (...args) =>
+    (await run(folder, "patchfeed", ...args, "set", "--json", ...random))
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line));
+  assert.deepEqual(
+    report.map((cells) => Number(cells[12])),
+    (await lines("scan", "--each")).map(({ cut }) => Number(cut.toFixed(4))),
   );
-}
+  assert.deepEqual(
+    report.filter((cells) => cells[18] === "true" || cells[19]).map((cells) => [cells[0], cells[19]]),
+    (await lines("check")).map(({ key, of = "" }) => [key, of]),
+  );
+});
 
 pageTest(
-  "the command, JavaScript and Rust snippets run, and give the shuffled batches that the page shows",
-  async ({ page, folder }) => {
+  "the snippets run as they stand, and give the shuffled batches that the page shows",
+  async (given) => {
+    const { user, folder, write, serve } = given;
     const set = `-it's "my" $set`;
-    const files = Array.from({ length: 7 }, (_, n) => [`${set}/${n}.png`, png(40 + 8 * n, 40)]);
-    const config = { "my model.json": '{"image_processor_type": "Siglip2ImageProcessor"}' };
-    writeFiles(folder, {
-      ...Object.fromEntries(files),
-      ...config,
+    write({
+      // Their order by code points is not that by UTF-16.
+      ...Object.fromEntries(["\uFF21", "😀", "a"].map((name, n) => [`${set}/${name}-${n}.png`, numbered(n)])),
       [`${set}/.hidden.png`]: "",
-      [`${set}/a.txt`]: "",
+      "my model/preprocessor_config.json": '{"image_processor_type": "Siglip2ImageProcessor"}',
+      "rows.parquet": parquet(
+        range(5).map((group) => range(2).map((row) => ({ image: numbered(2 * group + row) }))),
+      ),
     });
-    await drop(page, [join(folder, set), join(folder, "my model.json")]);
-    await settled(page, 7);
-    await eventually(() => field(page, "Token budget").inputValue(), "256");
-    await field(page, "Patch size").fill("8");
-    await choose(page, "Resampler", "pillow12");
-    await field(page, "Token budget").fill("20");
+    await user.dropFolder(join(folder, set));
+    await user.measured(3);
+    await user.addAddresses(`${(await serve()).origin}/plain/rows.parquet`);
+    await user.dropFolder(join(folder, "my model"));
+    await user.sees(".tile .caption > .muted", /256 tokens/);
+    await user.type("Patch size", "8");
+    await user.choose("Resampler", "pillow12");
+    await user.type("Token budget", "20");
+    await user.click("Random flip");
 
-    await button(page, "Batches").click();
-    await field(page, "Seed").fill("7");
-    await page.getByLabel("Drop last").check();
-    await field(page, "Batch size").fill("3");
-    await page.getByText("[3, 20, 192]").waitFor();
-    const shown = await names(page);
-    await button(page, "Next batch").click();
-    await page.getByText("Epoch 0, batch 2 of 2").waitFor();
-    shown.push(...(await names(page)));
-    assert.notDeepEqual(shown, shown.toSorted());
+    await user.click("Batches");
+    await user.type("Seed", "7");
+    await user.click("Drop last");
+    await user.type("Batch size", "6");
+    await user.sees("[aria-label=Tensors]", /\[6, 20, 192\]/);
+    const marks = (text) => String(text).match(/\d\.png|parquet\[\d\]/g);
+    const shown = marks(await user.keys());
+    await user.click("Next batch");
+    await user.sees(".view > h2", ["Epoch 0, batch 2 of 2"]);
+    shown.push(...marks(await user.keys()));
+    assert.equal(shown.length, 12);
 
-    await button(page, "Code").click();
-    await page.getByRole("region", { name: "Command line" }).getByRole("button").click();
-    await button(page, "Copied").waitFor();
-    run(folder, "sh", ["-c", await page.evaluate(() => navigator.clipboard.readText())]);
-    const batches = readdirSync(join(folder, "out"))
-      .filter((name) => name.endsWith(".safetensors"))
-      .sort()
-      .map((name) => exported(folder, name));
-    assert.deepEqual(
-      batches
-        .map(({ metadata }) => metadata.keys)
-        .join()
-        .match(/\d\.png/g),
-      shown,
-    );
-    assert.deepEqual(batches[0].tensors.pixel_values.shape, [3, 20, 192]);
-    assert.equal(JSON.parse(batches[0].metadata.recipe).resampler, "pillow12");
+    await user.click("Code");
+    await user.sees("pre", /export/);
+    const [command, script, program] = await user.texts("pre");
+    await run(folder, "sh", "-c", command);
+    const batches = exported(join(folder, "out"));
+    assert.deepEqual(marks(batches.map(({ metadata }) => metadata.keys)), shown);
+    assert.deepEqual(batches[0].tensors.pixel_values.shape, [6, 20, 192]);
+    const { resampler, flip } = JSON.parse(batches[0].metadata.recipe);
+    assert.deepEqual([resampler, flip], ["pillow12", 0.5]);
 
-    writeFiles(folder, {
-      "main.mjs": await snippet(page, "JavaScript"),
-      "main.rs": await snippet(page, "Rust"),
-    });
+    write({ "main.mjs": script, "main.rs": program });
     mkdirSync(join(folder, "node_modules"));
     symlinkSync(ROOT, join(folder, "node_modules/patchfeed"));
-    const { library } = native();
-    const crates = ["--extern", `patchfeed=${library}`, "-L", dirname(library)];
-    run(ROOT, "rustc", [
-      "--edition=2024",
-      "-Dwarnings",
-      ...crates,
-      "--out-dir",
-      folder,
-      join(folder, "main.rs"),
-    ]);
-    for (const output of [run(folder, process.execPath, ["main.mjs"]), run(folder, "./main", [])]) {
-      assert.deepEqual(output.match(/\d\.png/g), shown);
-      assert.match(output, /pixel_values \[ ?3, 20, 192 ?\]/);
+    const outputs = [await run(folder, process.execPath, "main.mjs")];
+    // It is slow to link, and the same in any browser.
+    if (user.browser === "chromium") {
+      const { library } = native();
+      const crates = ["--extern", `patchfeed=${library}`, "-L", dirname(library)];
+      await run(
+        ROOT,
+        "rustc",
+        "--edition=2024",
+        "-Dwarnings",
+        ...crates,
+        "--out-dir",
+        folder,
+        join(folder, "main.rs"),
+      );
+      outputs.push(await run(folder, "./main"));
+    }
+    for (const output of outputs) {
+      assert.deepEqual(marks(output), shown);
+      assert.match(output, /pixel_values \[ ?6, 20, 192 ?\]/);
     }
   },
-  { permissions: ["clipboard-read", "clipboard-write"] },
 );

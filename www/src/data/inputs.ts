@@ -1,29 +1,41 @@
-// Turns what the user hands over (a drop, a file picker, pasted text) into entries. Reads no picture.
+// Turns what the user hands over (a drop, a file picker, typed text) into a dataset's inputs and a model's configs.
+// What is in a folder, an archive or a table is for the package to say.
 
-import type { Input } from "patchfeed";
-
-/** One input of the dataset. */
-export interface Entry {
-  /** Its key: the path below what was dropped or picked, or the URL. */
-  readonly key: string;
-  readonly origin: "file" | "folder" | "url" | "sample";
-  /** A dropped folder's files are opened only when needed, since opening thousands takes seconds. */
-  open(): Promise<File | URL>;
+/** What one source is opened from. */
+export interface Origin {
+  readonly id: number;
+  /** Addresses, or the paths of files and folders among `files`. */
+  readonly inputs: string[];
+  readonly files: Map<string, File> | Promise<Map<string, File>>;
+  readonly isRemote: boolean;
+  /** What stands for it in the page's address, if anything can. */
+  readonly address?: string;
 }
 
-/** What one drop or pick held. */
+/** A model's configs, loose or from the top of a folder. */
+export interface Dropped {
+  folder?: string;
+  files: File[];
+}
+
+/** A loose file, or a folder with its files by their paths inside it. */
+export type Item = { name: string; file: File } | { name: string; files: Map<string, File> };
+
+/** What one drop, pick or paste held. */
 export interface Found {
-  entries: Entry[];
-  /** A recipe or `preprocessor_config.json` among the files. */
-  config?: Entry;
+  items: Item[];
+  addresses: string[];
+  model?: Dropped;
   /** What could not be used, and why. */
   problems: string[];
 }
 
-/** The command's list. HEIF, AVIF and JPEG XL cannot be decoded: they are taken so that they are reported. */
-export const PICTURE_NAME = /\.(jpe?g|jpe|jfif|a?png|webp|gif|bmp|tiff?|hei[cf]|avif|jxl)$/i;
-const HIDDEN = /\/\./;
-const MODEL_CONFIG = /^[^/]+\/preprocessor_config\.json$/;
+export const TABLE = /\.(csv|tsv|jsonl|ndjson)$/i;
+const CONFIG = /^(\w+_)?config\.json$/;
+const WEIGHTS = /^[^/]+\.(safetensors|bin|onnx|pth?|gguf|h5|msgpack)$/;
+const HUB_PAGE =
+  /^https:\/\/(?:huggingface|hf)\.co\/((?:datasets\/)?[^/?#]+\/[^/?#]+)(?:\/(?:tree|blob)\/([^/?#]+)([^?#]*)|\/viewer\b.*|\/)?(?:[?#].*)?$/;
+const HUB_NAME = /^[\w-][\w.-]*\/[\w.-]+([@/]\S*)?$/;
 
 /** Orders by code point, which is the byte order of UTF-8 that the command sorts a folder by. */
 export function compareKeys(a: string, b: string): number {
@@ -33,96 +45,115 @@ export function compareKeys(a: string, b: string): number {
   return (a.codePointAt(at) ?? -1) - (b.codePointAt(at) ?? -1);
 }
 
-/** As in the command: a loose file is tried whatever its name, and a folder gives its visible pictures. */
-function sift(files: Entry[], problems: string[]): Found {
-  const isConfig = ({ key, origin }: Entry) => (origin === "file" ? /\.json$/i : MODEL_CONFIG).test(key);
-  const isPicture = (entry: Entry) =>
-    entry.origin === "file" ? !isConfig(entry) : PICTURE_NAME.test(entry.key) && !HIDDEN.test(entry.key);
-  const configs = files.filter(isConfig);
-  const config = configs.find(({ key }) => key.endsWith("preprocessor_config.json")) ?? configs[0];
-  const entries = files.filter(isPicture).sort((a, b) => compareKeys(a.key, b.key));
-  if (!entries.length && !config) problems.push("Found no JPEG, PNG, WebP, GIF, BMP or TIFF file there.");
-  return { entries, config, problems };
+/** A URL, a page of the hub, or a bare name that gets `prefix`, as the package spells it. */
+export function addressOf(text: string, prefix?: "hf://" | "hf://datasets/"): string | undefined {
+  const [, repository, revision = "main", path = ""] = HUB_PAGE.exec(text) ?? [];
+  if (repository) {
+    const unescaped = new URLSearchParams(`=${path.replace(/[+&]/g, encodeURIComponent)}`).get("");
+    return `hf://${repository}${revision === "main" ? "" : `@${revision}`}${unescaped}`;
+  }
+  if (/^hf:\/\//i.test(text) || (/^https?:\/\//i.test(text) && URL.canParse(text))) return text;
+  return prefix && HUB_NAME.test(text) ? prefix + text.replace(/^datasets\/(?=.+\/)/, "") : undefined;
 }
 
-function fromFile(file: File): Entry {
-  const path = file.webkitRelativePath;
-  return { key: path || file.name, origin: path ? "folder" : "file", open: async () => file };
-}
-
-/** The files of an `<input type=file>`, with or without `webkitdirectory`. */
-export function fromFiles(files: Iterable<File>): Found {
-  return sift(Array.from(files, fromFile), []);
-}
-
-/** One http(s) address a line. */
-export function fromUrls(text: string): Found {
-  const entries: Entry[] = [];
-  const refused: string[] = [];
-  for (const line of text.split(/[\r\n]+|\s+(?=https?:\/\/)/i)) {
-    const key = line.trim();
-    if (!key || key.startsWith("#")) continue;
-    if (/^https?:\/\//i.test(key) && URL.canParse(key)) {
-      entries.push({ key, origin: "url", open: async () => new URL(key) });
-    } else {
-      refused.push(key);
-    }
+/** One address a line. Text that is pasted anywhere is not taken for a name, which would be sent to the hub. */
+export function fromText(text: string, prefix?: "hf://datasets/"): Found {
+  const lines = text.split(/[\r\n]+|\s+(?=(?:https?|hf):\/\/)/i).map((line) => line.trim());
+  const [addresses, refused] = [[] as string[], [] as string[]];
+  for (const line of lines.filter((line) => line && !line.startsWith("#"))) {
+    const address = addressOf(line, prefix);
+    if (address) addresses.push(address);
+    else refused.push(line);
   }
   const more = refused.length > 1 ? ` (and ${refused.length - 1} more)` : "";
   const problems = refused
     .slice(0, 1)
-    .map((line) => `Not an http or https URL: ${line.slice(0, 200)}${more}`);
-  return { entries, problems };
+    .map((line) => `Not an http, https or hf address: ${line.slice(0, 200)}${more}`);
+  return { items: [], addresses, problems };
 }
 
-async function walk(folder: FileSystemDirectoryEntry, files: Entry[], problems: string[]): Promise<void> {
-  const reader = folder.createReader();
-  const subfolders: Promise<void>[] = [];
+/** Parts a model's configs from the rest. A folder may be both a model and a dataset, but not if it has weights. */
+function sift(given: Item[], problems: string[]): Found {
+  const [items, models, loose] = [[] as Item[], [] as Dropped[], [] as File[]];
+  for (const item of given.toSorted((a, b) => compareKeys(a.name, b.name))) {
+    if ("file" in item) {
+      if (/\.json$/i.test(item.name)) loose.push(item.file);
+      else items.push(item);
+      continue;
+    }
+    const paths = [...item.files.keys()];
+    const files = paths.flatMap((path) => (CONFIG.test(path) && item.files.get(path)) || []);
+    const isOnlyModel =
+      paths.some((path) => WEIGHTS.test(path)) || paths.every((path) => /\.(json|md|txt)$/.test(path));
+    if (files.length) models.push({ folder: item.name, files });
+    if (!paths.length) problems.push(`${item.name} is empty.`);
+    else if (!files.length || !isOnlyModel) items.push(item);
+  }
+  const configs = loose.filter(({ name }) => CONFIG.test(name));
+  if (configs.length) models.push({ files: configs });
+  models.push(...loose.filter((file) => !configs.includes(file)).map((file) => ({ files: [file] })));
+  const others = models.slice(1).map(({ folder, files }) => folder ?? files[0]?.name);
+  if (others.length)
+    problems.push(`One model is taken at a time. Left out: ${others.slice(0, 5).join(", ")}.`);
+  return { items, addresses: [], model: models[0], problems };
+}
+
+/** The files of an `<input type=file>`, with or without `webkitdirectory`. */
+export function fromFiles(files: Iterable<File>): Found {
+  const byFolder = Map.groupBy(files, (file) => file.webkitRelativePath.split("/")[0] as string);
+  const items = [...byFolder].flatMap(([name, files]): Item[] =>
+    name
+      ? [
+          {
+            name,
+            files: new Map(files.map((file) => [file.webkitRelativePath.slice(name.length + 1), file])),
+          },
+        ]
+      : files.map((file) => ({ name: file.name, file })),
+  );
+  return sift(items, []);
+}
+
+const ask = <T>(call: (resolve: (value: T) => void, reject: (error: DOMException) => void) => void) =>
+  new Promise(call);
+
+async function walk(entry: FileSystemEntry, path: string, files: Map<string, File>, problems: string[]) {
   try {
+    if (entry.isFile) {
+      files.set(path, await ask<File>((...then) => (entry as FileSystemFileEntry).file(...then)));
+      return;
+    }
+    const [reader, walks] = [(entry as FileSystemDirectoryEntry).createReader(), [] as Promise<void>[]];
     // A reader gives a hundred children at a time, then none.
     for (;;) {
-      const children = await new Promise<FileSystemEntry[]>((resolve, reject) =>
-        reader.readEntries(resolve, reject),
-      );
+      const children = await ask<FileSystemEntry[]>((...then) => reader.readEntries(...then));
       if (!children.length) break;
-      for (const child of children) {
-        if (child.name.startsWith(".")) continue;
-        if (child.isDirectory) {
-          subfolders.push(walk(child as FileSystemDirectoryEntry, files, problems));
-        } else {
-          const open = () =>
-            new Promise<File>((resolve, reject) => (child as FileSystemFileEntry).file(resolve, reject));
-          files.push({ key: child.fullPath.slice(1), origin: "folder", open });
-        }
+      for (const child of children.filter(({ name }) => !name.startsWith("."))) {
+        walks.push(walk(child, path ? `${path}/${child.name}` : child.name, files, problems));
       }
     }
+    await Promise.all(walks);
   } catch (error) {
-    problems.push(`Could not list ${folder.fullPath.slice(1)}: ${(error as DOMException).message}`);
+    problems.push(`Could not read ${entry.fullPath.slice(1)}: ${(error as DOMException).message}`);
   }
-  await Promise.all(subfolders);
 }
 
 /** Dropped or pasted files, folders or links. Call it inside the event: the browser empties `transfer` afterwards. */
 export async function fromTransfer(transfer: DataTransfer): Promise<Found> {
   if (!transfer.types.includes("Files")) {
-    return fromUrls(transfer.getData("text/uri-list") || transfer.getData("text/plain"));
+    return fromText(transfer.getData("text/uri-list") || transfer.getData("text/plain"));
   }
-  const files: Entry[] = [];
-  const problems: string[] = [];
-  const folders: Promise<void>[] = [];
+  const [items, problems, walks] = [[] as Item[], [] as string[], [] as Promise<void>[]];
   for (const item of transfer.items) {
-    const entry = item.webkitGetAsEntry();
-    const file = item.getAsFile();
-    if (entry?.isDirectory) folders.push(walk(entry as FileSystemDirectoryEntry, files, problems));
-    else if (file) files.push(fromFile(file));
+    const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
+    if (entry?.isDirectory) {
+      const files = new Map<string, File>();
+      items.push({ name: entry.name, files });
+      walks.push(walk(entry, "", files, problems));
+    } else if (file) {
+      items.push({ name: file.name, file });
+    }
   }
-  await Promise.all(folders);
-  return sift(files, problems);
-}
-
-/** The pool's inputs for these entries. A file that cannot be opened is empty there, so it fails in its place. */
-export function toInputs(entries: Entry[]): Promise<Input[]> {
-  return Promise.all(
-    entries.map(async ({ key, open }) => ({ key, data: await open().catch(() => new Blob()) })),
-  );
+  await Promise.all(walks);
+  return sift(items, problems);
 }

@@ -1,60 +1,128 @@
-// Which entries the grid shows, and in what order.
+// Which entries the grid shows, in what order and in which groups.
 
-import type { Stage } from "patchfeed";
-import { compareKeys, type Entry } from "./inputs.ts";
-import { type Bin, inBin, type Measure, measures } from "./measures.ts";
-import type { Result } from "./survey.ts";
+import { inBin, parseBin } from "./bins.ts";
+import { comparable, compareValues, fieldText } from "./fields.ts";
+import { compareKeys } from "./inputs.ts";
+import { type Loaded, type Measure, measures, Totals } from "./measures.ts";
+import type { Entry } from "./source.ts";
+import type { Result, Survey } from "./survey.ts";
 
-const KINDS = {
+type Test = (entry: Entry, result: Result | undefined, survey: Survey) => boolean;
+
+const loaded =
+  (test: (item: Loaded) => unknown): Test =>
+  (_, result) =>
+    Boolean(result?.ok && test(result));
+
+export const KINDS = {
   all: () => true,
-  loaded: (result) => result?.ok === true,
-  failed: (result) => result?.ok === false,
-  padded: (result) => !!result?.ok && measures.padding(result) > 0,
-  cropped: (result) => !!result?.ok && measures.cropped(result) > 0,
-  turned: (result) => !!result?.ok && result.info.orientation !== 1,
-  profile: (result) => !!result?.ok && result.info.profile,
-  alpha: (result) => !!result?.ok && result.info.alpha !== null,
-} satisfies Record<string, (result?: Result) => boolean>;
+  loaded: loaded(() => true),
+  failed: (_, result) => result?.ok === false,
+  flat: loaded(({ flat }) => flat),
+  duplicate: (entry, _, survey) => survey.duplicateOf(entry) !== undefined,
+  padded: loaded(measures.padding),
+  cropped: loaded(measures.cropped),
+  turned: loaded(({ orientation }) => orientation !== 1),
+  profile: loaded(({ profile }) => profile),
+  alpha: loaded(({ alpha }) => alpha),
+} satisfies Record<string, Test>;
 
 export interface Query {
-  /** Part of the key, in any letter case. */
-  text: string;
-  kind: keyof typeof KINDS;
-  bin?: Bin;
-  stage?: Stage;
-  sort: "order" | "name" | "cause" | Measure;
+  /** Part of a key or a field, in any letter case; or a comparison, such as `label=cat` or `score>0.5`. */
+  find: string;
+  show: keyof typeof KINDS;
+  /** The stage at which they failed. */
+  stage: string;
+  bin: string;
+  /** `order`, `name`, `cause`, a measure, or `field:NAME`. */
+  sort: string;
   descending: boolean;
+  /** A field's name. */
+  group: string;
 }
 
-export const NO_FILTER = { text: "", kind: "all", bin: undefined, stage: undefined } as const;
+export interface Group {
+  value: string;
+  entries: Entry[];
+  failed: number;
+  totals: Totals;
+}
 
-function sortValue(sort: Query["sort"], entry: Entry, position: number, result?: Result) {
-  if (sort === "order") return position;
+export const isFiltered = ({ find, show, stage, bin }: Query) =>
+  Boolean(find || show !== "all" || stage || bin);
+
+const SIGNS: Record<string, (order: number) => boolean> = {
+  "<": (order) => order < 0,
+  "<=": (order) => order <= 0,
+  ">": (order) => order > 0,
+  ">=": (order) => order >= 0,
+};
+
+function finder(find: string, names: string[]): (entry: Entry) => boolean {
+  for (const name of names.filter((name) => find.startsWith(name))) {
+    const [, sign, wanted = ""] = /^\s*(!=|[<>]=?|=)\s*(.*?)\s*$/s.exec(find.slice(name.length)) ?? [];
+    if (!sign) continue;
+    return ({ fields }) => {
+      const text = fieldText(fields, name);
+      const holds = SIGNS[sign];
+      if (!holds) return (text === wanted) === (sign === "=");
+      return text !== "" && holds(compareValues(comparable(text), comparable(wanted)));
+    };
+  }
+  const has = (text: string) => text.toLowerCase().includes(find.toLowerCase());
+  return ({ key, fields }) => !find || has(key) || names.some((name) => has(fieldText(fields, name)));
+}
+
+function sortValue(sort: string, entry: Entry, result?: Result): number | string {
+  if (sort.startsWith("field:")) return comparable(fieldText(entry.fields, sort.slice("field:".length)));
   if (sort === "name") return entry.key;
-  if (sort === "cause")
-    return result?.ok === false ? `${result.error.stage} ${result.error.message}` : undefined;
-  return result?.ok ? measures[sort](result) : undefined;
+  if (sort === "cause") return result?.ok === false ? `${result.error.stage} ${result.error.message}` : "";
+  return result?.ok && Object.hasOwn(measures, sort) ? measures[sort as Measure](result) : "";
 }
 
 /** Entries that lack what they are sorted by come last, in either direction. */
-export function select(entries: Entry[], results: Map<Entry, Result>, query: Query): Entry[] {
-  const { kind, bin, stage, sort } = query;
-  const text = query.text.toLowerCase();
-  const ranked: { entry: Entry; value: number | string }[] = [];
-  const rest: Entry[] = [];
-  entries.forEach((entry, position) => {
-    const result = results.get(entry);
-    if (!KINDS[kind](result) || (text && !entry.key.toLowerCase().includes(text))) return;
-    if (bin && !(result?.ok && inBin(bin, result))) return;
-    if (stage && !(result?.ok === false && result.error.stage === stage)) return;
-    const value = sortValue(sort, entry, position, result);
-    if (value === undefined) rest.push(entry);
-    else ranked.push({ entry, value });
-  });
-  const sign = query.descending ? -1 : 1;
-  ranked.sort(
-    ({ value: a }, { value: b }) =>
-      sign * (typeof a === "string" ? compareKeys(a, b as string) : a - (b as number)),
+function sorted(entries: Entry[], { results }: Survey, { sort, descending }: Query): Entry[] {
+  if (sort === "order") return descending ? entries.toReversed() : entries;
+  const ranked = entries.map((entry) => ({ entry, value: sortValue(sort, entry, results.get(entry)) }));
+  const lacks = (value: unknown) => Number(value === "");
+  const sign = descending ? -1 : 1;
+  ranked.sort(({ value: a }, { value: b }) => lacks(a) - lacks(b) || sign * compareValues(a, b));
+  return ranked.map(({ entry }) => entry);
+}
+
+/** Without a filter or a sort, it gives `entries` itself. */
+export function select(entries: Entry[], survey: Survey, query: Query, fieldNames: string[]): Entry[] {
+  if (!isFiltered(query)) return sorted(entries, survey, query);
+  const [finds, bin, isKind] = [
+    finder(query.find, fieldNames),
+    parseBin(query.bin),
+    KINDS[query.show] as Test,
+  ];
+  const passes = (entry: Entry) => {
+    const result = survey.results.get(entry);
+    if (bin && !(result?.ok && inBin(bin, result))) return false;
+    if (query.stage && !(result?.ok === false && result.error.stage === query.stage)) return false;
+    return isKind(entry, result, survey) && finds(entry);
+  };
+  return sorted(entries.filter(passes), survey, query);
+}
+
+/** By the values of a field, with those that have none last. Each group keeps the order of `entries`. */
+export function groupBy(entries: Entry[], survey: Survey, name: string): Group[] {
+  const groups = [...Map.groupBy(entries, ({ fields }) => fieldText(fields, name))].map(
+    ([value, entries]) => {
+      const group = { value, entries, failed: 0, totals: new Totals() };
+      for (const entry of entries) {
+        const result = survey.results.get(entry);
+        if (result?.ok) group.totals.add(result);
+        else if (result) group.failed++;
+        if (survey.duplicateOf(entry)) group.totals.duplicates++;
+      }
+      return group;
+    },
   );
-  return ranked.map(({ entry }) => entry).concat(rest);
+  return groups.sort(
+    ({ value: a }, { value: b }) =>
+      Number(!a) - Number(!b) || compareValues(comparable(a), comparable(b)) || compareKeys(a, b),
+  );
 }

@@ -1,6 +1,7 @@
-// The project's sample pictures, which the build copies into the site.
+// The project's sample pictures, which the build copies into the site. They are opened as a dropped folder is.
 
-import type { Entry } from "./inputs.ts";
+/** The folder's name, which also stands for it in the page's address. */
+export const SAMPLES = "samples";
 
 const addresses = import.meta.glob<string>("../../../samples/*.{jpg,png,webp}", {
   eager: true,
@@ -8,8 +9,11 @@ const addresses = import.meta.glob<string>("../../../samples/*.{jpg,png,webp}", 
   import: "default",
 });
 
-export const samples: Entry[] = Object.entries(addresses).map(([path, address]) => ({
-  key: path.replace("../../../", ""),
-  origin: "sample",
-  open: async () => new URL(address, location.href),
-}));
+export async function sampleFiles(): Promise<Map<string, File>> {
+  const files = Object.entries(addresses).map(async ([source, address]) => {
+    const [path, response] = [source.replace("../../../", ""), await fetch(address)];
+    if (!response.ok) throw new Error(`the page's host answered ${response.status} for ${path}`);
+    return [path, new File([await response.blob()], path)] as const;
+  });
+  return new Map(await Promise.all(files));
+}

@@ -1,6 +1,6 @@
 // Takes batches from a real loader one at a time, across epochs. It keeps a batch's pictures, not its tensors.
 
-import type { Batch, Loader, Picture, Position, Recipe } from "patchfeed";
+import type { Batch, Info, Loader, Picture, Position, Recipe } from "patchfeed";
 
 export interface Step extends Pick<Batch, "epoch" | "indices" | "errors" | "infos"> {
   /** From 1, within the epoch. */
@@ -8,10 +8,18 @@ export interface Step extends Pick<Batch, "epoch" | "indices" | "errors" | "info
   /** In the epoch. */
   batches: number;
   tensors: { name: string; type: string; dims: number[]; bytes: number }[];
-  /** Rebuilt from the tensors. */
-  pictures: Picture[];
+  /** Each item's picture or tiles, rebuilt from the tensors. */
+  pictures: Picture[][];
   waitedMs: number;
   position: Position;
+}
+
+/** Tiles lie end to end, or else every item has as many, some of them padding. */
+function byItem(pictures: Picture[], infos: Info[]): Picture[][] {
+  const own = infos.map(({ tiles }) => Math.max(1, tiles.length));
+  const isPadded = own.reduce((sum, tiles) => sum + tiles) !== pictures.length;
+  const share = pictures.length / infos.length;
+  return own.map((tiles) => pictures.splice(0, isPadded ? share : tiles));
 }
 
 export class Stepper {
@@ -58,7 +66,7 @@ export class Stepper {
         bytes: data.byteLength,
       })),
       waitedMs: performance.now() - startedMs,
-      pictures: indices.length ? this.recipe.pictures(tensors) : [],
+      pictures: indices.length ? byItem(this.recipe.pictures(tensors), infos) : [],
       position: this.loader.position(),
     };
   }

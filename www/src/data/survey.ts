@@ -1,176 +1,162 @@
-// Runs a dataset through one pool. It keeps every entry's measurements and no pixels; whoever shows a
+// Runs the sources through one model. It keeps every entry's measurements and no pixels; whoever shows a
 // picture asks for it, and goes ahead of the entries that are only being measured.
 
 import { signal } from "@preact/signals";
-import type { Fault, Info, Picture, Pool, Rect } from "patchfeed";
+import { type Audit, createAudit, type Fault, type Picture, type Pool } from "patchfeed";
 import { messageOf } from "../format.ts";
-import { keptBox } from "./geometry.ts";
-import type { Entry } from "./inputs.ts";
+import { Gate } from "./gate.ts";
+import { type Loaded, measure, Totals } from "./measures.ts";
+import type { Model } from "./model.ts";
+import type { Entry, Source } from "./source.ts";
 
-export type Result =
-  | {
-      ok: true;
-      info: Info;
-      /** The length that the sequence is padded to: its own, if the recipe does not pad. */
-      length: number;
-      kept: Rect;
-    }
-  | { ok: false; error: Fault };
+export type Result = Loaded | { ok: false; error: Fault };
 
-export type Loaded = Extract<Result, { ok: true }>;
-
-export interface Progress {
-  done: number;
-  total: number;
-  perSecond: number;
-  cancelled: boolean;
-}
-
-interface Request {
-  entry: Entry;
-  deliver?: (picture: Picture | undefined) => void;
-  unwanted?: AbortSignal;
-}
-
-/** Every view is derived again on each report, so reports are spaced out. */
-const REPORT_EVERY_MS = 250;
+/** How many entries are on their way, for the workers never to wait on a read. */
+const LANES = 12;
+/** Every view is derived again on each report, so reports are spaced out, and more so in a large dataset. */
+const reportEveryMs = (results: number) => 200 + results / 100;
 
 export class Survey {
-  readonly pool: Pool;
-  /** Changes whenever `results` has. */
-  readonly progress = signal<Progress>({ done: 0, total: 0, perSecond: 0, cancelled: false });
   readonly results = new Map<Entry, Result>();
+  readonly totals = new Totals();
+  /** Changes whenever `results` has. */
+  readonly progress = signal({ done: 0, failed: 0 });
 
-  #entries: Entry[] = [];
-  #cursor = 0;
-  #wanted = new Set<Request>();
-  #running = new Set<Request>();
-  #abort = new AbortController();
-  #cancelled = false;
-  #closed = false;
-  #run = { startedMs: 0, lastResultMs: 0, done: 0 };
+  readonly #closing = new AbortController();
+  readonly #gate: Gate;
+  #audit: Promise<Audit> | undefined;
+  /** The entries by the numbers that the audit knows them by. */
+  readonly #audited: Entry[] = [];
+  /** Equal pictures share one of these. They load in any order, and the first in the dataset is the original. */
+  readonly #equals = new Map<Entry, { first: Entry }>();
+  readonly #cursors = new Map<Source, number>();
+  /** What is to be measured although its source is not eager. The next one is last. */
+  #asked: Entry[] = [];
+  #lanes = 0;
   #reportTimer: number | undefined;
 
-  constructor(pool: Pool) {
-    this.pool = pool;
+  constructor(
+    readonly model: Model,
+    /** That of the loader, so that a random crop is the one of its first epoch. */
+    readonly seed: number,
+    readonly indexOf: (entry: Entry) => number,
+  ) {
+    // The pool's own queue stays short, since a tile that scrolls into view has to wait for it.
+    this.#gate = new Gate(2 * model.pool.workers + 1);
   }
 
-  /** Measures those of `entries` that have no result yet. This also resumes after `cancel`. */
-  measure(entries: Entry[]): void {
-    this.#entries = entries;
-    this.#cursor = 0;
-    this.#cancelled = false;
-    this.#run = { startedMs: performance.now(), lastResultMs: 0, done: 0 };
-    this.#report();
-    // A turn later, the tiles in view have asked for their pictures.
-    setTimeout(() => this.#fill());
-  }
-
-  /** Stops measuring. Entries that have a result can still be shown. */
-  cancel(): void {
-    this.#cancelled = true;
-    this.#abort.abort();
-    this.#abort = new AbortController();
-    this.#report();
-  }
-
-  /** Drops all work. The pool stays open. */
-  close(): void {
-    this.#closed = true;
-    this.cancel();
-  }
-
-  /** What the model sees, or nothing if the entry failed, was cancelled, or is no longer wanted. */
-  picture(entry: Entry, unwanted: AbortSignal): Promise<Picture | undefined> {
-    return new Promise((deliver) => {
-      const request = { entry, deliver, unwanted };
-      this.#wanted.add(request);
-      unwanted.addEventListener("abort", () => {
-        this.#wanted.delete(request);
-        deliver(undefined);
+  /** Measures what is left of those sources that are eager. */
+  follow(sources: Source[]): void {
+    for (const source of sources) if (!this.#cursors.has(source)) this.#cursors.set(source, 0);
+    while (this.#lanes < LANES) {
+      const entry = this.#next();
+      if (!entry) return;
+      this.#lanes++;
+      void this.measure(entry).then(() => {
+        this.#lanes--;
+        this.follow([]);
       });
-      this.#fill();
-    });
+    }
   }
 
-  #next(): Request | undefined {
-    for (const request of this.#wanted) {
-      this.#wanted.delete(request);
-      if (this.results.get(request.entry)?.ok ?? !this.#cancelled) return request;
-      request.deliver?.(undefined);
+  /** Measures these too. */
+  include(entries: Entry[]): void {
+    this.#asked = entries.toReversed().concat(this.#asked);
+    this.follow([]);
+  }
+
+  #next(): Entry | undefined {
+    if (this.#closing.signal.aborted) return undefined;
+    for (let entry = this.#asked.pop(); entry; entry = this.#asked.pop()) {
+      if (!this.results.has(entry)) return entry;
     }
-    while (!this.#cancelled && this.#cursor < this.#entries.length) {
-      const entry = this.#entries[this.#cursor++] as Entry;
-      const started = this.results.has(entry) || [...this.#running].some((other) => other.entry === entry);
-      if (!started) return { entry };
+    for (let [source, cursor] of this.#cursors) {
+      if (!source.eager.peek()) continue;
+      while (this.results.has(source.entries[cursor] as Entry)) cursor++;
+      const entry = source.entries[cursor];
+      this.#cursors.set(source, entry ? cursor + 1 : cursor);
+      if (entry) return entry;
+      void source.listMore();
     }
     return undefined;
   }
 
-  /** Keeps the pool's queue short, since a tile that scrolls into view has to wait for it. */
-  #fill(): void {
-    while (!this.#closed && this.#running.size < 2 * this.pool.workers + 1) {
-      const request = this.#next();
-      if (!request) return;
-      this.#running.add(request);
-      void this.#load(request).then(() => {
-        this.#running.delete(request);
-        this.#fill();
+  async measure(entry: Entry): Promise<void> {
+    (await this.#load(entry, this.#closing.signal, false))?.data.buffer.transfer(0);
+  }
+
+  /** What the model sees, or nothing if the entry failed or is no longer wanted. */
+  picture(entry: Entry, unwanted: AbortSignal): Promise<Picture | undefined> {
+    return this.#load(entry, unwanted, true);
+  }
+
+  /** The earlier entry that gives the model the same bytes. */
+  duplicateOf(entry: Entry): Entry | undefined {
+    const first = this.#equals.get(entry)?.first;
+    return first === entry ? undefined : first;
+  }
+
+  /** Measures a failed entry again. */
+  retry(entry: Entry): void {
+    if (this.results.get(entry)?.ok !== false) return;
+    this.results.delete(entry);
+    this.#reportTimer ??= setTimeout(() => this.#report());
+    this.include([entry]);
+  }
+
+  /** Drops all work. The model stays open. */
+  close(): void {
+    this.#closing.abort();
+  }
+
+  async #load(entry: Entry, unwanted: AbortSignal, urgent: boolean): Promise<Picture | undefined> {
+    try {
+      const contents = await entry.source.read(entry, unwanted, urgent);
+      if ("data" in contents)
+        return await this.#gate.run(() => this.#decode(entry, contents.data), unwanted, urgent);
+      this.#record(entry, { ok: false, error: contents.error });
+    } catch (error) {
+      if (unwanted.aborted) return;
+      this.#record(entry, {
+        ok: false,
+        error: { stage: "worker", kind: "other", message: messageOf(error) },
       });
     }
   }
 
-  async #load({ entry, deliver, unwanted }: Request): Promise<void> {
-    const { signal } = this.#abort;
-    try {
-      const options = { signal, tensors: false, picture: deliver !== undefined };
-      const [outcome] = await this.pool.load([{ key: entry.key, data: await entry.open() }], options);
-      if (outcome?.ok) {
-        const length = this.pool.recipe.maxSeqLen ?? outcome.info.tokens;
-        this.#record(entry, {
-          ok: true,
-          info: outcome.info,
-          length,
-          kept: keptBox(this.pool.recipe, outcome.info),
-        });
-        if (unwanted?.aborted) outcome.picture?.data.buffer.transfer(0);
-        else deliver?.(outcome.picture);
-        return;
-      }
-      if (outcome) this.#record(entry, { ok: false, error: outcome.error });
-    } catch (error) {
-      // An entry that was cut short is measured again if the run has been resumed since.
-      if (signal.aborted) this.#cursor = 0;
-      else
-        this.#record(entry, {
-          ok: false,
-          error: { stage: "read", kind: "other", message: messageOf(error) },
-        });
-    }
-    deliver?.(undefined);
+  async #decode(entry: Entry, data: Blob | Uint8Array): Promise<Picture | undefined> {
+    const { pool, plainPool, recipe, isRandom } = this.model;
+    const draw = { seed: this.seed, index: this.indexOf(entry) };
+    const options = { ...draw, signal: this.#closing.signal, tensors: false, picture: true };
+    const load = async (pool: Pool) => (await pool.load([{ key: entry.key, data }], options))[0];
+    this.#audit ??= createAudit();
+    const outcome = await load(pool);
+    if (!outcome?.ok) return void (outcome && this.#record(entry, { ok: false, error: outcome.error }));
+    if (this.results.has(entry)) return outcome.picture;
+    const [audit, plain] = await Promise.all([this.#audit, isRandom ? load(plainPool) : outcome]);
+    if (this.results.has(entry)) return outcome.picture;
+    const finding = plain?.ok ? audit.add(this.#audited.push(entry) - 1, plain) : undefined;
+    if (finding?.problem === "duplicate") this.#join(entry, this.#audited[finding.of] as Entry);
+    this.#record(entry, measure(recipe, outcome.info, finding?.problem === "flat"));
+    return outcome.picture;
+  }
+
+  #join(entry: Entry, seen: Entry): void {
+    const equals = this.#equals.get(seen) ?? { first: seen };
+    if (this.indexOf(entry) < this.indexOf(equals.first)) equals.first = entry;
+    this.#equals.set(seen, equals).set(entry, equals);
+    this.totals.duplicates++;
   }
 
   #record(entry: Entry, result: Result): void {
-    const known = this.results.get(entry);
-    if (known?.ok === result.ok) return;
+    if (this.results.has(entry) || this.#closing.signal.aborted) return;
     this.results.set(entry, result);
-    if (!known) {
-      this.#run.done++;
-      this.#run.lastResultMs = performance.now();
-    }
-    if (this.results.size === this.#entries.length) this.#report();
-    else this.#reportTimer ??= setTimeout(() => this.#report(), REPORT_EVERY_MS);
+    if (result.ok) this.totals.add(result);
+    this.#reportTimer ??= setTimeout(() => this.#report(), reportEveryMs(this.results.size));
   }
 
   #report(): void {
-    clearTimeout(this.#reportTimer);
     this.#reportTimer = undefined;
-    const { done, startedMs, lastResultMs } = this.#run;
-    this.progress.value = {
-      done: this.results.size,
-      total: this.#entries.length,
-      perSecond: done && (1000 * done) / (lastResultMs - startedMs),
-      cancelled: this.#cancelled && this.results.size < this.#entries.length,
-    };
+    this.progress.value = { done: this.results.size, failed: this.results.size - this.totals.loaded };
   }
 }

@@ -1,26 +1,14 @@
 // Small copies of the pictures most recently shown, within a fixed amount of memory.
 
-import type { Entry } from "./inputs.ts";
+import { Recent } from "./recent.ts";
+import type { Entry } from "./source.ts";
 import type { Survey } from "./survey.ts";
 
 const LONG_SIDE_CSS_PIXELS = 256;
 const MAX_BYTES = 48e6;
 
-/** Least recently used first. */
-const cache = new Map<Entry, { survey: Survey; bitmap: ImageBitmap }>();
-let cachedBytes = 0;
-
-function bytesOf({ width, height }: ImageBitmap): number {
-  return 4 * width * height;
-}
-
-function evict(entry: Entry): void {
-  const bitmap = cache.get(entry)?.bitmap;
-  if (!bitmap) return;
-  cachedBytes -= bytesOf(bitmap);
-  bitmap.close();
-  cache.delete(entry);
-}
+const cache = new Recent<Entry, ImageBitmap>(MAX_BYTES, (bitmap) => bitmap.close());
+let cachedFor: Survey | undefined;
 
 /** Calls `draw` with the thumbnail, if there is one. The bitmap is only lent for that call. */
 export async function withThumbnail(
@@ -29,12 +17,10 @@ export async function withThumbnail(
   unwanted: AbortSignal,
   draw: (bitmap: ImageBitmap) => void,
 ): Promise<void> {
+  if (cachedFor !== survey) cache.clear();
+  cachedFor = survey;
   const hit = cache.get(entry);
-  if (hit?.survey === survey) {
-    cache.delete(entry);
-    cache.set(entry, hit);
-    return draw(hit.bitmap);
-  }
+  if (hit) return draw(hit);
   const picture = await survey.picture(entry, unwanted);
   if (!picture) return;
   const { data, width, height } = picture;
@@ -47,11 +33,6 @@ export async function withThumbnail(
   // Frees the full-size pixels now. Left to the garbage collector, hundreds of megabytes pile up.
   data.buffer.transfer(0);
   if (!unwanted.aborted) draw(bitmap);
-  evict(entry);
-  cache.set(entry, { survey, bitmap });
-  cachedBytes += bytesOf(bitmap);
-  for (const oldest of cache.keys()) {
-    if (cachedBytes <= MAX_BYTES) break;
-    evict(oldest);
-  }
+  if (cachedFor === survey) cache.set(entry, bitmap, 4 * bitmap.width * bitmap.height);
+  else bitmap.close();
 }

@@ -1,29 +1,29 @@
 // The dataset's report: one row per entry.
 
-import { canvasSize } from "../data/geometry.ts";
-import type { Entry } from "../data/inputs.ts";
-import { measures } from "../data/measures.ts";
-import type { Loaded, Result } from "../data/survey.ts";
+import { fieldText } from "../data/fields.ts";
+import { type Loaded, measures } from "../data/measures.ts";
+import type { Entry } from "../data/source.ts";
+import type { Survey } from "../data/survey.ts";
 
 type Cell = string | number | boolean;
 
 const round = (value: number) => Number(value.toFixed(4));
 
 const COLUMNS: Record<string, (item: Loaded) => Cell> = {
-  format: ({ info }) => info.format,
-  source_width: ({ info }) => info.source.width,
-  source_height: ({ info }) => info.source.height,
+  format: (item) => item.format,
+  source_width: (item) => item.width,
+  source_height: (item) => item.height,
   aspect_ratio: (item) => round(measures.aspect(item)),
-  input_width: ({ info }) => canvasSize(info).width,
-  input_height: ({ info }) => canvasSize(info).height,
-  grid_rows: ({ info }) => info.grid.rows,
-  grid_columns: ({ info }) => info.grid.columns,
-  tokens: measures.tokens,
+  input_width: (item) => item.inputWidth,
+  input_height: (item) => item.inputHeight,
+  grid_rows: (item) => item.rows,
+  grid_columns: (item) => item.columns,
+  tokens: (item) => item.tokens,
   padding_share: (item) => round(measures.padding(item)),
-  cropped_share: (item) => round(measures.cropped(item)),
-  orientation: ({ info }) => info.orientation,
-  profile: ({ info }) => info.profile,
-  alpha: ({ info }) => info.alpha ?? "",
+  cropped_share: (item) => round(item.cropped),
+  orientation: (item) => item.orientation,
+  profile: (item) => item.profile,
+  alpha: (item) => item.alpha ?? "",
 };
 
 /**
@@ -38,15 +38,25 @@ function cell(value: Cell): string {
   return /[",;\s]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
-function row({ key }: Entry, result?: Result): Cell[] {
-  const measured = Object.values(COLUMNS).map((column) => (result?.ok ? column(result) : ""));
-  if (result?.ok === false) return [key, "failed", ...measured, result.error.stage, result.error.message];
-  return [key, result ? "loaded" : "pending", ...measured, "", ""];
+function row(entry: Entry, survey: Survey, fieldNames: string[]): Cell[] {
+  const result = survey.results.get(entry);
+  const [item, error] = result?.ok ? [result] : [undefined, result?.error];
+  return [
+    entry.key,
+    item ? "loaded" : error ? "failed" : "pending",
+    ...Object.values(COLUMNS).map((column) => (item ? column(item) : "")),
+    error?.stage ?? "",
+    error?.message ?? "",
+    item?.flat ?? "",
+    survey.duplicateOf(entry)?.key ?? "",
+    ...fieldNames.map((name) => fieldText(entry.fields, name)),
+  ];
 }
 
-export function csv(entries: Entry[], results: Map<Entry, Result>): Blob {
-  const header = ["key", "status", ...Object.keys(COLUMNS), "stage", "message"];
-  const rows = [header, ...entries.map((entry) => row(entry, results.get(entry)))];
+export function csv(entries: Entry[], survey: Survey, fieldNames: string[]): Blob {
+  const own = ["key", "status", ...Object.keys(COLUMNS), "stage", "message", "flat", "duplicate_of"];
+  const header = [...own, ...fieldNames.map((name) => `field.${name}`)];
+  const rows = [header, ...entries.map((entry) => row(entry, survey, fieldNames))];
   // Without the byte order mark, Excel does not read the file as UTF-8.
   return new Blob(["\uFEFF", rows.map((cells) => `${cells.map(cell).join(",")}\r\n`).join("")], {
     type: "text/csv",

@@ -1,13 +1,16 @@
 // Hands the user files: the report, and the selected items' tensors.
 
-import type { Pool } from "patchfeed";
-import { type Entry, toInputs } from "../data/inputs.ts";
+import { type Batch, createPool, type Info, type Pool } from "patchfeed";
+import { canvasSize, grow } from "../data/geometry.ts";
+import { type Entry, toInput } from "../data/source.ts";
 import type { Survey } from "../data/survey.ts";
 import { bytes, plural } from "../format.ts";
 import { safetensors } from "./safetensors.ts";
 
 /** The file is made in memory, and exists twice on its way out. */
-const MAX_TENSOR_BYTES = 400e6;
+const MAX_TENSOR_BYTES = 250e6;
+/** The size is reckoned after this many headers, and each time that they have doubled. */
+const FIRST_HEADERS = 16;
 const KEEP_ADDRESS_MS = 30_000;
 
 export function download(name: string, content: Blob): void {
@@ -18,8 +21,7 @@ export function download(name: string, content: Blob): void {
   setTimeout(() => URL.revokeObjectURL(link.href), KEEP_ADDRESS_MS);
 }
 
-async function oneBatch(pool: Pool, entries: Entry[]) {
-  const loader = pool.loader(await toInputs(entries), { batchSize: entries.length, epochs: 1 });
+async function first<B>(loader: AsyncIterable<B> & { close(): Promise<void> }): Promise<B> {
   try {
     for await (const batch of loader) return batch;
     throw new Error("the loader gave no batch");
@@ -28,39 +30,86 @@ async function oneBatch(pool: Pool, entries: Entry[]) {
   }
 }
 
-/** Scales the size of one item's tensors to all. An entry that is not measured yet counts as the longest. */
-async function estimateBytes({ pool, results }: Survey, entries: Entry[]): Promise<number> {
-  const measured = [...results].flatMap(([entry, result]) => (result.ok ? [{ entry, ...result }] : []));
-  const probe = measured[0];
-  if (!probe) return 0;
-  const longest = measured.reduce((most, { length }) => Math.max(most, length), 0);
-  const tensors = Object.values((await oneBatch(pool, [probe.entry])).tensors);
-  const perToken = tensors.reduce((sum, { data }) => sum + data.byteLength, 0) / probe.length;
-  return entries.reduce((sum, entry) => {
-    const result = results.get(entry);
-    return sum + perToken * (result ? (result.ok ? result.length : 0) : longest);
-  }, 0);
+/** Loads these indices of the whole dataset, so that each has the random draw that the grid shows. */
+function batchesOf(pool: Pool, entries: Entry[], seed: number, signal: AbortSignal) {
+  const inputs = entries.map(toInput);
+  const options = (indices: number[]) => ({ batchSampler: () => [indices], seed, epochs: 1, signal });
+  return {
+    tensors: (indices: number[]) => first(pool.loader(inputs, options(indices))),
+    async headers(indices: number[]): Promise<Header[]> {
+      const batch = await first(
+        pool.loader(inputs, { ...options(indices), decode: false, collate: (items) => items }),
+      );
+      return batch.value.map(({ info }, at) => ({ info, index: batch.indices[at] as number }));
+    },
+  };
 }
 
-/** Downloads `entries` as one batch, and says what was left out. */
-export async function downloadTensors(survey: Survey, entries: Entry[]): Promise<string[]> {
-  const size = await estimateBytes(survey, entries);
-  if (size > MAX_TENSOR_BYTES) {
-    return [
-      `These tensors take about ${bytes(size)}, and the page writes up to ${bytes(MAX_TENSOR_BYTES)}. ` +
-        "Select fewer, or run the command under Code.",
-    ];
-  }
-  const { keys, tensors, errors } = await oneBatch(survey.pool, entries);
-  if (keys.length) {
-    download(
-      "selection.safetensors",
-      safetensors(tensors, keys.map(String), JSON.stringify(survey.pool.recipe)),
-    );
-  }
-  const [first] = errors;
-  if (!first) return [];
-  return [
-    `Left out ${plural(errors.length, "file")} that failed. ${first.key}: ${first.stage}: ${first.message}`,
+type Header = { index: number; info: Info };
+
+const EXTENTS = [
+  (info: Info) => grow(canvasSize(info), info.zeros).width,
+  (info: Info) => grow(canvasSize(info), info.zeros).height,
+  (info: Info) => info.tokens,
+  (info: Info) => info.tiles.length,
+];
+
+/**
+ * A batch is padded to its widest, tallest and longest picture, so a batch of just those shows each picture's share.
+ * In a tensor that has no axis for the batch, pictures lie end to end, and take room by their tokens.
+ */
+async function bytesOf(headers: Header[], load: (indices: number[]) => Promise<Batch>): Promise<number> {
+  if (!headers.length) return 0;
+  const largest = EXTENTS.map((extent) =>
+    headers.reduce((a, b) => (extent(b.info) > extent(a.info) ? b : a)),
+  );
+  const { tensors, infos } = await load([...new Set(largest.map(({ index }) => index))]);
+  const tokens = (infos: Info[]) => infos.reduce((sum, info) => sum + info.tokens, 0);
+  const [byPicture, byTokens] = [
+    headers.length / infos.length,
+    tokens(headers.map(({ info }) => info)) / tokens(infos),
   ];
+  const sizes = Object.values(tensors).map(
+    ({ data, dims }) => data.byteLength * (dims[0] === infos.length ? byPicture : byTokens),
+  );
+  return sizes.reduce((sum, size) => sum + size, 0);
+}
+
+function checkSize(size: number): void {
+  if (size <= MAX_TENSOR_BYTES) return;
+  throw new Error(
+    `these tensors take about ${bytes(size)}, and the page writes up to ${bytes(MAX_TENSOR_BYTES)}. ` +
+      "Select fewer, or run the command under Code.",
+  );
+}
+
+/** Downloads `chosen` as one batch, in that order, and says what was left out. */
+export async function downloadTensors(
+  survey: Survey,
+  entries: Entry[],
+  chosen: Entry[],
+  signal: AbortSignal,
+) {
+  const indices = chosen.map(survey.indexOf);
+  // A pool of its own, since the model's is closed when a setting changes.
+  const pool = await createPool({ recipe: survey.model.recipe.toJSON(), workers: survey.model.pool.workers });
+  try {
+    const load = batchesOf(pool, entries, survey.seed, signal);
+    let headers: Header[] = [];
+    for (let [from, to] = [0, FIRST_HEADERS]; from < indices.length; [from, to] = [to, 2 * to]) {
+      headers = headers.concat(await load.headers(indices.slice(from, to)));
+      const size = await bytesOf(headers, load.tensors);
+      if (size > MAX_TENSOR_BYTES) checkSize(size * Math.max(1, indices.length / to));
+    }
+    const { keys, indices: good, tensors, errors } = await load.tensors(indices);
+    const fields = good.map((index) => entries[index]?.fields ?? {});
+    const file = safetensors(tensors, keys, fields, JSON.stringify(pool.recipe));
+    checkSize(file.size);
+    if (keys.length) download("selection.safetensors", file);
+    const [error] = errors;
+    if (!error) return "";
+    return `Left out ${plural(errors.length, "picture")} that failed. ${error.key}: ${error.stage}: ${error.message}`;
+  } finally {
+    await pool.close();
+  }
 }

@@ -1,18 +1,24 @@
 // Writes a batch in the layout of `patchfeed export`.
 
-import type { Tensor } from "patchfeed";
+import type { Fields, Tensor, Tensors } from "patchfeed";
+import { toJson } from "../data/fields.ts";
 
 const FORMAT_VERSION = "1";
 const ALIGNMENT = 8;
 
 /** "float32" is F32, "uint8" is U8, "bool" is BOOL. */
 function dtype(type: Tensor["type"]): string {
-  return type.replace(/^([a-z])[a-z]*(\d+)$/, "$1$2").toUpperCase();
+  return type === "bfloat16" ? "BF16" : type.replace(/^([a-z])[a-z]*(\d+)$/, "$1$2").toUpperCase();
 }
 
-export function safetensors(tensors: Record<string, Tensor>, keys: string[], recipeJson: string): Blob {
+export function safetensors(tensors: Tensors, keys: string[], fields: Fields[], recipeJson: string): Blob {
   const header: Record<string, unknown> = {
-    __metadata__: { version: FORMAT_VERSION, keys: JSON.stringify(keys), recipe: recipeJson },
+    __metadata__: {
+      version: FORMAT_VERSION,
+      keys: JSON.stringify(keys),
+      fields: toJson(fields),
+      recipe: recipeJson,
+    },
   };
   // Widest elements first, so that every tensor starts on a multiple of its element's size.
   const ordered = Object.entries(tensors).sort(

@@ -1,7 +1,6 @@
-// Writes the page's settings as a command, a Node script and a Rust program.
+// Writes the page's inputs and settings as a command, a Node script and a Rust program.
 
-import { type Entry, PICTURE_NAME } from "../data/inputs.ts";
-import type { LoaderSettings, Settings } from "../state.ts";
+import type { Choice } from "../data/model.ts";
 
 export interface Snippet {
   title: string;
@@ -9,71 +8,96 @@ export interface Snippet {
   code: string;
 }
 
+export interface Job extends Omit<Choice, "model"> {
+  inputs: string[];
+  column: string;
+  labels: boolean;
+  /** A recipe's name, a path or an address. */
+  recipe: string;
+  batchSize: number;
+  prefetch: number;
+  shuffle: number | undefined;
+  dropLast: boolean;
+}
+
 /** Control characters in a name could act in the terminal or editor that the snippet is pasted into. */
-const printable = (name: string) => (/\p{C}/u.test(name) ? undefined : name);
+const UNPRINTABLE = /[\p{C}\p{Zl}\p{Zp}]/gu;
 
-/** A string literal of both JavaScript and Rust, for printable text. */
-const literal = (text: string) => JSON.stringify(text);
-
-function shellWord(path: string): string {
-  // The command would take these for an option or a list.
-  const word = /^[-@]/.test(path) ? `./${path}` : path;
-  return /^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+/** A string literal of both JavaScript and Rust. */
+function literal(text: string): string {
+  const escaped = text.replace(/["\\]/g, "\\$&");
+  return `"${escaped.replace(UNPRINTABLE, (one) => `\\u{${one.codePointAt(0)?.toString(16)}}`)}"`;
 }
 
-/** The name of the folder that holds the whole dataset, if there is one. */
-export function folderOf(entries: Entry[]): string | undefined {
-  const [name] = entries[0]?.key.split("/") ?? [];
-  const inside = ({ key, origin }: Entry) => origin !== "url" && key.startsWith(`${name}/`);
-  return name && entries.every(inside) ? printable(name) : undefined;
+function shellWord(word: string): string {
+  if (/^[\w./:-]+$/.test(word)) return word;
+  const octal = (one: string) =>
+    [...new TextEncoder().encode(one)].map((byte) => `\\${byte.toString(8).padStart(3, "0")}`);
+  return `'${word.replaceAll("'", `'\\''`).replace(UNPRINTABLE, (one) => `'$'${octal(one).join("")}''`)}'`;
 }
 
-type Options = Record<string, string | number | true | undefined>;
+type Options = Record<string, string | number | boolean | undefined>;
 
-/** Spells each option that is set, its name's words joined by `separator`. */
-function spell(
-  options: Options,
-  separator: string,
-  write: (name: string, value: string | number | true) => string,
-) {
-  return Object.entries(options).flatMap(([name, value]) =>
-    value === undefined
-      ? []
-      : write(
-          name.replace(/[A-Z]/g, (capital) => separator + capital.toLowerCase()),
-          value,
-        ),
-  );
+/** The options that are set. Only a seed means something by 0. */
+const given = (options: Options) =>
+  Object.entries(options).filter(([name, value]) => value || (name === "shuffle" && value === 0));
+
+/** On one line if they fit, and otherwise one on each. */
+function list(items: string[], indent: string, outer = ""): string {
+  const line = items.join(", ");
+  return line.length <= 70
+    ? line
+    : `\n${items.map((item) => `${outer}${indent}${item},\n`).join("")}${outer}`;
 }
 
-function command(folder: string, recipe: Options, { prefetch: _, ...loader }: Options): string {
+function command(job: Job): string {
   const flags = (options: Options) =>
-    spell(options, "-", (name, value) =>
-      value === true ? `--${name}` : `--${name} ${shellWord(String(value))}`,
-    );
-  return [
-    `patchfeed export ${shellWord(folder)} --out out`,
-    flags(recipe).join(" "),
-    flags(loader).join(" "),
-  ].join(" \\\n  ");
+    given(options)
+      .map(([name, value]) => {
+        const word = shellWord(String(value));
+        return value === true ? `--${name}` : `--${name}${/^'?-/.test(word) ? "=" : " "}${word}`;
+      })
+      .join(" ");
+  // The command would take these for an option or a list.
+  const inputs = job.inputs.map((input) => shellWord(/^[-@]/.test(input) ? `./${input}` : input));
+  const lines = [
+    `${job.hub && `HF_ENDPOINT=${shellWord(job.hub)} `}patchfeed export ${inputs.join(inputs.length > 4 ? " \\\n  " : " ")}`,
+    flags({ out: "out", "image-column": job.column, labels: job.labels }),
+    flags({
+      recipe: job.recipe,
+      "patch-size": job.patch,
+      "max-seq-len": job.budget,
+      resampler: job.resampler,
+      "random-crop": job.crop && 0.08,
+      flip: job.flip && 0.5,
+    }),
+    flags({ "batch-size": job.batchSize, shuffle: job.shuffle, "drop-last": job.dropLast }),
+  ];
+  return lines.join(" \\\n  ");
 }
 
-function javascript(folder: string, recipe: Options, loader: Options): string {
-  const object = (options: Options) =>
-    Object.entries(options)
-      .filter(([, value]) => value !== undefined)
-      .map(([name, value]) => `${name}: ${JSON.stringify(value)}`)
-      .join(", ");
-  return `import { readdirSync } from "node:fs";
-import { createPool } from "patchfeed";
+function javascript(job: Job): string {
+  const { hub, recipe, resampler, batchSize, shuffle, dropLast, prefetch } = job;
+  const object = (options: Options) => {
+    const entries = given(options).map(([name, value]) => `${name}: ${value}`);
+    return entries.length ? `{ ${entries.join(", ")} }` : "";
+  };
+  const text = (value: string) => value && literal(value);
+  const mirror = object({ endpoint: text(hub) });
+  const reading = object({ imageColumn: text(job.column), labels: job.labels, hub: mirror });
+  const pool = object({
+    recipe: text(recipe),
+    patchSize: job.patch,
+    maxSeqLen: job.budget,
+    resampler: text(resampler),
+    augment: object({ randomResizedCrop: job.crop, horizontalFlip: job.flip && 0.5 }),
+    hub: mirror,
+  });
+  return `import { createPool, openDataset } from "patchfeed";
 
-const paths = readdirSync(${literal(folder)}, { recursive: true })
-  .map((name) => ${literal(`${folder}/`)} + name)
-  .filter((path) => ${PICTURE_NAME}.test(path) && !path.includes("/."))
-  .sort();
-
-const pool = await createPool({ ${object(recipe)} });
-for await (const batch of pool.loader(paths, { ${object(loader)} })) {
+const dataset = await openDataset([${list(job.inputs.map(literal), "  ")}]${reading && `, ${reading}`});
+const pool = await createPool(${pool});
+for await (const batch of pool.loader(dataset, ${object({ batchSize, shuffle, dropLast, prefetch })})) {
   for (const { key, stage, message } of batch.errors) console.error(key, stage, message);
   for (const [name, tensor] of Object.entries(batch.tensors)) console.log(name, tensor.dims);
   console.log(batch.keys);
@@ -81,51 +105,46 @@ for await (const batch of pool.loader(paths, { ${object(loader)} })) {
 await pool.close();`;
 }
 
-function rust(
-  folder: string,
-  { recipe, resampler, ...sizes }: Options,
-  { shuffle, ...loader }: Options,
-): string {
+function rust(job: Job): string {
   const calls = (options: Options, suffix = "") =>
-    spell(options, "_", (name, value) => `.${name}(${value})${suffix}`).join("");
-  const variant =
-    resampler && `Resampler::${String(resampler).replace(/^./, (first) => first.toUpperCase())}`;
-  return `use patchfeed::{Images, Loader, Order, Padding, Pool, Recipe, ${variant ? "Resampler, " : ""}walk};
+    given(options)
+      .map(([name, value]) => `.${name}(${value})${suffix}`)
+      .join("");
+  const resampler =
+    job.resampler && `Resampler::${job.resampler.replace(/^./, (first) => first.toUpperCase())}`;
+  const recipe = [
+    calls({ patch_size: job.patch, max_seq_len: job.budget, resampler }, "?"),
+    calls({ with: job.crop && "|rules| rules.random_crop = Some(Default::default())" }, "?"),
+    calls({ with: job.flip && "|rules| rules.flip = 0.5" }, "?"),
+  ];
+  const names = `Dataset, DatasetOptions, Images, Loader, Padding, Pool, Recipe, ${resampler && "Resampler, "}Samples`;
+  return `use patchfeed::{${names}};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let recipe = Recipe::resolve(${literal(String(recipe))})?${calls({ ...sizes, resampler: variant }, "?")};
-    let pool = Pool::builder().build(Images::new(recipe.clone()))?;
-    let paths = walk(${literal(folder)}).collect::<Result<Vec<_>, _>>()?;
-    let order = Order::new(paths)${calls({ shuffle })};
-    let mut loader = Loader::builder(pool, order)${calls(loader)}.start()?;
+    let options = DatasetOptions::default()${calls({ image_column: job.column && literal(job.column), labels: job.labels })};
+    let dataset = Dataset::open_with([${list(job.inputs.map(literal), "    ", "    ")}], &options)?;
+    let recipe = Recipe::resolve(${literal(job.recipe)})?${recipe.filter(Boolean).join("\n        ")};
+    let pool = Pool::builder().build(Samples::new(Images::new(recipe.clone())))?;
+    let order = dataset.order()${calls({ shuffle: job.shuffle })};
+    let mut loader = Loader::builder(pool, order)${calls({ batch_size: job.batchSize, drop_last: job.dropLast, prefetch: job.prefetch })}.start()?;
     for batch in loader.epoch() {
         let batch = batch?;
         batch.errors.iter().for_each(|error| eprintln!("{error}"));
-        for (name, tensor) in recipe.collate(&batch.items, Padding::Budget)? {
+        let items = Vec::from_iter(batch.items.into_iter().map(|item| item.patches));
+        for (name, tensor) in recipe.collate(&items, Padding::Budget)? {
             println!("{name} {:?}", tensor.shape());
         }
-        println!("{:?}", batch.keys);
+        println!("{:?}", Vec::from_iter(batch.keys.iter().map(|sample| sample.key())));
     }
     Ok(())
 }`;
 }
 
-export function snippets(folder: string, settings: Settings, loaderSettings: LoaderSettings): Snippet[] {
-  const { recipe: source, ...overrides } = settings;
-  const { batchSize, prefetch, shuffle, seed, dropLast } = loaderSettings;
-  const recipe = {
-    recipe: typeof source === "string" ? source : (printable(source.name) ?? "recipe.json"),
-    ...overrides,
-  };
-  const loader = {
-    batchSize,
-    shuffle: shuffle ? seed : undefined,
-    dropLast: dropLast || undefined,
-    prefetch,
-  };
+export function snippets(job: Job): Snippet[] {
+  const needs = `src/main.rs, with the features http and parquet${job.hub && ", and HF_ENDPOINT set as above"}`;
   return [
-    { title: "Command line", note: "Writes safetensors", code: command(folder, recipe, loader) },
-    { title: "JavaScript", note: "An ES module for Node", code: javascript(folder, recipe, loader) },
-    { title: "Rust", note: "src/main.rs", code: rust(folder, recipe, loader) },
+    { title: "Command line", note: "Writes safetensors", code: command(job) },
+    { title: "JavaScript", note: "An ES module for Node", code: javascript(job) },
+    { title: "Rust", note: needs, code: rust(job) },
   ];
 }

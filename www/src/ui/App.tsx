@@ -2,7 +2,10 @@
 
 import { useState } from "preact/hooks";
 import logo from "../logo.svg";
-import { active, detail, entries, problems, view } from "../state.ts";
+import { opened, survey } from "../state/results.ts";
+import { settings, update, VIEWS } from "../state/settings.ts";
+import { entries, isComplete, sources } from "../state/sources.ts";
+import { Banners } from "./Banners.tsx";
 import { Batches } from "./Batches.tsx";
 import { Code } from "./Code.tsx";
 import { Icon, IconButton } from "./controls.tsx";
@@ -13,7 +16,7 @@ import { DropCover } from "./Sources.tsx";
 import { Summary } from "./Summary.tsx";
 import { Welcome } from "./Welcome.tsx";
 
-const VIEWS = { Pictures, Summary, Batches, Code };
+const COMPONENTS = { Pictures, Summary, Batches, Code };
 
 function switchTheme() {
   const { dataset } = document.documentElement;
@@ -22,9 +25,12 @@ function switchTheme() {
 }
 
 function CurrentView() {
-  if (!entries.value.length && view.value !== "Code") return <Welcome />;
-  const View = VIEWS[view.value];
-  return active.value ? <View {...active.value} /> : <p class="nothing">Starting the workers…</p>;
+  const { view } = settings.value;
+  if (!sources.value.length && view !== "Code") return <Welcome />;
+  if (!entries.value.length && view !== "Code")
+    return isComplete.value ? null : <p class="nothing">Listing the dataset…</p>;
+  const View = COMPONENTS[view];
+  return survey.value ? <View survey={survey.value} /> : <p class="nothing">Starting the model…</p>;
 }
 
 export function App() {
@@ -37,14 +43,12 @@ export function App() {
           patchfeed <small>preview</small>
         </h1>
         <nav class="tabs" aria-label="Views">
-          {(Object.keys(VIEWS) as (keyof typeof VIEWS)[]).map((name) => (
+          {VIEWS.map((name) => (
             <button
               key={name}
               type="button"
-              aria-current={view.value === name}
-              onClick={() => {
-                view.value = name;
-              }}
+              aria-current={settings.value.view === name}
+              onClick={() => update({ view: name })}
             >
               {name}
             </button>
@@ -64,23 +68,10 @@ export function App() {
       </header>
       <Sidebar open={sidebarOpen} />
       <main>
-        {problems.value.length > 0 && (
-          <div class="alert" role="alert">
-            <p>{problems.value.slice(0, 3).join(" ")}</p>
-            <button
-              type="button"
-              aria-label="Dismiss"
-              onClick={() => {
-                problems.value = [];
-              }}
-            >
-              <Icon name="close" />
-            </button>
-          </div>
-        )}
+        <Banners />
         <CurrentView />
       </main>
-      {detail.value && active.value && <Detail {...detail.value} survey={active.value.survey} />}
+      {opened.value && survey.value && <Detail entry={opened.value} survey={survey.value} />}
       <DropCover />
     </div>
   );

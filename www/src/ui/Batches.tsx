@@ -1,13 +1,14 @@
 // Steps through the loader's epochs, as a training loop would.
 
-import type { Loader } from "patchfeed";
-import { useEffect, useRef, useState } from "preact/hooks";
-import { type Entry, toInputs } from "../data/inputs.ts";
-import { type Step, Stepper } from "../data/stepper.ts";
-import type { Survey } from "../data/survey.ts";
-import { bytes, count, messageOf, percent } from "../format.ts";
-import { detail, entries, type LoaderSettings, loaderSettings } from "../state.ts";
-import { Facts, Icon, NumberInput } from "./controls.tsx";
+import { useEffect, useState } from "preact/hooks";
+import { measure, Totals } from "../data/measures.ts";
+import type { Step, Stepper } from "../data/stepper.ts";
+import { bytes, count, percent } from "../format.ts";
+import { advance, loaderSettings, membersOf, type Run, run } from "../state/batches.ts";
+import { openDetail } from "../state/results.ts";
+import { RANGES, update } from "../state/settings.ts";
+import { entries, isComplete, sources } from "../state/sources.ts";
+import { Checkbox, Facts, Icon, NumberInput } from "./controls.tsx";
 import { Cause, Frame, PictureCanvas } from "./frame.tsx";
 import { Caption } from "./Tile.tsx";
 
@@ -16,40 +17,30 @@ const POLL_MS = 100;
 
 function Options() {
   const settings = loaderSettings.value;
-  const change = (part: Partial<LoaderSettings>) => {
-    loaderSettings.value = { ...settings, ...part };
-  };
-  const number = (label: string, name: "batchSize" | "prefetch" | "seed", min: number, max: number) => (
+  const number = (label: string, name: "batchSize" | "prefetch" | "seed") => (
     <div class="field">
       <span>{label}</span>
       <NumberInput
         label={label}
         value={settings[name]}
-        min={min}
-        max={max}
+        {...RANGES[name]}
         disabled={name === "seed" && !settings.shuffle}
-        onChange={(value) => change({ [name]: value })}
+        onChange={(value) => update({ [name]: value })}
       />
     </div>
   );
-  const checkbox = (label: string, name: "shuffle" | "dropLast") => (
-    <label class="row">
-      <input type="checkbox" checked={settings[name]} onChange={() => change({ [name]: !settings[name] })} />
-      {label}
-    </label>
-  );
   return (
     <>
-      {number("Batch size", "batchSize", 1, 64)}
-      {number("Prefetch", "prefetch", 1, 16)}
-      {number("Seed", "seed", 0, Number.MAX_SAFE_INTEGER)}
-      {checkbox("Shuffle", "shuffle")}
-      {checkbox("Drop last", "dropLast")}
+      {number("Batch size", "batchSize")}
+      {number("Prefetch", "prefetch")}
+      {number("Seed", "seed")}
+      <Checkbox label="Shuffle" on={settings.shuffle} onChange={(shuffle) => update({ shuffle })} />
+      <Checkbox label="Drop last" on={settings.dropLast} onChange={(dropLast) => update({ dropLast })} />
     </>
   );
 }
 
-function LoaderFacts({ loader, step, budget }: { loader: Loader; step: Step; budget: number | null }) {
+function LoaderFacts({ stepper: { loader, recipe }, step }: { stepper: Stepper; step: Step }) {
   const [ready, setReady] = useState(0);
   useEffect(() => {
     const timer = setInterval(() => setReady(loader.ready), POLL_MS);
@@ -57,8 +48,8 @@ function LoaderFacts({ loader, step, budget }: { loader: Loader; step: Step; bud
   }, [loader]);
   // The loader holds at most one epoch.
   const capacity = Math.min(loaderSettings.value.prefetch, step.batches);
-  const tokens = step.infos.reduce((sum, info) => sum + info.tokens, 0);
-  const length = budget === null ? tokens : budget * step.infos.length;
+  const totals = new Totals();
+  for (const info of step.infos) totals.add(measure(recipe, info));
   return (
     <section class="card" aria-label="Loader">
       <h2>Loader</h2>
@@ -66,7 +57,7 @@ function LoaderFacts({ loader, step, budget }: { loader: Loader; step: Step; bud
         facts={{
           "Batches ready ahead": `${ready} of ${capacity}`,
           "Wait for this batch": `${count(step.waitedMs)} ms`,
-          "Tokens in it": `${count(tokens)}, and ${percent(length && 1 - tokens / length)} padding`,
+          "Tokens in it": `${count(totals.tokens)}, and ${percent(totals.padding)} padding`,
         }}
       />
       <div class="field">
@@ -81,7 +72,7 @@ function Tensors({ tensors }: Pick<Step, "tensors">) {
   return (
     <section class="card" aria-label="Tensors">
       <h2>Tensors</h2>
-      {!tensors.length && <p class="muted">None: every file of this batch failed.</p>}
+      {!tensors.length && <p class="muted">None: every picture of this batch failed.</p>}
       <table>
         <tbody>
           {tensors.map((tensor) => (
@@ -100,15 +91,7 @@ function Tensors({ tensors }: Pick<Step, "tensors">) {
   );
 }
 
-interface Run {
-  stepper: Stepper;
-  entries: Entry[];
-  step?: Step;
-}
-
-function Batch({ stepper, entries, step }: Required<Run>) {
-  const indices = [...step.indices, ...step.errors.map(({ index }) => index)];
-  const among = indices.map((index) => entries[index] as Entry);
+function Batch({ run, step }: { run: Run; step: Step }) {
   return (
     <>
       <h2 aria-live="polite">
@@ -118,91 +101,91 @@ function Batch({ stepper, entries, step }: Required<Run>) {
         )}
       </h2>
       <div class="batch">
-        {among.map((entry, at) => {
-          const [picture, error] = [step.pictures[at], step.errors[at - step.indices.length]];
+        {membersOf(run).map((entry, at) => {
+          const [pictures, info, error] = [
+            step.pictures[at],
+            step.infos[at],
+            step.errors[at - step.indices.length],
+          ];
           return (
-            <button
-              key={entry}
-              type="button"
-              class="tile"
-              onClick={() => {
-                detail.value = { entry, among };
-              }}
-            >
-              {picture && (
-                <Frame size={picture}>
-                  <PictureCanvas picture={picture} />
-                </Frame>
+            <button key={entry} type="button" class="tile" onClick={() => openDetail(entry)}>
+              {pictures && (
+                <div class="mosaic" style={{ "--columns": Math.ceil(Math.sqrt(pictures.length)) }}>
+                  {pictures.map((picture) => (
+                    <Frame key={picture} size={picture}>
+                      <PictureCanvas picture={picture} />
+                    </Frame>
+                  ))}
+                </div>
               )}
               {error && <Cause error={error} />}
-              <Caption name={entry.key} info={step.infos[at]} status="Failed" />
+              <Caption entry={entry} item={info && measure(run.stepper.recipe, info)} status="Failed" />
             </button>
           );
         })}
       </div>
       <div class="columns">
         <Tensors tensors={step.tensors} />
-        <LoaderFacts loader={stepper.loader} step={step} budget={stepper.recipe.maxSeqLen} />
+        <LoaderFacts stepper={run.stepper} step={step} />
       </div>
     </>
   );
 }
 
-export function Batches({ survey }: { survey: Survey }) {
-  const [run, setRun] = useState<Run>();
-  const [error, setError] = useState<string>();
-  // Queues a step behind the one under way, so that quick clicks all count.
-  const advance = useRef<(method: "nextBatch" | "nextEpoch") => void>(() => {});
-  const all = entries.value;
-  const { batchSize, prefetch, shuffle, seed, dropLast } = loaderSettings.value;
-
+/** An order needs the number of samples. For a tar, that takes all of its bytes, so it is not done unasked. */
+function Unlisted() {
+  const [listing, setListing] = useState(false);
   useEffect(() => {
-    const replaced = new AbortController();
-    const { signal } = replaced;
-    const options = { batchSize, prefetch, dropLast, shuffle: shuffle ? seed : undefined, signal };
-    let queue = toInputs(all).then(
-      (inputs) => new Stepper(survey.pool.loader(inputs, options), survey.pool.recipe),
-    );
-    advance.current = (method) => {
-      queue = queue.then(async (stepper) => {
-        const step = await stepper[method]();
-        if (!signal.aborted) setRun({ stepper, entries: all, step });
-        return stepper;
-      });
-      queue.catch((cause) => signal.aborted || setError(messageOf(cause)));
-    };
-    setError(undefined);
-    advance.current("nextBatch");
-    return () => replaced.abort();
-  }, [survey, all, batchSize, prefetch, shuffle, seed, dropLast]);
+    const left = new AbortController();
+    if (listing) for (const source of sources.value) void source.listAll(left.signal);
+    return () => left.abort();
+  }, [listing, sources.value]);
+  return (
+    <div class="nothing">
+      <p>
+        A loader needs the list of all samples, and {count(entries.value.length)} are listed so far. The rest
+        takes the index of each Parquet or zip file, and all of each tar.
+      </p>
+      <button type="button" class="button" onClick={() => setListing(!listing)}>
+        {listing ? "Stop listing" : "List all"}
+      </button>
+    </div>
+  );
+}
 
+function Current() {
+  const now = run.value;
+  if (!isComplete.value) return <Unlisted />;
+  if (now instanceof Error) {
+    return (
+      <p class="alert" role="alert">
+        The loader stopped: {now.message}
+      </p>
+    );
+  }
+  if (now?.step) return <Batch run={now} step={now.step} />;
+  return (
+    <p class="nothing">
+      {now ? "There are too few pictures for one full batch." : "Loading the first batch…"}
+    </p>
+  );
+}
+
+export function Batches() {
   return (
     <div class="view">
       <div class="row loader-options">
         <Options />
         <div class="row push">
-          <button type="button" class="button" onClick={() => advance.current("nextEpoch")}>
+          <button type="button" class="button" onClick={() => advance("nextEpoch")}>
             Next epoch
           </button>
-          <button type="button" class="button primary" onClick={() => advance.current("nextBatch")}>
+          <button type="button" class="button primary" onClick={() => advance("nextBatch")}>
             Next batch <Icon name="forward" />
           </button>
         </div>
       </div>
-      {error && (
-        <p class="alert" role="alert">
-          The loader stopped: {error}
-        </p>
-      )}
-      {run?.step ? (
-        <Batch {...run} step={run.step} />
-      ) : (
-        !error && (
-          <p class="nothing">
-            {run ? "There are too few files for one full batch." : "Loading the first batch…"}
-          </p>
-        )
-      )}
+      <Current />
     </div>
   );
 }

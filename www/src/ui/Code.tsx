@@ -1,13 +1,18 @@
 // The current settings as a command, as JavaScript and as Rust.
 
 import { useEffect, useState } from "preact/hooks";
-import { folderOf, type Snippet, snippets } from "../export/snippets.ts";
-import { entries, loaderSettings, type Settings } from "../state.ts";
+import { dropped } from "../data/model.ts";
+import type { Survey } from "../data/survey.ts";
+import { type Snippet, snippets } from "../export/snippets.ts";
+import { plural } from "../format.ts";
+import { loaderSettings } from "../state/batches.ts";
+import { settings } from "../state/settings.ts";
+import { sources } from "../state/sources.ts";
 import { Icon } from "./controls.tsx";
 
 const TOKEN =
-  /("(?:[^"\\]|\\.)*"|'[^']*')|(\/\/.*)|(\b(?:await|const|fn|for|from|import|in|let|mut|of|use)\b(?!-)|--[a-z-]+)|(\b\d+\b)/;
-const TOKEN_CLASSES = [undefined, "string", "comment", "keyword", "number"];
+  /("(?:[^"\\]|\\.)*"|'[^']*')|(\b(?:await|const|fn|for|from|import|in|let|mut|of|use)\b(?!-)|--[a-z-]+)|(\b\d+\b)/;
+const TOKEN_CLASSES = [undefined, "string", "keyword", "number"];
 
 function highlight(code: string) {
   // Splitting gives the plain text, then one slot for each of the pattern's groups.
@@ -46,16 +51,50 @@ function SnippetCard({ title, note, code }: Snippet) {
   );
 }
 
-export function Code({ settings }: { settings: Settings }) {
-  const folder = folderOf(entries.value);
+/** The path of a model that was dropped: its folder, its one file, or else the folder that its files share. */
+function pathOf(model: string): string | undefined {
+  const { folder, files } = dropped.get(model) ?? {};
+  const only = files?.length === 1 && files[0]?.name !== "config.json" ? files[0]?.name : "";
+  return files && `./${folder ?? only}`;
+}
+
+function listOf(names: string[]): string {
+  const quoted = names.slice(0, 3).map((name) => `“${name}”`);
+  return new Intl.ListFormat("en").format(
+    names.length > 3 ? [...quoted, plural(names.length - 3, "other")] : quoted,
+  );
+}
+
+export function Code({ survey }: { survey: Survey }) {
+  const { model, ...choice } = survey.model.choice;
+  const { shuffle, seed, ...loader } = loaderSettings.value;
+  const usable = sources.value.filter(({ listing }) => !listing.value.error);
+  const inputs = usable.flatMap(({ origin }) => origin.inputs);
+  const { folder, files = [] } = dropped.get(model) ?? {};
+  const local = [
+    ...(inputs.length
+      ? usable.flatMap(({ origin }) => (origin.isRemote ? [] : origin.inputs))
+      : ["pictures"]),
+    ...(folder ? [folder] : files.map(({ name }) => name)),
+  ];
+  const job = {
+    ...choice,
+    ...loader,
+    inputs: inputs.length ? inputs : ["pictures"],
+    column: settings.value.column,
+    labels: usable.some(({ options }) => options.labels),
+    recipe: pathOf(model) ?? model,
+    shuffle: shuffle ? seed : undefined,
+  };
   return (
     <div class="view">
       <p class="muted">
-        Each of these has the recipe and the settings under Batches. Run it beside{" "}
-        {folder ? `the folder “${folder}”` : "a folder of your files named “pictures”"}
-        {typeof settings.recipe !== "string" && ` and “${settings.recipe.name}”`}.
+        Each of these gives the first epoch that Batches shows.
+        {local.length > 0 && ` Run it in the folder that holds ${listOf([...new Set(local)])}.`}
+        {usable.some(({ origin }) => origin.isRemote) &&
+          " Past 32 remote shards, the command takes them as a stream, in batches of its own."}
       </p>
-      {snippets(folder ?? "pictures", settings, loaderSettings.value).map((snippet) => (
+      {snippets(job).map((snippet) => (
         <SnippetCard key={snippet.title} {...snippet} />
       ))}
     </div>

@@ -1,81 +1,154 @@
-// The picture that the model gets, at full size, with the patch under the pointer or the arrow keys named.
+// What one model gets of a picture: the input or its tiles, its masks, and what was done on the way.
 
-import { signal } from "@preact/signals";
-import type { Info, Picture } from "patchfeed";
+import type { Info, Margins, Recipe, Rect } from "patchfeed";
 import { useState } from "preact/hooks";
-import { canvasSize, patchIndex } from "../data/geometry.ts";
-import { LinesToggle } from "./controls.tsx";
-import { Frame, PatchLines, PictureCanvas } from "./frame.tsx";
+import { canvasSize } from "../data/geometry.ts";
+import type { Inspection, Mask } from "../data/inspection.ts";
+import { measure, measures } from "../data/measures.ts";
+import { count, percent, plural, size } from "../format.ts";
+import { Facts } from "./controls.tsx";
+import { Frame, Overlay, outline, PatchLines, PictureCanvas } from "./frame.tsx";
+import { Patches } from "./Patches.tsx";
 
-const STEPS: Record<string, [number, number]> = {
-  ArrowUp: [-1, 0],
-  ArrowDown: [1, 0],
-  ArrowLeft: [0, -1],
-  ArrowRight: [0, 1],
+const ORIENTATIONS: Record<number, string> = {
+  2: "Mirrored left to right",
+  3: "Turned 180°",
+  4: "Mirrored top to bottom",
+  5: "Transposed",
+  6: "Turned 90° clockwise",
+  7: "Transposed, turned 180°",
+  8: "Turned 90° anticlockwise",
 };
+const ALPHA = { black: "Blended onto black", white: "Blended onto white", drop: "Dropped" };
+const FILTERS = { bilinear: "bilinear", bicubic: "bicubic", lanczos: "Lanczos", nearest: "nearest" };
 
-const lines = signal(true);
+const place = (rect: Rect) => `${size(rect)} at ${rect.x}, ${rect.y}`;
 
-export function ModelInput(props: { info: Info; picture?: Picture; patchSize: number; mergeSize: number }) {
-  const { info, picture, patchSize, mergeSize } = props;
-  const { rows, columns } = info.grid;
-  const [patch, setPatch] = useState<{ row: number; column: number }>();
+function sides(margins: Margins): string | false {
+  const given = Object.entries(margins).filter(([, pixels]) => pixels);
+  return given.length > 0 && given.map(([side, pixels]) => `${pixels} ${side}`).join(", ");
+}
 
-  const pointAt = (row: number, column: number) =>
-    setPatch({
-      row: Math.max(0, Math.min(rows - 1, Math.floor(row))),
-      column: Math.max(0, Math.min(columns - 1, Math.floor(column))),
-    });
-
-  const onPointer = (event: PointerEvent) => {
-    const { left, top, width, height } = (event.currentTarget as Element).getBoundingClientRect();
-    pointAt(((event.clientY - top) / height) * rows, ((event.clientX - left) / width) * columns);
-  };
-
-  const onKeyDown = (event: KeyboardEvent) => {
-    const step = STEPS[event.key];
-    if (!step) return;
-    event.preventDefault();
-    event.stopPropagation();
-    pointAt((patch?.row ?? 0) + step[0], (patch?.column ?? 0) + step[1]);
-  };
-
-  const span = (at: number) => `${at * patchSize}–${(at + 1) * patchSize - 1}`;
+/** In the order in which they happen. */
+function Steps({ info, recipe }: { info: Info; recipe: Recipe }) {
+  const [item, turn] = [measure(recipe, info), ORIENTATIONS[info.orientation]];
+  const [hasRegion, hasCrop] = [
+    size(info.region) !== size(info.source),
+    size(info.crop) !== size(info.resized),
+  ];
+  const thumbnails = info.tiles.filter(({ thumbnail }) => thumbnail).length;
+  const padded = `${count(item.length - item.tokens)} of ${count(item.length)} (${percent(measures.padding(item))})`;
   return (
-    <figure>
-      <figcaption class="row">
-        Model input
-        <span class="push">
-          <LinesToggle state={lines} />
-        </span>
-      </figcaption>
-      <Frame size={canvasSize(info)}>
-        {picture && <PictureCanvas picture={picture} />}
-        <PatchLines grid={info.grid} lines={lines.value}>
-          {patch && <rect class="outline" x={patch.column} y={patch.row} width={1} height={1} />}
-        </PatchLines>
-        <button
-          type="button"
-          class="patches"
-          aria-label="Patches. The arrow keys move between them."
-          onPointerMove={onPointer}
-          onPointerDown={onPointer}
-          onPointerLeave={(event) => event.pointerType === "mouse" && setPatch(undefined)}
-          onFocus={() => patch || pointAt(0, 0)}
-          onBlur={() => setPatch(undefined)}
-          onKeyDown={onKeyDown}
-        />
-      </Frame>
-      <p class="muted" role="status">
-        {patch ? (
-          <>
-            <strong>Patch {patchIndex(patch.row, patch.column, columns, mergeSize)}</strong>
-            {` · row ${patch.row}, column ${patch.column} · x ${span(patch.column)}, y ${span(patch.row)}`}
-          </>
-        ) : (
-          "Point at a patch for its index and coordinates."
+    <Facts
+      facts={{
+        Orientation: turn ? `${turn} (EXIF ${info.orientation})` : false,
+        Profile: info.profile && "Converted to sRGB",
+        Alpha: info.alpha ? ALPHA[info.alpha] : false,
+        "Crop of the source": hasRegion && place(info.region),
+        Turned: info.turned && "90° clockwise, to lie as the canvas",
+        "Fill before the resize": sides(info.border),
+        Resized: `${size(info.resized)}, ${FILTERS[recipe.filter]}`,
+        Crop: hasCrop ? place(info.crop) : !hasRegion && "None",
+        Mirrored: info.flip && "Left to right",
+        Fill: sides(info.padding),
+        Zeros: sides(info.zeros),
+        Tiles: info.tile_grid
+          ? `${info.tile_grid.rows} × ${info.tile_grid.columns}${thumbnails ? " and a thumbnail" : ""}`
+          : false,
+        Tokens: info.tile_grid
+          ? count(info.tokens)
+          : `${info.grid.rows} × ${info.grid.columns} = ${count(info.tokens)}`,
+        Padding: item.length > item.tokens && padded,
+      }}
+    />
+  );
+}
+
+function MaskView({ mask: { name, on, all, pictures } }: { mask: Mask }) {
+  return (
+    <div class="mask">
+      <div class="strip">
+        {pictures.map((picture) => (
+          <PictureCanvas key={picture} picture={picture} />
+        ))}
+      </div>
+      <span class="muted">
+        <code>{name}</code> {count(on)} of {count(all)} on
+      </span>
+    </div>
+  );
+}
+
+/** Outlines the picture inside its fill and zeros. */
+function Margin({ info }: { info: Info }) {
+  const { padding, zeros, crop } = info;
+  if (!sides(padding) && !sides(zeros)) return null;
+  return (
+    <path class="edge" d={outline({ ...crop, x: zeros.left + padding.left, y: zeros.top + padding.top })} />
+  );
+}
+
+export function ModelInput(props: { inspection: Inspection; recipe: Recipe; lines: boolean }) {
+  const { inspection, recipe, lines } = props;
+  const { info, whole, tiles, masks, shapes } = inspection;
+  const [chosen, setChosen] = useState(-1);
+  const picture = tiles.length ? tiles[chosen] : whole;
+  const nameOf = (at: number) =>
+    info.tiles[at] ? (info.tiles[at].thumbnail ? "Thumbnail" : `Tile ${at}`) : "Padding";
+  return (
+    <>
+      {picture ? (
+        <Patches picture={picture} recipe={recipe} lines={lines}>
+          {picture === whole && <Margin info={info} />}
+        </Patches>
+      ) : (
+        <>
+          <Frame size={whole}>
+            <PictureCanvas picture={whole} />
+            <Overlay size={canvasSize(info)}>
+              <Margin info={info} />
+              {lines &&
+                info.tiles.map(
+                  ({ rect, thumbnail }) =>
+                    thumbnail || (
+                      <g key={rect} transform={`translate(${rect.x} ${rect.y})`}>
+                        <PatchLines size={rect} side={recipe.patchSize} />
+                      </g>
+                    ),
+                )}
+              <path
+                class="outline"
+                d={info.tiles.map(({ rect, thumbnail }) => (thumbnail ? "" : outline(rect))).join("")}
+              />
+            </Overlay>
+          </Frame>
+          <p class="muted">The model gets {plural(tiles.length, "picture")}. Choose one for its patches.</p>
+        </>
+      )}
+      <div class="about">
+        {tiles.length > 0 && (
+          <div class="strip tiles">
+            {tiles.map((tile, at) => (
+              <button
+                key={tile}
+                type="button"
+                aria-pressed={at === chosen}
+                onClick={() => setChosen(at === chosen ? -1 : at)}
+              >
+                <PictureCanvas picture={tile} />
+                {nameOf(at)}
+              </button>
+            ))}
+          </div>
         )}
-      </p>
-    </figure>
+        {masks.map((mask) => (
+          <MaskView key={mask.name} mask={mask} />
+        ))}
+        <Steps info={info} recipe={recipe} />
+        <section class="shapes" aria-label="Tensors">
+          <Facts facts={Object.fromEntries(shapes)} />
+        </section>
+      </div>
+    </>
   );
 }

@@ -1,77 +1,85 @@
-// The file as it is stored, with what the recipe cuts away shaded.
+// The file as it is stored, with what the models cut away marked, and its fields.
 
-import { createPool, type Info, type Picture, type Size } from "patchfeed";
-import { useEffect, useState } from "preact/hooks";
-import { asStored } from "../data/geometry.ts";
-import { type Entry, toInputs } from "../data/inputs.ts";
-import { measures } from "../data/measures.ts";
-import type { Loaded } from "../data/survey.ts";
-import { percent } from "../format.ts";
-import { Frame, PictureCanvas } from "./frame.tsx";
+import type { Info, Recipe } from "patchfeed";
+import { useEffect, useMemo, useState } from "preact/hooks";
+import { fieldText } from "../data/fields.ts";
+import { croppedShare, keptRect, storedSize } from "../data/geometry.ts";
+import { decodeOriginal } from "../data/inspection.ts";
+import type { Entry } from "../data/source.ts";
+import { bytes, percent, size } from "../format.ts";
+import { Facts } from "./controls.tsx";
+import { Frame, Overlay, outline, PictureCanvas } from "./frame.tsx";
+import { useAsync } from "./hooks.ts";
 
-/** For formats that the browser cannot show, such as TIFF: the whole picture at up to four megapixels. */
-async function decodeWhole(entry: Entry) {
-  const pool = await createPool({ recipe: "jtp3", patchSize: 16, maxSeqLen: 16384, workers: 1 });
-  try {
-    const [outcome] = await pool.load(await toInputs([entry]), { picture: true, tensors: false });
-    return outcome?.ok ? outcome : undefined;
-  } finally {
-    await pool.close();
-  }
+const MAX_FIELD_LENGTH = 5000;
+
+export interface Seen {
+  recipe: Recipe;
+  info: Info;
 }
 
-function useAddress(entry: Entry): string | undefined {
-  const [source, setSource] = useState<File | URL>();
-  const [address, setAddress] = useState<string>();
-  useEffect(() => void entry.open().then(setSource, () => {}), [entry]);
-  useEffect(() => {
-    if (!(source instanceof File)) return setAddress(source?.href);
-    const blob = URL.createObjectURL(source);
-    setAddress(blob);
-    return () => URL.revokeObjectURL(blob);
-  }, [source]);
-  return address;
-}
-
-export function Original({ entry, item }: { entry: Entry; item: Loaded }) {
-  const address = useAddress(entry);
-  const [standIn, setStandIn] = useState<{ info: Info; picture?: Picture }>();
-  const { source, orientation } = item.info;
-  const stored: Size = orientation < 5 ? source : { width: source.height, height: source.width };
-  const { x, y, width, height } = asStored(item.kept, standIn ? 1 : orientation);
-  const kept = `M${x} ${y}h${width}v${height}h${-width}z`;
-  const cropped = measures.cropped(item);
+export function FieldList({ entry: { fields } }: { entry: Entry }) {
+  const texts = Object.keys(fields).map((name) => [name, fieldText(fields, name).slice(0, MAX_FIELD_LENGTH)]);
+  if (!texts.length) return null;
   return (
-    <figure>
+    <section class="field-list" aria-label="Fields">
+      <Facts facts={Object.fromEntries(texts)} />
+    </section>
+  );
+}
+
+/** `seen` is shaded around, and `other` is outlined. */
+export function Original(props: {
+  entry: Entry;
+  data: Blob | Uint8Array<ArrayBuffer>;
+  seen: Seen;
+  other?: Seen;
+}) {
+  const { entry, data, seen, other } = props;
+  const { info } = seen;
+  const blob = useMemo(() => new Blob([data]), [data]);
+  const address = useMemo(() => URL.createObjectURL(blob), [blob]);
+  useEffect(() => () => URL.revokeObjectURL(address), [address]);
+  // The file that the browser could not show, such as a TIFF.
+  const [refused, setRefused] = useState<Blob>();
+  const isDecoded = refused === blob;
+  const decoded = useAsync(
+    () => (isDecoded ? decodeOriginal(blob, info.alpha !== null) : undefined),
+    [blob, isDecoded],
+  );
+  const picture = decoded instanceof Error ? undefined : decoded;
+
+  const [space, whole] = isDecoded
+    ? (["upright", info.source] as const)
+    : (["stored", storedSize(info)] as const);
+  const kept = ({ recipe, info }: Seen) => outline(keptRect(recipe, info, space));
+  const cropped = croppedShare(seen.recipe, info);
+  const shrunk = picture && picture.width < whole.width ? `, shown at ${size(picture)}` : "";
+  return (
+    <figure aria-label="Original">
       <figcaption class="row">
-        Original{" "}
-        <span class="muted">{standIn ? "decoded by patchfeed, as this browser cannot" : "as stored"}</span>
+        Original <span class="muted">{isDecoded ? `decoded by patchfeed${shrunk}` : "as stored"}</span>
       </figcaption>
-      <Frame size={standIn?.info.source ?? stored}>
-        {standIn?.picture ? (
-          <PictureCanvas picture={standIn.picture} />
-        ) : (
-          address && (
-            // `image-orientation` has no effect on another origin's picture without CORS.
-            <img
-              src={address}
-              alt=""
-              crossOrigin="anonymous"
-              draggable={false}
-              onError={() => decodeWhole(entry).then(setStandIn)}
-            />
-          )
-        )}
-        {cropped > 0 && (
-          <svg viewBox="0 0 1 1" preserveAspectRatio="none" aria-hidden="true">
-            <path class="cropped" d={`M0 0h1v1h-1z${kept}`} />
-            <path class="outline" d={kept} />
-          </svg>
-        )}
+      <Frame size={whole}>
+        {picture && <PictureCanvas picture={picture} />}
+        {!isDecoded && <img src={address} alt="" draggable={false} onError={() => setRefused(blob)} />}
+        <Overlay size={whole}>
+          {cropped > 0 && <path class="cropped" d={outline({ x: 0, y: 0, ...whole }) + kept(seen)} />}
+          {(cropped > 0 || other) && <path class="outline" d={kept(seen)} />}
+          {other && <path class="outline second" d={kept(other)} />}
+        </Overlay>
       </Frame>
       <p class="muted">
+        {decoded instanceof Error && `It cannot be shown: ${decoded.message}. `}
         {cropped > 0 ? `The shaded ${percent(cropped)} is cropped away.` : "Nothing is cropped away."}
+        {other && " The second model keeps the dashed part."}
       </p>
+      <div class="about">
+        <Facts
+          facts={{ Source: `${size(info.source)}, ${info.format.toUpperCase()}, ${bytes(blob.size)}` }}
+        />
+        <FieldList entry={entry} />
+      </div>
     </figure>
   );
 }

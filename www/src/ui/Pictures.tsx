@@ -1,116 +1,135 @@
-// The grid view: filters, sorting and the selection, above the tiles.
+// The grid view: filters, sorting, grouping and the selection, above the tiles.
 
-import { signal } from "@preact/signals";
-import { useState } from "preact/hooks";
-import type { Query } from "../data/query.ts";
+import { labelOf, parseBin } from "../data/bins.ts";
+import { isFiltered, type Query } from "../data/query.ts";
 import type { Survey } from "../data/survey.ts";
-import { downloadTensors } from "../export/downloads.ts";
-import { count, messageOf, plural } from "../format.ts";
-import { entries, filter, problems, query, selection, shown } from "../state.ts";
+import { count, plural } from "../format.ts";
+import { groups, query, selected, selection, shown } from "../state/results.ts";
+import { save, saving } from "../state/saving.ts";
+import { filter, settings, update } from "../state/settings.ts";
+import { entries, fieldNames } from "../state/sources.ts";
 import { Icon, IconButton, LinesToggle, Select } from "./controls.tsx";
 import { Grid } from "./Grid.tsx";
+import { Unmeasured } from "./Progress.tsx";
 
-const KINDS: [Query["kind"], string][] = [
-  ["all", "All files"],
+const KINDS: [Query["show"], string][] = [
+  ["all", "All pictures"],
   ["loaded", "Loaded"],
   ["failed", "Failed"],
+  ["flat", "Flat"],
+  ["duplicate", "Duplicates"],
   ["padded", "Padded"],
   ["cropped", "Cropped"],
   ["turned", "Turned"],
   ["profile", "With a profile"],
   ["alpha", "With alpha"],
 ];
-const SORTS: [Query["sort"], string][] = [
+const SORTS: [string, string][] = [
   ["order", "In input order"],
   ["name", "By name"],
   ["tokens", "By tokens"],
   ["aspect", "By aspect ratio"],
   ["padding", "By padding"],
   ["cropped", "By crop"],
-  ["cause", "By cause of failure"],
+  ["cause", "By failure"],
 ];
 
-const lines = signal(false);
-
-function refine(change: Partial<Query>) {
-  query.value = { ...query.value, ...change };
-}
-
-function Selection({ survey }: { survey: Survey }) {
-  const [saving, setSaving] = useState(false);
-  const selected = selection.value;
-  const save = async () => {
-    setSaving(true);
-    const inOrder = entries.value.filter((entry) => selected.has(entry));
-    problems.value = await downloadTensors(survey, inOrder).catch((error) => [
-      `Nothing was saved: ${messageOf(error)}`,
-    ]);
-    setSaving(false);
-  };
+function Selection() {
+  const chosen = selected.value.length;
   return (
     <div class="row push">
       <button
         type="button"
         class="link"
         onClick={() => {
-          selection.value = new Set(selected.size ? [] : shown.value);
+          selection.value = new Set(chosen ? [] : shown.value);
         }}
       >
-        {selected.size ? `Deselect ${count(selected.size)}` : "Select all"}
+        {chosen ? `Deselect ${count(chosen)}` : "Select all"}
       </button>
-      <button
-        type="button"
-        class={selected.size ? "button primary" : "button"}
-        aria-label="Download the selection as safetensors"
-        disabled={!selected.size || saving}
-        onClick={save}
-      >
-        <Icon name="download" /> {saving ? "Saving…" : "safetensors"}
-      </button>
+      {saving.value ? (
+        <button type="button" class="button" onClick={() => saving.value?.abort()}>
+          Stop saving
+        </button>
+      ) : (
+        <button
+          type="button"
+          class={chosen ? "button primary" : "button"}
+          aria-label="Download the selection as safetensors"
+          disabled={!chosen}
+          onClick={save}
+        >
+          <Icon name="download" /> <span class="wide">safetensors</span>
+        </button>
+      )}
+    </div>
+  );
+}
+
+function Toolbar() {
+  const { find, show, sort, descending, group } = query.value;
+  const names = fieldNames.value;
+  return (
+    <div class="toolbar row">
+      <input
+        class="input"
+        type="search"
+        placeholder={names.length ? `Text, or ${names[0]}=…` : "Filter by name"}
+        aria-label="Filter by name or field"
+        value={find}
+        onInput={(event) => update({ find: event.currentTarget.value }, find ? "amend" : undefined)}
+      />
+      <Select label="Show" value={show} options={KINDS} onChange={(show) => update({ show })} />
+      <Select
+        label="Sort"
+        value={sort}
+        options={[...SORTS, ...names.map((name) => [`field:${name}`, `By ${name}`] as const)]}
+        onChange={(sort) => update({ sort })}
+      />
+      <IconButton
+        icon={descending ? "down" : "up"}
+        label={descending ? "Descending" : "Ascending"}
+        onClick={() => update({ descending: !descending })}
+      />
+      {(names.length > 0 || group) && (
+        <Select
+          label="Group"
+          value={group}
+          options={[["", "No groups"], ...names.map((name) => [name, `Group by ${name}`] as const)]}
+          onChange={(group) => update({ group })}
+        />
+      )}
+      <LinesToggle on={settings.value.lines} onChange={(lines) => update({ lines }, "amend")} />
+      <Selection />
     </div>
   );
 }
 
 export function Pictures({ survey }: { survey: Survey }) {
-  const { text, kind, bin, stage, sort, descending } = query.value;
-  const chip = bin?.label ?? (stage && `Failed at ${stage}`);
-  const total = entries.value.length;
+  const { stage, sort, group } = query.value;
+  const [bin, filtered] = [parseBin(query.value.bin), isFiltered(query.value)];
+  const chip = bin ? labelOf(bin) : stage && `Failed at ${stage}`;
   return (
     <>
-      <div class="toolbar row">
-        <input
-          class="input"
-          type="search"
-          placeholder="Filter by name"
-          aria-label="Filter by name"
-          value={text}
-          onInput={(event) => refine({ text: event.currentTarget.value })}
-        />
-        <Select label="Show" value={kind} options={KINDS} onChange={(kind) => refine({ kind })} />
-        <Select label="Sort" value={sort} options={SORTS} onChange={(sort) => refine({ sort })} />
-        <IconButton
-          icon={descending ? "down" : "up"}
-          label={descending ? "Descending" : "Ascending"}
-          onClick={() => refine({ descending: !descending })}
-        />
-        <LinesToggle state={lines} />
-        <Selection survey={survey} />
+      <Toolbar />
+      <div class="filters row">
+        {chip && <span class="chip">{chip}</span>}
+        {filtered && (
+          <>
+            <span class="muted" role="status">
+              {count(shown.value.length)} of {plural(entries.value.length, "picture")}
+            </span>
+            <button type="button" class="link" onClick={() => filter({})}>
+              Show all
+            </button>
+          </>
+        )}
+        {(filtered || group || sort !== "order") && <Unmeasured />}
       </div>
-      {(chip || shown.value.length < total) && (
-        <div class="filters row">
-          {chip && <span class="chip">{chip}</span>}
-          <span class="muted" role="status">
-            {count(shown.value.length)} of {plural(total, "file")}
-          </span>
-          <button type="button" class="link" onClick={() => filter({})}>
-            Show all
-          </button>
-        </div>
-      )}
       {shown.value.length ? (
-        <Grid entries={shown.value} survey={survey} lines={lines.value} />
+        <Grid entries={shown.value} groups={groups.value} survey={survey} lines={settings.value.lines} />
       ) : (
-        <p class="nothing">No file passes these filters.</p>
+        <p class="nothing">No picture passes these filters.</p>
       )}
     </>
   );

@@ -1,26 +1,33 @@
-// The ways in: file pickers, the URL dialog, and dropping or pasting anywhere on the page.
+// The ways in: file pickers, the dialog for addresses, and dropping or pasting anywhere on the page.
 
 import type { ComponentChildren } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { fromFiles, fromTransfer, fromUrls } from "../data/inputs.ts";
-import { add } from "../state.ts";
+import { fromFiles, fromText, fromTransfer } from "../data/inputs.ts";
+import { add } from "../state/sources.ts";
 import { Dialog, Icon } from "./controls.tsx";
 
 export function FilePicker(props: {
   /** Names the hidden input. */
   name: "folder" | "files" | "config";
-  onPick(files: File[]): void;
+  /** For a button that has only an icon. */
+  label?: string;
   children: ComponentChildren;
 }) {
   const input = useRef<HTMLInputElement>(null);
   const attributes = {
     folder: { webkitdirectory: true },
     files: { multiple: true },
-    config: { accept: ".json" },
+    config: { accept: ".json", multiple: true },
   };
   return (
     <>
-      <button type="button" class="button" onClick={() => input.current?.click()}>
+      <button
+        type="button"
+        class="button"
+        aria-label={props.label}
+        title={props.label}
+        onClick={() => input.current?.click()}
+      >
         {props.children}
       </button>
       <input
@@ -33,7 +40,7 @@ export function FilePicker(props: {
           const files = [...(currentTarget.files ?? [])];
           // Otherwise picking the same files again is not a change.
           currentTarget.value = "";
-          if (files.length) props.onPick(files);
+          if (files.length) add(fromFiles(files));
         }}
       />
     </>
@@ -44,16 +51,25 @@ function UrlDialog({ onClose }: { onClose(): void }) {
   const text = useRef<HTMLTextAreaElement>(null);
   const submit = (event: Event) => {
     event.preventDefault();
-    void add(fromUrls(text.current?.value ?? ""));
+    add(fromText(text.current?.value ?? "", "hf://datasets/"));
     onClose();
   };
   return (
-    <Dialog label="Add URLs" onClose={onClose}>
+    <Dialog label="Add addresses" onClose={onClose}>
       <form class="urls" onSubmit={submit}>
-        <h2>Add URLs</h2>
-        <textarea ref={text} class="input" rows={8} wrap="off" required aria-label="One URL a line" />
+        <h2>Add addresses</h2>
+        <textarea
+          ref={text}
+          class="input"
+          rows={8}
+          wrap="off"
+          required
+          aria-label="One address a line"
+          placeholder={"owner/dataset\nhttps://example.org/train-{000..099}.tar"}
+        />
         <p class="muted">
-          One a line. Your browser fetches them, so their server must allow other origins (CORS).
+          One a line: a dataset on the hub, or the URL of a picture, Parquet file, tar, zip or table. Your
+          browser fetches what you look at, so the server must allow other origins (CORS).
         </p>
         <div class="row">
           <button type="button" class="button push" onClick={onClose}>
@@ -70,13 +86,12 @@ function UrlDialog({ onClose }: { onClose(): void }) {
 
 export function Sources() {
   const [asking, setAsking] = useState(false);
-  const pick = (files: File[]) => add(fromFiles(files));
   return (
     <div class="row sources">
-      <FilePicker name="files" onPick={pick}>
+      <FilePicker name="files">
         <Icon name="files" /> Files
       </FilePicker>
-      <FilePicker name="folder" onPick={pick}>
+      <FilePicker name="folder">
         <Icon name="folder" /> Folder
       </FilePicker>
       <button type="button" class="button" onClick={() => setAsking(true)}>
@@ -101,12 +116,12 @@ export function DropCover() {
       setCover("Listing files…");
       const found = await fromTransfer(transfer);
       setCover(undefined);
-      await add(found);
+      add(found);
     };
     on("dragover", (event) => {
       if (!event.dataTransfer || isForField(event, event.dataTransfer)) return setCover(undefined);
       event.preventDefault();
-      setCover("Drop pictures, a folder or a preprocessor_config.json");
+      setCover("Drop pictures, a dataset or a model's folder");
     });
     on("dragleave", (event) => event.relatedTarget || setCover(undefined));
     on("drop", (event) => receive(event, event.dataTransfer));

@@ -1,14 +1,31 @@
-// The dataset in figures, histograms and a list of failures. Each leads to its files in the grid.
+// The dataset in figures, histograms, a table by label and a list of failures. Each leads to its pictures in the grid.
 
-import { aspectBins, type Bin, inBin, paddingBins, tokenBins, totals } from "../data/measures.ts";
+import { useState } from "preact/hooks";
+import { advise } from "../data/advice.ts";
+import { histogram, labelOf, spellBin, tickOf } from "../data/bins.ts";
+import type { Loaded, Measure } from "../data/measures.ts";
+import { type Group, groupBy } from "../data/query.ts";
 import type { Survey } from "../data/survey.ts";
 import { csv } from "../export/csv.ts";
 import { download } from "../export/downloads.ts";
 import { compact, count, percent, plural } from "../format.ts";
-import { entries, failed, filter, loaded } from "../state.ts";
-import { Icon } from "./controls.tsx";
+import { failures, findings } from "../state/results.ts";
+import { filter, settings, update } from "../state/settings.ts";
+import { entries, fieldNames } from "../state/sources.ts";
+import { Icon, Select } from "./controls.tsx";
+import { RetryAll, Unmeasured } from "./Progress.tsx";
 
-const MAX_LISTED_FAILURES = 100;
+const MAX_LISTED = 100;
+const USUAL_LABEL = /^(labels?|cls|class|category)$/i;
+
+const COLUMNS: Record<string, [value: (group: Group) => number, spell: (value: number) => string]> = {
+  Pictures: [({ entries }) => entries.length, count],
+  Failed: [({ failed }) => failed, count],
+  Flat: [({ totals }) => totals.flat, count],
+  Duplicates: [({ totals }) => totals.duplicates, count],
+  "Mean tokens": [({ totals }) => totals.meanTokens, count],
+  "Cropped away": [({ totals }) => totals.meanCropped, percent],
+};
 
 function Figure({ title, value, note }: { title: string; value: string; note: string }) {
   return (
@@ -20,35 +37,33 @@ function Figure({ title, value, note }: { title: string; value: string; note: st
   );
 }
 
-/** `edges` puts each tick at its bin's upper edge, not under its middle. */
-function Histogram({ title, bins, edges }: { title: string; bins: Bin[]; edges?: boolean }) {
-  const items = loaded.value;
-  const bars = bins.map((bin) => ({
-    bin,
-    files: items.reduce((sum, item) => sum + Number(inBin(bin, item)), 0),
-  }));
-  const tallest = Math.max(...bars.map(({ files }) => files));
+function Histogram({ title, measure, items }: { title: string; measure: Measure; items: Loaded[] }) {
+  const bins = histogram(measure, items);
+  const tallest = Math.max(...bins.map(({ pictures }) => pictures));
   return (
     <section class="card" aria-label={title}>
       <h2>{title}</h2>
       <div class="histogram">
-        {bars.map(({ bin, files }) => {
-          const label = `${bin.label}: ${plural(files, "picture")}`;
+        {bins.map((bin) => {
+          const label = `${labelOf(bin)}: ${plural(bin.pictures, "picture")}`;
           return (
             <button
-              key={bin.label}
+              key={bin.least}
               type="button"
               title={label}
               aria-label={label}
-              disabled={!files}
-              onClick={() => filter({ bin })}
+              disabled={!bin.pictures}
+              onClick={() => filter({ bin: spellBin(bin) })}
             >
-              {files > 0 && (
-                <span class="bar" style={{ height: `${(100 * files) / tallest}%` }}>
-                  <span>{compact(files)}</span>
+              {bin.pictures > 0 && (
+                <span class="bar" style={{ height: `${(100 * bin.pictures) / tallest}%` }}>
+                  <span>{compact(bin.pictures)}</span>
                 </span>
               )}
-              <span class={edges ? "label edge" : "label"}>{bin.tick}</span>
+              <span class="label">
+                {tickOf(measure, bin.least)}
+                {bin.most > bin.least && `\n–${tickOf(measure, bin.most)}`}
+              </span>
             </button>
           );
         })}
@@ -57,34 +72,95 @@ function Histogram({ title, bins, edges }: { title: string; bins: Bin[]; edges?:
   );
 }
 
-function Failures() {
-  const failures = failed.value;
-  const stages = [...new Set(failures.map(({ error }) => error.stage))];
+function ByField({ survey }: { survey: Survey }) {
+  const [column, setColumn] = useState("");
+  const names = fieldNames.value;
+  const name = settings.value.group || (names.find((name) => USUAL_LABEL.test(name)) ?? names[0]);
+  if (name === undefined || !findings.value) return null;
+  const groups = groupBy(entries.value, survey, name);
+  const [value] = COLUMNS[column] ?? [];
+  if (value) groups.sort((a, b) => value(b) - value(a));
+  const header = (title: string, sorts: string) => (
+    <th key={sorts} aria-sort={column === sorts ? (sorts ? "descending" : "ascending") : undefined}>
+      <button type="button" onClick={() => setColumn(sorts)}>
+        {title}
+      </button>
+    </th>
+  );
   return (
-    <section class="card failures" aria-label="Failed files">
+    <section class="card by-field" aria-label="By field">
       <div class="row">
-        <h2>Failed files</h2>
+        <h2>By</h2>
+        <Select
+          label="Field"
+          value={name}
+          options={names.map((name) => [name, name])}
+          onChange={(group) => update({ group })}
+        />
+        <span class="muted">
+          {plural(groups.length, "value")}
+          {groups.length > MAX_LISTED &&
+            `, of which the first ${MAX_LISTED} are listed. A heading sorts them.`}
+        </span>
+      </div>
+      <div class="scrolls">
+        <table>
+          <thead>
+            <tr>{[header(name, ""), ...Object.keys(COLUMNS).map((title) => header(title, title))]}</tr>
+          </thead>
+          <tbody>
+            {groups.slice(0, MAX_LISTED).map((group) => (
+              <tr key={group.value}>
+                <td>
+                  <button
+                    type="button"
+                    class="link"
+                    onClick={() => filter({ find: `${name}=${group.value}` })}
+                  >
+                    {group.value || "None, or not read yet"}
+                  </button>
+                </td>
+                {Object.entries(COLUMNS).map(([title, [value, spell]]) => (
+                  <td key={title}>{spell(value(group))}</td>
+                ))}
+              </tr>
+            ))}
+          </tbody>
+        </table>
+      </div>
+    </section>
+  );
+}
+
+function Failures() {
+  const failed = failures.value;
+  const stages = [...new Set(failed.map(({ error }) => error.stage))];
+  return (
+    <section class="card failures" aria-label="Failures">
+      <div class="row">
+        <h2>Failures</h2>
         {stages.map((stage) => (
           <button key={stage} type="button" class="stage" onClick={() => filter({ stage })}>
-            {stage}: {count(failures.filter(({ error }) => error.stage === stage).length)}
+            {stage}: {count(failed.filter(({ error }) => error.stage === stage).length)}
           </button>
         ))}
+        <RetryAll />
       </div>
-      {failures.length ? (
+      {failed.length ? (
         <table>
           <thead>
             <tr>
-              <th>File</th>
+              <th>Key</th>
               <th>Stage</th>
               <th>Cause</th>
             </tr>
           </thead>
           <tbody>
-            {failures.slice(0, MAX_LISTED_FAILURES).map(({ entry, error }) => (
+            {failed.slice(0, MAX_LISTED).map(({ entry, error }) => (
               <tr key={entry}>
                 <td>{entry.key}</td>
                 <td>{error.stage}</td>
-                <td>{error.message}</td>
+                <td>{advise(error.message)}</td>
               </tr>
             ))}
           </tbody>
@@ -92,9 +168,9 @@ function Failures() {
       ) : (
         <p class="muted">None.</p>
       )}
-      {failures.length > MAX_LISTED_FAILURES && (
+      {failed.length > MAX_LISTED && (
         <p class="muted">
-          And {count(failures.length - MAX_LISTED_FAILURES)} more. The grid and the report have them all.
+          And {count(failed.length - MAX_LISTED)} more. The grid and the report have them all.
         </p>
       )}
     </section>
@@ -102,26 +178,28 @@ function Failures() {
 }
 
 export function Summary({ survey }: { survey: Survey }) {
-  const items = loaded.value;
-  const { done, total } = survey.progress.value;
-  const { tokens, length, meanTokens, padding, meanCropped } = totals(items);
+  const { failed } = survey.progress.value;
+  const items = [...survey.results.values()].filter((result) => result.ok);
+  const { loaded, tokens, length, meanTokens, padding, meanCropped, flat, duplicates } = survey.totals;
   return (
     <div class="view">
       <div class="row">
-        <p class="muted">
-          {done < total && `From the ${count(done)} of ${count(total)} files measured so far. `}
-          Choose a bar to see its pictures.
-        </p>
+        <Unmeasured />
+        <p class="muted">Choose a bar or a value to see its pictures.</p>
         <button
           type="button"
           class="button push"
-          onClick={() => download("report.csv", csv(entries.value, survey.results))}
+          onClick={() => download("report.csv", csv(entries.value, survey, fieldNames.value))}
         >
           <Icon name="download" /> Report as CSV
         </button>
       </div>
       <div class="figures">
-        <Figure title="Loaded" value={count(items.length)} note={`${count(done - items.length)} failed`} />
+        <Figure
+          title="Loaded"
+          value={count(loaded)}
+          note={`${count(failed)} failed, ${count(flat)} flat, ${plural(duplicates, "duplicate")}`}
+        />
         <Figure title="Tokens per picture" value={count(meanTokens)} note={`${count(tokens)} in all`} />
         <Figure
           title="Share of padding"
@@ -131,10 +209,12 @@ export function Summary({ survey }: { survey: Survey }) {
         <Figure title="Cropped away" value={percent(meanCropped)} note="of the average picture" />
       </div>
       <div class="columns">
-        <Histogram title="Tokens" bins={tokenBins(items)} edges />
-        <Histogram title="Aspect ratio" bins={aspectBins} />
-        <Histogram title="Padding" bins={paddingBins} edges />
+        <Histogram title="Tokens" measure="tokens" items={items} />
+        <Histogram title="Aspect ratio" measure="aspect" items={items} />
+        {padding > 0 && <Histogram title="Padding" measure="padding" items={items} />}
+        {meanCropped > 0 && <Histogram title="Crop" measure="cropped" items={items} />}
       </div>
+      <ByField survey={survey} />
       <Failures />
     </div>
   );

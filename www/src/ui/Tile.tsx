@@ -1,43 +1,62 @@
 // The inside of one tile: the model's picture or the cause of its failure, and a caption.
 
-import type { Info, Size } from "patchfeed";
+import type { Size } from "patchfeed";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Entry } from "../data/inputs.ts";
+import { fieldText } from "../data/fields.ts";
+import type { Loaded } from "../data/measures.ts";
+import type { Entry } from "../data/source.ts";
 import type { Survey } from "../data/survey.ts";
 import { withThumbnail } from "../data/thumbnails.ts";
 import { plural } from "../format.ts";
-import { Cause, Frame, PatchLines } from "./frame.tsx";
+import { retry } from "../state/results.ts";
+import { fieldNames } from "../state/sources.ts";
+import { Cause, Frame, Key, Overlay, PatchLines } from "./frame.tsx";
 
-function Badges({ info }: { info: Info }) {
+/** More would not fit on a line. */
+const MAX_FIELD_LENGTH = 120;
+
+function Badges({ item, duplicate }: { item: Loaded; duplicate?: boolean }) {
   return (
     <div class="badges">
-      {info.orientation !== 1 && <span>EXIF {info.orientation}</span>}
-      {info.profile && <span>ICC</span>}
-      {info.alpha && <span>alpha</span>}
+      {item.flat && <span class="warning">flat</span>}
+      {duplicate && <span class="warning">duplicate</span>}
+      {item.orientation !== 1 && <span>EXIF {item.orientation}</span>}
+      {item.mirrored && <span>mirrored</span>}
+      {item.profile && <span>ICC</span>}
+      {item.alpha && <span>alpha</span>}
     </div>
   );
 }
 
-/** `status` stands in for the grid and the token count where there is no `info`. */
-export function Caption({ name, info, status }: { name: string; info?: Info; status?: string }) {
+/** `status` stands in for the grid and the token count where there is no `item`. */
+export function Caption(props: { entry: Entry; item?: Loaded; duplicate?: boolean; status: string }) {
+  const { entry, item, duplicate, status } = props;
+  const fields = fieldNames.value
+    .map((name) => [name, fieldText(entry.fields, name).slice(0, MAX_FIELD_LENGTH)])
+    .filter(([, text]) => text);
   return (
     <div class="caption">
-      <span class="key" title={name}>
-        {name.match(/[^/]+\/*$/)?.[0]}
-      </span>
+      <Key name={entry.key} />
+      {fieldNames.value.length > 0 && (
+        <span class="fields" title={fields.map((field) => field.join(": ")).join("\n")}>
+          {fields.map(([name, text]) => (
+            <span key={name}>
+              <i>{name}</i> <bdi>{text}</bdi>{" "}
+            </span>
+          ))}
+        </span>
+      )}
       <span class="muted">
-        {info ? (
+        {item ? (
           <>
-            <span>
-              {info.grid.rows} × {info.grid.columns}
-            </span>{" "}
-            <span>{plural(info.tokens, "token")}</span>
+            <span>{item.tiles ? plural(item.tiles, "tile") : `${item.rows} × ${item.columns}`}</span>{" "}
+            <span>{plural(item.tokens, "token")}</span>
           </>
         ) : (
           status
         )}
       </span>
-      {info && <Badges info={info} />}
+      {item && <Badges item={item} duplicate={duplicate} />}
     </div>
   );
 }
@@ -46,9 +65,11 @@ export function Tile({ entry, survey, lines }: { entry: Entry; survey: Survey; l
   const canvas = useRef<HTMLCanvasElement>(null);
   // After a change of settings the old picture stays, dimmed, until the new one is there.
   const [drawn, setDrawn] = useState<{ survey: Survey; size: Size }>();
-  const { cancelled } = survey.progress.value;
+  const result = survey.progress.value && survey.results.get(entry);
+  const failed = result?.ok === false;
 
   useLayoutEffect(() => {
+    if (failed) return;
     const unwanted = new AbortController();
     void withThumbnail(survey, entry, unwanted.signal, (bitmap) => {
       if (!canvas.current) return;
@@ -57,31 +78,36 @@ export function Tile({ entry, survey, lines }: { entry: Entry; survey: Survey; l
       setDrawn({ survey, size });
     });
     return () => unwanted.abort();
-  }, [survey, entry, cancelled]);
+  }, [survey, entry, failed]);
 
   // A canvas that is merely dropped keeps its pixels until the next garbage collection.
   useLayoutEffect(() => {
     const element = canvas.current;
     return () => void (element && Object.assign(element, { width: 0, height: 0 }));
-  }, []);
+  }, [failed]);
 
-  const result = survey.results.get(entry);
-  const info = result?.ok ? result.info : undefined;
+  const item = result?.ok ? result : undefined;
   const fresh = drawn?.survey === survey;
+  const input = item && { width: item.inputWidth, height: item.inputHeight };
   return (
     <>
-      {result?.ok === false ? (
-        <Cause error={result.error} />
+      {failed ? (
+        <Cause error={result.error} onRetry={() => retry([entry])} />
       ) : (
         <Frame size={drawn?.size} stale={!fresh}>
           <canvas ref={canvas} />
-          {lines && fresh && info && <PatchLines grid={info.grid} lines />}
+          {lines && fresh && input && (
+            <Overlay size={input}>
+              <PatchLines size={input} side={survey.model.recipe.patchSize} />
+            </Overlay>
+          )}
         </Frame>
       )}
       <Caption
-        name={entry.key}
-        info={info}
-        status={result ? "Failed" : cancelled ? "Not loaded" : "Loading…"}
+        entry={entry}
+        item={item}
+        duplicate={survey.duplicateOf(entry) !== undefined}
+        status={failed ? "Failed" : "Loading…"}
       />
     </>
   );

@@ -1,7 +1,12 @@
 // The empty page: what this is, and how to start.
 
-import { samples } from "../data/samples.ts";
-import { add } from "../state.ts";
+import { fromText } from "../data/inputs.ts";
+import { SAMPLES } from "../data/samples.ts";
+import { chooseModel } from "../state/models.ts";
+import { notify } from "../state/notices.ts";
+import { update } from "../state/settings.ts";
+import { add } from "../state/sources.ts";
+import { modelNamed } from "./ModelControls.tsx";
 import { Sources } from "./Sources.tsx";
 
 const PATCH = 24;
@@ -83,6 +88,34 @@ function Diagram() {
   );
 }
 
+function Start() {
+  const submit = (event: Event) => {
+    event.preventDefault();
+    const form = new FormData(event.currentTarget as HTMLFormElement);
+    const model = String(form.get("model")).trim();
+    const name = modelNamed(model);
+    if (model && !name) return notify("model", `Not a model's name or address: ${model}`);
+    if (name) chooseModel(name);
+    add(fromText(String(form.get("dataset")), "hf://datasets/"));
+  };
+  const plain = { class: "input", spellcheck: false, autocapitalize: "off" } as const;
+  return (
+    <form class="start" onSubmit={submit}>
+      <label class="field">
+        <span>Dataset</span>
+        <input {...plain} name="dataset" placeholder="owner/name on the hub, or a URL" required />
+      </label>
+      <label class="field">
+        <span>Model, if not the one chosen</span>
+        <input {...plain} name="model" placeholder="owner/name on the hub" />
+      </label>
+      <button type="submit" class="button primary">
+        Open
+      </button>
+    </form>
+  );
+}
+
 export function Welcome() {
   return (
     <div class="welcome">
@@ -93,14 +126,13 @@ export function Welcome() {
         page runs patchfeed's own loader on them, and shows what is left, what it costs in tokens, and which
         files fail.
       </p>
+      <Start />
       <div class="dropzone">
-        <strong>Drop a folder anywhere on this page, or choose</strong>
+        <strong>Or drop pictures, Parquet, tar, zip, a table or a model's folder</strong>
         <Sources />
-        <span class="muted">
-          JPEG, PNG, WebP, GIF, BMP and TIFF. Nothing is uploaded: it all runs in this tab.
-        </span>
+        <span class="muted">Local files never leave this machine: it all runs in this tab.</span>
       </div>
-      <button type="button" class="button primary" onClick={() => add({ entries: samples, problems: [] })}>
+      <button type="button" class="link" onClick={() => update({ source: [SAMPLES] })}>
         Try the sample pictures
       </button>
     </div>

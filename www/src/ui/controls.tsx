@@ -1,8 +1,8 @@
 // Small pieces that several views share.
 
-import type { Signal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { count } from "../format.ts";
 
 const ICONS = {
   back: "M10 3 5 8l5 5",
@@ -43,18 +43,38 @@ export function IconButton(props: {
   );
 }
 
-export function LinesToggle({ state }: { state: Signal<boolean> }) {
+export function LinesToggle({ on, onChange }: { on: boolean; onChange(on: boolean): void }) {
   return (
     <button
       type="button"
       class="button"
-      aria-pressed={state.value}
-      onClick={() => {
-        state.value = !state.value;
-      }}
+      aria-label="Patch grid"
+      aria-pressed={on}
+      // A click leaves the focus, and so the arrow keys, with the pictures.
+      onMouseDown={(event) => event.preventDefault()}
+      onClick={() => onChange(!on)}
     >
-      <Icon name="grid" /> Patch grid
+      <Icon name="grid" /> <span class="wide">Patch grid</span>
     </button>
+  );
+}
+
+export function Checkbox(props: {
+  label: string;
+  on: boolean;
+  disabled?: boolean;
+  onChange(on: boolean): void;
+}) {
+  return (
+    <label class="row check">
+      <input
+        type="checkbox"
+        checked={props.on}
+        disabled={props.disabled}
+        onChange={() => props.onChange(!props.on)}
+      />
+      {props.label}
+    </label>
   );
 }
 
@@ -81,71 +101,129 @@ export function Select<T extends string>(props: {
   );
 }
 
-/** Reports only whole numbers in range. Other text stays while it is typed, and is explained when the field is left. */
+/** Shows the value in force. What is typed counts once it is entered or left, and if it is refused, it says why. */
 export function NumberInput(props: {
   label: string;
-  value: number | undefined;
+  value: number;
   min: number;
   max: number;
   disabled?: boolean;
   onChange(value: number): void;
 }) {
   const { label, value, onChange, ...limits } = props;
-  const input = useRef<HTMLInputElement>(null);
+  const [input, id] = [useRef<HTMLInputElement>(null), useId()];
+  const [refusal, setRefusal] = useState("");
   useLayoutEffect(() => {
-    if (input.current) input.current.value = String(value ?? "");
+    if (input.current) input.current.value = String(value);
+    setRefusal("");
   }, [value]);
+  const commit = (field: HTMLInputElement) => {
+    if (field.value === String(value)) return;
+    const range = `from ${count(limits.min)} to ${count(limits.max)}`;
+    setRefusal(field.validity.valid ? "" : `${label} takes a whole number ${range}, so it stays ${value}.`);
+    if (field.validity.valid) onChange(field.valueAsNumber);
+    else field.value = String(value);
+  };
   return (
-    <input
-      ref={input}
-      class="input"
-      type="number"
-      aria-label={label}
-      required
-      {...limits}
-      onInput={({ currentTarget }) => currentTarget.validity.valid && onChange(currentTarget.valueAsNumber)}
-      onChange={({ currentTarget }) => currentTarget.reportValidity()}
-    />
+    <>
+      <input
+        ref={input}
+        class="input"
+        type="number"
+        aria-label={label}
+        aria-describedby={refusal ? id : undefined}
+        required
+        {...limits}
+        onChange={({ currentTarget }) => commit(currentTarget)}
+        onBlur={({ currentTarget }) => commit(currentTarget)}
+      />
+      {refusal && (
+        <p id={id} class="refusal" role="alert">
+          {refusal}
+        </p>
+      )}
+    </>
   );
 }
 
-/** A modal dialog that is open for as long as it is rendered. */
-export function Dialog(props: {
+/** A line of text that counts once it is entered. */
+export function TextForm(props: {
   label: string;
-  onClose(): void;
-  onKeyDown?(event: KeyboardEvent): void;
-  children: ComponentChildren;
+  placeholder: string;
+  action: string;
+  onSubmit(text: string): string | undefined;
 }) {
+  const [refusal, setRefusal] = useState<string>();
+  const input = useRef<HTMLInputElement>(null);
+  const submit = (event: Event) => {
+    event.preventDefault();
+    const field = input.current as HTMLInputElement;
+    const refused = props.onSubmit(field.value.trim());
+    setRefusal(refused);
+    if (!refused) field.value = "";
+  };
+  return (
+    <form class="line-form" onSubmit={submit}>
+      <input
+        ref={input}
+        class="input"
+        aria-label={props.label}
+        placeholder={props.placeholder}
+        required
+        spellcheck={false}
+        autocapitalize="off"
+        onInput={() => setRefusal(undefined)}
+      />
+      <button type="submit" class="button">
+        {props.action}
+      </button>
+      {refusal && (
+        <p class="refusal" role="alert">
+          {refusal}
+        </p>
+      )}
+    </form>
+  );
+}
+
+/** A modal dialog that is open for as long as it is rendered. The focus then goes back, or else to the view. */
+export function Dialog(props: { label: string; onClose(): void; children: ComponentChildren }) {
   const dialog = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => {
-    const opener = document.activeElement;
-    const element = dialog.current;
+    const [opener, element] = [document.activeElement, dialog.current];
     element?.showModal();
     return () => {
       element?.close();
-      if (opener instanceof HTMLElement) opener.focus();
+      const remains = opener instanceof HTMLElement && opener !== document.body && opener.isConnected;
+      (remains ? opener : document.querySelector<HTMLElement>("main :is(.grid, .tile)"))?.focus();
     };
   }, []);
+  const closeOnBackdrop = (event: MouseEvent) => {
+    if (event.target !== dialog.current) return;
+    // The press would go on to take the focus.
+    event.preventDefault();
+    props.onClose();
+  };
   return (
-    <dialog
-      ref={dialog}
-      aria-label={props.label}
-      onCancel={props.onClose}
-      onKeyDown={props.onKeyDown}
-      onMouseDown={(event) => event.target === dialog.current && props.onClose()}
-    >
+    <dialog ref={dialog} aria-label={props.label} onCancel={props.onClose} onMouseDown={closeOnBackdrop}>
       {props.children}
     </dialog>
   );
 }
 
-export function Facts({ facts }: { facts: Record<string, string> }) {
+/** One that is false is left out. */
+export function Facts({ facts }: { facts: Record<string, ComponentChildren> }) {
   return (
     <dl class="facts">
-      {Object.entries(facts).map(([name, value]) => [
-        <dt key={name}>{name}</dt>,
-        <dd key={`${name} value`}>{value}</dd>,
-      ])}
+      {Object.entries(facts).map(
+        ([name, value]) =>
+          value !== false && (
+            <div key={name}>
+              <dt>{name}</dt>
+              <dd>{value}</dd>
+            </div>
+          ),
+      )}
     </dl>
   );
 }

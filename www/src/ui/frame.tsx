@@ -1,11 +1,12 @@
 // The pieces that show one picture, in a tile or in the detail view.
 
-import type { Fault, Info, Picture, Size } from "patchfeed";
+import type { Fault, Picture, Rect, Size } from "patchfeed";
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
+import { advise } from "../data/advice.ts";
 
 /** Stacks its children in the largest box of `size`'s shape that fits. */
-export function Frame(props: { size?: Size; stale?: boolean; children: ComponentChildren }) {
+export function Frame(props: { size?: Size; stale?: boolean; children?: ComponentChildren }) {
   const { size, stale, children } = props;
   return (
     <div class={size ? "well" : "well empty"}>
@@ -19,28 +20,50 @@ export function Frame(props: { size?: Size; stale?: boolean; children: Component
   );
 }
 
-/** An overlay in which one unit is one patch. */
-export function PatchLines(props: { grid: Info["grid"]; lines: boolean; children?: ComponentChildren }) {
-  const { rows, columns } = props.grid;
-  let path = "";
-  for (let row = 1; row < rows; row++) path += `M0 ${row}H${columns}`;
-  for (let column = 1; column < columns; column++) path += `M${column} 0V${rows}`;
+/** A drawing over a picture, in that picture's pixels. */
+export function Overlay({ size, children }: { size: Size; children: ComponentChildren }) {
   return (
-    <svg class="lines" viewBox={`0 0 ${columns} ${rows}`} preserveAspectRatio="none" aria-hidden="true">
-      {props.lines && <path d={path} />}
-      {props.children}
+    <svg
+      class="overlay"
+      viewBox={`0 0 ${size.width} ${size.height}`}
+      preserveAspectRatio="none"
+      aria-hidden="true"
+    >
+      {children}
     </svg>
   );
 }
 
-export function Cause({ error }: { error: Fault }) {
+export const outline = ({ x, y, width, height }: Rect) => `M${x} ${y}h${width}v${height}h${-width}z`;
+
+/** The edges of the whole patches. Where `side` does not divide the size, a strip is left over. */
+export function PatchLines({ size, side }: { size: Size; side: number }) {
+  const [width, height] = [size.width - (size.width % side), size.height - (size.height % side)];
+  let path = "";
+  for (let y = side; y < size.height; y += side) path += `M0 ${y}H${width}`;
+  for (let x = side; x < size.width; x += side) path += `M${x} 0V${height}`;
+  return <path class="lines" d={path} />;
+}
+
+/** Only a failure that may pass is offered another try. */
+export function Cause({ error, onRetry }: { error: Fault; onRetry?(): void }) {
+  const message = advise(error.message);
   return (
-    <div class="cause" title={error.message}>
-      <span class="stage">{error.stage}</span>
-      <p>{error.message}</p>
+    <div class="cause" title={message}>
+      <div class="row">
+        <span class="stage">{error.stage}</span>
+        {onRetry && mayPass(error) && (
+          <button type="button" class="retry" onClick={onRetry}>
+            Try again
+          </button>
+        )}
+      </div>
+      <p>{message}</p>
     </div>
   );
 }
+
+export const mayPass = ({ stage }: Fault) => ["read", "timeout", "worker"].includes(stage);
 
 export function PictureCanvas({ picture }: { picture: Picture }) {
   const canvas = useRef<HTMLCanvasElement>(null);
@@ -51,4 +74,17 @@ export function PictureCanvas({ picture }: { picture: Picture }) {
   // Smoothing would hide how few pixels a tiny input has.
   const coarse = Math.max(width, height) <= 128;
   return <canvas ref={canvas} class={coarse ? "coarse" : undefined} width={width} height={height} />;
+}
+
+/** A key on one line. A long one loses its start, since its end tells it from its neighbours. */
+export function Key({ name }: { name: string }) {
+  const [, folder, last] = /^(.*(?:\/|::)(?=.))?(.*)$/s.exec(name) ?? [];
+  return (
+    <span class="key" title={name}>
+      <bdi dir="ltr">
+        <span>{folder}</span>
+        {last}
+      </bdi>
+    </span>
+  );
 }

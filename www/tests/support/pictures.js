@@ -53,12 +53,31 @@ export function png(width, height, { colour = gradient, orientation } = {}) {
   ]);
 }
 
-/** One strip of uncompressed mid-grey. */
-export function tiff(width, height) {
-  const tags = { 256: width, 257: height, 258: 8, 259: 1, 262: 1, 273: 0, 278: height, 279: width * height };
+/** One uncompressed strip of RGBA. */
+export function tiff(width, height, colour) {
+  const tags = {
+    256: width,
+    257: height,
+    258: 8,
+    259: 1,
+    262: 2,
+    273: 0,
+    277: 4,
+    278: height,
+    279: 4 * width * height,
+    338: 2,
+  };
   tags[273] = directory(tags).length;
-  return Buffer.concat([directory(tags), Buffer.alloc(width * height, 128)]);
+  return Buffer.concat([directory(tags), pixels(width, height, colour)]);
 }
+
+/** A picture of 32 rows that is known by its number, which is also its red. `bytes` pads the file. */
+export function numbered(number, { width = 32, bytes = 0 } = {}) {
+  const file = png(width, 32, { colour: (x, y) => [number % 256, 8 * y, x + (number >> 8)] });
+  return Buffer.concat([file, Buffer.alloc(Math.max(0, bytes - file.length))]);
+}
+
+export { parquet, tar } from "../../../pkg-tests/suite/datasets-files.js";
 
 /** Writes `files`, a map from relative path to content, and returns their paths. */
 export function writeFiles(folder, files) {

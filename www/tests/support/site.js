@@ -1,12 +1,9 @@
-// Serves the built site as a plain static host would, from a subfolder and with no special headers, and
-// starts browsers on it.
+// Serves the built site as a plain static host would, from a subfolder and with no special headers.
 
-import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { createServer } from "node:http";
-import { delimiter, extname, join } from "node:path";
+import { extname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { chromium } from "playwright-core";
 
 export const ROOT = fileURLToPath(new URL("../../../", import.meta.url));
 export const SAMPLES = join(ROOT, "samples");
@@ -45,51 +42,4 @@ export async function serveSite() {
     response.end(body || "");
   });
   return { ...host, url: host.origin + SUBFOLDER };
-}
-
-/** The program that `variable` names, or the first of `names` on PATH. */
-export function findBrowser(variable, names) {
-  const onPath = names.flatMap((name) =>
-    process.env.PATH.split(delimiter).map((folder) => join(folder, name)),
-  );
-  const found = process.env[variable] ?? onPath.find(existsSync);
-  if (!found) throw new Error(`${names[0]} is not on PATH: run scripts/setup browsers, or set ${variable}`);
-  return found;
-}
-
-export function launchChromium() {
-  return chromium.launch({
-    executablePath: findBrowser("CHROMIUM", ["chromium", "chromium-browser", "google-chrome"]),
-    args: [
-      "--disable-gpu",
-      "--disable-quic",
-      "--no-first-run",
-      "--disable-background-networking",
-      "--disable-component-update",
-      "--disable-sync",
-    ],
-  });
-}
-
-/** Drops files or folders on the page, as the desktop does. */
-export async function drop(page, files) {
-  const session = await page.context().newCDPSession(page);
-  for (const type of ["dragEnter", "dragOver", "drop"]) {
-    await session.send("Input.dispatchDragEvent", {
-      type,
-      x: 300,
-      y: 300,
-      data: { items: [], files, dragOperationsMask: 1 },
-    });
-  }
-}
-
-/** Waits until all of `files` are measured and every tile shows its picture or its cause. */
-export async function settled(page, files) {
-  await page.waitForFunction(
-    (text) =>
-      document.querySelector("[data-testid=progress]")?.textContent.match(/^[\d,]+(?= files?$)/)?.[0] ===
-        text && !document.querySelector(".stale"),
-    files.toLocaleString("en"),
-  );
 }

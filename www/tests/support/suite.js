@@ -1,65 +1,85 @@
-// One Chromium for a file of tests, a fresh page for each, and the steps that they share.
+// Runs each test in Chromium and in Firefox, on a fresh page.
 
 import assert from "node:assert/strict";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { after, before, test } from "node:test";
-import { setTimeout as sleep } from "node:timers/promises";
+import { after, before, describe, test } from "node:test";
+import { launch } from "../../../pkg-tests/support/browsers.js";
+import { serveFolder, serveHub } from "./hosts.js";
 import { png, writeFiles } from "./pictures.js";
-import { launchChromium, serveSite, settled } from "./site.js";
+import { listen, serveSite } from "./site.js";
+import { User } from "./user.js";
 
-const DEADLINE_MS = 60_000;
+const BROWSERS = ["chromium", "firefox"];
 
-let browser;
-let site;
-before(async () => {
-  [browser, site] = await Promise.all([launchChromium(), serveSite()]);
-});
-after(async () => {
-  site?.close();
-  await browser?.close();
-});
+const tests = [];
 
-/**
- * `body` gets an open page and an empty folder. Every test also checks that the page threw nothing, and sent
- * nothing but GETs for its own files and for the origins that the test adds to `pasted`.
- */
+/** `only` names the one browser that runs it. */
 export function pageTest(name, body, options = {}) {
-  test(name, async (t) => {
-    const folder = mkdtempSync(join(tmpdir(), "patchfeed-www-"));
-    const context = await browser.newContext({ viewport: { width: 1400, height: 900 }, ...options });
-    t.after(async () => {
-      await context.close();
-      rmSync(folder, { recursive: true });
-    });
-    context.setDefaultTimeout(DEADLINE_MS);
-    const [requests, thrown, pasted] = [[], [], []];
-    context.on("request", (request) => requests.push(`${request.method()} ${request.url()}`));
-    const page = await context.newPage();
-    page.on("pageerror", (error) => thrown.push(error));
-    await page.goto(site.url);
-    await body({ page, folder, pasted, t });
-    const allowed = [site.url, "blob:", "data:", ...pasted];
-    assert.deepEqual(
-      requests.filter((line) => !allowed.some((start) => line.startsWith(`GET ${start}`))),
-      [],
-    );
-    assert.deepEqual(thrown, []);
-  });
+  tests.push({ name, body, ...options });
 }
 
-/** Reads the page again until it gives `expected`. */
-export async function eventually(read, expected) {
-  const deadline = Date.now() + DEADLINE_MS;
-  for (;;) {
-    try {
-      return assert.deepEqual(await read(), expected);
-    } catch (error) {
-      if (Date.now() > deadline) throw error;
-      await sleep(50);
-    }
+/** Every test also checks that the page threw nothing, and sent nothing but reads to the test's own servers. */
+async function runOne(t, { body, viewport = { width: 1400, height: 900 } }, name, browser, site) {
+  const [folder, page] = [mkdtempSync(join(tmpdir(), "patchfeed-www-")), await browser.newPage()];
+  const [requests, thrown, servers] = [[], [], []];
+  t.after(async () => {
+    await page.close();
+    for (const server of servers) server.close();
+    rmSync(folder, { recursive: true });
+  });
+  page.on("request", (request) => requests.push(`${request.method()} ${request.url()}`));
+  page.on("pageerror", (error) => thrown.push(error));
+  await page.setViewport(viewport);
+  await page.goto(site.url);
+  const keep = async (starting) => servers[servers.push(await starting) - 1];
+  const user = new User(page, name);
+  const write = (files) => writeFiles(folder, files);
+  await body({
+    user,
+    page,
+    folder,
+    write,
+    /** Writes these files, picks them, and waits for their pictures. */
+    pick: (files) => user.pick(write(files)).then(() => user.measured(Object.keys(files).length)),
+    /** Loads the page anew, as a link with these settings does. */
+    async visit(settings) {
+      await page.goto("about:blank");
+      await page.goto(`${site.url}#${new URLSearchParams(settings)}`);
+    },
+    serve: () => keep(serveFolder(folder)),
+    serveHub: (files) => keep(serveHub(folder, files)),
+    listen: (handler) => keep(listen(handler)),
+  });
+  const allowed = [site.url, "blob:", "data:", "about:", ...servers.map(({ origin }) => `${origin}/`)];
+  const isAllowed = (line) => allowed.some((start) => line.replace(/^(GET|OPTIONS) /, "").startsWith(start));
+  assert.deepEqual(
+    requests.filter((line) => !isAllowed(line)),
+    [],
+  );
+  assert.deepEqual(thrown, []);
+}
+
+function runIn(name) {
+  let [browser, site] = [];
+  before(async () => {
+    [browser, site] = await Promise.all([launch(name), serveSite()]);
+  });
+  after(async () => {
+    site?.close();
+    await browser?.close();
+  });
+  for (const one of tests.filter(({ only = name }) => only === name)) {
+    test(`${one.name} (${name})`, (t) => runOne(t, one, name, browser, site));
   }
+}
+
+/** The browsers run side by side, since each spends much of its time waiting. */
+export function runAll() {
+  describe("the page", { concurrency: true }, () => {
+    for (const name of BROWSERS) describe(name, { concurrency: 1 }, () => runIn(name));
+  });
 }
 
 /** Three pictures whose JTP-3 grids are 2 × 4, 27 × 36 and 20 × 10, and two files that fail. */
@@ -71,29 +91,5 @@ export const MIXED = {
   "e-notes.jpg": "not a picture",
 };
 
-export async function pickFiles(page, folder, files) {
-  const paths = writeFiles(folder, files);
-  await page.setInputFiles("input[type=file][multiple]", paths);
-  await settled(page, paths.length);
-}
-
-export const button = (page, name) => page.getByRole("button", { name, exact: true });
-export const field = (page, name) => page.getByRole("spinbutton", { name });
-export const choose = (page, name, value) => page.getByRole("combobox", { name }).selectOption(value);
-export const tile = (page, name) => page.locator(".tile", { hasText: name });
-export const names = (page) => page.locator(".tile .key").allTextContents();
-export const captions = (page) => page.locator(".tile .caption .muted").allTextContents();
-
-/** The terms and values of the lists in `scope`. */
-export function facts(scope) {
-  return scope
-    .locator("dt")
-    .evaluateAll((terms) =>
-      Object.fromEntries(terms.map((term) => [term.textContent, term.nextSibling.textContent])),
-    );
-}
-
-export async function downloaded(page, buttonName) {
-  const [download] = await Promise.all([page.waitForEvent("download"), button(page, buttonName).click()]);
-  return readFileSync(await download.path());
-}
+export const SAVE = "Download the selection as safetensors";
+export const range = (length) => [...Array(length).keys()];

@@ -1,0 +1,76 @@
+// Holds one dataset, so that listing it and unpacking its rows never hold up the page.
+
+import { type Dataset, type DatasetOptions, openDataset } from "patchfeed";
+import { messageOf } from "../format.ts";
+
+/** The first samples come soon, and no later message is long enough to stall the page. */
+const [FIRST_PAGE, PAGE] = [256, 4096];
+
+export interface Opening extends Pick<DatasetOptions, "imageColumn" | "labels" | "hub"> {
+  /** Addresses, or else the paths of files or folders among `files`. */
+  inputs: string[];
+  files: Map<string, File>;
+}
+
+let dataset: Dataset | undefined;
+let notesSent = 0;
+
+/** The package knows a file's place by these two names. */
+function placed(path: string, file: File): File {
+  if (path.includes("/")) return Object.defineProperty(file, "webkitRelativePath", { value: path });
+  return path === file.name ? file : new File([file], path);
+}
+
+function open({ inputs, files, ...options }: Opening, signal: AbortSignal): Promise<Dataset> {
+  const common: DatasetOptions = { ...options, signal, lazy: true, onFetch: (fetched) => tell({ fetched }) };
+  if (!files.size) return openDataset(inputs, common);
+  const all = new Map([...files].map(([path, file]) => [path, placed(path, file)]));
+  const inside = (folder: string) =>
+    [...all].flatMap(([path, file]) => (path.startsWith(`${folder}/`) ? file : []));
+  // In a list, a file of a folder would stand for all of that folder.
+  const only = inputs.length === 1 && all.get(inputs[0] as string);
+  const given = only || inputs.flatMap((input) => all.get(input) ?? inside(input));
+  return openDataset(given, { ...common, files: all.values() });
+}
+
+const calls = {
+  /** The samples from `from` on. Where none is listed yet, it lists on. */
+  async list(signal: AbortSignal, from: number, opening?: Opening) {
+    if (opening) dataset = await open(opening, signal);
+    const listed = dataset as Dataset;
+    if (from === listed.length) await listed.more({ signal });
+    const samples = Array.from(
+      { length: Math.min(listed.length - from, from ? PAGE : FIRST_PAGE) },
+      (_, at) => {
+        const { key = "", fields = {} } = listed.at(from + at) ?? {};
+        return { key, fields };
+      },
+    );
+    return { samples, length: listed.length, complete: listed.complete, blocks: listed.blocks };
+  },
+  read: (signal: AbortSignal, index: number) => (dataset as Dataset).read(index, { signal }),
+};
+
+export type Calls = typeof calls;
+export type Request = { id: number; name: keyof Calls; args: unknown[] } | { abort: number };
+export type Message =
+  | { id: number; value?: unknown; error?: string }
+  | { fetched: { url: string; bytes: number } }
+  | { notes: readonly string[] };
+
+const tell = (message: Message) => postMessage(message);
+const running = new Map<number, AbortController>();
+
+addEventListener("message", async ({ data: request }: MessageEvent<Request>) => {
+  if ("abort" in request) return running.get(request.abort)?.abort();
+  const [{ id, name, args }, controller] = [request, new AbortController()];
+  running.set(id, controller);
+  try {
+    tell({ id, value: await Reflect.apply(calls[name], undefined, [controller.signal, ...args]) });
+  } catch (error) {
+    tell({ id, error: messageOf(error) });
+  }
+  running.delete(id);
+  if (dataset && dataset.notes.length > notesSent) tell({ notes: dataset.notes });
+  notesSent = dataset?.notes.length ?? 0;
+});

@@ -1,0 +1,112 @@
+// The models in force. They follow the settings, and a setting that is refused goes back to what it was.
+
+import { batch, computed, effect, signal } from "@preact/signals";
+import { advise } from "../data/advice.ts";
+import type { Dropped } from "../data/inputs.ts";
+import { type Choice, dropped, Model } from "../data/model.ts";
+import { messageOf, numbered } from "../format.ts";
+import { notify } from "./notices.ts";
+import { DEFAULTS, NO_OVERRIDES, part, update } from "./settings.ts";
+
+/** A dragged slider rests for this long before a pool starts. */
+const SETTLE_MS = 80;
+/**
+ * One core is left for scrolling and painting. A worker keeps the memory of the largest picture it has met,
+ * so many cores would fill the tab.
+ */
+const WORKERS = Math.max(1, Math.min(6, navigator.hardwareConcurrency - 1));
+
+const wanted = part("model", "hub", "patch", "budget", "resampler", "crop", "flip");
+const compared = part("compare", "hub");
+
+/** Absent until the first pool has started. */
+export const model = signal<Model>();
+/** Why the last override was not applied. */
+export const refusal = signal("");
+export const isChanging = computed(
+  () => JSON.stringify(model.value?.choice) !== JSON.stringify(wanted.value),
+);
+/** The second model of the detail view, or why there is none. */
+export const second = signal<Model | Error>();
+/** The models that have worked, which stay on offer beside the named recipes. */
+export const used = signal<string[]>([]);
+
+function remember(name: string): void {
+  if (!used.value.includes(name)) used.value = [...used.value, name];
+}
+
+function refuse(choice: Choice, error: unknown): void {
+  const inForce = model.value?.choice ?? { ...choice, model: DEFAULTS.model, ...NO_OVERRIDES };
+  const why = advise(messageOf(error));
+  if (model.value && choice.model === inForce.model) refusal.value = why;
+  else notify("model", `The model was not applied. ${why}`, () => update(choice));
+  update({ ...inForce, hub: choice.hub }, "amend");
+}
+
+async function start(choice: Choice, replaced: AbortSignal): Promise<void> {
+  try {
+    const started = await Model.start(choice, WORKERS);
+    if (replaced.aborted) return started.close();
+    const previous = model.value;
+    batch(() => {
+      if (previous) notify("model", "");
+      refusal.value = "";
+      remember(choice.model);
+      model.value = started;
+    });
+    previous?.close();
+  } catch (error) {
+    if (!replaced.aborted) refuse(choice, error);
+  }
+}
+
+effect(() => {
+  const [choice, replaced] = [wanted.value, new AbortController()];
+  if (!isChanging.peek()) return;
+  const timer = setTimeout(() => start(choice, replaced.signal), model.peek() ? SETTLE_MS : 0);
+  return () => {
+    clearTimeout(timer);
+    replaced.abort();
+  };
+});
+
+effect(() => {
+  const { compare, hub } = compared.value;
+  second.value = undefined;
+  if (!compare) return;
+  const starting = Model.start({ model: compare, hub, ...NO_OVERRIDES }, 1).catch(
+    (error) => new Error(advise(messageOf(error))),
+  );
+  let isReplaced = false;
+  void starting.then((started) => {
+    if (isReplaced) return;
+    if (started instanceof Model) remember(compare);
+    second.value = started;
+  });
+  return () => {
+    isReplaced = true;
+    void starting.then((started) => started instanceof Model && started.close());
+  };
+});
+
+export function chooseModel(name: string): void {
+  notify("model", "");
+  update({ model: name, patch: 0, budget: 0, resampler: "" });
+}
+
+/** Makes dropped configs the model. A `config.json` that comes alone joins the loose config in force. */
+export function chooseDropped(given: Dropped): void {
+  const inForce = dropped.get(model.value?.choice.model ?? "");
+  const isLoose = (files: Dropped) => !files.folder;
+  const joins =
+    inForce &&
+    [inForce, given].every(isLoose) &&
+    given.files.every(({ name }) => name === "config.json") &&
+    inForce.files.some(({ name }) => name.endsWith("processor_config.json"));
+  const others = joins ? inForce.files.filter(({ name }) => name !== "config.json") : [];
+  const files = [...others, ...given.files];
+  const title = given.folder ?? files.map(({ name }) => name).join(" + ");
+  const name = `file:${numbered(title, (title) => dropped.has(`file:${title}`))}`;
+  dropped.set(name, { ...given, files });
+  chooseModel(name);
+}
