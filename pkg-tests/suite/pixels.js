@@ -105,6 +105,21 @@ test(
 );
 
 test(
+  "frames that several workers read at once stay apart",
+  async (t) => {
+    const shape = { format: "RGBX", codedWidth: 48, codedHeight: 32, timestamp: 0 };
+    const frames = range(60).map((level) => new VideoFrame(new Uint8Array(48 * 32 * 4).fill(level), shape));
+    const outcomes = await (await t.pool()).load(frames, { picture: true, tensors: false });
+    for (const frame of frames) frame.close();
+    equal(
+      outcomes.map(({ picture }) => picture.data[0]),
+      range(60),
+    );
+  },
+  inBrowsers,
+);
+
+test(
   "a playing video gives its current frame",
   async (t) => {
     const context = Object.assign(document.createElement("canvas"), { width: 64, height: 48 }).getContext(

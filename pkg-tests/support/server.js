@@ -16,9 +16,11 @@ export const ISOLATION = {
   "cross-origin-embedder-policy": "require-corp",
 };
 
+const SHARING = { "access-control-allow-origin": "*", "cross-origin-resource-policy": "cross-origin" };
+
 /**
  * Serves `folders`, which maps URL prefixes to folders, and `routes`, which maps paths to handlers.
- * `isolated` adds the headers that the shared backend needs, and `cors` the one that a CDN sends.
+ * `isolated` adds the headers that the shared backend needs, and `cors` those that a CDN sends.
  */
 export async function serve({ folders, routes = {}, isolated = false, cors = false }) {
   const requests = [];
@@ -26,7 +28,7 @@ export async function serve({ folders, routes = {}, isolated = false, cors = fal
     const path = decodeURIComponent(new URL(request.url, "http://localhost").pathname);
     requests.push(path);
     if (isolated) for (const [name, value] of Object.entries(ISOLATION)) response.setHeader(name, value);
-    if (cors) response.setHeader("access-control-allow-origin", "*");
+    if (cors) for (const [name, value] of Object.entries(SHARING)) response.setHeader(name, value);
     if (Object.hasOwn(routes, path)) return routes[path](request, response);
     const [prefix, folder] = Object.entries(folders).find(([prefix]) => path.startsWith(prefix)) ?? [];
     const file = folder && join(folder, normalize(`/${path.slice(prefix.length)}`));

@@ -1,6 +1,7 @@
 /** Pictures that are decoded already: the caller's own pixels, and whatever a browser can draw. */
 
 import { faultError } from "./faults.js";
+import { mixesFrames } from "./hosts/browser.js";
 import * as is from "./options.js";
 import type { Frame, Raw } from "./protocol.js";
 import { copyOf } from "./read.js";
@@ -62,7 +63,7 @@ function draw(source: Drawable, settings: CanvasRenderingContext2DSettings) {
 /** What `source` shows now, in a form that a worker can read. It throws for another origin's picture. */
 export function frameOf(source: Drawable): Frame {
   sizeOf(source);
-  if ("close" in source) return structuredClone(source);
+  if ("close" in source && !("timestamp" in source && mixesFrames())) return structuredClone(source);
   const bitmap = draw(source, {}).canvas.transferToImageBitmap();
   return structuredClone(bitmap, { transfer: [bitmap] });
 }

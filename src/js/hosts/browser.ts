@@ -65,6 +65,9 @@ function start(create: () => Worker, events: ThreadEvents<never>): Thread<unknow
   };
 }
 
+/** In WebKitGTK 2.50, workers that draw VideoFrames at the same time can get each other's pixels, or black. */
+export const mixesFrames = () => /AppleWebKit(?!.*Chrome\/)/.test(navigator.userAgent);
+
 /** A browser starts no worker from another origin's script, such as a CDN's. */
 export const isForeign = (script: URL) => /^https?:$/.test(script.protocol) && script.origin !== self.origin;
 

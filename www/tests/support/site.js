@@ -30,12 +30,11 @@ export async function listen(handler) {
   };
 }
 
-export async function serveSite() {
+export async function serveSite(folder = join(ROOT, "www/dist")) {
   const host = await listen(async (request, response) => {
     const { pathname } = new URL(request.url, "http://localhost");
     const name = pathname.slice(SUBFOLDER.length) || "index.html";
-    const body =
-      pathname.startsWith(SUBFOLDER) && (await readFile(join(ROOT, "www/dist", name)).catch(() => {}));
+    const body = pathname.startsWith(SUBFOLDER) && (await readFile(join(folder, name)).catch(() => {}));
     response.writeHead(body ? 200 : 404, {
       "content-type": TYPES[extname(name)] ?? "application/octet-stream",
     });
