@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, Read};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
@@ -32,7 +32,7 @@ struct Slot {
 #[derive(Clone)]
 pub(super) struct Copy {
     pub version: Version,
-    file: Arc<Mutex<File>>,
+    file: Arc<File>,
 }
 
 /// The copy of this version, if there is one.
@@ -69,7 +69,7 @@ pub(super) fn make(
         return too_large();
     }
     slot.bytes.store(len, Ordering::Relaxed);
-    Ok(held.insert(Copy { version: version(len), file: Arc::new(Mutex::new(file)) }).clone())
+    Ok(held.insert(Copy { version: version(len), file: Arc::new(file) }).clone())
 }
 
 fn slot_for(location: &Location) -> Arc<Slot> {
@@ -103,15 +103,19 @@ impl Copy {
 
 /// What is left to read of a range.
 struct Part {
-    file: Arc<Mutex<File>>,
+    file: Arc<File>,
     range: Range<u64>,
 }
 
 impl Read for Part {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let mut file = lock(&self.file);
-        file.seek(SeekFrom::Start(self.range.start))?;
-        let found = (&*file).take(self.range.end - self.range.start).read(buffer)?;
+        let len = (buffer.len() as u64).min(self.range.end - self.range.start) as usize;
+        // Without a seek, since a forked process shares the file's position.
+        #[cfg(unix)]
+        let read_at = std::os::unix::fs::FileExt::read_at;
+        #[cfg(windows)]
+        let read_at = std::os::windows::fs::FileExt::seek_read;
+        let found = read_at(self.file.as_ref(), &mut buffer[..len], self.range.start)?;
         self.range.start += found as u64;
         Ok(found)
     }
