@@ -80,6 +80,11 @@ async function tabMegabytes(session) {
   return Math.round(Math.max(...processInfo.filter(({ type }) => type === "renderer").map(resident)) / 1e6);
 }
 
+async function collectGarbage(page) {
+  const threads = [await page.createCDPSession(), ...page.workers().map(({ client }) => client)];
+  for (const thread of threads) await thread.send("HeapProfiler.collectGarbage");
+}
+
 /** Runs in the page. */
 function instrument() {
   const marks = { tasks: [], frames: [] };
@@ -152,6 +157,7 @@ try {
     frameGapMs: { median: gaps[gaps.length >> 1], p99: gaps[Math.floor(0.99 * gaps.length)] },
     peakMegabytesByFifth: memory,
     megabytesAfterFastScroll: await tabMegabytes(session),
+    megabytesAfterCollection: await collectGarbage(page).then(() => tabMegabytes(session)),
     ...(!isRemote && { picturesPerSecond: Math.round(rows / seconds) }),
   });
 } finally {

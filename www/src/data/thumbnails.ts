@@ -6,6 +6,8 @@ import type { Survey } from "./survey.ts";
 
 const LONG_SIDE_CSS_PIXELS = 256;
 const MAX_BYTES = 48e6;
+/** A bitmap takes more than its pixels, so a tiny one counts as this much. */
+const LEAST_BYTES = 128e3;
 
 const cache = new Recent<Entry, ImageBitmap>(MAX_BYTES, (bitmap) => bitmap.close());
 let cachedFor: Survey | undefined;
@@ -33,6 +35,6 @@ export async function withThumbnail(
   // Frees the full-size pixels now. Left to the garbage collector, hundreds of megabytes pile up.
   data.buffer.transfer(0);
   if (!unwanted.aborted) draw(bitmap);
-  if (cachedFor === survey) cache.set(entry, bitmap, 4 * bitmap.width * bitmap.height);
+  if (cachedFor === survey) cache.set(entry, bitmap, Math.max(LEAST_BYTES, 4 * bitmap.width * bitmap.height));
   else bitmap.close();
 }

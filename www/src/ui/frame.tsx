@@ -63,7 +63,8 @@ export function Cause({ error, onRetry }: { error: Fault; onRetry?(): void }) {
   );
 }
 
-export const mayPass = ({ stage }: Fault) => ["read", "timeout", "worker"].includes(stage);
+export const mayPass = ({ stage, kind }: Fault) =>
+  ["read", "timeout", "worker"].includes(stage) && !["damaged", "unsupported"].includes(kind);
 
 export function PictureCanvas({ picture }: { picture: Picture }) {
   const canvas = useRef<HTMLCanvasElement>(null);
