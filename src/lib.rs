@@ -14,6 +14,8 @@
 
 // Each of the npm package's WASM modules uses a part of the crate. The native build finds dead code.
 #![cfg_attr(not(feature = "threads"), allow(dead_code, unused_imports))]
+// On MinGW, clippy asks for the `const` that is already there.
+#![cfg_attr(windows, allow(clippy::missing_const_for_thread_local))]
 
 mod array;
 mod audit;

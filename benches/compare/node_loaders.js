@@ -141,9 +141,9 @@ async function withPatchfeed(folder, options) {
 
 /** @param {string} folder Where it is installed. */
 async function withTransformers(folder) {
-  const require = createRequire(join(folder, "package.json"));
-  const { CLIPImageProcessor, RawImage } = require("@huggingface/transformers");
-  const sharp = createRequire(require.resolve("@huggingface/transformers"))("sharp");
+  const entry = createRequire(join(folder, "package.json")).resolve("@huggingface/transformers");
+  const load = createRequire(entry);
+  const [{ CLIPImageProcessor, RawImage }, sharp] = [load(entry), load("sharp")];
   sharp.cache(false);
   sharp.concurrency(1);
   const processor = new CLIPImageProcessor(
