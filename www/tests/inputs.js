@@ -46,6 +46,14 @@ pageTest(
   },
 );
 
+pageTest("a folder is not added twice, and each of its files is its own", async ({ user, write, folder }) => {
+  write({ "set/a.png": png(32, 32), "set/b.png": png(64, 32), "set/c.png": png(32, 48) });
+  await user.dropFolder(join(folder, "set"));
+  await user.seesCaptions(["2 × 2 4 tokens", "2 × 4 8 tokens", "3 × 2 6 tokens"]);
+  await user.dropFolder(join(folder, "set"));
+  await user.sees("[role=alert]", ["Already in the dataset, so not added again: set."]);
+});
+
 pageTest("a file is not added twice, and two of one name are told apart", async ({ user, page, write }) => {
   const [first, second] = write({ "one/640x480.png": png(32, 32), "two/640x480.png": png(64, 32) });
   await user.pick([first]);

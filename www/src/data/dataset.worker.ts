@@ -9,14 +9,19 @@ const [FIRST_PAGE, PAGE] = [256, 4096];
 export interface Opening extends Pick<DatasetOptions, "imageColumn" | "labels" | "hub"> {
   /** Addresses, or else the paths of files or folders among `files`. */
   inputs: string[];
-  files: Map<string, File>;
+  /** Those that the page has not opened are `null`. */
+  files: Map<string, File | null>;
 }
 
 let dataset: Dataset | undefined;
 let notesSent = 0;
+/** The path that each empty stand-in for such a file is at. */
+const unopened = new Map<unknown, string>();
 
 /** The package knows a file's place by these two names. */
-function placed(path: string, file: File): File {
+function placed(path: string, given: File | null): File {
+  const file = given ?? new File([], "");
+  if (!given) unopened.set(file, path);
   if (path.includes("/")) return Object.defineProperty(file, "webkitRelativePath", { value: path });
   return path === file.name ? file : new File([file], path);
 }
@@ -48,7 +53,10 @@ const calls = {
     );
     return { samples, length: listed.length, complete: listed.complete, blocks: listed.blocks };
   },
-  read: (signal: AbortSignal, index: number) => (dataset as Dataset).read(index, { signal }),
+  async read(signal: AbortSignal, index: number) {
+    const read = await (dataset as Dataset).read(index, { signal });
+    return { ...read, unopened: read.ok ? unopened.get(read.data) : undefined };
+  },
 };
 
 export type Calls = typeof calls;

@@ -1,12 +1,15 @@
 // Turns what the user hands over (a drop, a file picker, typed text) into a dataset's inputs and a model's configs.
 // What is in a folder, an archive or a table is for the package to say.
 
+/** A file, or how to open one. Opening every picture of a large folder would take minutes, so those wait for their turn. */
+export type Held = File | (() => Promise<File>);
+
 /** What one source is opened from. */
 export interface Origin {
   readonly id: number;
   /** Addresses, or the paths of files and folders among `files`. */
   readonly inputs: string[];
-  readonly files: Map<string, File> | Promise<Map<string, File>>;
+  readonly files: Map<string, Held> | Promise<Map<string, Held>>;
   readonly isRemote: boolean;
   /** What stands for it in the page's address, if anything can. */
   readonly address?: string;
@@ -19,7 +22,7 @@ export interface Dropped {
 }
 
 /** A loose file, or a folder with its files by their paths inside it. */
-export type Item = { name: string; file: File } | { name: string; files: Map<string, File> };
+export type Item = { name: string; file: File } | { name: string; files: Map<string, Held> };
 
 /** What one drop, pick or paste held. */
 export interface Found {
@@ -31,6 +34,8 @@ export interface Found {
 }
 
 export const TABLE = /\.(csv|tsv|jsonl|ndjson)$/i;
+/** Files that a listing has no need to look into. Any other is merely opened sooner. */
+const MAY_WAIT = /\.(jpe?g|png|webp|avif|txt|xml)$/i;
 const CONFIG = /^(\w+_)?config\.json$/;
 const WEIGHTS = /^[^/]+\.(safetensors|bin|onnx|pth?|gguf|h5|msgpack)$/;
 const HUB_PAGE =
@@ -82,7 +87,9 @@ function sift(given: Item[], problems: string[]): Found {
       continue;
     }
     const paths = [...item.files.keys()];
-    const files = paths.flatMap((path) => (CONFIG.test(path) && item.files.get(path)) || []);
+    const files = [...item.files].flatMap(([path, file]) =>
+      CONFIG.test(path) && file instanceof File ? file : [],
+    );
     const isOnlyModel =
       paths.some((path) => WEIGHTS.test(path)) || paths.every((path) => /\.(json|md|txt)$/.test(path));
     if (files.length) models.push({ folder: item.name, files });
@@ -117,19 +124,27 @@ export function fromFiles(files: Iterable<File>): Found {
 const ask = <T>(call: (resolve: (value: T) => void, reject: (error: DOMException) => void) => void) =>
   new Promise(call);
 
-async function walk(entry: FileSystemEntry, path: string, files: Map<string, File>, problems: string[]) {
+const opener = (entry: FileSystemEntry) => () =>
+  ask<File>((...then) => (entry as FileSystemFileEntry).file(...then));
+
+/** The first file of each folder is opened, to know the folder again by its size and date. */
+async function walk(entry: FileSystemEntry, path: string, files: Map<string, Held>, problems: string[]) {
   try {
     if (entry.isFile) {
-      files.set(path, await ask<File>((...then) => (entry as FileSystemFileEntry).file(...then)));
+      files.set(path, await opener(entry)());
       return;
     }
     const [reader, walks] = [(entry as FileSystemDirectoryEntry).createReader(), [] as Promise<void>[]];
+    let hasOpened = false;
     // A reader gives a hundred children at a time, then none.
     for (;;) {
       const children = await ask<FileSystemEntry[]>((...then) => reader.readEntries(...then));
       if (!children.length) break;
       for (const child of children.filter(({ name }) => !name.startsWith("."))) {
-        walks.push(walk(child, path ? `${path}/${child.name}` : child.name, files, problems));
+        const inside = path ? `${path}/${child.name}` : child.name;
+        if (hasOpened && child.isFile && MAY_WAIT.test(child.name)) files.set(inside, opener(child));
+        else walks.push(walk(child, inside, files, problems));
+        hasOpened ||= child.isFile;
       }
     }
     await Promise.all(walks);
@@ -147,7 +162,7 @@ export async function fromTransfer(transfer: DataTransfer): Promise<Found> {
   for (const item of transfer.items) {
     const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
     if (entry?.isDirectory) {
-      const files = new Map<string, File>();
+      const files = new Map<string, Held>();
       items.push({ name: entry.name, files });
       walks.push(walk(entry, "", files, problems));
     } else if (file) {

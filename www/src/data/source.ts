@@ -8,7 +8,7 @@ import { advise } from "./advice.ts";
 import { DatasetWorker } from "./dataset.ts";
 import type { Opening } from "./dataset.worker.ts";
 import { Gate } from "./gate.ts";
-import type { Origin } from "./inputs.ts";
+import type { Held, Origin } from "./inputs.ts";
 import { Recent } from "./recent.ts";
 import { countFetched } from "./traffic.ts";
 
@@ -35,6 +35,16 @@ export type Options = Omit<Opening, "inputs" | "files">;
 const kept = new Recent<string, { data: Uint8Array<ArrayBuffer>; fields: Fields }>(MAX_KEPT_BYTES);
 
 export const forgetFetched = () => kept.clear();
+
+const opened = (held: Held) => (held instanceof File ? held : held());
+
+/** A Parquet file's rows may name other files, which its worker then reads for itself. */
+async function forWorker(files: Map<string, Held>): Promise<Opening["files"]> {
+  const needsAll = [...files.keys()].some((path) => /\.parquet$/i.test(path));
+  const give = async ([path, held]: [string, Held]) =>
+    [path, needsAll || held instanceof File ? await opened(held) : null] as const;
+  return new Map(await Promise.all([...files].map(give)));
+}
 
 export class Source {
   /** It only grows, and `listing` changes when it does. */
@@ -98,7 +108,9 @@ export class Source {
     const ended = { complete: false, error: "" };
     try {
       const { inputs, files } = this.origin;
-      let opening = this.entries.length ? undefined : { ...this.options, inputs, files: await files };
+      let opening = this.entries.length
+        ? undefined
+        : { ...this.options, inputs, files: await forWorker(await files) };
       for (; ; opening = undefined) {
         const page = await this.#worker.call("list", this.entries.length, opening);
         for (const { key, fields } of page.samples) {
@@ -152,8 +164,14 @@ export class Source {
     this.#learn(fields);
   }
 
+  async #readOpened(offset: number) {
+    const read = await this.#worker.call("read", offset);
+    const held = (await this.origin.files).get(read.unopened ?? "");
+    return read.ok && held ? { ...read, data: await opened(held) } : read;
+  }
+
   async #fetch(entry: Entry): Promise<Contents> {
-    const read = await this.#worker.call("read", entry.offset).catch((cause) => {
+    const read = await this.#readOpened(entry.offset).catch((cause) => {
       const error: Fault = { stage: "read", kind: "unavailable", message: messageOf(cause) };
       return { ok: false as const, error, listed: true, fields: {} };
     });

@@ -1,7 +1,7 @@
 // The dataset: the sources in the address, and the local ones, which no address can hold.
 
 import { batch, computed, effect, signal, untracked } from "@preact/signals";
-import { type Found, fromText, type Item, type Origin, TABLE } from "../data/inputs.ts";
+import { type Found, fromText, type Held, type Item, type Origin, TABLE } from "../data/inputs.ts";
 import { SAMPLES, sampleFiles } from "../data/samples.ts";
 import { type Entry, forgetFetched, type Options, Source } from "../data/source.ts";
 import { forgetTraffic } from "../data/traffic.ts";
@@ -127,22 +127,23 @@ export function clear(): void {
 
 /** The files of a local source. */
 export const filesOf = ({ origin }: Source) =>
-  origin.files instanceof Map ? origin.files : new Map<string, File>();
+  origin.files instanceof Map ? origin.files : new Map<string, Held>();
 
-/** A browser tells no more of where a file is from. */
-const markOf = ({ name, size, lastModified }: File) => `${name}/${size}/${lastModified}`;
+/** A browser tells no more of where a file is from. Of one that is not opened, it tells only the path in its folder. */
+const markOf = (path: string, file: Held) =>
+  file instanceof File ? `${file.name}/${file.size}/${file.lastModified}` : `/${path}`;
 
 /** Gives each new item a name of its own, and counts those that are there already. */
 function layOut(items: Item[]) {
   const present = sources.value.flatMap((source) => [...filesOf(source)]);
-  const marks = new Set(present.map(([, file]) => markOf(file)));
+  const marks = new Set(present.map(([path, file]) => markOf(path.slice(path.indexOf("/") + 1), file)));
   const names = new Set(present.map(([path]) => path.split("/")[0]));
-  const [tops, files, repeats] = [[] as string[], new Map<string, File>(), [] as string[]];
+  const [tops, files, repeats] = [[] as string[], new Map<string, Held>(), [] as string[]];
   for (const item of items) {
-    const own = "file" in item ? [item.file] : [...item.files.values()];
+    const own = "file" in item ? [[item.name, item.file] as const] : [...item.files];
     // A table's pictures are needed beside it, wherever else they are.
     if (
-      own.every((file) => marks.has(markOf(file))) &&
+      own.every(([path, file]) => marks.has(markOf(path, file))) &&
       !items.some(({ name }) => name !== item.name && TABLE.test(name))
     ) {
       repeats.push(item.name);
