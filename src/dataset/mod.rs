@@ -14,6 +14,7 @@ mod in_memory;
 mod lister;
 mod names;
 mod options;
+#[cfg_attr(not(feature = "parquet"), allow(dead_code, reason = "a host's library uses the rest"))]
 pub(crate) mod parquet;
 mod pattern;
 #[cfg(any(feature = "wasm-datasets", fuzzing, test))]

@@ -39,7 +39,7 @@ def test_the_examples_run_and_the_first_two_give_the_same(photos, paths, tmp_pat
 
 def test_the_readme_goes_from_two_names_to_labelled_batches(server, tmp_path, paths):
     files = {
-        "api/datasets/OWNER/NAME/tree/main": '[{"type": "file", "path": "0.tar"}]',
+        "api/datasets/OWNER/NAME/tree/main?recursive=true": '[{"type": "file", "path": "0.tar"}]',
         "google/vit-base-patch16-224/resolve/main/preprocessor_config.json": (
             '{"image_processor_type": "ViTImageProcessor", "size": 32}'
         ),
