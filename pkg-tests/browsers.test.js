@@ -47,6 +47,15 @@ for (const host of BROWSERS) {
         assert.deepEqual(formats, ["jpeg", "jpeg", "jpeg"]);
         assert.ok(!cdn.requests.some((path) => path.includes("formats")), "rare formats load on first use");
       });
+      await t.test(`${host}, ${backend}: a worker that another origin lacks is an error`, async (t) => {
+        const cdn = await serve({ folders: {}, cors: true });
+        t.after(() => cdn.close());
+        const start = async (options) => (await import("patchfeed")).createPool(options).catch(String);
+        assert.match(
+          await page.evaluate(start, { backend, workerUrl: `${cdn.url}/worker.js` }),
+          /worker failed/,
+        );
+      });
       const fetchedShared = server.requests.some((path) => path.includes("-shared."));
       assert.equal(fetchedShared, backend === "shared", "only the shared backend downloads the shared build");
     });

@@ -107,8 +107,10 @@ test(
 test(
   "frames that several workers read at once stay apart",
   async (t) => {
-    const shape = { format: "RGBX", codedWidth: 48, codedHeight: 32, timestamp: 0 };
-    const frames = range(60).map((level) => new VideoFrame(new Uint8Array(48 * 32 * 4).fill(level), shape));
+    const shape = { format: "RGBA", codedWidth: 48, codedHeight: 32, timestamp: 0 };
+    const frames = range(60).map(
+      (level) => new VideoFrame(new Uint32Array(48 * 32).fill(0xff000000 + level), shape),
+    );
     const outcomes = await (await t.pool()).load(frames, { picture: true, tensors: false });
     for (const frame of frames) frame.close();
     equal(

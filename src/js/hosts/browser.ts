@@ -73,11 +73,19 @@ export const isForeign = (script: URL) => /^https?:$/.test(script.protocol) && s
 
 const importers = new Map<string, string>();
 
-/** A script of this origin that imports `script`. It is never revoked, since workers start others from it. */
+/** On an isolated page WebKit refuses a static import of a CDN's script. Messages must wait for this dynamic one. */
+const importing = (href: string) => `const early = [];
+const hold = (event) => { event.stopImmediatePropagation(); early.push(event.data); };
+addEventListener("message", hold);
+import(${JSON.stringify(href)}).then(() => {
+  removeEventListener("message", hold);
+  for (const data of early) dispatchEvent(new MessageEvent("message", { data }));
+}, reportError);`;
+
+/** A script of this origin that imports another's. It is never revoked, since workers start others from it. */
 export function importerOf({ href }: URL): string {
   const importer =
-    importers.get(href) ??
-    URL.createObjectURL(new Blob([`import ${JSON.stringify(href)};`], { type: "text/javascript" }));
+    importers.get(href) ?? URL.createObjectURL(new Blob([importing(href)], { type: "text/javascript" }));
   importers.set(href, importer);
   return importer;
 }
