@@ -18,7 +18,10 @@ for (const [host, words] of Object.entries(RUNTIMES)) {
   test(host, async (t) => {
     const server = await serveSuite(project, false);
     t.after(() => server.close());
-    const { stdout } = await run(host, [...words, "suite/main.js", host, server.url], project, 900_000);
+    const runShare = (share) =>
+      run(host, [...words, "suite/main.js", host, server.url, share, "3"], project, 900_000);
+    // Side by side, since Deno idles for a second at the start of each pool.
+    const stdout = (await Promise.all(["0", "1", "2"].map(runShare))).map((ran) => ran.stdout).join("");
     const results = [...stdout.matchAll(/^result (.*)/gm)].map(([, json]) => JSON.parse(json));
     assert.ok(results.length > 50, stdout);
     for (const { name, error } of results) await t.test(`${host}: ${name}`, () => assert.ifError(error));
