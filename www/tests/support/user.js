@@ -43,7 +43,7 @@ function findControl(selector, name) {
 /** Runs in the page. */
 function pickInPage(picker, contents) {
   const files = contents.map(([path, base64]) => {
-    const file = new File([Uint8Array.fromBase64(base64)], path.split("/").at(-1));
+    const file = new File([Uint8Array.fromBase64(base64)], path.split("/").at(-1), { lastModified: 0 });
     return Object.defineProperty(file, "webkitRelativePath", { value: path });
   });
   Object.defineProperty(picker, "files", { value: files, configurable: true });
