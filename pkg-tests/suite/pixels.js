@@ -105,6 +105,32 @@ test(
 );
 
 test(
+  "a camera's frame has the size and the colours that the browser shows",
+  async (t) => {
+    const pool = await t.pool();
+    const planes = new Uint8Array(64 * 32 * 1.5)
+      .fill(120)
+      .fill(90, 64 * 32)
+      .fill(170, 64 * 32 * 1.25);
+    for (const displayWidth of [64, 128]) {
+      const shape = { format: "I420", codedWidth: 64, codedHeight: 32, displayWidth, displayHeight: 32 };
+      const frame = new VideoFrame(planes, { ...shape, timestamp: 0 });
+      const context = new OffscreenCanvas(displayWidth, 32).getContext("2d");
+      context.drawImage(frame, 0, 0, displayWidth, 32);
+      const [{ picture }] = await pool.load([frame], { picture: true });
+      frame.close();
+      const shown = context.getImageData(0, 0, 1, 1).data;
+      equal(picture.width, displayWidth);
+      ok(
+        shown.every((level, at) => Math.abs(level - picture.data[at]) <= 2),
+        `${shown}, not ${picture.data.slice(0, 4)}`,
+      );
+    }
+  },
+  inBrowsers,
+);
+
+test(
   "frames that several workers read at once stay apart",
   async (t) => {
     const shape = { format: "RGBA", codedWidth: 48, codedHeight: 32, timestamp: 0 };

@@ -68,9 +68,22 @@ export function frameOf(source: Drawable): Frame {
   return structuredClone(bitmap, { transfer: [bitmap] });
 }
 
+/** A camera's frame, unless it is shown turned or stretched, or this browser cannot convert it. It takes half a canvas's time. */
+async function convert(frame: VideoFrame & { rotation?: number; flip?: boolean }): Promise<Raw | undefined> {
+  const { format, visibleRect, displayWidth: width, displayHeight: height, rotation, flip } = frame;
+  const isPlain = !rotation && !flip && visibleRect?.width === width && visibleRect.height === height;
+  if (!isPlain || (format !== "I420" && format !== "NV12")) return undefined;
+  const bytes = new Uint8Array(4 * width * height);
+  // An older browser refuses the option, or ignores it and gives the planes.
+  const planes = await frame.copyTo(bytes, { format: "RGBA" }).catch(() => []);
+  return planes.length === 1 ? { bytes, shape: [width, height, 4, undefined] } : undefined;
+}
+
 /** Closes the frame. */
-export function readFrame(frame: Frame): Raw {
+export async function readFrame(frame: Frame): Promise<Raw> {
   try {
+    const converted = "timestamp" in frame && (await convert(frame));
+    if (converted) return converted;
     const context = draw(frame, { willReadFrequently: true });
     const { width, height, data } = context.getImageData(0, 0, context.canvas.width, context.canvas.height);
     return { bytes: new Uint8Array(data.buffer), shape: [width, height, 4, undefined] };

@@ -12,6 +12,7 @@ mod profile;
 mod recipe;
 mod render;
 mod resize;
+mod share;
 mod simd;
 mod trim;
 

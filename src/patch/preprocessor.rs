@@ -14,6 +14,9 @@ use super::resize::Layout;
 use super::trim;
 use crate::{Draw, Fault, Info, Limits, Patches, Recipe, Size, Stage};
 
+/// With fewer pixels, starting a second thread takes much of the time that it saves.
+const MIN_HELPED_PIXELS: u64 = 1 << 20;
+
 /// Turns image files into [`Patches`], on the calling thread. Keep one per worker: it reuses its buffers.
 pub struct Preprocessor {
     recipe: Arc<Recipe>,
@@ -161,7 +164,7 @@ impl Prepared<'_> {
         self.picture.memory_bytes() + resizes.sum::<u64>() + pictures
     }
 
-    /// Lets a large JPEG take a second thread, which makes it ready sooner for a little more work in
+    /// Lets a large JPEG, or a large picture of a wide gamut, take a second thread, which makes it ready sooner for a little more work in
     /// all. The bytes are the same. A pool does this by itself while half of its workers are idle.
     #[must_use]
     pub fn with_second_thread(self, helped: bool) -> Self {
@@ -210,7 +213,11 @@ impl Preprocessor {
         let spare = thumbnail_bytes(rules, &plan.info);
         let Scratch { decode, color, render } = &mut *self.scratch;
         let converter = &mut Converter::new(channels, rules.alpha, transform, may_shrink(1), color);
-        let mut renderer = Renderer { rules, fast, spare, scratch: render };
+        let helped = helped && plan.info.source.area() >= MIN_HELPED_PIXELS;
+        // The second thread goes where most of the work is: to the profile, or else to the coded data.
+        let shared = converter.costly_matrix().filter(|_| helped);
+        let helped = helped && shared.is_none();
+        let mut renderer = Renderer { rules, fast, spare, shared, scratch: render };
         let apart = fast
             && shrink == 1
             && converter.waits()
@@ -233,7 +240,8 @@ impl Preprocessor {
             plan = self.within_limits(Choice { orientation: 1, source, region, flip })?;
             plan.info = Info { format, orientation, profile, alpha, ..plan.info };
         }
-        let mut renderer = Renderer { rules, fast, spare, scratch: &mut self.scratch.render };
+        let mut renderer =
+            Renderer { rules, fast, spare, shared: None, scratch: &mut self.scratch.render };
         if let Some(page) = page {
             pictures = renderer.resize(&page, &plan.firsts());
         }

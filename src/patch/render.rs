@@ -8,6 +8,7 @@ use super::decode::{Area, Channels, Line, Order, Pass, ycbcr_to_rgb};
 use super::plan::{FloatResize, Plan, Resize, Step};
 use super::plane::{Plane, Row};
 use super::resize::{self, Layout, Resizer, floats};
+use super::share::share;
 use super::simd::{kernel, nearest_byte};
 use crate::{Alpha, Fault, Floats, Kind, Margins, Picture, RecipeRules, Resampler, Stage};
 
@@ -32,6 +33,8 @@ pub(super) struct Renderer<'a> {
     pub(super) fast: bool,
     /// Room to leave after each picture, so that the canvas takes its thumbnail without moving.
     pub(super) spare: usize,
+    /// The profile that a second thread helps with, if one does.
+    pub(super) shared: Option<color::Matrix>,
     pub(super) scratch: &'a mut Scratch,
 }
 
@@ -54,7 +57,22 @@ impl Renderer<'_> {
         let width = Layout::new(resizes[0], order.shrink).width();
         let Area { columns, rows } = area(resizes, order.shrink).grown(0, width, usize::MAX / 2);
         let mut y = 0;
-        pass(&mut |mut line| {
+        let fill = &mut |line: &mut Line<'_>, row: Row<'_>| {
+            y += 1;
+            match line {
+                _ if !rows.contains(&(y - 1)) => return false,
+                Line::Planar(write) => write(row),
+                _ => convert(line, row, (&columns, width), converter, grey),
+            }
+            matches!(line, Line::Planar(_))
+        };
+        let shared = match &self.shared {
+            Some(matrix) if cfg!(not(target_family = "wasm")) => {
+                share(pass, fill, (matrix, &columns, width), &mut resizers)
+            }
+            _ => Err(pass),
+        };
+        let lines = &mut |mut line: Line<'_>| {
             if let Line::Apart(planes) = line {
                 let resizers = if planes.len() == 1 { &mut resizers } else { &mut chromas };
                 return resizers.iter_mut().for_each(|resizer| resizer.push_planes(planes));
@@ -66,7 +84,8 @@ impl Renderer<'_> {
                 resizer.push();
             }
             y += 1;
-        })?;
+        };
+        shared.unwrap_or_else(|pass| pass(lines))?;
         let mut chromas = chromas.into_iter();
         let finish = |(resizer, resize): (Resizer, &&Resize)| {
             let Some(chroma) = chromas.next() else {

@@ -68,6 +68,19 @@ fn fast_mode_keeps_the_grid_and_stays_close_to_exact() {
     }
 }
 
+#[test]
+fn a_second_thread_that_shares_the_profile_changes_no_byte() {
+    let file = pictures::file("camera.jpg");
+    // The general decoder takes a file that has no end marker.
+    for file in [&file[..], &file[..file.len() - 2], &file[..file.len() / 2]] {
+        let mut exact = preprocessor(false);
+        let [alone, helped] = [false, true].map(|helped| {
+            exact.prepare(file, <_>::default()).unwrap().with_second_thread(helped).run()
+        });
+        assert!(alone == helped);
+    }
+}
+
 #[cfg(not(target_arch = "wasm32"))]
 #[test]
 #[ignore = "writes the pictures and the table, for pillow.py and the npm package's tests"]

@@ -26,6 +26,17 @@ pub(crate) struct Scratch {
     rgb: Vec<u8>,
 }
 
+/// A matrix profile that any thread can apply.
+pub(crate) struct Matrix(Arc<Transform>);
+
+impl Matrix {
+    pub fn apply(&self, row: Row<'_>, width: usize) {
+        if let Transform::Shaper(shaper) = &*self.0 {
+            matrix::convert(shaper, None, row, width);
+        }
+    }
+}
+
 /// One picture's conversion.
 pub(crate) struct Converter<'a> {
     channels: Channels,
@@ -63,6 +74,17 @@ impl<'a> Converter<'a> {
     /// Whether the result is grey, and so is written to the first row alone.
     pub fn is_grey(&self) -> bool {
         matches!(self.channels, Channels::Grey | Channels::GreyAlpha) && self.transform.is_none()
+    }
+
+    /// The profile, if it is a matrix that changes most pixels before they are resized. It is then all
+    /// that [`convert_split`](Self::convert_split) does.
+    pub fn costly_matrix(&self) -> Option<Matrix> {
+        let is_costly =
+            !self.deferred && self.unchanged.is_none() && self.channels == Channels::Rgb;
+        self.transform
+            .clone()
+            .filter(|it| is_costly && matches!(**it, Transform::Shaper(_)))
+            .map(Matrix)
     }
 
     /// Whether nothing is done to a row before it is resized.

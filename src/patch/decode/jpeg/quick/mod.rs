@@ -34,10 +34,6 @@ use super::markers::Start;
 use crate::patch::decode::{Lines, Order};
 use crate::patch::plane::trim;
 
-/// With fewer pixels, starting a second thread takes much of the time that it saves.
-#[cfg(not(target_family = "wasm"))]
-const MIN_HELPED_PIXELS: usize = 1 << 20;
-
 /// Buffers that a worker keeps between pictures.
 #[derive(Default)]
 pub(crate) struct Scratch {
@@ -117,7 +113,7 @@ impl<'a> Quick<'a> {
             baseline::decode(&frame, &scan, intervals, tables, to)
         };
         #[cfg(not(target_family = "wasm"))]
-        if order.helped && frame.width * frame.height >= MIN_HELPED_PIXELS {
+        if order.helped {
             return relay::relay(read, &mut rows);
         }
         read(&mut rows)
