@@ -6,6 +6,7 @@ import {
   equal,
   failed,
   inBrowsers,
+  ok,
   range,
   rejects,
   sourceUrl,
