@@ -267,9 +267,10 @@ fn a_stream_that_cannot_skip_reports_its_loss_and_is_whole_next_epoch() {
 
 #[test]
 fn a_factory_that_fails_reaches_the_consumer() {
-    let builds = Count::default();
-    let factory = move |worker| match builds.raise() {
-        1 | 2 => Ok(Share::new(worker, |number| if number == 3 { panic!() } else { Ok(()) })),
+    // Counted apart, since one worker may be built anew before the other is built at all.
+    let builds = [Count::default(), Count::default()];
+    let factory = move |worker: patchfeed::WorkerInfo| match builds[worker.worker].raise() {
+        1 => Ok(Share::new(worker, |number| if number == 3 { panic!() } else { Ok(()) })),
         _ => Err(Fault::new(Stage::Read, "no server")),
     };
     let mut loader = Loader::stream(factory.clone()).workers(2).start().unwrap();
