@@ -202,14 +202,14 @@ test("a pause waits for running items, and nothing starts until it ends", async 
 });
 
 test("statistics count items, failures and the consumer's wait", async (t) => {
-  const loader = (await t.source({ timeoutMs: 2000 })).loader([1, "throw", "spin", 2], {
+  const loader = (await t.source({ timeoutMs: 2000, workers: 1 })).loader([1, "spin", "spin", 2], {
     batchSize: 2,
     epochs: 1,
   });
   await collect(loader);
   const { firstWaitMs, waitedMs, elapsedMs, ...counts } = loader.stats();
   equal(counts, { items: 2, failures: 2, batches: 2 });
-  ok(firstWaitMs > 0, "a first wait");
+  ok(firstWaitMs > 1000, `a first wait of about 2000 ms, not ${firstWaitMs}`);
   ok(waitedMs > 1000 && waitedMs <= elapsedMs, `a wait of about 2000 ms, not ${waitedMs}`);
 });
 
