@@ -87,9 +87,6 @@ declare module "#bindings" {
 
   export interface Bindings {
     default(options: { module_or_path: WebAssembly.Module }): Promise<{ memory: WebAssembly.Memory }>;
-    initSync(options: { module: WebAssembly.Module; memory?: WebAssembly.Memory }): {
-      memory: WebAssembly.Memory;
-    };
     reportPanics(): void;
     completeLimits(limits: string): string;
     maxRecipeBytes(): number;
@@ -125,6 +122,7 @@ declare module "#shared-bindings" {
   import type { Bindings, Engine, Reply } from "#bindings";
 
   export interface SharedBindings extends Bindings {
+    initSync(options: { module: WebAssembly.Module; memory: WebAssembly.Memory }): void;
     initThreadPool(threads: number): Promise<void>;
     wbg_rayon_start_worker(receiver: number): void;
     attach(engine: Engine, report: (id: number, reply: Reply) => void): void;

@@ -17,14 +17,6 @@ export async function instantiate(module: WebAssembly.Module): Promise<Instance>
   return { bindings, memory, module };
 }
 
-/** For workers: a page's own thread may not do this with a large module. */
-export function instantiateNow(module: WebAssembly.Module): Instance {
-  const bindings = makeBindings();
-  const { memory } = bindings.initSync({ module });
-  bindings.reportPanics();
-  return { bindings, memory, module };
-}
-
 /** Shares one attempt among callers, but forgets a failure, which may have been the network's. */
 function remember<Key, T>(known: Map<Key, Promise<T>>, key: Key, make: () => Promise<T>): Promise<T> {
   let made = known.get(key);

@@ -3,7 +3,7 @@
 import { describe } from "../faults.js";
 import type { Host } from "../hosts/host.js";
 import type { ImageSetup } from "../protocol.js";
-import { compileAt, instantiateNow } from "../wasm.js";
+import { compileAt, instantiate } from "../wasm.js";
 import { type Runner, runnerIn } from "./engine.js";
 
 export function withEveryFormat(usual: Runner, host: Host, setup: ImageSetup): Runner {
@@ -15,7 +15,7 @@ export function withEveryFormat(usual: Runner, host: Host, setup: ImageSetup): R
       const module = await compileAt(host, setup.formats, "formatsWasmUrl").catch(describe);
       if (typeof module === "string")
         return { fault: { stage: "decode", kind: "unavailable", message: module } };
-      full ??= runnerIn(instantiateNow(module), setup);
+      full ??= runnerIn(await instantiate(module), setup);
       try {
         return full.run(id, request, inputs);
       } catch (error) {
