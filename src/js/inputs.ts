@@ -143,8 +143,9 @@ export function pictureIntake(
     }
     const place = host.locate(data);
     if (!("url" in place)) return at(place);
-    // In Node, only the thread that made a blob: URL knows it.
-    if (!isWeb(place.url) && !host.sendsBlobs) return here(download(place.url, plainOptions()));
+    // Only the thread that made a blob: URL is sure of it. Node's workers never know it, and Chromium's learn late
+    // that it is revoked.
+    if (place.url.startsWith("blob:")) return here(download(place.url, plainOptions()));
     return ownFetch && isWeb(place.url) ? here(download(place.url, ownFetch)) : at(place);
   };
   const waits = (data: unknown) =>
