@@ -135,7 +135,7 @@ kernel! {
 }
 
 kernel! {
-    /// Looking up is most of the work, and has no vector form. It is bound by loads and stores, so it takes whole words.
+    /// Looking up is most of the work, and has no vector form. It is bound by loads and stores, so it takes two samples at a time.
     fn convert_all(s: S, shaper: &Shaper, table: &Encoding, row: Row<'_>, width: usize) {
         const CHUNK: usize = 256;
         let mut row = row;
@@ -144,14 +144,15 @@ kernel! {
         for (to, m) in matrix.iter_mut().zip(&shaper.matrix) {
             *to = [s.splat_pair(m[0] as i16, m[1] as i16), s.splat_pair(m[2] as i16, ONE as i16 / 2)];
         }
+        let curves = [0, 1, 2].map(|channel| shaper.pairs(channel));
         for start in (0..width).step_by(CHUNK) {
             let len = (width - start).min(CHUNK).next_multiple_of(16);
-            for ((light, row), curve) in light.iter_mut().zip(&row).zip(&shaper.curves) {
+            for ((light, row), curve) in light.iter_mut().zip(&row).zip(curves) {
                 for (light, samples) in light.as_chunks_mut::<8>().0.iter_mut().zip(row[start..][..len].as_chunks::<8>().0) {
                     let samples = u64::from_le_bytes(*samples);
-                    let one = |i: usize| u64::from(curve[usize::from((samples >> (8 * i)) as u8)] as u32);
-                    let four = |i: usize| one(i) | one(i + 1) << 16 | one(i + 2) << 32 | one(i + 3) << 48;
-                    *light = bytemuck::cast([four(0), four(4)]);
+                    for (i, light) in light.as_chunks_mut::<2>().0.iter_mut().enumerate() {
+                        *light = bytemuck::cast(curve[usize::from((samples >> (16 * i)) as u16)]);
+                    }
                 }
             }
             for at in (0..len).step_by(S::BYTES / 2) {
@@ -167,8 +168,9 @@ kernel! {
             for (light, row) in light.iter().zip(&mut row) {
                 for (light, samples) in light.as_chunks::<8>().0.iter().zip(row[start..][..len].as_chunks_mut::<8>().0) {
                     let levels: [u32; 4] = bytemuck::cast(*light);
-                    for i in 0..8 {
-                        samples[i] = table[usize::from((levels[i / 2] >> (16 * (i % 2))) as u16)];
+                    for (samples, levels) in samples.as_chunks_mut().0.iter_mut().zip(levels) {
+                        let byte = |level: u32| u16::from(table[usize::from(level as u16)]);
+                        *samples = (byte(levels) | byte(levels >> 16) << 8).to_le_bytes();
                     }
                 }
             }

@@ -74,10 +74,8 @@ fn every_layout_and_background_follows_pillows_formulas() {
 
 fn with_srgb_curves(matrix: [[i32; 3]; 3]) -> Shaper {
     let linear = |v: f64| if v <= 0.04045 { v / 12.92 } else { ((v + 0.055) / 1.055).powf(2.4) };
-    Shaper {
-        curves: [std::array::from_fn(|i| (16384.0 * linear(i as f64 / 255.0)).round() as i32); 3],
-        matrix,
-    }
+    let curve = std::array::from_fn(|i| (16384.0 * linear(i as f64 / 255.0)).round() as i32);
+    Shaper::new([curve; 3], matrix)
 }
 
 const SRGB: [[i32; 3]; 3] = [[16384, 0, 0], [0, 16384, 0], [0, 0, 16384]];
@@ -100,8 +98,11 @@ fn matrix_profiles_follow_little_cms_whether_or_not_pixels_are_skipped() {
     let encoded: Vec<u8> = (0..=16384).map(encode).collect();
     let mut rng = fastrand::Rng::with_seed(5);
     let pixels: Vec<u8> = (0..3 * 200_003).map(|_| rng.u8(..) >> rng.u8(..3)).collect();
-    for matrix in [SRGB, NEARLY_SRGB, DISPLAY_P3, VERY_WIDE] {
-        let shaper = with_srgb_curves(matrix);
+    let mut uneven = with_srgb_curves(DISPLAY_P3);
+    uneven.curves[1] = std::array::from_fn(|i| (i * i / 4) as i32);
+    let even = [SRGB, NEARLY_SRGB, DISPLAY_P3, VERY_WIDE].map(with_srgb_curves);
+    for shaper in even.into_iter().chain([uneven]) {
+        let matrix = shaper.matrix;
         let sum = |p: &[u8], m: [i32; 3]| {
             (0..3).map(|c| m[c] * shaper.curves[c][usize::from(p[c])]).sum::<i32>()
         };

@@ -9,6 +9,7 @@ mod grid;
 mod icc;
 mod lut;
 mod model;
+mod shaper;
 mod space;
 
 use std::sync::Arc;
@@ -16,7 +17,7 @@ use std::sync::Arc;
 pub(crate) use self::grid::General;
 use self::icc::Icc;
 use self::model::Model;
-pub(crate) use self::model::Shaper;
+pub(crate) use self::shaper::Shaper;
 use super::decode::Channels;
 
 /// How a picture's colours become sRGB.

@@ -5,17 +5,10 @@ use std::array::from_fn;
 use super::curve::Curve;
 use super::icc::Icc;
 use super::lut::{Colour, Lut};
+use super::shaper::Shaper;
 use super::space::{
     D50, Matrix, Vector, apply, encode_srgb, lab_to_xyz, multiply, transpose, xyz_to_srgb,
 };
-
-/// An RGB matrix profile in 1.14 fixed point: samples to linear light, then to linear sRGB.
-///
-/// Curve values are in 0..=32767, and a row of the matrix times them cannot overflow an `i32`.
-pub(crate) struct Shaper {
-    pub(crate) curves: [[i32; 256]; 3],
-    pub(crate) matrix: [[i32; 3]; 3],
-}
 
 const PERCEPTUAL: u8 = 0;
 const RELATIVE: u8 = 1;
@@ -130,6 +123,6 @@ impl Model {
         let fits = |row: &[i32; 3]| {
             row.iter().map(|&m| i64::from(m).abs() * i64::from(top)).sum::<i64>() < (1 << 31) - 8192
         };
-        matrix.iter().all(fits).then_some(Shaper { curves, matrix })
+        matrix.iter().all(fits).then(|| Shaper::new(curves, matrix))
     }
 }
