@@ -2,6 +2,7 @@
 
 mod collate;
 mod color;
+mod conveyor;
 mod decode;
 mod fast;
 mod limits;
@@ -12,7 +13,6 @@ mod profile;
 mod recipe;
 mod render;
 mod resize;
-mod share;
 mod simd;
 mod trim;
 

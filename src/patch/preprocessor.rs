@@ -1,12 +1,11 @@
 //! One picture's way through the stages: header, limits, plan, decode, colour, resize.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use super::collate::{item_bytes, thumbnail_bytes};
 use super::color::{self, Converter};
-use super::decode::{self, Area, Channels, CustomDecoder, Opened, Options, Order, Pixels};
-use super::fast::{is_oversampled, may_resize_apart, resize_bytes_first};
+use super::decode::{self, CustomDecoder, Opened, Options, Order, Pixels};
+use super::fast::{is_oversampled, resize_bytes_first};
 use super::plan::{Choice, Plan, Resize};
 use super::profile::Profiles;
 use super::render::{self, Renderer};
@@ -208,29 +207,18 @@ impl Preprocessor {
         // Margins are found in the whole picture, which then stands in for the file.
         let whole = Resize::copy(plan.info.orientation, plan.info.source);
         let resizes = if rules.trim { vec![&whole] } else { plan.firsts() };
-        let may_shrink = |shrink| fast && resizes.iter().all(|first| is_oversampled(first, shrink));
-        let shrink = [8, 4, 2].into_iter().find(|&shrink| may_shrink(shrink)).unwrap_or(1);
+        let defer = fast && resizes.iter().all(|first| is_oversampled(first, 1));
         let spare = thumbnail_bytes(rules, &plan.info);
         let Scratch { decode, color, render } = &mut *self.scratch;
-        let converter = &mut Converter::new(channels, rules.alpha, transform, may_shrink(1), color);
+        let converter = &mut Converter::new(channels, rules.alpha, transform, defer, color);
         let helped = helped && plan.info.source.area() >= MIN_HELPED_PIXELS;
         // The second thread goes where most of the work is: to the profile, or else to the coded data.
         let shared = converter.costly_matrix().filter(|_| helped);
         let helped = helped && shared.is_none();
         let mut renderer = Renderer { rules, fast, spare, shared, scratch: render };
-        let apart = fast
-            && shrink == 1
-            && converter.waits()
-            && resizes.iter().all(|first| may_resize_apart(first));
-        let (shrink, mut area) = (shrink as usize, render::area(&resizes, shrink as usize));
-        if apart {
-            let Area { columns, rows } = render::area(&resizes, 2);
-            let doubled = |range: Range<usize>| 2 * range.start..2 * range.end;
-            area = area.union(Area { columns: doubled(columns), rows: doubled(rows) });
-        }
-        let order = Order { shrink, area, apart, helped };
+        let order = Order { helped, ..renderer.order(&resizes, converter) };
         let mut pictures = picture.decode(order, decode, reserve, |order, pass| {
-            renderer.decode(pass, order, &resizes, converter, channels == Channels::Grey)
+            renderer.decode(pass, order, &resizes, converter)
         })?;
 
         let page = pictures.pop_if(|_| rules.trim);

@@ -95,12 +95,12 @@ impl<'a> Converter<'a> {
         }
     }
 
-    /// Converts, in place, a row that comes as red, green and blue, or as `grey` in its first channel.
-    pub fn convert_split(&mut self, mut row: Row<'_>, grey: bool, width: usize) {
+    /// Converts, in place, a row that comes as red, green and blue, or as grey in its first channel.
+    pub fn convert_split(&mut self, mut row: Row<'_>, width: usize) {
         if let Some(Transform::General(general)) = self.transform.as_deref() {
             let Scratch { opaque, rgb, .. } = self.scratch;
             opaque.clear();
-            if grey {
+            if self.channels == Channels::Grey {
                 opaque.extend_from_slice(&row[0][..width]);
             } else {
                 interleave(row.each_ref().map(|samples| &**samples), width, opaque);

@@ -1,10 +1,10 @@
 //! One picture on two threads: a second reads the coded data, while the first makes the pixels.
 
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
-use std::{mem, panic, thread};
+use std::{panic, thread};
 
 use super::block::Block;
 use super::blocks::Blocks;
+use crate::patch::conveyor::{Feed, conveyor};
 
 /// How many rows of MCUs the reader may be ahead. Busy and plain parts of a picture then even out.
 const AHEAD: usize = 8;
@@ -20,8 +20,7 @@ struct Band {
 
 struct Sender {
     band: Band,
-    full: SyncSender<Band>,
-    spent: Receiver<Band>,
+    feed: Feed<Band>,
 }
 
 impl Blocks for Sender {
@@ -32,9 +31,8 @@ impl Blocks for Sender {
     }
 
     fn end_row(&mut self, y: usize) {
-        let band = mem::replace(&mut self.band, self.spent.try_recv().unwrap_or_default());
-        // It fails only after a panic on the other thread, which reports that.
-        let _ = self.full.send(Band { y, ..band });
+        self.band.y = y;
+        self.feed.send(&mut self.band, |_| {});
     }
 }
 
@@ -44,10 +42,10 @@ pub(super) fn relay<T: Send>(
     to: &mut dyn Blocks,
 ) -> T {
     let relayed = thread::scope(|scope| {
-        let ((full, bands), (back, spent)) = (sync_channel(AHEAD), sync_channel(AHEAD + 2));
-        let (mut sender, read) = (Sender { band: Band::default(), full, spent }, &mut read);
+        let (feed, drain) = conveyor(AHEAD);
+        let (mut sender, read) = (Sender { band: Band::default(), feed }, &mut read);
         let reader = thread::Builder::new().spawn_scoped(scope, move || read(&mut sender)).ok()?;
-        for mut band in bands {
+        drain.run(|band| {
             let mut rest = &mut band.blocks[..];
             for [c, x, y, len] in band.runs.drain(..) {
                 let run;
@@ -56,8 +54,7 @@ pub(super) fn relay<T: Send>(
             }
             to.end_row(band.y);
             band.blocks.clear();
-            let _ = back.try_send(band);
-        }
+        });
         Some(reader.join().unwrap_or_else(|payload| panic::resume_unwind(payload)))
     });
     relayed.unwrap_or_else(|| read(to))
