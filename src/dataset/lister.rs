@@ -267,8 +267,7 @@ impl<'a, H: Host, S: Sink> Lister<'a, H, S> {
         count: u64,
         unlabelled: &mut u64,
     ) -> Result<(), Error> {
-        if self.options.labels {
-            let name = sample.member().unwrap_or_default();
+        if let Some(name) = sample.member().filter(|_| self.options.labels) {
             let folder = name.rsplit('/').skip(1).find(|part| !matches!(*part, "" | "."));
             *unlabelled += if folder.is_none() { count } else { 0 };
             sample.label(&String::from(folder.unwrap_or_default()));

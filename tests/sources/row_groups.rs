@@ -135,3 +135,13 @@ fn a_filter_keeps_rows_with_their_fields() {
     let labels = load_dataset(&kept).into_iter().map(|item| item.unwrap().fields["label"].clone());
     assert_eq!(Vec::from_iter(labels), [1, 11]);
 }
+
+#[test]
+fn asking_for_labels_leaves_a_rows_own_label_and_makes_no_note() {
+    let root = tempdir().unwrap();
+    let path = root.path().join("cats/rows.parquet");
+    write(&path, file(HUB, &[PICTURE, NAME], 1, Compression::SNAPPY));
+    let dataset = Dataset::open_with([&path], &DatasetOptions::default().labels(true)).unwrap();
+    assert_eq!(dataset.notes(), [""; 0]);
+    assert_eq!(json!(load_dataset(&dataset)[2].as_ref().unwrap().fields), json!({ "label": 2 }));
+}
