@@ -85,8 +85,8 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut temporary =
         tempfile::Builder::new().make_in(make_folder(path)?, |path| fs::File::create_new(path))?;
     temporary.write_all(bytes)?;
-    temporary.persist(path)?;
-    Ok(())
+    // On Windows, unlike `persist`, this takes long paths and replaces a file that is being read.
+    fs::rename(&temporary, path).map(|()| temporary.disable_cleanup(true))
 }
 
 #[cfg(unix)]
