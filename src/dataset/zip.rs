@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Trouble;
 use super::host::Host;
-use crate::store::key::bytes_key;
+use crate::store::key::windows_key;
 use crate::{Error, Fault, Kind, Limits, Stage, StoredFile};
 
 /// Holds the directory's end record with the longest comment, or any one record of the directory.
@@ -155,10 +155,9 @@ impl ZipMember {
                 refuse(&format!("packed with {other}; only stored and deflated ones are read"))
             }
         };
-        // Some Windows tools write their own separator.
-        let slash = |&byte: &u8| if byte == b'\\' { b'/' } else { byte };
         Self {
-            name: bytes_key(&Vec::from_iter(record.file_path().as_ref().iter().map(slash))),
+            // Some Windows tools write their own separator.
+            name: windows_key(record.file_path().as_ref()),
             offset: record.local_header_offset(),
             deflated,
             packed_bytes: record.compressed_size_hint(),

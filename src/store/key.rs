@@ -9,11 +9,13 @@ use std::path::Path;
 /// backslash becomes a slash, so that a dataset has the same keys on every system.
 pub fn path_key(path: impl AsRef<Path>) -> String {
     let bytes = path.as_ref().as_os_str().as_encoded_bytes();
-    if cfg!(windows) {
-        let slash = |&byte: &u8| if byte == b'\\' { b'/' } else { byte };
-        return bytes_key(&Vec::from_iter(bytes.iter().map(slash)));
-    }
-    bytes_key(bytes)
+    if cfg!(windows) { windows_key(bytes) } else { bytes_key(bytes) }
+}
+
+/// The key of a path whose separator may be a backslash.
+pub(crate) fn windows_key(bytes: &[u8]) -> String {
+    let slash = |&byte: &u8| if byte == b'\\' { b'/' } else { byte };
+    bytes_key(&Vec::from_iter(bytes.iter().map(slash)))
 }
 
 pub(crate) fn bytes_key(bytes: &[u8]) -> String {

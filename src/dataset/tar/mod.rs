@@ -128,21 +128,19 @@ impl TarEntry {
 
     /// Reads it all, once it has passed [`check`](Self::check).
     pub(crate) async fn read(&self, host: &impl Host, shard: &Location) -> Result<Contents, Fault> {
-        let (file, picture) =
-            (StoredFile::new(shard.clone(), self.version.clone()), self.picture.clone()?);
-        let ranges = || self.members.iter().map(|(_, bytes)| bytes).chain([&picture]);
-        if let Some(cut) = ranges().find(|bytes| bytes.end > file.size()) {
-            let (found, wanted) = (file.size().saturating_sub(cut.start), length(cut));
-            let why = format!("the shard is cut short: a member has {found} of its {wanted} bytes");
-            return Err(Fault::new(Stage::Read, why).of(Kind::CutShort));
-        }
+        let (file, picture) = self.whole_picture(shard)?;
         let near = |bytes: &&Range<u64>| {
             bytes.start + MAX_SLACK_BYTES >= picture.start
                 && bytes.end <= picture.end + MAX_SLACK_BYTES
         };
-        let span = ranges().filter(near).fold(picture.clone(), |span, bytes| {
-            span.start.min(bytes.start)..span.end.max(bytes.end)
-        });
+        let span = self
+            .members
+            .iter()
+            .map(|(_, bytes)| bytes)
+            .filter(near)
+            .fold(picture.clone(), |span, bytes| {
+                span.start.min(bytes.start)..span.end.max(bytes.end)
+            });
         let mut fetched = host.read(&file, span.clone()).await?;
         let within = |bytes: &Range<u64>| {
             (bytes.start - span.start) as usize..(bytes.end - span.start) as usize
@@ -161,11 +159,19 @@ impl TarEntry {
     }
 
     /// The shard, and where the picture lies in it, unless the sample is cut short.
-    pub(crate) fn whole_picture(&self, shard: &Location) -> Option<(StoredFile, Range<u64>)> {
+    pub(crate) fn whole_picture(
+        &self,
+        shard: &Location,
+    ) -> Result<(StoredFile, Range<u64>), Fault> {
         let (file, picture) =
-            (StoredFile::new(shard.clone(), self.version.clone()), self.picture.clone().ok()?);
-        let mut ranges = self.members.iter().map(|(_, bytes)| bytes).chain([&picture]);
-        ranges.all(|bytes| bytes.end <= file.size()).then(|| (file, picture.clone()))
+            (StoredFile::new(shard.clone(), self.version.clone()), self.picture.clone()?);
+        let members = self.members.iter().map(|(_, bytes)| bytes);
+        if let Some(cut) = members.chain([&picture]).find(|bytes| bytes.end > file.size()) {
+            let (found, wanted) = (file.size().saturating_sub(cut.start), length(cut));
+            let why = format!("the shard is cut short: a member has {found} of its {wanted} bytes");
+            return Err(Fault::new(Stage::Read, why).of(Kind::CutShort));
+        }
+        Ok((file, picture))
     }
 
     /// The same entry without the members that cannot be labels or captions, which `notes` names.

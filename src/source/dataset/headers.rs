@@ -40,7 +40,7 @@ impl Headers {
             Place::Member { shard, entry } => {
                 let entry = entry.text_only(&mut Vec::new())?;
                 entry.check(&images.limits)?;
-                let Some((file, bytes)) = entry.whole_picture(shard) else { return Ok(None) };
+                let (file, bytes) = entry.whole_picture(shard)?;
                 file.body(bytes.start..bytes.end.min(bytes.start + START_BYTES))?
             }
             _ => return Ok(None),
