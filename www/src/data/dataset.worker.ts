@@ -13,6 +13,9 @@ export interface Opening extends Pick<DatasetOptions, "imageColumn" | "labels" |
   files: Map<string, File | null>;
 }
 
+/** Chromium makes a copy of a File far sooner than a new one, which it must register with its main process. */
+const EMPTY = new File([], "");
+
 let dataset: Dataset | undefined;
 let notesSent = 0;
 /** The path that each empty stand-in for such a file is at. */
@@ -20,7 +23,7 @@ const unopened = new Map<unknown, string>();
 
 /** The package knows a file's place by these two names. */
 function placed(path: string, given: File | null): File {
-  const file = given ?? new File([], "");
+  const file = given ?? structuredClone(EMPTY);
   if (!given) unopened.set(file, path);
   if (path.includes("/")) return Object.defineProperty(file, "webkitRelativePath", { value: path });
   return path === file.name ? file : new File([file], path);
