@@ -19,9 +19,10 @@ mod trim;
 pub use collate::*;
 #[cfg(fuzzing)]
 pub use decode::decode_jpeg_both_ways;
-pub(crate) use decode::holds_header;
-pub(crate) use decode::is_picture;
+#[cfg(feature = "wasm")]
+pub(crate) use decode::fault_of_panic;
 pub use decode::{CustomDecoder, Description, PICTURE_EXTENSIONS, Pixels, missing_feature};
+pub(crate) use decode::{holds_header, is_picture};
 pub use limits::*;
 pub use plan::*;
 pub use preprocessor::{Prepared, Preprocessor};

@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 use wasm_bindgen::prelude::*;
 
 use super::to_json;
+use crate::patch::fault_of_panic;
 use crate::schedule::Batch;
 use crate::{
     Collator, Draw, Error, Fault, Info, Limits, Padding, Patches, Pixels, Preprocessor, Recipe,
-    Stage, missing_feature,
+    Stage,
 };
 
 /// With a `draw`, it loads one file. Otherwise it collates the pictures that `infos` describe.
@@ -40,8 +41,8 @@ struct Report {
     fault: Option<Fault>,
     /// The memory that decoding would take, if that is more than the allowance.
     needs: Option<u64>,
-    /// Whether the fault is a format that only the module of every format reads.
-    lacks_format: bool,
+    /// Set if only the module of every format reads the file. That one cannot report its own panic.
+    if_panicked: Option<Fault>,
     info: Option<Info>,
     layouts: Vec<Layout>,
     /// The pictures that could not join the batch.
@@ -117,7 +118,7 @@ impl Engine {
                 self.preprocessor.prepare_decoded(pixels, draw)?
             }
             None => {
-                reply.report.lacks_format = missing_feature(file).is_some();
+                reply.report.if_panicked = fault_of_panic(file);
                 self.preprocessor.prepare(file, draw)?
             }
         };

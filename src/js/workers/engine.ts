@@ -9,18 +9,17 @@ import type { Instance } from "../wasm.js";
 interface Report {
   fault: Fault | null;
   needs: number | null;
-  lacks_format: boolean;
+  if_panicked: Fault | null;
   info: Info | null;
   layouts: [name: string, type: Tensor["type"], batchDims: number[], dims: number[] | null][];
   refused: Stacked["refused"];
 }
 
-/** What the engine made of one job. */
+/** What the engine made of one job. A module that leaves the file's format out adds `ifPanicked`. */
 export type Answer =
-  { fault: Fault } | { needs: number; picture?: Raw } | { item: Decoded | Complete | Stacked };
-
-/** The answer of a module that leaves the file's format out. */
-export type Lacking = { fault: Fault; lacksFormat: true };
+  | { fault: Fault; ifPanicked?: Fault }
+  | { needs: number; picture?: Raw }
+  | { item: Decoded | Complete | Stacked };
 
 /** Rust's message is kept, so that it is the same on every host, but a limit is spelt differently here. */
 function withOptionName(fault: Fault): Fault {
@@ -29,10 +28,10 @@ function withOptionName(fault: Fault): Fault {
   return option ? { ...fault, message: `${fault.message} (the option ${option})` } : fault;
 }
 
-export function answerIn([json, ...buffers]: Reply): Answer | Lacking {
-  const { fault, needs, lacks_format, info, layouts, refused }: Report = JSON.parse(json);
+export function answerIn([json, ...buffers]: Reply): Answer {
+  const { fault, needs, if_panicked, info, layouts, refused }: Report = JSON.parse(json);
   if (needs !== null) return { needs };
-  if (fault && lacks_format) return { fault, lacksFormat: true };
+  if (fault && if_panicked) return { fault, ifPanicked: if_panicked };
   if (fault) return { fault: withOptionName(fault) };
   const tensors = Object.fromEntries(
     layouts.map(([name, type, batchDims, dims], at) => [

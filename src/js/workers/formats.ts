@@ -11,7 +11,7 @@ export function withEveryFormat(usual: Runner, host: Host, setup: ImageSetup): R
   return {
     async run(id, request, inputs) {
       const answer = await usual.run(id, request, inputs);
-      if (!("lacksFormat" in answer)) return answer;
+      if (!("fault" in answer && answer.ifPanicked)) return answer;
       const module = await compileAt(host, setup.formats, "formatsWasmUrl").catch(describe);
       if (typeof module === "string")
         return { fault: { stage: "decode", kind: "unavailable", message: module } };
@@ -22,7 +22,7 @@ export function withEveryFormat(usual: Runner, host: Host, setup: ImageSetup): R
         if (error instanceof WebAssembly.RuntimeError) throw error;
         // A library has panicked at the file. Native code unwinds from that; here the instance goes.
         full = undefined;
-        return { fault: { stage: "decode", kind: "damaged", message: "damaged file: its decoder gave up" } };
+        return { fault: answer.ifPanicked };
       }
     },
     memoryBytes: () => usual.memoryBytes() + (full?.memoryBytes() ?? 0),

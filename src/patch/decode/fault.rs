@@ -1,4 +1,4 @@
-//! The three ways in which a file of a known format fails.
+//! The ways in which a file of a known format fails.
 
 use std::fmt::Display;
 
@@ -22,6 +22,12 @@ pub(super) fn truncated(format: &str) -> Fault {
 
 pub(super) fn damaged(format: &str, why: impl Display) -> Fault {
     Fault::new(Stage::Decode, format!("damaged {}: {why}", title(format)))
+}
+
+/// A file that makes a library panic is a damaged file.
+#[allow(dead_code, reason = "a build may have no library's formats")]
+pub(super) fn gave_up(format: &str) -> Fault {
+    damaged(format, "its decoder gave up")
 }
 
 pub(super) fn unsupported(format: &str, what: impl Display) -> Fault {

@@ -1,6 +1,8 @@
 //! The formats that are read, and how each is told from a file's first bytes.
 
 use super::bytes::{big, little};
+#[cfg(feature = "wasm")]
+use crate::Fault;
 
 /// The extensions, in lower case, under which the formats that patchfeed reads are saved.
 ///
@@ -97,6 +99,12 @@ impl Format {
 /// The Cargo feature that would read this file, if this build leaves it out.
 pub fn missing_feature(file: &[u8]) -> Option<&'static str> {
     Format::of(file)?.left_out().map(|(_, feature)| feature)
+}
+
+/// For a file whose format this build leaves out: its fault, should that format's library panic.
+#[cfg(feature = "wasm")]
+pub(crate) fn fault_of_panic(file: &[u8]) -> Option<Fault> {
+    Format::of(file)?.left_out().map(|(name, _)| super::fault::gave_up(&name.to_ascii_lowercase()))
 }
 
 /// Whether this is an ISO media file whose first box lists one of these brands.

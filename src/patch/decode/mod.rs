@@ -36,6 +36,8 @@ use std::sync::Arc;
 pub use self::custom::{CustomDecoder, Description};
 use self::decoder::Decoder;
 use self::format::Format;
+#[cfg(feature = "wasm")]
+pub(crate) use self::format::fault_of_panic;
 pub use self::format::{PICTURE_EXTENSIONS, missing_feature};
 pub(crate) use self::header::{Channels, Header};
 #[cfg(fuzzing)]

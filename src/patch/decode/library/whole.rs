@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::patch::decode::decoder::{Decoder, Rows, Scratch};
-use crate::patch::decode::fault::damaged;
+use crate::patch::decode::fault::gave_up;
 use crate::patch::decode::header::Header;
 use crate::patch::decode::memory::check_room;
 use crate::{Fault, Limits};
@@ -20,10 +20,8 @@ pub(super) fn decoder<'a>(
     Ok(Box::new(Whole { header, read }))
 }
 
-/// A file that makes a library panic is a damaged file.
 pub(super) fn guard<T>(format: &str, call: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
-    catch_unwind(AssertUnwindSafe(call))
-        .unwrap_or_else(|_| Err(damaged(format, "its decoder gave up")))
+    catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|_| Err(gave_up(format)))
 }
 
 struct Whole<F> {
