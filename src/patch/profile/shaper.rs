@@ -10,19 +10,22 @@ pub(crate) type Pairs = [u32; 1 << 16];
 pub(crate) struct Shaper {
     pub(crate) curves: [[i32; 256]; 3],
     pub(crate) matrix: [[i32; 3]; 3],
+    /// For each channel, the first with the same curve. Nearly always, all three have one.
+    twins: [usize; 3],
     pairs: [OnceLock<Box<Pairs>>; 3],
 }
 
 impl Shaper {
     pub(crate) fn new(curves: [[i32; 256]; 3], matrix: [[i32; 3]; 3]) -> Self {
-        Self { curves, matrix, pairs: Default::default() }
+        let twins =
+            [0, 1, 2].map(|c| (0..c).find(|&first| curves[first] == curves[c]).unwrap_or(c));
+        Self { curves, matrix, twins, pairs: Default::default() }
     }
 
-    /// Made on first use. Channels with the same curve, as nearly all have, share one.
+    /// Made on first use.
     pub(crate) fn pairs(&self, channel: usize) -> &Pairs {
         let curve = &self.curves[channel];
-        let first = self.curves[..channel].iter().position(|other| other == curve);
-        self.pairs[first.unwrap_or(channel)].get_or_init(|| {
+        self.pairs[self.twins[channel]].get_or_init(|| {
             let mut pairs = Vec::with_capacity(1 << 16);
             for second in curve {
                 pairs.extend(curve.iter().map(|first| (second << 16 | first) as u32));
