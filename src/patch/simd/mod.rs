@@ -84,6 +84,15 @@ pub(crate) const fn pair(even: i16, odd: i16) -> i32 {
     (odd as i32) << 16 | even as u16 as i32
 }
 
+/// `u64::from_be_bytes`. WASM has no instruction for that, and takes twenty without a vector.
+#[inline(always)]
+pub(crate) fn big_endian(bytes: [u8; 8]) -> u64 {
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    return native::swap_bytes(u64::from_le_bytes(bytes));
+    #[cfg(not(all(target_arch = "wasm32", target_feature = "simd128")))]
+    u64::from_be_bytes(bytes)
+}
+
 /// Rounds a value from 0 to 255. Unlike a cast, it vectorises: the sum has the integer in its low bits.
 #[inline(always)]
 pub(crate) fn nearest_byte(value: f32) -> u8 {

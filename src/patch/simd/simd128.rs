@@ -50,6 +50,14 @@ impl Simd for Native {
     }
 }
 
+#[inline(always)]
+pub(super) fn swap_bytes(word: u64) -> u64 {
+    let both = u64x2_splat(word);
+    u64x2_extract_lane::<0>(u8x16_shuffle::<7, 6, 5, 4, 3, 2, 1, 0, 15, 14, 13, 12, 11, 10, 9, 8>(
+        both, both,
+    ))
+}
+
 macro_rules! binary {
     ($($name:ident: $intrinsic:ident;)*) => {$(
         #[inline(always)]

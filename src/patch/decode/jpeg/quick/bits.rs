@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::irregular::Irregular;
-use crate::patch::simd::{Vector, kernel};
+use crate::patch::simd::{Vector, big_endian, kernel};
 
 /// Zeros after the data, so that the reader always loads whole words.
 const PADDING: usize = 16;
@@ -104,7 +104,7 @@ impl<'a> Bits<'a> {
     pub fn refill(&mut self) {
         if self.data.len().checked_sub(8).is_some_and(|last| self.next <= last) {
             let bytes = bytemuck::pod_read_unaligned(&self.data[self.next..][..8]);
-            self.word |= u64::from_be_bytes(bytes) >> self.count;
+            self.word |= big_endian(bytes) >> self.count;
         }
         self.next += (63 - self.count as usize) >> 3;
         self.count |= 56;

@@ -3,6 +3,8 @@
 //! The full-size one has the arithmetic of libjpeg-turbo's accurate integer method, which Pillow
 //! uses. The smaller ones, for fast mode, transform the lowest frequencies alone.
 
+use std::hint::black_box;
+
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::block::{Block, place};
@@ -128,10 +130,16 @@ kernel! {
     }
 }
 
+/// Hides that it is zero. Clearing a block would otherwise become a call, which in WASM leaves the engine.
 #[inline(always)]
-fn clear<S: Simd>(s: S, blocks: &mut [u8]) {
+fn opaque_zero<S: Simd>(s: S) -> S::V {
+    s.splat32(black_box(0))
+}
+
+#[inline(always)]
+fn clear<S: Simd>(zero: S::V, blocks: &mut [u8]) {
     for bytes in blocks.chunks_exact_mut(S::BYTES) {
-        s.zero().store(bytes);
+        zero.store(bytes);
     }
 }
 
@@ -159,10 +167,11 @@ fn low_columns<S: Simd>(s: S, blocks: &[u8], quantization: &Block, rows: usize) 
 
 kernel! {
     fn half(s: S, blocks: &mut [Block], quantization: &Block, to: &mut [u8], stride: usize) {
+        let zero = opaque_zero(s);
         for (i, blocks) in cast_slice_mut::<_, u8>(blocks).chunks_exact_mut(S::BLOCKS * BLOCK_BYTES).enumerate() {
             let (x04, x26) = (low_columns(s, blocks, quantization, 0), low_columns(s, blocks, quantization, 1));
             let (x02, x13) = (x04.and(s.splat32(0xFFFF)).or(x26.shl32(16)), low_columns(s, blocks, quantization, 2));
-            clear(s, blocks);
+            clear::<S>(zero, blocks);
             let (upper, lower) = four_point(s, x02, x13, 0, FIRST_SHIFT);
             let (even, odd) = upper.zip32(lower);
             let (x02, x13) = even.zip32(odd);
@@ -183,6 +192,7 @@ kernel! {
     /// Two samples a side, or one.
     fn tiny(s: S, size: usize, blocks: &mut [Block], quantization: &Block, to: &mut [u8], stride: usize) {
         const LOWEST: [usize; 4] = [place(0, 0), place(0, 1), place(1, 0), place(1, 1)];
+        let zero = opaque_zero(s);
         let sample = |sum: i32| (((sum + 4) >> 3) + 128).clamp(0, 255) as u8;
         for (x, block) in blocks.iter_mut().enumerate() {
             let [mean, across, down, both] = LOWEST.map(|i| i32::from(block[i]) * i32::from(quantization[i]));
@@ -193,7 +203,7 @@ kernel! {
                     to[y * stride + 2 * x..][..2].copy_from_slice(&[sample(mean + across), sample(mean - across)]);
                 }
             }
-            clear(s, cast_slice_mut(block));
+            clear::<S>(zero, cast_slice_mut(block));
         }
     }
 }
