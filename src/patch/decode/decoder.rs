@@ -1,6 +1,7 @@
 //! What each format implements.
 
 use super::header::Header;
+use super::{Line, Lines};
 use crate::Fault;
 
 /// Memory that a worker keeps from one picture to the next.
@@ -18,4 +19,9 @@ pub(super) trait Decoder {
 
     /// Gives `row` each row once, as stored, top to bottom. It may fail after giving some or all.
     fn decode(self: Box<Self>, scratch: &mut Scratch, row: Rows<'_>) -> Result<(), Fault>;
+
+    /// The same rows, in the form that costs least.
+    fn pass(self: Box<Self>, scratch: &mut Scratch, lines: Lines<'_>) -> Result<(), Fault> {
+        self.decode(scratch, &mut |row| lines(Line::Interleaved(row)))
+    }
 }

@@ -152,11 +152,6 @@ impl<'a> Opened<'a> {
             reserve(more)?;
         }
         let general = self.general;
-        consume(
-            &Order::whole(1),
-            Box::new(|lines| {
-                general.decode(&mut scratch.general, &mut |row| lines(Line::Interleaved(row)))
-            }),
-        )
+        consume(&Order::whole(1), Box::new(|lines| general.pass(&mut scratch.general, lines)))
     }
 }

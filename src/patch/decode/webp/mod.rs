@@ -7,7 +7,7 @@ use super::bytes::little;
 use super::decoder::{Decoder, Rows, Scratch};
 use super::fault::{damaged, truncated};
 use super::header::{Channels, Header};
-use super::orientation;
+use super::{Line, Lines, orientation};
 use crate::{Fault, Limits};
 
 const FORMAT: &str = "webp";
@@ -104,6 +104,18 @@ impl Decoder for WebP<'_> {
         &self.header
     }
 
+    fn pass(self: Box<Self>, scratch: &mut Scratch, lines: Lines<'_>) -> Result<(), Fault> {
+        let Header { width, height, channels, .. } = self.header;
+        match self.pixels {
+            Pixels::Lossy { colour, .. }
+                if channels == Channels::Rgb && self.size == (width, height) =>
+            {
+                lossy::planar(colour, self.size, &mut |write| lines(Line::Planar(write)))
+            }
+            _ => self.decode(scratch, &mut |row| lines(Line::Interleaved(row))),
+        }
+    }
+
     fn decode(self: Box<Self>, _: &mut Scratch, row: Rows<'_>) -> Result<(), Fault> {
         let Self { header, corner: (left, top), size, pixels } = *self;
         let count = header.channels.count();
@@ -123,7 +135,7 @@ impl Decoder for WebP<'_> {
             Pixels::Lossy { colour, alpha } => {
                 // A few bytes of alpha can fill a huge plane. Colour that scant is first found whole.
                 if u64::from(size.0) * u64::from(size.1) > 256 * colour.len() as u64 {
-                    lossy::decode(colour, size, &mut |_| {})?;
+                    lossy::planar(colour, size, &mut |_| {})?;
                 }
                 let plane = alpha.map(|chunk| lossless::alpha_plane(chunk, size)).transpose()?;
                 let mut alphas = plane.into_iter().flatten();

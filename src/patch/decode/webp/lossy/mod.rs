@@ -20,12 +20,33 @@ use self::yuv::Converter;
 use crate::Fault;
 use crate::patch::decode::decoder::Rows;
 use crate::patch::decode::fault::{damaged, truncated};
+use crate::patch::decode::planar::interleave;
+use crate::patch::plane::{Plane, Row, row_of};
 use crate::patch::simd::kernel;
 
 const FORMAT: &str = "webp";
 
-/// Gives RGB rows of a frame whose size is at least 1 x 1.
+/// Gives the lines of [`planar`] as interleaved RGB.
 pub(super) fn decode(data: &[u8], size: (u32, u32), row: Rows<'_>) -> Result<(), Fault> {
+    let (width, mut planes, mut rgb) = (size.0 as usize, <[Plane; 3]>::default(), Vec::new());
+    planes.iter_mut().for_each(|plane| plane.reshape(width, 1));
+    planar(data, size, &mut |write| {
+        write(row_of(&mut planes, 0));
+        rgb.clear();
+        interleave(planes.each_ref().map(|plane| plane.row(0)), width, &mut rgb);
+        row(&rgb);
+    })
+}
+
+/// Writes one row as red, green and blue.
+type Write<'a> = &'a mut dyn FnMut(Row<'_>);
+
+/// Gives each line of a frame whose size is at least 1 x 1.
+pub(super) fn planar(
+    data: &[u8],
+    size: (u32, u32),
+    line: &mut dyn FnMut(Write<'_>),
+) -> Result<(), Fault> {
     // A key frame that is shown, of version 0 to 3.
     if !matches!(data, [tag, _, _, 0x9D, 0x01, 0x2A, ..] if tag & 0x19 == 0x10) {
         return Err(damaged(FORMAT, "its lossy header is wrong"));
@@ -75,7 +96,7 @@ pub(super) fn decode(data: &[u8], size: (u32, u32), row: Rows<'_>) -> Result<(),
                 (y / 2 + 1).min((height - 1) / 2)
             };
             let [near, far] = [y / 2, far].map(|chroma| chroma + Tile::KEPT - 8 * band);
-            row(converter.row(&tiles, y + Tile::KEPT - 16 * band, near, far));
+            line(&mut |to| converter.row(&tiles, y + Tile::KEPT - 16 * band, near, far, to));
         }
     }
     Ok(())

@@ -1,25 +1,30 @@
 //! Tiles to RGB rows, with libwebp's chroma interpolation and fixed-point BT.601.
 
 use super::tile::Tile;
-use crate::patch::decode::planar::interleave;
+use crate::patch::plane::Row;
 use crate::patch::simd::{MAX_BYTES, Simd, Vector, kernel};
 
 pub(super) struct Converter {
     width: usize,
     /// U and V between two rows, as 16-bit lanes, with the end samples repeated on each side.
     chroma: [Vec<u8>; 2],
-    planes: [Vec<u8>; 3],
-    rgb: Vec<u8>,
 }
 
 impl Converter {
     pub(super) fn new(width: usize) -> Self {
         let row = || vec![0; width + 2 * MAX_BYTES];
-        Self { width, chroma: [row(), row()], planes: [row(), row(), row()], rgb: Vec::new() }
+        Self { width, chroma: [row(), row()] }
     }
 
-    /// One row from its luma row, and the nearer and farther of its chroma rows. `tiles` come in pairs.
-    pub(super) fn row(&mut self, tiles: &[Tile], luma: usize, near: usize, far: usize) -> &[u8] {
+    /// Writes one row from its luma row, and the nearer and farther of its chroma rows. `tiles` come in pairs.
+    pub(super) fn row(
+        &mut self,
+        tiles: &[Tile],
+        luma: usize,
+        near: usize,
+        far: usize,
+        to: Row<'_>,
+    ) {
         let bytes: &[u8] = bytemuck::cast_slice(tiles);
         let chroma = |row: usize| &bytes[std::mem::offset_of!(Tile, chroma) + 16 * row..];
         blend_rows(chroma(near), chroma(far), self.width, &mut self.chroma);
@@ -28,10 +33,7 @@ impl Converter {
             row.copy_within(2..4, 0);
             row.copy_within(end..end + 2, end + 2);
         }
-        to_planes(&bytes[16 * luma..], &self.chroma, self.width, &mut self.planes);
-        self.rgb.clear();
-        interleave(self.planes.each_ref().map(Vec::as_slice), self.width, &mut self.rgb);
-        &self.rgb
+        to_planes(&bytes[16 * luma..], &self.chroma, self.width, to);
     }
 }
 
@@ -52,7 +54,7 @@ kernel! {
 }
 
 kernel! {
-    fn to_planes(s: S, luma: &[u8], chroma: &[Vec<u8>; 2], width: usize, planes: &mut [Vec<u8>; 3]) {
+    fn to_planes(s: S, luma: &[u8], chroma: &[Vec<u8>; 2], width: usize, planes: Row<'_>) {
         let ([u, v], [r, g, b]) = (chroma, planes);
         let outputs = r.chunks_exact_mut(S::BYTES).zip(g.chunks_exact_mut(S::BYTES)).zip(b.chunks_exact_mut(S::BYTES));
         for (i, ((r, g), b)) in outputs.take(width.div_ceil(S::BYTES)).enumerate() {
