@@ -98,8 +98,9 @@ fn matrix_profiles_follow_little_cms_whether_or_not_pixels_are_skipped() {
     let encoded: Vec<u8> = (0..=16384).map(encode).collect();
     let mut rng = fastrand::Rng::with_seed(5);
     let pixels: Vec<u8> = (0..3 * 200_003).map(|_| rng.u8(..) >> rng.u8(..3)).collect();
-    let mut uneven = with_srgb_curves(DISPLAY_P3);
-    uneven.curves[1] = std::array::from_fn(|i| (i * i / 4) as i32);
+    let [usual, ..] = with_srgb_curves(SRGB).curves;
+    let uneven =
+        Shaper::new([usual, std::array::from_fn(|i| (i * i / 4) as i32), usual], DISPLAY_P3);
     let even = [SRGB, NEARLY_SRGB, DISPLAY_P3, VERY_WIDE].map(with_srgb_curves);
     for shaper in even.into_iter().chain([uneven]) {
         let matrix = shaper.matrix;
