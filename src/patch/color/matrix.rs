@@ -6,22 +6,26 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use crate::patch::plane::Row;
 use crate::patch::profile::Shaper;
-use crate::patch::simd::{Vector, kernel};
+use crate::patch::simd::{Simd, Vector, kernel};
 
-const ONE: i32 = 1 << 14;
+pub(super) const ONE: i32 = 1 << 14;
 
 /// Linear light to its sRGB byte, which is white from `ONE` on. Any 16 bits are an index, and need no check.
 type Encoding = [u8; 1 << 16];
 
-static ENCODING: LazyLock<Box<Encoding>> = LazyLock::new(|| {
+/// A level of linear light on sRGB's curve, where white is 1.
+pub(super) fn srgb(level: usize) -> f64 {
+    let linear = level as f64 / f64::from(ONE);
+    if linear <= 0.003_130_8 {
+        12.92 * linear
+    } else {
+        1.055 * libm::pow(linear, 1.0 / 2.4) - 0.055
+    }
+}
+
+pub(super) static ENCODING: LazyLock<Box<Encoding>> = LazyLock::new(|| {
     let byte = |level: usize| {
-        let linear = level as f64 / f64::from(ONE);
-        let encoded = if linear <= 0.003_130_8 {
-            12.92 * linear
-        } else {
-            1.055 * libm::pow(linear, 1.0 / 2.4) - 0.055
-        };
-        let word = (65535.0 * f64::from(encoded as f32) + 0.5) as u32;
+        let word = (65535.0 * f64::from(srgb(level) as f32) + 0.5) as u32;
         ((65281 * word + (1 << 23)) >> 24) as u8
     };
     // Most neighbours are equal and the curve only rises, so each step is found by bisection.
@@ -97,6 +101,10 @@ pub(super) fn convert(shaper: &Shaper, unchanged: Option<Unchanged>, row: Row<'_
             .iter()
             .all(|&weight| i16::try_from(weight).is_ok()) =>
         {
+            #[cfg(target_arch = "x86_64")]
+            if let Some(s) = crate::patch::simd::avx512() {
+                return super::wide_gamut::convert(s, shaper, row, width);
+            }
             convert_all(shaper, &ENCODING, row, width);
         }
         // Only the widest gamuts, such as ProPhoto's, have a weight of 2 or more.
@@ -115,7 +123,7 @@ fn convert_one(shaper: &Shaper, table: &Encoding, row: &mut Row<'_>, x: usize) {
     }
 }
 
-kernel! {
+kernel! { widest:
     fn convert_few(s: S, shaper: &Shaper, table: &Encoding, unchanged: Unchanged, row: Row<'_>, width: usize) {
         let [red, green, blue] = row.map(|row| row[..width.next_multiple_of(S::BYTES)].chunks_exact_mut(S::BYTES));
         let [red_floor, green_floor, blue_floor] = unchanged.floors;
@@ -134,16 +142,39 @@ kernel! {
     }
 }
 
+/// A matrix whose weights fit 16 bits, as the vectors that multiply red and green, and blue and a one that rounds.
+pub(super) struct Rows<S: Simd>([[S::V; 2]; 3]);
+
+impl<S: Simd> Rows<S> {
+    #[inline(always)]
+    pub fn new(s: S, shaper: &Shaper) -> Self {
+        let mut rows = [[s.zero(); 2]; 3];
+        for (to, m) in rows.iter_mut().zip(&shaper.matrix) {
+            *to =
+                [s.splat_pair(m[0] as i16, m[1] as i16), s.splat_pair(m[2] as i16, ONE as i16 / 2)];
+        }
+        Self(rows)
+    }
+
+    /// The light in sRGB's channels, which may be negative or past white.
+    #[inline(always)]
+    pub fn times(&self, s: S, mut light: [S::V; 3]) -> [S::V; 3] {
+        let (rg, b1) = (light[0].zip16(light[1]), light[2].zip16(s.splat16(1)));
+        for (m, light) in self.0.iter().zip(&mut light) {
+            let left = rg.0.dot16(m[0]).add32(b1.0.dot16(m[1])).shr_i32(14);
+            *light = left.pack32(rg.1.dot16(m[0]).add32(b1.1.dot16(m[1])).shr_i32(14));
+        }
+        light
+    }
+}
+
 kernel! {
-    /// Looking up is most of the work, and has no vector form. It is bound by loads and stores, so it takes two samples at a time.
+    /// Looking up is most of the work, and has no vector form here. It is bound by loads and stores, so it takes two samples at a time.
     fn convert_all(s: S, shaper: &Shaper, table: &Encoding, row: Row<'_>, width: usize) {
         const CHUNK: usize = 256;
         let mut row = row;
         let mut light = [[0u16; CHUNK]; 3];
-        let mut matrix = [[s.zero(); 2]; 3];
-        for (to, m) in matrix.iter_mut().zip(&shaper.matrix) {
-            *to = [s.splat_pair(m[0] as i16, m[1] as i16), s.splat_pair(m[2] as i16, ONE as i16 / 2)];
-        }
+        let matrix = Rows::new(s, shaper);
         let curves = [0, 1, 2].map(|channel| shaper.pairs(channel));
         for start in (0..width).step_by(CHUNK) {
             let len = (width - start).min(CHUNK).next_multiple_of(16);
@@ -157,11 +188,9 @@ kernel! {
             }
             for at in (0..len).step_by(S::BYTES / 2) {
                 let [red, green, blue] = &light;
-                let rg = s.load(cast_slice(&red[at..])).zip16(s.load(cast_slice(&green[at..])));
-                let b1 = s.load(cast_slice(&blue[at..])).zip16(s.splat16(1));
-                for (m, light) in matrix.iter().zip(&mut light) {
-                    let left = rg.0.dot16(m[0]).add32(b1.0.dot16(m[1])).shr_i32(14);
-                    let level = left.pack32(rg.1.dot16(m[0]).add32(b1.1.dot16(m[1])).shr_i32(14));
+                let [red, green, blue] = [cast_slice(&red[at..]), cast_slice(&green[at..]), cast_slice(&blue[at..])];
+                let levels = matrix.times(s, [s.load(red), s.load(green), s.load(blue)]);
+                for (level, light) in levels.into_iter().zip(&mut light) {
                     level.and_not(level.shr_i16(15)).store(cast_slice_mut(&mut light[at..]));
                 }
             }

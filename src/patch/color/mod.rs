@@ -5,6 +5,8 @@ mod blend;
 mod matrix;
 #[cfg(test)]
 mod tests;
+#[cfg(target_arch = "x86_64")]
+mod wide_gamut;
 
 use std::sync::Arc;
 
@@ -79,6 +81,11 @@ impl<'a> Converter<'a> {
     /// The profile, if it is a matrix that changes most pixels before they are resized. It is then all
     /// that [`convert_split`](Self::convert_split) does.
     pub fn costly_matrix(&self) -> Option<Matrix> {
+        // There it takes less time than a JPEG's coded data.
+        #[cfg(target_arch = "x86_64")]
+        if super::simd::avx512().is_some() {
+            return None;
+        }
         let is_costly =
             !self.deferred && self.unchanged.is_none() && self.channels == Channels::Rgb;
         self.transform

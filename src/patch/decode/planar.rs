@@ -37,7 +37,7 @@ kernel! {
     }
 }
 
-kernel! {
+kernel! { widest:
     /// Appends `width` RGB pixels, from rows that have a plane's slack.
     pub(crate) fn interleave(s: S, rows: [&[u8]; 3], width: usize, rgb: &mut Vec<u8>) {
         let table = const { &shuffles::<3>(false) };

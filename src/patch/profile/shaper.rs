@@ -13,13 +13,25 @@ pub(crate) struct Shaper {
     /// For each channel, the first with the same curve. Nearly always, all three have one.
     twins: [usize; 3],
     pairs: [OnceLock<Box<Pairs>>; 3],
+    /// Each curve's low bytes and its high ones.
+    #[cfg(target_arch = "x86_64")]
+    pub(crate) bytes: Box<[[[u8; 256]; 2]; 3]>,
 }
 
 impl Shaper {
     pub(crate) fn new(curves: [[i32; 256]; 3], matrix: [[i32; 3]; 3]) -> Self {
         let twins =
             [0, 1, 2].map(|c| (0..c).find(|&first| curves[first] == curves[c]).unwrap_or(c));
-        Self { curves, matrix, twins, pairs: Default::default() }
+        Self {
+            curves,
+            matrix,
+            twins,
+            pairs: Default::default(),
+            #[cfg(target_arch = "x86_64")]
+            bytes: Box::new(
+                curves.map(|curve| [0, 8].map(|bit| curve.map(|it| (it >> bit) as u8))),
+            ),
+        }
     }
 
     /// Made on first use.

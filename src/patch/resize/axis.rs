@@ -32,6 +32,11 @@ impl Axis {
         self.resized == self.reduced() && self.extent == self.resized as f64
     }
 
+    /// An output's number in Python's direction.
+    pub fn original(&self, output: usize) -> usize {
+        if self.mirrored { self.resized - 1 - output } else { output }
+    }
+
     /// How many samples the first block of the pre-reduction lacks: mirrored, the partial block comes first.
     pub fn missing_at_start(&self) -> usize {
         if self.mirrored { self.reduced() * self.factor - self.window.len() } else { 0 }

@@ -6,8 +6,9 @@
 use std::hint::black_box;
 use std::ops::Range;
 
+use super::STRIP;
 use super::weights::{HIGH_BITS, Pair, Weights};
-use crate::patch::simd::{MAX_BYTES, Simd, Vector, kernel};
+use crate::patch::simd::{Simd, Vector, kernel};
 
 /// Lines of samples, each `stride` bytes after the last.
 pub(super) struct Strip<T> {
@@ -15,7 +16,7 @@ pub(super) struct Strip<T> {
     pub stride: usize,
 }
 
-pub(super) const MAX_ENTRY_BYTES: usize = 6 * MAX_BYTES;
+pub(super) const MAX_ENTRY_BYTES: usize = 6 * STRIP;
 
 #[inline(always)]
 pub(super) const fn entry_bytes<S: Simd, const WIDE: bool>() -> usize {

@@ -9,6 +9,8 @@ mod filter;
 pub(super) mod floats;
 mod horizontal;
 mod layout;
+#[cfg(target_arch = "x86_64")]
+mod quads;
 mod reduce;
 mod sampling;
 #[cfg(test)]
@@ -24,13 +26,12 @@ use horizontal::horizontal;
 pub(crate) use layout::Layout;
 use reduce::Reducer;
 use vertical::vertical;
-use weights::Weights;
+use weights::{Pass, Weights};
 
 use super::plane::{Plane, Row, row_of};
-use super::simd::MAX_BYTES;
 
-/// The horizontal pass takes this many rows at once, one per byte of a vector.
-const STRIP: usize = MAX_BYTES;
+/// The horizontal pass takes this many rows at once, one per byte of its widest vector.
+const STRIP: usize = 32;
 
 /// Buffers that a worker keeps between pictures.
 #[derive(Default)]
@@ -82,8 +83,8 @@ impl<'a> Resizer<'a> {
 
         let (offset, width) =
             if reduces { (0, layout.x.reduced()) } else { (layout.x.window.start, layout.width) };
-        scratch.x.fill(&layout.x, layout.filter, layout.precision, offset);
-        scratch.y.fill(&layout.y, layout.filter, layout.precision, 0);
+        scratch.x.fill(layout, Pass::Across, offset);
+        scratch.y.fill(layout, Pass::Down, 0);
         let taps = scratch.y.longest(if layout.vertical_first { layout.band() } else { 1 });
         let (kept_width, kept_height) = (layout.x.kept.len(), layout.y.kept.len());
         for c in 0..3 {
@@ -244,6 +245,10 @@ fn filter_down(
         }
     } else {
         let to = Strip { stride: to.stride(), bytes: to.rows_mut(rows.start, rows.len()) };
+        #[cfg(target_arch = "x86_64")]
+        if let Some(s) = super::simd::avx512() {
+            return quads::down(s, from, weights, rows, columns, tile, to);
+        }
         vertical(from, weights, rows, columns, tile, to);
     }
 }
@@ -265,12 +270,12 @@ fn filter_across(
         });
     } else {
         let from = Strip { stride: from.stride(), bytes: from.rows(top, STRIP) };
-        horizontal(
-            from,
-            weights,
-            last + 1 - top,
-            tile,
-            Strip { stride: to.stride(), bytes: to.rows_mut(top, STRIP) },
-        );
+        let (rows, to) =
+            (last + 1 - top, Strip { stride: to.stride(), bytes: to.rows_mut(top, STRIP) });
+        #[cfg(target_arch = "x86_64")]
+        if let Some(s) = super::simd::avx512() {
+            return quads::across(s, from, weights, rows, to);
+        }
+        horizontal(from, weights, rows, tile, to);
     }
 }

@@ -61,7 +61,7 @@ impl Reducer {
     }
 }
 
-kernel! {
+kernel! { widest:
     fn add_blocks<const N: usize>(_s: S, row: &[u8], sums: &mut [u32]) {
         for (block, sum) in row.as_chunks::<N>().0.iter().zip(sums) {
             for &sample in block {
@@ -71,7 +71,7 @@ kernel! {
     }
 }
 
-kernel! {
+kernel! { widest:
     /// A factor of 2 is what a phone's photo needs.
     fn add_pairs(s: S, row: &[u8], sums: &mut [u32]) {
         let (body, tail) = row.split_at(row.len() - row.len() % (S::BYTES / 2));
@@ -86,7 +86,7 @@ kernel! {
     }
 }
 
-kernel! {
+kernel! { widest:
     fn divide(_s: S, sums: &mut [u32], pixels: u32, to: &mut [u8]) {
         let reciprocal = (1 << 24) / pixels;
         for (sum, to) in sums.iter_mut().zip(to) {

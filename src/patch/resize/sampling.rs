@@ -110,7 +110,7 @@ fn places(axis: &Axis, scale: f64) -> impl Iterator<Item = f64> {
     })
 }
 
-kernel! {
+kernel! { widest:
     /// Rounds close estimates of the weights, and returns each lane's largest rounding error.
     fn estimate(
         _s: S,

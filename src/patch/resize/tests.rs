@@ -197,10 +197,31 @@ fn rough_weights_stay_within_two_levels_on_every_instruction_set() {
         let (planes, layout) = (noise(&mut rng, &plan), Layout::new(&plan, 1));
         let exact = resized(&layout, &planes, false, &mut scratch).unwrap();
         let layout = layout.roughly();
-        let [plain, native] =
+        let [plain, native, widest] =
             on_each_instruction_set(|| resized(&layout, &planes, false, &mut scratch).unwrap());
-        assert_eq!(plain, native, "{plan:?}");
+        assert!(plain == native && plain == widest, "{plan:?}");
         assert!(plain.iter().zip(exact).all(|(a, b)| a.abs_diff(b) <= 2), "{plan:?}");
+    }
+}
+
+#[test]
+fn rows_of_many_tiles_resize_alike_on_every_instruction_set_by_any_filter() {
+    let mut rng = fastrand::Rng::with_seed(5);
+    let mut scratch = Scratch::default();
+    for _ in 0..100 {
+        let upright = Size { width: rng.u32(300..1500), height: rng.u32(1..40) };
+        let width = ((2 * upright.width / rng.u32(1..4)) >> rng.u32(..7)).max(1);
+        let resized = Size { width, height: rng.u32(1..20) };
+        let (source, crop) = (Rect::whole(upright), Rect::whole(resized));
+        let mut plan = Resize { upright, source, resized, crop, ..random_plan(&mut rng) };
+        if rng.bool() {
+            (plan.filter, plan.gap) = (Filter::Nearest, None);
+        }
+        let (planes, layout) = (noise(&mut rng, &plan), Layout::new(&plan, 1));
+        let [plain, native, widest] = on_each_instruction_set(|| {
+            self::resized(&layout, &planes, true, &mut scratch).unwrap()
+        });
+        assert!(plain == native && plain == widest, "{plan:?}");
     }
 }
 

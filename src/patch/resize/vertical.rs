@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use super::STRIP;
 use super::convolve::{MAX_ENTRY_BYTES, Strip, choose, entry_bytes, put};
 use super::weights::Weights;
 use crate::patch::plane::Plane;
-use crate::patch::simd::{MAX_BYTES, Vector, kernel};
+use crate::patch::simd::{Vector, kernel};
 
 /// The pairs of rows that a call reads, unless the picture shrinks very much. These need no allocation.
 const USUAL_PAIRS: usize = 48;
@@ -20,7 +21,7 @@ pub(super) fn vertical(
     to: Strip<&mut [u8]>,
 ) {
     let read = weights.read_by(outputs.clone());
-    let len = columns.len().next_multiple_of(MAX_BYTES);
+    let len = columns.len().next_multiple_of(STRIP);
     let row = |y: usize| &from.row(y)[columns.start..][..len];
     let pairs = read.clone().step_by(2).map(|y| [row(y), row(y + 1)]);
     let (mut few, many);

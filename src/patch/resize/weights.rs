@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use super::Layout;
 use super::axis::{Axis, mirror};
 use super::sampling::{LANES, Lane, Sampling};
-use crate::patch::Filter;
 use crate::patch::plane::trim;
 use crate::patch::simd::{kernel, pair};
 
@@ -22,6 +22,12 @@ pub(super) enum Precision {
     Rough,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Pass {
+    Across,
+    Down,
+}
+
 /// The weights of two neighbouring samples, as one lane of the vectors that multiply them.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Pair {
@@ -31,7 +37,7 @@ pub(super) struct Pair {
 
 #[derive(Default)]
 pub(super) struct Weights {
-    /// For each kept output, the samples that it reads, from an even one on. Past their end its weights are zero.
+    /// For each kept output, the samples that it reads, from where its kernel can start. Past their end its weights are zero.
     pub taps: Vec<Range<usize>>,
     /// `pairs_per_output` for each kept output.
     pub pairs: Vec<Pair>,
@@ -40,23 +46,26 @@ pub(super) struct Weights {
     pub bits: u32,
     /// Whether the weights need their high parts.
     pub wide: bool,
+    /// Takes the pairs' place on AVX-512.
+    #[cfg(target_arch = "x86_64")]
+    pub quads: super::quads::Quads,
     reals: Vec<[f64; LANES]>,
     whole: Vec<[i32; LANES]>,
 }
 
 impl Weights {
-    /// Weighs `axis`, whose first sample has the number `offset`.
-    pub fn fill(&mut self, axis: &Axis, filter: Filter, precision: Precision, offset: usize) {
+    /// Weighs one pass's axis, whose first sample has the number `offset`.
+    pub fn fill(&mut self, layout: &Layout, pass: Pass, offset: usize) {
+        let Layout { filter, precision, .. } = *layout;
+        let axis = if pass == Pass::Across { &layout.x } else { &layout.y };
         self.taps.clear();
         if axis.is_copy() {
             self.taps.extend(axis.kept.clone().map(|i| i + offset..i + offset + 1));
             return;
         }
         let sampling = Sampling::new(axis, filter);
-        let original =
-            |output: usize| if axis.mirrored { axis.resized - 1 - output } else { output };
         self.taps.extend(axis.kept.clone().map(|output| {
-            let taps = sampling.taps(original(output));
+            let taps = sampling.taps(axis.original(output));
             let taps = if axis.mirrored { mirror(taps, axis.reduced()) } else { taps };
             taps.start + offset..taps.end + offset
         }));
@@ -67,27 +76,45 @@ impl Weights {
             // No weight reaches 2 over the stretch.
             Precision::Rough => (14 + (sampling.stretch as usize).ilog2()).min(PILLOW_BITS),
         };
-        let longest = self.taps.iter().map(|taps| taps.len() + taps.start % 2).max().unwrap_or(0);
-        let count = longest.div_ceil(2).max(1);
-        self.pairs_per_output = count;
-        self.pairs.resize(self.taps.len() * count, Pair::default());
-        self.reals.resize(2 * count, [0.0; LANES]);
-        self.whole.resize(2 * count, [0; LANES]);
+        #[cfg(target_arch = "x86_64")]
+        if let Some(s) = crate::patch::simd::avx512() {
+            let step = self.quads.plan(&self.taps, pass == Pass::Across);
+            let len = self.round(axis, &sampling, if pass == Pass::Across { 1 } else { 4 }, step);
+            return self.quads.fill(s, &self.whole, len);
+        }
+        let len = self.round(axis, &sampling, 2, 2);
+        self.pairs_per_output = len / 2;
+        self.pairs.resize(self.taps.len() * len / 2, Pair::default());
+        for (whole, pairs) in self.whole.chunks(len).zip(self.pairs.chunks_mut(LANES * len / 2)) {
+            split(whole, pairs);
+        }
+    }
 
-        let groups = self.taps.chunks_mut(LANES).zip(self.pairs.chunks_mut(LANES * count));
-        for ((taps, pairs), first) in groups.zip(axis.kept.clone().step_by(LANES)) {
+    /// Sets `whole`, for a kernel that starts at a multiple of `align` and takes `step` samples at a time.
+    /// It returns how many weights each output has.
+    fn round(&mut self, axis: &Axis, sampling: &Sampling, align: usize, step: usize) -> usize {
+        let lead = |taps: &Range<usize>| taps.start & (align - 1);
+        let longest = self.taps.iter().map(|taps| lead(taps) + taps.len()).max().unwrap_or(0);
+        let len = longest.max(1).next_multiple_of(step);
+        self.reals.resize(len, [0.0; LANES]);
+        self.whole.resize(self.taps.len().div_ceil(LANES) * len, [0; LANES]);
+
+        let groups = self.taps.chunks_mut(LANES).zip(self.whole.chunks_mut(len));
+        for ((taps, whole), first) in groups.zip(axis.kept.clone().step_by(LANES)) {
             let lanes = std::array::from_fn(|lane| {
                 let lane = lane.min(taps.len() - 1);
-                Lane { output: original(first + lane), lead: taps[lane].start % 2 }
+                Lane { output: axis.original(first + lane), lead: lead(&taps[lane]) }
             });
-            sampling.weigh(&lanes, self.bits, &mut self.reals, &mut self.whole);
-            split(&self.whole, pairs);
-            taps.iter_mut().for_each(|taps| taps.start -= taps.start % 2);
+            sampling.weigh(&lanes, self.bits, &mut self.reals, whole);
+            taps.iter_mut().for_each(|taps| taps.start -= lead(taps));
         }
+        len
     }
 
     pub fn trim(&mut self) {
         trim(&mut self.pairs);
+        #[cfg(target_arch = "x86_64")]
+        self.quads.trim();
         trim(&mut self.reals);
         trim(&mut self.whole);
     }

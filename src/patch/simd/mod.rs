@@ -4,7 +4,7 @@
 //! A vector is one or more 16-byte blocks. Whatever moves lanes (zip, pack, shuffle) works inside
 //! each block, as AVX2 does natively: keeping whole-vector order would cost a permute each time.
 
-#[cfg_attr(target_arch = "x86_64", path = "avx2.rs")]
+#[cfg_attr(target_arch = "x86_64", path = "x86/mod.rs")]
 #[cfg_attr(all(target_arch = "aarch64", target_endian = "little"), path = "neon.rs")]
 #[cfg_attr(all(target_arch = "wasm32", target_feature = "simd128"), path = "simd128.rs")]
 mod native;
@@ -13,18 +13,33 @@ mod plain;
 mod tests;
 
 pub(crate) use native::Native;
+#[cfg(target_arch = "x86_64")]
+pub(crate) use native::{Avx512, Zmm};
 pub(crate) use plain::Plain;
 #[cfg(test)]
-pub(crate) use tests::{on_each_instruction_set, selected};
+use tests::allowed;
+#[cfg(test)]
+pub(crate) use tests::on_each_instruction_set;
 
+/// Tests can hold a thread to a lower rank of instruction set.
 #[cfg(not(test))]
+const fn allowed(_rank: usize) -> bool {
+    true
+}
+
 #[inline(always)]
 pub(crate) fn selected() -> Option<Native> {
-    Native::detect()
+    Native::detect().filter(|_| allowed(1))
+}
+
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub(crate) fn avx512() -> Option<Avx512> {
+    Avx512::detect().filter(|_| allowed(2))
 }
 
 /// The widest vector, in bytes. Rows have this much slack, so kernels need no tail loops.
-pub(crate) const MAX_BYTES: usize = 32;
+pub(crate) const MAX_BYTES: usize = if cfg!(target_arch = "x86_64") { 64 } else { 32 };
 
 /// Proof that an instruction set is there, and the only way to make its vectors.
 pub(crate) trait Simd: Copy {
@@ -131,7 +146,7 @@ pub(crate) trait Vector: Copy {
     fn saturating_add_i8(self, other: Self) -> Self;
     fn saturating_sub_i8(self, other: Self) -> Self;
     /// Bit `i` is set if byte `i` is not zero.
-    fn nonzero_bytes(self) -> u32;
+    fn nonzero_bytes(self) -> u64;
     /// Picks bytes of the block by index; an index of 128 gives zero.
     fn shuffle8(self, indices: Self) -> Self;
 
@@ -168,18 +183,26 @@ pub(crate) trait Vector: Copy {
 ///
 /// Whatever the body calls with vectors must be `#[inline(always)]`, and no closure may touch one:
 /// code that is not inlined is compiled without the instruction set, and runs many times slower.
+///
+/// Its vectors have up to 32 bytes. One that starts with `widest:` also takes AVX-512's 64.
 macro_rules! kernel {
-    ($(#[$meta:meta])* $vis:vis fn $name:ident $(<$(const $n:ident: $nty:ty),+>)?
+    (widest: $($function:tt)*) => { $crate::patch::simd::kernel!(@true $($function)*); };
+    (@$widest:literal $(#[$meta:meta])* $vis:vis fn $name:ident $(<$(const $n:ident: $nty:ty),+>)?
      ($s:ident: $simd:ident $(, $arg:ident: $ty:ty)* $(,)?) $(-> $ret:ty)? $body:block) => {
         $(#[$meta])*
         $vis fn $name $(<$(const $n: $nty),+>)? ($($arg: $ty),*) $(-> $ret)? {
             #[inline(always)]
             fn body<$simd: $crate::patch::simd::Simd $($(, const $n: $nty)+)?>($s: $simd $(, $arg: $ty)*) $(-> $ret)? $body
+            #[cfg(target_arch = "x86_64")]
+            if $widest && let Some(widest) = $crate::patch::simd::avx512() {
+                return widest.enable(#[inline(always)] move || body::<_ $($(, $n)+)?>(widest $(, $arg)*));
+            }
             match $crate::patch::simd::selected() {
                 Some(native) => native.enable(#[inline(always)] move || body::<_ $($(, $n)+)?>(native $(, $arg)*)),
                 None => body::<_ $($(, $n)+)?>($crate::patch::simd::Plain $(, $arg)*),
             }
         }
     };
+    ($($function:tt)*) => { $crate::patch::simd::kernel!(@false $($function)*); };
 }
 pub(crate) use kernel;

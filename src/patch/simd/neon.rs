@@ -138,10 +138,10 @@ impl Vector for Q {
     }
 
     #[inline(always)]
-    fn nonzero_bytes(self) -> u32 {
+    fn nonzero_bytes(self) -> u64 {
         let places: uint8x16_t = cast([[1u8, 2, 4, 8, 16, 32, 64, 128]; 2]);
         let bits = neon!(vandq_u8(vtstq_u8(self.0, self.0), places));
-        neon!(u32::from(vaddv_u8(vget_low_u8(bits))) | u32::from(vaddv_u8(vget_high_u8(bits))) << 8)
+        neon!(u64::from(vaddv_u8(vget_low_u8(bits))) | u64::from(vaddv_u8(vget_high_u8(bits))) << 8)
     }
 
     #[inline(always)]

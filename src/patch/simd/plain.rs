@@ -104,8 +104,8 @@ impl Vector for Block {
     }
 
     #[inline]
-    fn nonzero_bytes(self) -> u32 {
-        (0..16).map(|i| u32::from(self.0[i] != 0) << i).sum()
+    fn nonzero_bytes(self) -> u64 {
+        (0..16).map(|i| u64::from(self.0[i] != 0) << i).sum()
     }
 
     #[inline]

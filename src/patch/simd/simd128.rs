@@ -151,7 +151,7 @@ impl Vector for V128 {
     }
 
     #[inline(always)]
-    fn nonzero_bytes(self) -> u32 {
+    fn nonzero_bytes(self) -> u64 {
         (!u8x16_bitmask(u8x16_eq(self.0, u8x16_splat(0)))).into()
     }
 }

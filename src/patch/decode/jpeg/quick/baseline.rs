@@ -3,7 +3,7 @@
 use std::hint::select_unpredictable;
 
 use super::bits::{Bits, Intervals};
-use super::block::{Block, SLACK, Window};
+use super::block::{Block, GROUP, SLACK, Window};
 use super::blocks::Blocks;
 use super::irregular::Irregular;
 use super::setup::{Component, Frame, Scan};
@@ -79,7 +79,7 @@ pub(super) fn decode(
                 done += units;
             }
             for (c, component) in frame.components.iter().enumerate() {
-                let count = (len * component.h).next_multiple_of(2);
+                let count = (len * component.h).next_multiple_of(GROUP);
                 for dy in 0..component.v {
                     let blocks = &mut run.0[row_start(c, dy)..][..count];
                     to.take(c, x * component.h, y * component.v + dy, blocks);

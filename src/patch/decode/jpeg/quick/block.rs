@@ -1,6 +1,11 @@
 //! A block of 8 x 8 coefficients, stored in the order in which the inverse DCT multiplies them.
 
+use crate::patch::simd::MAX_BYTES;
+
 pub(super) type Block = [i16; 64];
+
+/// How many blocks the widest vector transforms at once.
+pub(super) const GROUP: usize = MAX_BYTES / 16;
 
 /// The transform takes frequencies in the pairs 0 and 4, 2 and 6, 1 and 3, 5 and 7: each one's rank in that order.
 const RANKS: [usize; 8] = [0, 4, 2, 5, 1, 6, 3, 7];

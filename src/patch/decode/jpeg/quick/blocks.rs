@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use super::block::Block;
+use super::block::{Block, GROUP};
 use super::setup::Frame;
 use crate::patch::decode::Area;
 
 pub(super) trait Blocks {
-    /// Takes and clears an even number of component `c`'s blocks, from block (`x`, `y`) rightwards. `x` is even.
+    /// Takes and clears whole groups of component `c`'s blocks, from block (`x`, `y`) rightwards.
     fn take(&mut self, c: usize, x: usize, y: usize, blocks: &mut [Block]);
 
     /// MCU row `y` is complete.
@@ -41,7 +41,10 @@ impl Blocks for Cropped<'_> {
         let (component, len) = (&self.frame.components[c], blocks.len());
         let place = |unit: usize| (unit * component.h).saturating_sub(x).min(len);
         let wanted = match self.rows.contains(&(y / component.v)) {
-            true => place(self.columns.start) / 2 * 2..place(self.columns.end).next_multiple_of(2),
+            true => {
+                place(self.columns.start) / GROUP * GROUP
+                    ..place(self.columns.end).next_multiple_of(GROUP)
+            }
             false => 0..0,
         };
         blocks[..wanted.start].as_flattened_mut().fill(0);

@@ -18,7 +18,7 @@ const KEPT_BITS: u32 = 2;
 const FIRST_SHIFT: u32 = CONSTANT_BITS - KEPT_BITS;
 const SECOND_SHIFT: u32 = CONSTANT_BITS + KEPT_BITS + 3;
 
-/// Writes `size` rows of `size` samples per block. There must be an even number of blocks.
+/// Writes `size` rows of `size` samples per block. The blocks come in whole groups.
 pub(super) fn transform(
     size: usize,
     blocks: &mut [Block],
@@ -119,7 +119,7 @@ fn across<S: Simd>(s: S, blocks: &mut [u8], half: usize, to: &mut [u8], stride: 
     }
 }
 
-kernel! {
+kernel! { widest:
     /// Four loops, since one would not fit the registers.
     fn full(s: S, blocks: &mut [Block], quantization: &Block, to: &mut [u8], stride: usize) {
         let blocks = cast_slice_mut(blocks);

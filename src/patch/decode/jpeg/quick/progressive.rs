@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::bands::{Band, first_pass, refine};
 use super::bits::{Bits, Entropy, Intervals};
-use super::block::{Block, SLACK};
+use super::block::{Block, GROUP, SLACK};
 use super::blocks::Blocks;
 use super::irregular::Irregular;
 use super::setup::{Component, Frame, Scan, Setup};
@@ -29,7 +29,7 @@ struct Coefficients {
 
 impl Coefficients {
     fn new(component: &Component, units: usize) -> Self {
-        let stride = (units * component.h).next_multiple_of(2);
+        let stride = (units * component.h).next_multiple_of(GROUP);
         let count = stride * component.v;
         let blocks = vec![[0; 64]; count + SLACK];
         let shape = (component.h, component.v);

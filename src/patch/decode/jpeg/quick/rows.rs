@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::block::Block;
+use super::block::{Block, GROUP};
 use super::blocks::Blocks;
 use super::idct;
 use super::setup::Frame;
@@ -56,7 +56,10 @@ impl<'a> Rows<'a> {
         for ((plane, component), size) in
             scratch.planes.iter_mut().zip(&frame.components).zip(sizes)
         {
-            plane.reshape((frame.units().0 * component.h + 1) * size, 2 * component.v * size);
+            plane.reshape(
+                (frame.units().0 * component.h).next_multiple_of(GROUP) * size,
+                2 * component.v * size,
+            );
         }
         scratch.upsampled.iter_mut().for_each(|plane| plane.reshape(width, 1));
         let area = order.area.grown(REACH, width, height);

@@ -41,7 +41,7 @@ fn put<S: Simd>(
     }
 }
 
-kernel! {
+kernel! { widest:
     pub(crate) fn convert(s: S, luma: &[u8], chroma: [&[u8]; 2], width: usize, to: Row<'_>) {
         let len = width.next_multiple_of(S::BYTES);
         let mut to = to.map(|row| &mut row[..len]);
@@ -74,7 +74,7 @@ impl Blend {
     }
 }
 
-kernel! {
+kernel! { widest:
     fn blend(s: S, near: &[u8], far: &[u8], width: usize, to: &mut [u8]) {
         let step = S::BYTES / 2;
         let [near, far] = [near, far].map(|row| row[..width.next_multiple_of(step)].chunks_exact(step));
@@ -92,7 +92,7 @@ fn widen<S: Simd>(s: S, around: &[u8], bias: [S::V; 2]) -> (S::V, S::V) {
     even.zip16(middle.add16(s.load(&around[4..])).add16(bias[1]).shr_u16(4))
 }
 
-kernel! {
+kernel! { widest:
     /// Converts with chroma of half the width. `bias` rounds the even and the odd samples.
     pub(super) fn convert_widening(s: S, luma: &[u8], chroma: &[Blend; 2], bias: [i16; 2], width: usize, to: Row<'_>) {
         let len = width.next_multiple_of(S::BYTES);

@@ -87,9 +87,10 @@ fn a_shrunk_picture_is_the_same_everywhere_and_close_to_the_means_of_the_full_on
         encoder.encode(&pixels, width as u16, height as u16, ColorType::Rgb).unwrap();
         let pixels = general(&file);
         for shrink in [2, 4, 8] {
-            let [plain, native] =
+            let [plain, native, widest] =
                 on_each_instruction_set(|| ours(&file, shrink, &mut scratch).unwrap());
-            assert!(plain == native && plain.len() == pixels.len() / shrink / shrink);
+            assert!(plain == native && plain == widest);
+            assert!(plain.len() == pixels.len() / shrink / shrink);
             let gap = |(i, &value): (usize, &u8)| {
                 let (x, y) = (i / 3 % (width / shrink) * shrink, i / 3 / (width / shrink) * shrink);
                 let block = (0..shrink * shrink)
@@ -143,7 +144,7 @@ fn damaged_data_gives_the_same_result_on_each_instruction_set() {
         let at = rng.usize(100..file.len());
         file[at] = rng.u8(..);
         let shrink = 1 << rng.u8(..4);
-        let [plain, native] = on_each_instruction_set(|| ours(&file, shrink, &mut scratch));
-        assert!(plain == native, "{shape:?}");
+        let [plain, native, widest] = on_each_instruction_set(|| ours(&file, shrink, &mut scratch));
+        assert!(plain == native && plain == widest, "{shape:?}");
     }
 }
