@@ -184,7 +184,8 @@ def safe_export(folders: Sequence[Folder]) -> Iterator[str]:
 def hardware() -> str:
     about = memory.read(Path("/proc/cpuinfo"))
     model = re.search(r"^model name\s*: (.+)", about, re.MULTILINE)
-    simd = ", AVX2" if " avx2" in about else ""
+    sets = {" avx512vbmi": ", AVX-512", " avx2": ", AVX2"}
+    simd = next((name for flag, name in sets.items() if flag in about), "")
     return f"{model[1] if model else platform.machine()}, {os.cpu_count()} cores{simd}"
 
 
