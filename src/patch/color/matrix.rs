@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use crate::patch::plane::Row;
-use crate::patch::profile::Shaper;
+use crate::patch::profile::{Shaper, encode_srgb};
 use crate::patch::simd::{Simd, Vector, kernel};
 
 pub(super) const ONE: i32 = 1 << 14;
@@ -15,12 +15,7 @@ type Encoding = [u8; 1 << 16];
 
 /// A level of linear light on sRGB's curve, where white is 1.
 pub(super) fn srgb(level: usize) -> f64 {
-    let linear = level as f64 / f64::from(ONE);
-    if linear <= 0.003_130_8 {
-        12.92 * linear
-    } else {
-        1.055 * libm::pow(linear, 1.0 / 2.4) - 0.055
-    }
+    encode_srgb(level as f64 / f64::from(ONE))
 }
 
 pub(super) static ENCODING: LazyLock<Box<Encoding>> = LazyLock::new(|| {

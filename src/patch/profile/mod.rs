@@ -18,6 +18,7 @@ pub(crate) use self::grid::General;
 use self::icc::Icc;
 use self::model::Model;
 pub(crate) use self::shaper::Shaper;
+pub(crate) use self::space::encode_srgb;
 use super::decode::Channels;
 
 /// How a picture's colours become sRGB.

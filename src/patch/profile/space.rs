@@ -41,7 +41,7 @@ pub(super) fn xyz_to_srgb() -> Matrix {
     invert(&multiply(&multiply(&invert(&BRADFORD), &cones), &to_xyz))
 }
 
-pub(super) fn encode_srgb(linear: f64) -> f64 {
+pub(crate) fn encode_srgb(linear: f64) -> f64 {
     if linear < 0.04045 / 12.92 {
         12.92 * linear
     } else {

@@ -6,9 +6,8 @@
 use std::hint::black_box;
 use std::ops::Range;
 
-use super::STRIP;
 use super::weights::{HIGH_BITS, Pair, Weights};
-use crate::patch::simd::{Simd, Vector, kernel};
+use crate::patch::simd::{KERNEL_BYTES, Simd, Vector, kernel};
 
 /// Lines of samples, each `stride` bytes after the last.
 pub(super) struct Strip<T> {
@@ -16,7 +15,7 @@ pub(super) struct Strip<T> {
     pub stride: usize,
 }
 
-pub(super) const MAX_ENTRY_BYTES: usize = 6 * STRIP;
+pub(super) const MAX_ENTRY_BYTES: usize = 6 * KERNEL_BYTES;
 
 #[inline(always)]
 pub(super) const fn entry_bytes<S: Simd, const WIDE: bool>() -> usize {

@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
-use super::STRIP;
 use super::convolve::{MAX_ENTRY_BYTES, Strip, choose, entry_bytes, put};
 use super::weights::Weights;
 use crate::patch::plane::Plane;
-use crate::patch::simd::{Simd, Vector, kernel};
+use crate::patch::simd::{KERNEL_BYTES, Simd, Vector, kernel};
 
 /// About how many columns a tile takes: enough for outputs to share them, and few enough to stay in the first cache.
 const TILE_COLUMNS: usize = 160;
@@ -23,7 +22,7 @@ pub(super) fn horizontal(
     let fit = TILE_COLUMNS as f64 * weights.taps.len() as f64 / weights.span().len() as f64;
     let outputs = (fit as usize / 16 * 16).clamp(16, MAX_TILE_OUTPUTS);
     let entries = weights.longest(outputs) / 2 + weights.pairs_per_output + 8;
-    tile.reshape(outputs * STRIP + entries * MAX_ENTRY_BYTES, 1);
+    tile.reshape(outputs * KERNEL_BYTES + entries * MAX_ENTRY_BYTES, 1);
     let run = if weights.wide { weigh_columns::<true> } else { weigh_columns::<false> };
     run(from, weights, rows, outputs, tile.row_mut(0), to);
 }
@@ -38,7 +37,7 @@ kernel! {
         scratch: &mut [u8],
         to: Strip<&mut [u8]>,
     ) {
-        let (sums, tile) = scratch.split_at_mut(outputs_per_tile * STRIP);
+        let (sums, tile) = scratch.split_at_mut(outputs_per_tile * KERNEL_BYTES);
         let weigh = choose::<S, WIDE>(weights);
         for top in (0..rows).step_by(S::BYTES) {
             for first in (0..weights.taps.len()).step_by(outputs_per_tile) {

@@ -29,9 +29,10 @@ use vertical::vertical;
 use weights::{Pass, Weights};
 
 use super::plane::{Plane, Row, row_of};
+use super::simd::KERNEL_BYTES;
 
 /// The horizontal pass takes this many rows at once, one per byte of its widest vector.
-const STRIP: usize = 32;
+const STRIP: usize = KERNEL_BYTES;
 
 /// Buffers that a worker keeps between pictures.
 #[derive(Default)]

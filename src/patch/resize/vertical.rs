@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
-use super::STRIP;
 use super::convolve::{MAX_ENTRY_BYTES, Strip, choose, entry_bytes, put};
 use super::weights::Weights;
 use crate::patch::plane::Plane;
-use crate::patch::simd::{Vector, kernel};
+use crate::patch::simd::{KERNEL_BYTES, Vector, kernel};
 
 /// The pairs of rows that a call reads, unless the picture shrinks very much. These need no allocation.
 const USUAL_PAIRS: usize = 48;
@@ -21,7 +20,7 @@ pub(super) fn vertical(
     to: Strip<&mut [u8]>,
 ) {
     let read = weights.read_by(outputs.clone());
-    let len = columns.len().next_multiple_of(STRIP);
+    let len = columns.len().next_multiple_of(KERNEL_BYTES);
     let row = |y: usize| &from.row(y)[columns.start..][..len];
     let pairs = read.clone().step_by(2).map(|y| [row(y), row(y + 1)]);
     let (mut few, many);

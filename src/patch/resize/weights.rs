@@ -78,8 +78,8 @@ impl Weights {
         };
         #[cfg(target_arch = "x86_64")]
         if let Some(s) = crate::patch::simd::avx512() {
-            let step = self.quads.plan(&self.taps, pass == Pass::Across);
-            let len = self.round(axis, &sampling, if pass == Pass::Across { 1 } else { 4 }, step);
+            let (align, step) = self.quads.plan(&self.taps, pass);
+            let len = self.round(axis, &sampling, align, step);
             return self.quads.fill(s, &self.whole, len);
         }
         let len = self.round(axis, &sampling, 2, 2);

@@ -38,8 +38,11 @@ pub(crate) fn avx512() -> Option<Avx512> {
     Avx512::detect().filter(|_| allowed(2))
 }
 
+/// The widest vector of a [`kernel`] that is not `widest`, in bytes.
+pub(crate) const KERNEL_BYTES: usize = 32;
+
 /// The widest vector, in bytes. Rows have this much slack, so kernels need no tail loops.
-pub(crate) const MAX_BYTES: usize = if cfg!(target_arch = "x86_64") { 64 } else { 32 };
+pub(crate) const MAX_BYTES: usize = if cfg!(target_arch = "x86_64") { 64 } else { KERNEL_BYTES };
 
 /// Proof that an instruction set is there, and the only way to make its vectors.
 pub(crate) trait Simd: Copy {
@@ -184,7 +187,7 @@ pub(crate) trait Vector: Copy {
 /// Whatever the body calls with vectors must be `#[inline(always)]`, and no closure may touch one:
 /// code that is not inlined is compiled without the instruction set, and runs many times slower.
 ///
-/// Its vectors have up to 32 bytes. One that starts with `widest:` also takes AVX-512's 64.
+/// Its vectors have up to [`KERNEL_BYTES`]. One that starts with `widest:` also takes AVX-512's 64.
 macro_rules! kernel {
     (widest: $($function:tt)*) => { $crate::patch::simd::kernel!(@true $($function)*); };
     (@$widest:literal $(#[$meta:meta])* $vis:vis fn $name:ident $(<$(const $n:ident: $nty:ty),+>)?

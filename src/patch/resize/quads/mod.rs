@@ -14,6 +14,7 @@ use bytemuck::cast_slice;
 pub(super) use down::down;
 
 use super::sampling::LANES;
+use super::weights::Pass;
 use crate::patch::plane::trim;
 use crate::patch::simd::{Avx512, Simd, Vector, Zmm};
 
@@ -35,10 +36,15 @@ pub(super) struct Quads {
 }
 
 impl Quads {
-    /// Chooses the groups for a pass, and returns how many samples an output takes at a step.
-    pub fn plan(&mut self, taps: &[Range<usize>], is_across: bool) -> usize {
-        self.group_len = if is_across { across::group(taps, &mut self.groups) } else { LANES };
-        4 * LANES / self.group_len
+    /// Chooses the groups for a pass. An output starts at a multiple of the first result, and takes
+    /// the second's number of samples at a step.
+    pub fn plan(&mut self, taps: &[Range<usize>], pass: Pass) -> (usize, usize) {
+        let (align, group_len) = match pass {
+            Pass::Across => (1, across::group(taps, &mut self.groups)),
+            Pass::Down => (4, LANES),
+        };
+        self.group_len = group_len;
+        (align, 4 * LANES / group_len)
     }
 
     /// `whole` has `len` weights for each 16 outputs.
