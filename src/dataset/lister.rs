@@ -292,7 +292,7 @@ impl<'a, H: Host, S: Sink> Lister<'a, H, S> {
     pub(super) fn push_index(
         &mut self,
         shard: &Location,
-        shard::Index { runs, fault, notes }: shard::Index,
+        shard::Index { runs, fault, notes, .. }: shard::Index,
         asked: bool,
     ) -> Result<(), Error> {
         let (before, mut unlabelled) = (self.sink.len(), 0);

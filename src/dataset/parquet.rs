@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::columns::{self, Evidence};
 use super::host::Host;
 use super::shard::Index;
-use super::{Place, Sample, Trouble};
+use super::{Fields, Place, Sample, Trouble};
 use crate::patch::is_picture;
 use crate::{Error, Fault, Stage, StoredFile};
 
@@ -26,6 +26,8 @@ pub(crate) struct Layout {
     pub columns: Vec<Column>,
     /// The number of rows in each row group.
     pub groups: Vec<u64>,
+    /// What `datasets` says of the columns: the JSON under `huggingface` in the schema's metadata.
+    pub features: Option<String>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -76,7 +78,7 @@ pub(super) async fn index(
 ) -> Result<Index, Trouble> {
     let layout = host.layout(file).await?;
     let Some(first) = layout.groups.iter().position(|&rows| rows > 0) else {
-        return Ok(Index::default());
+        return Ok(Index { features: layout.features, ..Index::default() });
     };
     let mut seen = Vec::new();
     for column in &layout.columns {
@@ -99,7 +101,23 @@ pub(super) async fn index(
     let group = RowGroup { file: file.clone(), number: 0, first_row: 0, picture, fields };
     let note = |column: &&Column| format!("left out the column {}, which holds bytes", column.name);
     let notes = left_out.iter().map(note).collect();
-    Ok(Index { runs: runs(group, &layout.groups), fault: None, notes })
+    Ok(Index { runs: runs(group, &layout.groups), fault: None, notes, features: layout.features })
+}
+
+/// The fields of all rows, for a table that holds no pictures.
+pub(super) async fn rows(host: &impl Host, file: &StoredFile) -> Result<Vec<Fields>, Fault> {
+    let layout = host.layout(file).await?;
+    let fields = layout.columns.iter().filter(|c| matches!(c.holds, Holds::Text | Holds::Values));
+    let (picture, fields) = (String::new(), fields.map(|column| column.name.clone()).collect());
+    let mut group = RowGroup { file: file.clone(), number: 0, first_row: 0, picture, fields };
+    let mut all = Vec::new();
+    for &rows in &layout.groups {
+        for row in 0..rows {
+            all.push(host.row(&group, row).await?.1);
+        }
+        group.number += 1;
+    }
+    Ok(all)
 }
 
 fn runs(mut group: RowGroup, groups: &[u64]) -> Vec<(Sample, u64)> {

@@ -159,8 +159,8 @@ impl Sample {
             }
             Place::Zipped { archive, member } => member.read(host, archive, limits).await?,
             Place::Row { group, row } => {
-                let (cell, fields) = host.row(group, *row).await?;
-                extras.fields = fields;
+                let (cell, mut fields) = host.row(group, *row).await?;
+                extras.fields.append(&mut fields);
                 match cell {
                     Cell::Bytes(bytes) => bytes,
                     Cell::Path(path) => {

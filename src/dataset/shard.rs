@@ -12,6 +12,8 @@ pub(super) struct Index {
     /// Why some or all of the shard could not be read.
     pub fault: Option<Fault>,
     pub notes: Vec<String>,
+    /// What `datasets` says of the columns: the JSON under `huggingface` in the schema's metadata.
+    pub features: Option<String>,
 }
 
 /// `column` is the picture's column or extension, if it was named.
@@ -42,5 +44,5 @@ pub(super) fn tar(file: &StoredFile, index: TarIndex) -> Index {
         (!left_out.is_empty()).then(|| format!("left out {left_out}")),
     ];
     let notes = notes.into_iter().flatten().collect();
-    Index { runs: entries.into_iter().map(sample).collect(), fault, notes }
+    Index { runs: entries.into_iter().map(sample).collect(), fault, notes, features: None }
 }

@@ -99,7 +99,9 @@ pub(super) fn layout(stores: &Stores, file: &StoredFile) -> Result<Layout, Fault
         *total = total.saturating_add(chunk.compressed_size().unsigned_abs());
     }
     let groups = footer.row_groups().iter().map(|group| group.num_rows() as u64).collect();
-    Ok(Layout { columns, groups })
+    let mut pairs = footer.file_metadata().key_value_metadata().into_iter().flatten();
+    let features = pairs.find(|pair| pair.key == "huggingface").and_then(|pair| pair.value.clone());
+    Ok(Layout { columns, groups, features })
 }
 
 pub(super) fn peek(
