@@ -15,7 +15,7 @@ use crate::terminal::note;
 #[derive(Args)]
 pub struct JobOptions {
     /// An image file, a folder, @LIST (a text file of paths; @- is standard input), a .tar, .zip,
-    /// .parquet, .csv, .tsv or .jsonl file, a pattern or URL of these, or FILE::DATASET (HDF5 rows)
+    /// .parquet, .arrow, .csv, .tsv or .jsonl file, a pattern or URL of these, or FILE::DATASET (HDF5 rows)
     #[arg(value_name = "INPUT", required = true)]
     inputs: Vec<OsString>,
     /// The column, or the tar member's extension, that holds the picture [default: the only one]
@@ -24,6 +24,13 @@ pub struct JobOptions {
     /// Give each picture the field "label": the name of the folder that directly holds it
     #[arg(long)]
     labels: bool,
+    /// One of a dataset's variants [default: its default one]
+    #[arg(long, value_name = "NAME")]
+    config: Option<String>,
+    /// One of a dataset's parts, such as train; or all, which gives each picture the field "split".
+    /// With several, export and bench need it, and the other commands take all
+    #[arg(long, value_name = "NAME")]
+    split: Option<String>,
     /// Take only the samples whose keys are in this text file, as `check --good` writes it
     #[arg(long, value_name = "LIST")]
     only: Option<PathBuf>,
@@ -41,14 +48,21 @@ impl JobOptions {
     /// Checks the options, lists the inputs, and says what the listing left out.
     /// Many remote shards come in parts, of which this is the first.
     pub fn job(&self) -> Result<Job, Error> {
-        self.open(false)
+        self.with_split(false, Some(self.split.as_deref().unwrap_or("all")))
     }
 
-    /// As [`job`](Self::job). If it must be `whole`, every shard is indexed first.
+    /// As [`job`](Self::job), but several splits are refused. If it must be `whole`, every shard is
+    /// indexed first.
     pub fn open(&self, whole: bool) -> Result<Job, Error> {
+        self.with_split(whole, self.split.as_deref())
+    }
+
+    fn with_split(&self, whole: bool, split: Option<&str>) -> Result<Job, Error> {
         let (recipe, limits) = (self.recipe.recipe()?, self.limits.limits()?);
         let mut options = DatasetOptions::default().labels(self.labels);
         options.image_column.clone_from(&self.image_column);
+        (options.config, options.split) = (self.config.clone(), split.map(String::from));
+        options.for_loader = true;
         let OrderOptions { shuffle, epoch, shard } = self.order;
         let mut job = match whole || self.only.is_some() {
             true => Job::new(Dataset::open_with(&self.inputs, &options)?, recipe),

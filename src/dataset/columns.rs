@@ -1,5 +1,6 @@
 //! Which column of a table or Parquet file holds the pictures.
 
+use super::hub::splits::is_metadata;
 use super::names::{has_image_extension, is_among};
 use crate::{Error, Location};
 
@@ -54,12 +55,28 @@ pub(super) fn is_usual(name: &str) -> bool {
     is_among(&name.replace([' ', '-', '_'], ""), USUAL_NAMES)
 }
 
+/// What `datasets` calls the pictures whose paths are in this column of a `metadata` table.
+fn picture_of(column: &str) -> Option<&str> {
+    if column == "file_name" { Some("image") } else { column.strip_suffix("_file_name") }
+}
+
+/// In such a table those columns hold the pictures, whatever the others seem to.
+fn in_metadata<'a>(table: &Location, columns: &[(&'a str, Evidence)]) -> Vec<(&'a str, Evidence)> {
+    let applies = table.file_name().rsplit("::").next().is_some_and(is_metadata);
+    let column = |&(name, evidence): &(&'a str, _)| match picture_of(name) {
+        Some(_) if applies => (name, Evidence::Pictures),
+        _ => (name, evidence),
+    };
+    columns.iter().map(column).collect()
+}
+
 /// The number of the column that is `named`, or else of the only one that holds pictures.
 pub(super) fn choose(
     table: &Location,
     columns: &[(&str, Evidence)],
     named: Option<&str>,
 ) -> Result<usize, Error> {
+    let columns = &*in_metadata(table, columns);
     let list = |least| {
         let names = columns.iter().filter(|(_, evidence)| *evidence >= least);
         Vec::from_iter(names.map(|(name, _)| *name)).join(", ")
@@ -69,7 +86,9 @@ pub(super) fn choose(
     let find = |is: &dyn Fn(&str) -> bool| columns.iter().position(|(name, _)| is(name));
     let trouble = match (named, plainest.next(), plainest.next()) {
         (Some(named), ..) => {
-            match find(&|name| name == named).or(find(&|name| name.eq_ignore_ascii_case(named))) {
+            let found =
+                find(&|name| name == named).or(find(&|name| name.eq_ignore_ascii_case(named)));
+            match found.or(find(&|name| picture_of(name) == Some(named))) {
                 Some(at) => return Ok(at),
                 None => format!("has no column {named}"),
             }

@@ -6,9 +6,11 @@
 // Only the native host uses all of it.
 #![cfg_attr(not(feature = "threads"), allow(dead_code, unused_imports))]
 
+pub(crate) mod catalog;
 mod columns;
 mod fields;
 mod host;
+pub(crate) mod hub;
 #[cfg(any(fuzzing, test))]
 mod in_memory;
 mod lister;
@@ -16,6 +18,7 @@ mod names;
 mod options;
 #[cfg_attr(not(feature = "parquet"), allow(dead_code, reason = "a host's library uses the rest"))]
 pub(crate) mod parquet;
+mod partitions;
 mod pattern;
 #[cfg(any(feature = "wasm-datasets", fuzzing, test))]
 pub(crate) mod relay;
@@ -29,6 +32,7 @@ pub(crate) mod stream;
 mod table;
 mod tar;
 pub(crate) mod text;
+mod tree;
 pub(crate) mod walk;
 mod zip;
 
@@ -36,7 +40,7 @@ pub use fields::Fields;
 pub(crate) use host::{Host, Node};
 #[cfg(fuzzing)]
 pub use in_memory::read_in_memory;
-pub(crate) use lister::{Lister, Sink};
+pub(crate) use lister::{Lister, Sink, Unopened};
 pub use names::{LeftOut, has_image_extension};
 pub use options::DatasetOptions;
 pub(crate) use remarks::Remarks;

@@ -88,10 +88,11 @@ impl Content {
 }
 
 /// A kind of file that holds or names many pictures. A folder gives the first kind that it has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Container {
     Tar,
     Parquet,
+    Arrow,
     Zip,
     Csv,
     JsonLines,
@@ -103,6 +104,7 @@ impl Container {
         let inner = extension(&file_name[..file_name.len().saturating_sub(last.len() + 1)]);
         Some(match &*last.to_ascii_lowercase() {
             "parquet" => Self::Parquet,
+            "arrow" => Self::Arrow,
             "zip" => Self::Zip,
             "csv" | "tsv" => Self::Csv,
             "jsonl" | "ndjson" => Self::JsonLines,
@@ -116,13 +118,13 @@ impl Container {
     }
 }
 
-/// Whether a file is named as the hub's libraries name a shard: `train-00000-of-00012.parquet`.
-pub(super) fn is_hub_shard(file_name: &str) -> bool {
+/// The split of a shard that is named as the hub names them: `train-00000-of-00012.parquet`.
+pub(super) fn hub_split(file_name: &str) -> Option<&str> {
     let is_count = |digits: &str| digits.len() == 5 && digits.bytes().all(|it| it.is_ascii_digit());
-    let parts = Vec::from_iter(file_name.split(['-', '.']));
-    !file_name.contains('/')
-        && parts.last() == Some(&"parquet")
-        && parts.windows(3).any(|it| is_count(it[0]) && it[1] == "of" && is_count(it[2]))
+    let (before, after) = file_name.rsplit_once("-of-")?;
+    let (split, number) = before.rsplit_once('-')?;
+    Container::of(file_name)?;
+    (!split.is_empty() && is_count(number) && is_count(after.get(..5)?)).then_some(split)
 }
 
 /// The last part of a path inside an archive.

@@ -11,6 +11,17 @@ pub struct DatasetOptions {
     pub image_column: Option<String>,
     /// Whether the name of the folder that directly holds a picture is its field `label`.
     pub labels: bool,
+    /// One of a dataset's variants. Without it, the default one is taken.
+    pub config: Option<String>,
+    /// One of a dataset's parts, such as `train`; or `all`, which gives each sample the field
+    /// `split`. No loader starts on several splits without it.
+    pub split: Option<String>,
+    /// Whether every picture is upright and leaves its alpha to the model's processor, as those of
+    /// a dataset by name do.
+    pub as_datasets: bool,
+    /// Whether several splits with none named are refused at once, before any is listed.
+    #[doc(hidden)]
+    pub for_loader: bool,
 }
 
 impl DatasetOptions {
@@ -24,5 +35,22 @@ impl DatasetOptions {
     #[must_use]
     pub fn labels(self, labels: bool) -> Self {
         Self { labels, ..self }
+    }
+
+    /// Names one of the dataset's variants.
+    #[must_use]
+    pub fn config(self, name: impl Into<String>) -> Self {
+        Self { config: Some(name.into()), ..self }
+    }
+
+    /// Names one of the dataset's parts, or `all`.
+    #[must_use]
+    pub fn split(self, name: impl Into<String>) -> Self {
+        Self { split: Some(name.into()), ..self }
+    }
+
+    /// The same, for a listing that only a loader will use.
+    pub(crate) fn for_loader(&self) -> Self {
+        Self { for_loader: true, ..self.clone() }
     }
 }

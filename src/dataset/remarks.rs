@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use super::LeftOut;
+use super::catalog::Catalog;
 use crate::Error;
 
 const MAX_NOTES: usize = 100;
@@ -14,6 +15,9 @@ pub(crate) struct Remarks {
     pub notes: Vec<String>,
     /// The keys of the inputs that do not exist.
     pub missing: Vec<String>,
+    /// How many samples stand for an input that could not be listed.
+    pub(super) unlisted: u64,
+    pub catalog: Catalog,
     unsaid: u64,
 }
 
@@ -29,7 +33,7 @@ impl Remarks {
         }
     }
 
-    pub(super) fn left_out(&mut self, input: &impl Display, left_out: &LeftOut) {
+    pub fn left_out(&mut self, input: &impl Display, left_out: &LeftOut) {
         if !left_out.is_empty() {
             self.note(input, format_args!("left out {left_out}"));
         }
@@ -44,8 +48,28 @@ impl Remarks {
         }
     }
 
+    /// Says which fields have lost their class names.
+    pub(super) fn doubted(&mut self, input: &impl Display, fields: Vec<String>) {
+        for field in fields {
+            self.note(
+                input,
+                format_args!("its classes in {field} are not those of the inputs before it"),
+            );
+        }
+    }
+
+    /// Refuses a listing of `len` samples that are all inputs which do not exist.
+    pub fn require_existing(&self, len: u64) -> Result<(), Error> {
+        match self.missing.first().filter(|_| self.missing.len() as u64 == len) {
+            Some(first) => {
+                Err(Error::Io(format!("{first} does not exist: there is nothing to load")))
+            }
+            None => Ok(()),
+        }
+    }
+
     /// The error of a listing that found no samples.
-    pub(super) fn nothing_found(&self, inputs: &[String]) -> Error {
+    pub fn nothing_found(&self, inputs: &[String]) -> Error {
         let notes = self.notes.iter().filter(|note| !note.ends_with(NOTHING));
         let notes = String::from_iter(notes.map(|note| format!("; {note}")));
         Error::Invalid(format!("found no images in {}{notes}", inputs.join(", ")))

@@ -17,6 +17,8 @@ use crate::{Failure, Fault, Limits, Location, StoredFile};
 pub struct Sample {
     pub(crate) place: Place,
     pub(crate) fields: Fields,
+    /// Whether its picture is opened as `datasets` opens one: upright, and with its alpha.
+    pub(crate) as_datasets: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -85,7 +87,7 @@ impl Sample {
     }
 
     pub(crate) fn at(place: Place) -> Self {
-        Self { place, fields: Fields::default() }
+        Self { place, fields: Fields::default(), as_datasets: false }
     }
 
     pub(crate) fn failed(key: impl ToString, fault: Fault) -> Self {
@@ -107,13 +109,6 @@ impl Sample {
             Place::Member { entry, .. } => Some(&entry.name),
             Place::Zipped { member, .. } => Some(&member.name),
             _ => None,
-        }
-    }
-
-    /// Makes the name of a folder its label, if the folder has one.
-    pub(super) fn label(&mut self, folder: &str) {
-        if !folder.is_empty() {
-            self.fields.insert("label".into(), folder.into());
         }
     }
 

@@ -5,15 +5,15 @@ use std::collections::VecDeque;
 use super::lister::SHARDS_AT_ONCE;
 use super::names::Container;
 use super::tar::stretches::Stretches;
-use super::{Host, Lister, Place, Sample, Sink, shard};
-use crate::{DatasetOptions, Error, Location};
+use super::{Host, Lister, Sample, Sink, Unopened, shard};
+use crate::{DatasetOptions, Error};
 
 /// What is not listed yet. As a sink, it takes what the inputs name, and leaves shards unopened.
 #[derive(Clone, Default)]
 pub(crate) struct Steps {
     ahead: VecDeque<(Sample, u64)>,
     /// The remote tar that the last step ended in.
-    tar: Option<Stretches>,
+    tar: Option<(Stretches, Unopened)>,
     opened: usize,
 }
 
@@ -43,12 +43,12 @@ impl Steps {
         lister: &mut Lister<'_, H, S>,
     ) -> Result<(), Error> {
         while lister.len().await? == 0 && !self.is_done() {
-            if let Some(tar) = self.tar.take() {
+            if let Some((tar, found)) = self.tar.take() {
                 let (file, index) =
                     (tar.file.clone(), tar.next(host, options.image_column.as_deref()));
                 let (index, rest) = index.await?;
-                lister.push_index(file.location(), shard::tar(&file, index), true)?;
-                self.tar = rest;
+                lister.push_index(&found, shard::tar(&file, index), true).await?;
+                self.tar = rest.map(|rest| (rest, found));
             } else if let Some((file, kind)) = self.take_shard(|_| true) {
                 self.open(host, lister, file, kind).await?;
             }
@@ -66,19 +66,19 @@ impl Steps {
         &mut self,
         host: &H,
         lister: &mut Lister<'_, H, S>,
-        file: Location,
+        found: Unopened,
         kind: Container,
     ) -> Result<(), Error> {
-        if kind == Container::Tar && file.as_url().is_some() {
-            return match host.open(&file).await {
+        if kind == Container::Tar && found.file.as_url().is_some() {
+            return match host.open(&found.file).await {
                 Ok(opened) => {
-                    self.tar = Some(Stretches::new(opened));
+                    self.tar = Some((Stretches::new(opened), found));
                     Ok(())
                 }
-                Err(fault) => lister.fail(&file, fault, true).await,
+                Err(fault) => lister.fail(&found.file, fault, true).await,
             };
         }
-        lister.add_file(file, true).await?;
+        lister.add_file(found, true).await?;
         // Footers are small, so each step reads as many as all before it, side by side.
         for _ in 1..self.opened.min(SHARDS_AT_ONCE) {
             let Some((file, _)) = self.take_shard(|kind| kind == Container::Parquet) else { break };
@@ -88,7 +88,7 @@ impl Steps {
     }
 
     /// The next input, if it is a shard or table of a kind that is wanted.
-    fn take_shard(&mut self, wanted: fn(Container) -> bool) -> Option<(Location, Container)> {
+    fn take_shard(&mut self, wanted: fn(Container) -> bool) -> Option<(Unopened, Container)> {
         let shard = shard_in(self.ahead.front()?).filter(|(_, kind)| wanted(*kind))?;
         self.ahead.pop_front();
         self.opened += 1;
@@ -96,7 +96,7 @@ impl Steps {
     }
 }
 
-fn shard_in((sample, _): &(Sample, u64)) -> Option<(Location, Container)> {
-    let Place::File(file) = &sample.place else { return None };
-    Container::of(&file.file_name()).map(|kind| (file.clone(), kind))
+fn shard_in((sample, _): &(Sample, u64)) -> Option<(Unopened, Container)> {
+    let found = Unopened::of(sample)?;
+    Container::of(&found.file.file_name()).map(|kind| (found, kind))
 }

@@ -7,10 +7,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::names::Container;
-use super::{Place, Sample, Sink};
+use super::{Place, Sample, Sink, Unopened};
 use crate::error::require;
-use crate::{Error, Location, Order, Position, Shard};
+use crate::{Error, Order, Position, Shard};
 
 /// How many shards a part has, and so how many a shuffle mixes.
 const SHARDS_PER_PART: usize = 4;
@@ -38,15 +37,15 @@ pub struct ShardPosition {
 
 /// Takes the shards that a lister names, unopened.
 #[derive(Default)]
-pub(crate) struct Names(Vec<Location>);
+pub(crate) struct Names(Vec<Unopened>);
 
 impl Sink for Names {
     const OPENS_SHARDS: bool = false;
 
     fn push(&mut self, first: Sample, _: u64) -> Result<(), Error> {
-        match first.place {
-            Place::File(file) if Container::of(&file.file_name()).is_some() => self.0.push(file),
-            Place::Failed(failure) => return Err(Error::Io(failure.to_string())),
+        match (Unopened::of(&first), &first.place) {
+            (Some(shard), _) => self.0.push(shard),
+            (_, Place::Failed(failure)) => return Err(Error::Io(failure.to_string())),
             _ => {
                 let why = format!("{} is not a tar, zip or Parquet file, or a table", first.key());
                 return Err(Error::Invalid(why));
@@ -63,7 +62,7 @@ impl Sink for Names {
 /// Deals shards to ranks and parts: a pure function of seed, epoch and rank.
 #[derive(Clone, Debug)]
 pub(crate) struct Dealer {
-    pub shards: Arc<[Location]>,
+    pub shards: Arc<[Unopened]>,
     pub seed: Option<u64>,
     pub rank: Shard,
 }
@@ -88,7 +87,7 @@ impl Dealer {
     }
 
     /// What is left of the epoch at `from`: each part's own position, and its shards.
-    pub fn parts(&self, from: ShardPosition) -> Result<Vec<(ShardPosition, Vec<Location>)>, Error> {
+    pub fn parts(&self, from: ShardPosition) -> Result<Vec<(ShardPosition, Vec<Unopened>)>, Error> {
         let start = self.start(from.epoch);
         let spell = |at: ShardPosition| {
             let ShardPosition { version, seed, shards, rank: [rank, world], .. } = at;

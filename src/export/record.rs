@@ -128,7 +128,10 @@ impl Record {
 
     /// By meaning: a recipe's text gains keys from one release to the next.
     fn has_recipe(&self, text: &str) -> bool {
-        let [ours, theirs] = [&self.recipe, text].map(|text| move || Recipe::from_json(text));
+        let [ours, theirs] = [&self.recipe, text].map(|text| {
+            // A stored recipe may be without this rule, which only a dataset by name calls on.
+            move || Recipe::from_json(text)?.with(|rules| rules.convert_rgb = false)
+        });
         self.recipe == text || ours().is_ok_and(|ours| theirs().is_ok_and(|theirs| ours == theirs))
     }
 

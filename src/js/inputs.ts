@@ -24,6 +24,7 @@ export class Held {
     readonly key: unknown,
     readonly content: unknown,
     readonly fields?: Fields,
+    readonly asDatasets?: boolean,
   ) {}
 }
 
@@ -38,7 +39,8 @@ class Decoded {
 }
 
 /** What a worker is given, with the buffer that can move along, or the read that only this thread can do. */
-export type Packed = { input: unknown; transfer?: Transferable[]; read?: Read } | { fault: Fault };
+export type Packed =
+  { input: unknown; transfer?: Transferable[]; read?: Read; asDatasets?: true } | { fault: Fault };
 
 /** How a pool treats its inputs. A string or a number is held as itself, so that long lists stay small. */
 export interface Intake {
@@ -154,8 +156,8 @@ export function pictureIntake(
     hold(input) {
       if (!isObject(input) || input instanceof Held) return input;
       if (!isSample(input)) return new Held(nameOf(input), snapshot(input));
-      const { key, data, fields, ...others } = input;
-      return new Held(key, snapshot(data), { ...others, ...fields });
+      const { key, data, fields, asDatasets, ...others } = input;
+      return new Held(key, snapshot(data), { ...others, ...fields }, asDatasets);
     },
     names(held, index) {
       if (held instanceof Held) return { key: held.key ?? index, fields: { ...held.fields } };
@@ -164,7 +166,8 @@ export function pictureIntake(
     reads: (held) => (held.some((one) => waits(contentOf(one))) ? reads : 0),
     pack(held, last) {
       try {
-        return locate(contentOf(held), last);
+        const packed = locate(contentOf(held), last);
+        return held instanceof Held && held.asDatasets ? { ...packed, asDatasets: true } : packed;
       } catch (error) {
         return { fault: faultOf(error) };
       }

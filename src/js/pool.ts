@@ -142,6 +142,7 @@ export class WorkerPool {
       !recipe && (isListed || options.batchTokens),
       "datasets and batchTokens are for a pool of pictures",
     );
+    if (isDataset(inputs)) is.refuse(inputs.undecided, String(inputs.undecided));
     crew.check();
     const given = { ...options };
     if (isShards(inputs)) {

@@ -44,6 +44,7 @@ export interface Stacked {
 export interface LoadJob {
   input: unknown;
   draw: Draw;
+  asDatasets?: true | undefined;
 }
 
 /** Make tensors: of one picture, or with a `padding`, of a batch. */

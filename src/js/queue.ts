@@ -96,7 +96,7 @@ export class Queue {
     const packed = ticket.inputs.map((input) => intake.pack(input, last));
     const jobs = packed.map((one, slot): Job => {
       const draw = { ...ticket.draw, index: ticket.draw.index + (ticket.indices[slot] as number) };
-      return "fault" in one ? { fault: one.fault } : { input: one.input, draw };
+      return "fault" in one ? { fault: one.fault } : { input: one.input, draw, asDatasets: one.asDatasets };
     });
     const complete = !finish || (finish.singly && this.#entries.size < finish.ahead);
     const entry: Entry = { ...ticket, results: [], state: complete ? "hurried" : "loading", task: 0 };

@@ -75,6 +75,8 @@ export interface Sample {
   key: string;
   data: ImageSource | Read;
   fields?: Fields | undefined;
+  /** Opens it as a dataset by name does: upright, and with its alpha left to the model's processor. */
+  asDatasets?: boolean | undefined;
 }
 
 /** One picture. */
@@ -266,6 +268,10 @@ export interface DatasetOptions extends Pick<RecipeOptions, "fetch" | "hub" | "w
   imageColumn?: string | undefined;
   /** Makes the name of the folder that directly holds a picture its field `label`. */
   labels?: boolean | undefined;
+  /** One of a dataset's variants. Without it, the default one is taken. */
+  config?: string | undefined;
+  /** One of its parts, or `"all"`, which gives each sample the field `split`. With several, a loader needs it. */
+  split?: string | undefined;
   /** For `openDataset`: lists only the first shard, or the first megabytes of a remote tar. `more` lists on. */
   lazy?: boolean | undefined;
   /** Hears of each request as it starts, with 0 bytes, and of each piece of a reply, by its URL after redirects. */
@@ -285,6 +291,14 @@ export interface Dataset extends Iterable<Sample> {
   readonly notes: readonly string[];
   /** The inputs that do not exist. Each is also a sample that fails. */
   readonly missing: readonly string[];
+  /** The variants of a dataset by name. Other inputs have none. */
+  readonly configs: readonly string[];
+  /** All the splits of its config, whichever was taken. */
+  readonly splits: readonly string[];
+  /** The class names of the field `label`, or else of the only field that has any, by number. */
+  readonly classes: readonly string[] | undefined;
+  /** The class names of every field that has any. */
+  readonly classNames: Readonly<Record<string, readonly string[]>>;
   /** The first index of each row group, if there are any: a loader's `blocks`. */
   readonly blocks: readonly number[] | undefined;
   /** Whether all samples are listed. Only a `lazy` dataset starts without. */
@@ -298,7 +312,7 @@ export interface Dataset extends Iterable<Sample> {
 
 /** A failure that is not `listed` stands for an input that could not be listed, and only a new listing mends it. */
 export type Contents = (
-  | { ok: true; key: string; data: Blob | Uint8Array<ArrayBuffer> }
+  | { ok: true; key: string; data: Blob | Uint8Array<ArrayBuffer>; asDatasets: boolean }
   | (Failure<string> & { listed: boolean })
 ) & { fields: Fields };
 

@@ -11,7 +11,7 @@ use super::profile::Profiles;
 use super::render::{self, Renderer};
 use super::resize::Layout;
 use super::trim;
-use crate::{Draw, Fault, Info, Limits, Patches, Recipe, Size, Stage};
+use crate::{Alpha, Draw, Fault, Info, Limits, Patches, Recipe, Size, Stage};
 
 /// With fewer pixels, starting a second thread takes much of the time that it saves.
 const MIN_HELPED_PIXELS: u64 = 1 << 20;
@@ -21,6 +21,7 @@ pub struct Preprocessor {
     recipe: Arc<Recipe>,
     options: Options,
     fast: bool,
+    as_datasets: bool,
     profiles: Profiles,
     scratch: Box<Scratch>,
 }
@@ -37,7 +38,14 @@ impl Preprocessor {
     pub fn new(recipe: Recipe) -> Self {
         let (profiles, scratch) = Default::default();
         let options = Options::new(recipe.rules().sample_range);
-        Self { recipe: Arc::new(recipe), options, fast: false, profiles, scratch }
+        Self {
+            recipe: Arc::new(recipe),
+            options,
+            fast: false,
+            as_datasets: false,
+            profiles,
+            scratch,
+        }
     }
 
     /// Replaces the limits.
@@ -59,6 +67,12 @@ impl Preprocessor {
     #[must_use]
     pub fn fast(self, fast: bool) -> Self {
         Self { fast, ..self }
+    }
+
+    /// Sets whether the files from now on are opened as `datasets` opens them: upright whatever the
+    /// recipe says, and with their alpha left to the model's processor.
+    pub(crate) fn open_as_datasets(&mut self, on: bool) {
+        self.as_datasets = on;
     }
 
     /// Preprocesses one image file. Each call draws anew for any augmentation.
@@ -108,10 +122,13 @@ impl Preprocessor {
     fn plan<'a>(&'a mut self, picture: Opened<'a>, draw: Draw) -> Result<Prepared<'a>, Fault> {
         let (header, rules) = (picture.header(), self.recipe.rules());
         let stored = Size { width: header.width, height: header.height };
-        let choice = Choice::new(rules, stored, header.orientation(rules.exif), draw);
+        let orientation = header.orientation(rules.exif || self.as_datasets);
+        let choice = Choice::new(rules, stored, orientation, draw);
         let mut plan = self.within_limits(choice)?;
         plan.info.format = header.format.into();
-        plan.info.alpha = header.channels.has_alpha().then_some(rules.alpha);
+        let blends = self.as_datasets && rules.convert_rgb && rules.alpha == Alpha::Drop;
+        let alpha = if blends { Alpha::White } else { rules.alpha };
+        plan.info.alpha = header.channels.has_alpha().then_some(alpha);
         Ok(Prepared { preprocessor: self, picture, plan, helped: false })
     }
 
@@ -210,7 +227,8 @@ impl Preprocessor {
         let defer = fast && resizes.iter().all(|first| is_oversampled(first, 1));
         let spare = thumbnail_bytes(rules, &plan.info);
         let Scratch { decode, color, render } = &mut *self.scratch;
-        let converter = &mut Converter::new(channels, rules.alpha, transform, defer, color);
+        let alpha = plan.info.alpha.unwrap_or(rules.alpha);
+        let converter = &mut Converter::new(channels, alpha, transform, defer, color);
         let helped = helped && plan.info.source.area() >= MIN_HELPED_PIXELS;
         // The second thread goes where most of the work is: to the profile, or else to the coded data.
         let shared = converter.costly_matrix().filter(|_| helped);

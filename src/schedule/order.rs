@@ -1,5 +1,6 @@
 //! The caller's keys, with the rules that put them in sequence.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
@@ -15,7 +16,7 @@ pub struct Order<K> {
     key: Arc<dyn Fn(u64) -> K + Send + Sync>,
     sampler: Option<Arc<dyn Fn(u64, u64) -> Sample + Send + Sync>>,
     rules: Rules,
-    conflict: Option<&'static str>,
+    conflict: Option<Cow<'static, str>>,
 }
 
 impl Order<u64> {
@@ -49,7 +50,7 @@ impl<K> Order<K> {
     /// Seeds weighted sampling, samplers and random augmentation, without shuffling.
     pub fn seed(mut self, seed: u64) -> Self {
         if self.rules.seed.replace(seed).is_some_and(|earlier| earlier != seed) {
-            self.conflict = Some("the order was given two different seeds");
+            self.conflict = Some("the order was given two different seeds".into());
         }
         self
     }
@@ -126,14 +127,19 @@ impl<K> Order<K> {
         Ok((0..deal.batches(&sequence)).map(move |batch| deal.batch(&sequence, batch)))
     }
 
+    /// The same order, on which no loader starts.
+    pub(crate) fn refused(self, why: &str) -> Self {
+        Self { conflict: Some(why.to_owned().into()), ..self }
+    }
+
     /// The key at `index` of the caller's list.
     pub(crate) fn key(&self, index: u64) -> K {
         (self.key)(index)
     }
 
     pub(crate) fn rules(&self) -> Result<&Rules, Error> {
-        match self.conflict {
-            Some(conflict) => Err(Error::Invalid(conflict.into())),
+        match &self.conflict {
+            Some(conflict) => Err(Error::Invalid(conflict.to_string())),
             None => self.rules.check().map(|()| &self.rules),
         }
     }
@@ -147,7 +153,7 @@ impl<K> Order<K> {
     fn sampling(mut self, sampling: Sampling) -> Self {
         if !matches!(std::mem::replace(&mut self.rules.sampling, sampling), Sampling::Listed) {
             self.conflict = Some(
-                "choose one of shuffle, weighted, sampler and batch_sampler; seed() seeds the last three",
+                "choose one of shuffle, weighted, sampler and batch_sampler; seed() seeds the last three".into(),
             );
         }
         self

@@ -1,12 +1,16 @@
 //! The dataset that has one subfolder per class.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::host::{Stores, now};
 use super::{path_key, walk};
+use crate::dataset::catalog::LABEL;
+use crate::dataset::hub::splits;
 use crate::dataset::walk::entries;
-use crate::{Error, Failure, LeftOut, Order};
+use crate::dataset::{Place, Remarks};
+use crate::{Dataset, DatasetOptions, Error, Failure, LeftOut, Order, Sample};
 
 /// The pictures under a folder with one subfolder per class, and their labels.
 ///
@@ -27,6 +31,7 @@ use crate::{Error, Failure, LeftOut, Order};
 /// ```
 #[derive(Clone, Debug)]
 pub struct ClassFolder {
+    root: PathBuf,
     classes: Vec<String>,
     paths: Arc<Vec<PathBuf>>,
     labels: Vec<u32>,
@@ -53,6 +58,8 @@ impl ClassFolder {
             return Err(Error::Invalid(format!("{root} has no subfolders, so it has no classes")));
         }
         names.sort_unstable();
+        let classes = Vec::from_iter(names.iter().map(path_key));
+        refuse_splits(root, &classes)?;
 
         let (mut paths, mut labels, mut errors) = (Vec::new(), Vec::new(), Vec::new());
         for (label, name) in (0..).zip(&names) {
@@ -66,8 +73,7 @@ impl ClassFolder {
             left_out.merge(class.left_out());
             labels.resize(paths.len(), label);
         }
-        let classes = names.iter().map(path_key).collect();
-        Ok(Self { classes, paths: paths.into(), labels, errors, left_out })
+        Ok(Self { root: root.into(), classes, paths: paths.into(), labels, errors, left_out })
     }
 
     /// The subfolders' names. A label is an index into them.
@@ -105,4 +111,41 @@ impl ClassFolder {
         let paths = self.paths.clone();
         Order::from_fn(paths.len() as u64, move |index| paths[index as usize].clone())
     }
+
+    /// The pictures as a dataset, whose field `label` is the class's number.
+    pub fn dataset(&self) -> Result<Dataset, Error> {
+        let (mut remarks, root) = (Remarks::default(), path_key(&self.root));
+        remarks.left_out(&root, &self.left_out);
+        self.errors.iter().for_each(|failure| remarks.note(&failure.key, &failure.message));
+        remarks.catalog.declare([(LABEL.into(), self.classes.clone())].into());
+        if self.paths.is_empty() {
+            return Err(remarks.nothing_found(&[root]));
+        }
+        let samples = self.paths.iter().zip(&self.labels).map(|(path, &label)| {
+            let mut sample = Sample::at(Place::File(path.into()));
+            sample.fields.insert(LABEL.into(), label.into());
+            sample
+        });
+        Dataset::of_samples(samples, remarks, &DatasetOptions::default())
+    }
+}
+
+/// One class among others may well be called `train`.
+fn refuse_splits(root: &Path, folders: &[String]) -> Result<(), Error> {
+    let named = Vec::from_iter(folders.iter().filter_map(|name| splits::named_by(name)));
+    let distinct = HashSet::<_>::from_iter(&named).len();
+    let holds_folders = |name: &String| {
+        let inside = now(entries(&Stores::default(), &root.join(name), &mut LeftOut::default()));
+        inside.is_ok_and(|found| !found.is_empty() && found.iter().all(|(_, it)| it.is_folder()))
+    };
+    let first = folders.iter().find(|name| splits::named_by(name) == Some("train"));
+    let is_lone_split = folders.len() <= 2 && first.is_some_and(holds_folders);
+    if !is_lone_split && (distinct < 2 || 2 * named.len() < folders.len()) {
+        return Ok(());
+    }
+    let (root, one) = (path_key(root), first.unwrap_or(&folders[0]));
+    Err(Error::Invalid(format!(
+        "{root} holds splits, not classes: {}; open one of them, such as {root}/{one}",
+        folders.join(", ")
+    )))
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::hub::HubName;
 use super::key::path_key;
 use super::url::{self, Scheme, Url};
 use crate::{Fault, Kind, Stage};
@@ -68,6 +69,11 @@ impl Location {
     /// Whether the user's credentials may go with a request: not if a dataset named the URL.
     pub fn is_trusted(&self) -> bool {
         !matches!(self.0, Place::Url { trusted: false, .. })
+    }
+
+    /// Whether it is a whole dataset on the hub, and not a file or folder in one.
+    pub(crate) fn is_hub_root(&self) -> bool {
+        self.as_url().and_then(|url| HubName::parse(url).ok()).is_some_and(|name| name.is_root())
     }
 
     /// The last part of the path, without a URL's escapes and query.

@@ -21,6 +21,8 @@ struct Request {
     /// The width, height, channels and stride of pixels that come in the file's place.
     shape: Option<(u32, u32, usize, Option<usize>)>,
     #[serde(default)]
+    as_datasets: bool,
+    #[serde(default)]
     infos: Vec<Info>,
     /// Asks for a batch, and says whether its padding stops at the longest item.
     longest: Option<bool>,
@@ -111,6 +113,7 @@ impl Engine {
         request: &Request,
         reply: &mut Reply,
     ) -> Result<(), Fault> {
+        self.preprocessor.open_as_datasets(request.as_datasets);
         let prepared = match request.shape {
             Some((width, height, channels, stride)) => {
                 let pixels = Pixels::new(file, width, height, channels);

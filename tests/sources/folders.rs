@@ -109,6 +109,26 @@ fn a_folder_without_classes_is_refused() {
 }
 
 #[test]
+fn splits_are_not_taken_for_classes() {
+    let open = |folders: &[&str]| {
+        let root = tempdir().unwrap();
+        folders.iter().for_each(|name| write(root.path().join(name).join("a.png"), ""));
+        ClassFolder::open(root.path()).map(drop).map_err(|why| why.to_string())
+    };
+    let splits: [&[_]; 4] = [
+        &["train/cat", "test/cat"],
+        &["Training", "Validation", "extra"],
+        &["seg_train/a", "seg_test/a", "seg_pred"],
+        &["train/cat", "train/dog"],
+    ];
+    for folders in splits {
+        assert!(open(folders).unwrap_err().contains("holds splits, not classes"), "{folders:?}");
+    }
+    assert_eq!(open(&["bus", "train"]), Ok(()));
+    assert_eq!(open(&["bus", "cup", "pen", "test_tube", "train"]), Ok(()));
+}
+
+#[test]
 fn a_broken_link_that_may_be_a_folder_is_reported_and_keeps_its_label() {
     let root = tempdir().unwrap();
     ["cat/1.png", "owl/1.png", "owl/1.dng"]

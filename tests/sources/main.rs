@@ -5,6 +5,7 @@ mod folders;
 mod images;
 mod lists;
 mod members;
+mod named;
 mod parts;
 mod patterns;
 mod row_groups;

@@ -5,7 +5,7 @@ use patchfeed::{Dataset, DatasetOptions, Error};
 use serde_json::{Value, json};
 use tempfile::tempdir;
 
-use crate::{keys, load, picture, write};
+use crate::{keys, load, load_dataset, picture, write};
 
 /// Each row's key and fields.
 fn rows_with(
@@ -130,4 +130,59 @@ fn the_column_is_the_one_named_or_else_the_only_one() {
     assert!(with("height,weight\n1,2", plain()).unwrap_err().ends_with("height, weight"));
     let linked = "page,photo\nhttp://example.com/,http://example.com/a.jpg?w=1";
     assert_eq!(with(linked, plain()).unwrap()[0][0], "http://example.com/a.jpg?w=1");
+}
+
+#[test]
+fn a_quote_never_takes_in_the_rows_after_it() {
+    let captions = ["\"Open all night", "a road", "a pizza of 12\"", "\"Never closed"];
+    let wanted = (0..).zip(captions).map(|(n, text)| json!([format!("{n}.png"), { "t": text }]));
+    let wanted = Value::from_iter(wanted);
+    for end in ["\n", "\r\n"] {
+        let lines = || (0..).zip(captions);
+        let last = String::from_iter(lines().map(|(n, text)| format!("{n}.png\t{text}{end}")));
+        let first = String::from_iter(lines().map(|(n, text)| format!("{text}\t{n}.png{end}")));
+        assert_eq!(rows("t.tsv", format!("file\tt{end}{last}")), wanted);
+        assert_eq!(rows("t.tsv", format!("t\tfile{end}{first}")), wanted);
+    }
+    let commas = "file,t\n0.png,\"Open\n1.png,a road\n2.png,12\"\n";
+    assert_eq!(row_keys("t.csv", commas), ["t.csv:2", "1.png", "2.png"]);
+    let quoted = "file\tt\n0.png\t\"two\nlines, \"\"so\"\"\"\n";
+    assert_eq!(rows("t.tsv", quoted), json!([["0.png", { "t": "two\nlines, \"so\"" }]]));
+}
+
+#[test]
+fn the_numbers_that_only_python_writes_are_null() {
+    let line = r#"{"f": "a.png", "t": "NaN \" NaN \\", "n": [NaN, -Infinity, Infinity, 1]}"#;
+    let fields = json!({ "t": "NaN \" NaN \\", "n": [null, null, null, 1] });
+    assert_eq!(rows("t.jsonl", line), json!([["a.png", fields]]));
+}
+
+#[test]
+fn a_misspelt_key_costs_its_row() {
+    let lines = ["imgae", "image", "image", "image"].map(|key| format!("{{\"{key}\": \"a.png\"}}"));
+    assert_eq!(row_keys("t.jsonl", lines.join("\n")), ["t.jsonl:1", "a.png", "a.png", "a.png"]);
+}
+
+#[test]
+fn an_id_is_the_one_picture_of_that_name_below_the_table() {
+    let root = tempdir().unwrap();
+    for name in ["train/1.png", "train/a.b.JPG", "train/11.png", "train/2.png", "test/2.jpg"] {
+        write(root.path().join(name), "");
+    }
+    let open = |name: &str, table: &str| {
+        write(root.path().join(name), table);
+        let options = DatasetOptions::default().image_column("id");
+        Dataset::open_with([root.path().join(name)], &options).unwrap()
+    };
+    let dataset = open("t.csv", "id,breed\n1,a\na.b,b\n2,c\n3,d\ntest/2,e\n11.png,f\n");
+    let wanted =
+        ["train/1.png", "train/a.b.JPG", "t.csv:4", "t.csv:5", "test/2.jpg", "train/11.png"];
+    assert_eq!(keys(&dataset, root.path()), wanted);
+    let several = load_dataset(&dataset).remove(2).unwrap_err().message;
+    assert_eq!(several, "the id 2 fits 2 files, such as test/2.jpg and train/2.png");
+    assert_eq!(keys(&open("t.jsonl", r#"{"id": 11}"#), root.path()), ["train/11.png"]);
+
+    // Where pictures lie beside the table, a file's name is its path.
+    write(root.path().join("9.png"), "");
+    assert_eq!(keys(&open("t.csv", "id\n11.png\n9.png"), root.path()), ["11.png", "9.png"]);
 }

@@ -11,7 +11,7 @@ use tempfile::tempdir;
 use crate::{keys, load, load_dataset, picture, write};
 
 /// Every other member is deflated.
-fn zip(members: impl IntoIterator<Item = (String, Vec<u8>)>) -> Vec<u8> {
+pub fn zip(members: impl IntoIterator<Item = (String, Vec<u8>)>) -> Vec<u8> {
     let mut archive = ZipArchiveWriter::new(Vec::new());
     for (number, (name, bytes)) in members.into_iter().enumerate() {
         let deflated = number % 2 == 1 && !bytes.is_empty();

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import Any, TypeAlias, TypeVar
 
 from . import _patchfeed
+from ._arrow import rows_of
 from ._batch import tell
 from ._errors import OptionError
 from ._recipe import Path
@@ -22,23 +23,60 @@ def names_of(inputs: Inputs) -> list[str]:
 
 
 class Dataset:
-    """The samples of files, folders, `@LIST`s, archives, tables and HDF5 datasets, local or remote.
+    """The samples of a dataset's name, files, folders, `@LIST`s, archives, tables and HDF5
+    datasets, local or remote; or of a `datasets.Dataset`.
 
-    With `labels`, the name of the folder that directly holds a picture is its field `label`.
-    `image_column` names the column, or the tar member's extension, that holds the picture.
+    `config` and `split` choose among a dataset's. Without a split it has them all, and if there are
+    several no loader starts on it. With `labels`, the name of the folder that directly holds a
+    picture is its field `label`. `image_column` names the column, or the tar member's extension,
+    that holds the picture.
     """
 
     def __init__(
-        self, inputs: Inputs, *, labels: bool = False, image_column: str | None = None
+        self,
+        inputs: Inputs,
+        *,
+        config: str | None = None,
+        split: str | None = None,
+        labels: bool = False,
+        image_column: str | None = None,
+        _for_loader: bool = False,
     ) -> None:
-        options = {"labels": labels, "image_column": image_column}
-        self._listed = _patchfeed.Dataset(names_of(inputs), options)
+        options = {"config": config, "labels": labels, "image_column": image_column}
+        rows = self._rows = rows_of(inputs, split)
+        if rows is None:
+            options |= {"split": split, "for_loader": _for_loader}
+            self._listed = _patchfeed.Dataset(names_of(inputs), options)
+        else:
+            self._listed = _patchfeed.Dataset(rows.files, options | {"as_datasets": True})
+            if rows.indices is not None:
+                self._listed = self._listed.take(rows.indices)
         tell(self.notes, [])
 
     @property
     def notes(self) -> list[str]:
         """What the listing left out."""
         return self._listed.notes
+
+    @property
+    def configs(self) -> list[str]:
+        """The variants of a dataset by name. Other inputs have none."""
+        return self._listed.configs
+
+    @property
+    def splits(self) -> list[str]:
+        """All the splits of its config, whichever was taken."""
+        return self._listed.splits
+
+    @property
+    def classes(self) -> list[str] | None:
+        """The class names of the field `label`, or else of the only field that has any."""
+        return self._listed.classes
+
+    @property
+    def class_names(self) -> dict[str, list[str]]:
+        """The class names of every field that has any, by number."""
+        return self._listed.class_names
 
     def __len__(self) -> int:
         return len(self._listed)
@@ -54,16 +92,13 @@ class Dataset:
         if min(wanted, default=0) < 0:
             raise OptionError(f"there is no sample {min(wanted)}")
         selected = copy.copy(self)
-        selected._listed = self._listed.select(wanted)
+        selected._listed = self._listed.take(sorted(wanted))
         return selected
 
 
 class ClassFolder(Dataset):
     """torchvision's `ImageFolder`: each picture's field `label` is the number of its top folder."""
 
-    classes: list[str]
-    """The folders' names, by number."""
-
     def __init__(self, root: Path) -> None:
-        self._listed, self.classes = _patchfeed.Dataset.of_classes(os.fsdecode(root))
+        self._listed = _patchfeed.Dataset.of_classes(os.fsdecode(root))
         tell(self.notes, [])

@@ -50,6 +50,8 @@ class Loader:
         batch_sampler: BatchSampler | None = None,
         as_ready: bool = False,
         epochs: int | None = None,
+        config: str | None = None,
+        split: str | None = None,
         labels: bool = False,
         image_column: str | None = None,
         stream: bool = False,
@@ -82,6 +84,8 @@ class Loader:
             "batch_sampler": of_epoch(batch_sampler, lambda batch: [*map(operator.index, batch)]),
             "as_ready": as_ready,
             "epochs": epochs,
+            "config": config,
+            "split": split,
             "labels": labels,
             "image_column": image_column,
             "workers": workers,
@@ -93,13 +97,22 @@ class Loader:
         self.dataset: Dataset | None = None
         """The samples of all ranks. A stream has no list of them."""
         if isinstance(inputs, Dataset):
-            if labels or image_column or stream:
-                raise OptionError("labels, image_column and stream are for inputs, not a Dataset")
+            if config or split or labels or image_column or stream:
+                raise OptionError(
+                    "config, split, labels, image_column and stream are for inputs, not a Dataset"
+                )
             self.dataset = inputs
         elif stream:
             self._loader = _patchfeed.Loader.stream(names_of(inputs), rules, options)
         else:
-            self.dataset = Dataset(inputs, labels=labels, image_column=image_column)
+            self.dataset = Dataset(
+                inputs,
+                config=config,
+                split=split,
+                labels=labels,
+                image_column=image_column,
+                _for_loader=True,
+            )
         if self.dataset is not None:
             self._loader = _patchfeed.Loader.listed(self.dataset._listed, rules, options)
         self.notes: list[str] = [] if self.dataset is None else self.dataset.notes

@@ -25,6 +25,13 @@ class Decoded:
 
 
 @dataclass(frozen=True)
+class Cell:
+    """A picture as `datasets` stores it."""
+
+    file: bytes | str
+
+
+@dataclass(frozen=True)
 class Unreadable:
     why: str
     is_damaged: bool = False
@@ -33,6 +40,10 @@ class Unreadable:
 def is_pillow(picture: object) -> bool:
     pillow = sys.modules.get("PIL.Image")
     return pillow is not None and isinstance(picture, pillow.Image)
+
+
+def is_cell(picture: object) -> bool:
+    return isinstance(picture, Mapping) and ("bytes" in picture or "path" in picture)
 
 
 def is_several(images: Any) -> bool:
@@ -61,6 +72,11 @@ def convert(picture: Any, layout: str | None, takes_deep: bool) -> object:
         return os.fsdecode(picture)
     if isinstance(picture, bytes | bytearray | memoryview):
         return bytes(picture)
+    if is_cell(picture):
+        data, path = picture.get("bytes"), picture.get("path")
+        if data is None and path is None:
+            return Unreadable("the cell has neither bytes nor a path")
+        return Cell(os.fsdecode(path) if data is None else bytes(data))
     if is_pillow(picture):
         return of_pillow(picture)
     if hasattr(picture, "__array__"):

@@ -75,8 +75,8 @@ class Preprocessor:
     ) -> Tensors:
         """The tensors of a picture, a list of them, or a list of samples that are each a list.
 
-        A picture is a path, a URL, a file's bytes, a Pillow image or an array. The first that does
-        not load raises its `Failure`. `keys` replace those of the model's config for this call.
+        A picture is a path, a URL, a file's bytes, a Pillow image, an array, or a `datasets` cell.
+        The first that does not load raises its `Failure`. `keys` replace those of the model's config for this call.
         """
         pictures, sizes = _pictures.flatten(images)
         options = {"as_processor": True, "sizes": sizes, "seed": seed}
@@ -109,7 +109,8 @@ class Preprocessor:
         def replace(part: Any, by: Any) -> Any:
             if isinstance(part, list | tuple):
                 return [replace(inner, by) for inner in part]
-            return by(part) if isinstance(part, _pictures.FILES) else part
+            is_file = isinstance(part, _pictures.FILES) or _pictures.is_cell(part)
+            return by(part) if is_file else part
 
         replace(images, lambda file: files.append(_pictures.convert(file, None, False)))
         if not files:

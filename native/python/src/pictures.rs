@@ -18,16 +18,34 @@ const KEPT_RECIPES: usize = 4;
 /// What `_pictures.py` makes of one picture.
 #[derive(FromPyObject)]
 pub enum Picture {
-    /// A file's bytes.
-    Bytes(PyBackedBytes),
-    /// A path or a URL.
-    Name(OsString),
+    File(File),
+    /// A file that is opened as `datasets` opens it.
+    Cell {
+        file: File,
+    },
     Pixels(Decoded),
     /// Why Python could not get its pixels.
     Unreadable {
         why: String,
         is_damaged: bool,
     },
+}
+
+#[derive(FromPyObject)]
+pub enum File {
+    Bytes(PyBackedBytes),
+    /// A path or a URL.
+    Name(OsString),
+}
+
+impl Picture {
+    /// Its path or URL, if it has one.
+    pub fn name(&self) -> Option<&OsString> {
+        match self {
+            Self::File(File::Name(name)) | Self::Cell { file: File::Name(name) } => Some(name),
+            _ => None,
+        }
+    }
 }
 
 #[derive(FromPyObject)]
@@ -74,8 +92,7 @@ pub struct Key {
 
 impl Key {
     fn remote(&self) -> Option<Location> {
-        let Picture::Name(name) = &self.picture else { return None };
-        Some(Location::new(name)).filter(|location| location.as_url().is_some())
+        self.picture.name().map(Location::new).filter(|location| location.as_url().is_some())
     }
 }
 
@@ -88,6 +105,11 @@ pub struct Worker {
 }
 
 impl Worker {
+    fn of_file(&mut self, key: &Key) -> Result<&mut ImageWorker, Fault> {
+        let is_cell = matches!(key.picture, Picture::Cell { .. });
+        Ok(self.of(&key.recipe.files)?.next_as_datasets(is_cell))
+    }
+
     fn of(&mut self, images: &Arc<Images>) -> Result<&mut ImageWorker, Fault> {
         let entry = match self.kept.iter().position(|(known, _)| Arc::ptr_eq(known, images)) {
             Some(index) => self.kept.remove(index),
@@ -109,11 +131,13 @@ impl Load for Pictures {
     }
 
     fn load(&self, worker: &mut Worker, key: &Arc<Key>, draw: Draw) -> Result<Patches, Fault> {
-        let Ready { settings, files, pixels, blends_floats } = &*key.recipe;
+        let Ready { settings, pixels, blends_floats, .. } = &*key.recipe;
         match &key.picture {
-            Picture::Bytes(bytes) => worker.of(files)?.process(bytes, draw),
-            Picture::Name(_) if self.reads(key) => self.decode(worker, key, self.read(key)?, draw),
-            Picture::Name(path) => worker.of(files)?.process_file(path.as_ref(), draw),
+            _ if self.reads(key) => self.decode(worker, key, self.read(key)?, draw),
+            Picture::File(file) | Picture::Cell { file } => match file {
+                File::Bytes(bytes) => worker.of_file(key)?.process(bytes, draw),
+                File::Name(path) => worker.of_file(key)?.process_file(path.as_ref(), draw),
+            },
             Picture::Pixels(decoded) => {
                 let item =
                     worker.of(pixels)?.process_decoded(decoded.pixels(*blends_floats), draw)?;
@@ -152,6 +176,6 @@ impl Load for Pictures {
         bytes: Vec<u8>,
         draw: Draw,
     ) -> Result<Patches, Fault> {
-        worker.of(&key.recipe.files)?.process(&bytes, draw)
+        worker.of_file(key)?.process(&bytes, draw)
     }
 }

@@ -28,9 +28,9 @@ impl Workers {
         seed: u64,
         must_join: bool,
     ) -> PyResult<(Vec<Patches>, Report)> {
-        let key = |(index, picture)| {
-            let name = match &picture {
-                Picture::Name(name) => Location::new(name).to_string(),
+        let key = |(index, picture): (_, Picture)| {
+            let name = match picture.name() {
+                Some(name) => Location::new(name).to_string(),
                 _ => format!("images[{index}]"),
             };
             Arc::new(Key { name, picture, recipe: recipe.0.clone() })

@@ -206,6 +206,7 @@ impl Recipe {
         let rules = json!({
             "version": 1, "base": "vit", "size": { "rule": "keep" }, "rescale": null, "normalize": null,
             "exif": own.exif, "icc": own.icc, "alpha": own.alpha, "sample_range": own.sample_range,
+            "convert_rgb": own.convert_rgb,
         });
         let plain = patchfeed::Recipe::from_json(&rules.to_string()).map_err(exception)?;
         Self::of(Settings { limits: limits.clone(), ..Settings::new(plain, None) })

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
-use super::lines::{Lines, broken, first_line};
-use super::records::{Record, Splitter};
+use super::lines::{Lines, broken, first_line, is_line_end};
+use super::records::{Record, Splitter, not_closed};
 use crate::dataset::Fields;
 use crate::dataset::columns::{self, Evidence};
 use crate::dataset::host::Host;
@@ -76,7 +76,7 @@ impl Csv {
         lines: &mut Lines<'_, impl Host>,
     ) -> Result<Option<(String, Fields)>, Fault> {
         let width = self.names.len();
-        let Record { cells, len } = self.splitter.record(lines.ahead(), 2 * width + 256)?;
+        let Record { cells, len } = self.record(lines.ahead())?;
         let cells: Cells = cells.iter().map(|cell| lines.text(cell).into()).collect();
         if filled(&cells) == 0 {
             lines.consume(len);
@@ -98,6 +98,36 @@ impl Csv {
             }
         }
         Ok(Some((path, fields)))
+    }
+
+    /// The record that `text` starts with. A writer of TSV may quote nothing, so that a caption
+    /// can open with a quote. In no table may a quote take in lines that are rows themselves.
+    fn record(&mut self, text: &[u8]) -> Result<Record, Fault> {
+        let (width, separator) = (self.names.len(), self.splitter.separator);
+        let quoted = self.splitter.record(text, 2 * width + 256);
+        let plain = |line| Record::unquoted(line, separator).filter(|it| it.cells.len() == width);
+        let is_row = |line| {
+            plain(line).is_some_and(|Record { cells, .. }| {
+                let picture = String::from_utf8_lossy(&cells[self.picture]);
+                let is_path = Evidence::of_value(&picture) > Evidence::None;
+                !picture.contains('"') && (is_path || separator == b'\t' && width > 1)
+            })
+        };
+        let first = first_line(text);
+        let swallows = |record: &Record| {
+            let mut later = text[first.len().min(record.len)..record.len].split(is_line_end);
+            record.len > first.len() + 1 && plain(first).is_some() && later.any(is_row)
+        };
+        let is_whole =
+            |record: &Record| !swallows(record) && record.cells.len() >= self.named_cells;
+        match quoted {
+            Ok(record) if is_whole(&record) => Ok(record),
+            other => match (plain(first).filter(|_| separator == b'\t'), other) {
+                (Some(record), _) => Ok(record),
+                (_, Ok(record)) if swallows(&record) => Err(not_closed()),
+                (_, other) => other,
+            },
+        }
     }
 }
 

@@ -17,6 +17,8 @@ const PEEKED_BYTES: usize = 64 << 10;
 pub(super) struct Lines<'a, H> {
     host: &'a H,
     file: &'a StoredFile,
+    /// The file's bytes, if they are not the host's to read.
+    unpacked: Option<&'a [u8]>,
     fetched: u64,
     utf16: Option<Decoder>,
     buffer: Vec<u8>,
@@ -28,8 +30,9 @@ pub(super) struct Lines<'a, H> {
 }
 
 impl<'a, H: Host> Lines<'a, H> {
-    pub fn new(host: &'a H, file: &'a StoredFile) -> Self {
-        Self { host, file, fetched: 0, utf16: None, buffer: vec![], at: 0, line: 1, legacy: None }
+    pub fn new(host: &'a H, file: &'a StoredFile, unpacked: Option<&'a [u8]>) -> Self {
+        let (utf16, buffer, legacy) = Default::default();
+        Self { host, file, unpacked, fetched: 0, utf16, buffer, at: 0, line: 1, legacy }
     }
 
     /// Goes to the next line that is not empty, and tells whether there is one.
@@ -85,7 +88,10 @@ impl<'a, H: Host> Lines<'a, H> {
     async fn fill(&mut self) -> Result<(), Fault> {
         while self.ahead().len() <= MAX_ROW_BYTES && self.fetched < self.file.size() {
             let range = self.fetched..(self.fetched + MAX_ROW_BYTES as u64).min(self.file.size());
-            let piece = self.host.read(self.file, range.clone()).await?;
+            let piece = match self.unpacked {
+                Some(all) => all[range.start as usize..range.end as usize].to_vec(),
+                None => self.host.read(self.file, range.clone()).await?,
+            };
             let piece = if range.start == 0 { self.begin(&piece)? } else { &piece };
             self.buffer.drain(..std::mem::take(&mut self.at));
             self.fetched = range.end;

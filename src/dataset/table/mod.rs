@@ -1,20 +1,21 @@
-//! Tables that name pictures by path or URL: CSV, TSV and JSON Lines.
+//! Tables that name pictures by path, URL or id: CSV, TSV and JSON Lines.
 
 mod csv;
+mod ids;
 mod jsonl;
 mod lines;
 mod records;
 
 use super::host::Host;
-use super::{Place, Sample, Trouble};
+use super::names::Container;
+use super::{Fields, Place, Sample, Trouble, parquet};
 use crate::{Fault, Kind, Location, Stage, StoredFile};
 use csv::Csv;
+pub(super) use ids::Ids;
 use lines::Lines;
 
 /// A table that is being read, row by row.
 pub(super) struct Table<'a, H> {
-    host: &'a H,
-    location: &'a Location,
     lines: Lines<'a, H>,
     form: Form,
 }
@@ -23,47 +24,62 @@ enum Form {
     Csv(Box<Csv>),
     /// With the key of the picture.
     JsonLines(String),
+    /// Rows that were read at once, likewise.
+    Read(std::iter::Enumerate<std::vec::IntoIter<Fields>>, String),
     Empty,
 }
 
+pub(super) struct Row {
+    /// Its first line or, in Parquet, its number from 1.
+    line: u64,
+    /// What it has in the picture's column, unless it is broken.
+    cell: Result<String, Fault>,
+    fields: Fields,
+}
+
 impl<'a, H: Host> Table<'a, H> {
-    /// Reads as far as the first row.
+    /// Reads as far as the first row. A table from an archive comes with its bytes, `unpacked`.
     pub async fn open(
         host: &'a H,
         file: &'a StoredFile,
-        is_json: bool,
+        unpacked: Option<&'a [u8]>,
         named: Option<&str>,
     ) -> Result<Self, Trouble> {
-        let (location, mut lines) = (file.location(), Lines::new(host, file));
-        let form = match lines.advance().await? {
-            false => Form::Empty,
-            true if is_json => Form::JsonLines(jsonl::column(lines.ahead(), location, named)?),
-            true => Form::Csv(Csv::open(&mut lines, location, named)?.into()),
+        let (location, mut lines) = (file.location(), Lines::new(host, file, unpacked));
+        let form = match Container::of(&location.file_name()) {
+            Some(Container::Parquet) => {
+                let rows = parquet::rows(host, file).await?;
+                let column = jsonl::column_of(&rows[..rows.len().min(200)], location, named)?;
+                Form::Read(rows.into_iter().enumerate(), column)
+            }
+            _ if !lines.advance().await? => Form::Empty,
+            Some(Container::JsonLines) => {
+                Form::JsonLines(jsonl::column(lines.ahead(), location, named)?)
+            }
+            _ => Form::Csv(Csv::open(&mut lines, location, named)?.into()),
         };
-        Ok(Self { host, location, lines, form })
+        Ok(Self { lines, form })
     }
 
-    /// The next row. One that is broken costs its first line, and is a sample that fails.
-    pub async fn next(&mut self) -> Result<Option<Sample>, Fault> {
+    /// The next row. One that is broken costs its first line.
+    pub async fn next(&mut self) -> Result<Option<Row>, Fault> {
+        if let Form::Read(rows, column) = &mut self.form {
+            let row = |(at, row)| Row::new(at as u64 + 1, column, jsonl::split(row, column));
+            return Ok(rows.next().map(row));
+        }
         while self.lines.advance().await? {
             let line = self.lines.line;
             let (row, column) = match &mut self.form {
                 Form::Csv(csv) => (csv.row(&mut self.lines), csv.column()),
                 Form::JsonLines(column) => (jsonl::row(&mut self.lines, column), column.as_str()),
-                Form::Empty => break,
+                Form::Read(..) | Form::Empty => break,
             };
-            let failed = |fault| Sample::failed(format_args!("{}:{line}", self.location), fault);
             return Ok(Some(match row {
                 Ok(None) => continue,
-                Ok(Some((path, fields))) => {
-                    match named(self.host, self.location, column, &path).await {
-                        Ok(file) => Sample { place: Place::File(file), fields },
-                        Err(fault) => Sample { fields, ..failed(fault) },
-                    }
-                }
+                Ok(Some(cells)) => Row::new(line, column, cells),
                 Err(fault) => {
                     self.lines.skip_line().await?;
-                    failed(fault)
+                    Row { line, cell: Err(fault), fields: Fields::default() }
                 }
             }));
         }
@@ -83,6 +99,29 @@ impl<'a, H: Host> Table<'a, H> {
     }
 }
 
+impl Row {
+    fn new(line: u64, column: &str, (cell, fields): (String, Fields)) -> Self {
+        Self { line, cell: require_cell(column, &cell).map(|()| cell), fields }
+    }
+
+    /// Its sample, at the place that `find` gives for its cell. Without one, the sample fails.
+    pub async fn sample(
+        self,
+        table: &Location,
+        find: impl AsyncFnOnce(&str) -> Result<Place, Fault>,
+    ) -> Sample {
+        let Self { line, cell, fields } = self;
+        let found = async { find(&cell?).await }.await;
+        let failed = |fault| Sample::failed(format_args!("{table}:{line}"), fault);
+        Sample { fields, ..found.map_or_else(failed, Sample::at) }
+    }
+}
+
+fn require_cell(column: &str, cell: &str) -> Result<(), Fault> {
+    let why = || Fault::new(Stage::Read, format!("the row has nothing in the column {column}"));
+    if cell.trim().is_empty() { Err(why().of(Kind::NotFound)) } else { Ok(()) }
+}
+
 /// The file that a cell in `column` of `table` names.
 pub(super) async fn named(
     host: &impl Host,
@@ -90,11 +129,17 @@ pub(super) async fn named(
     column: &str,
     cell: &str,
 ) -> Result<Location, Fault> {
+    require_cell(column, cell)?;
+    at_path(host, table, cell).await
+}
+
+/// The file at the path or URL in a cell of `table`.
+pub(super) async fn at_path(
+    host: &impl Host,
+    table: &Location,
+    cell: &str,
+) -> Result<Location, Fault> {
     let tidy = cell.trim().replace('\\', "/");
-    if tidy.is_empty() {
-        let why = format!("the row has nothing in the column {column}");
-        return Err(Fault::new(Stage::Read, why).of(Kind::NotFound));
-    }
     // Spaces and backslashes are far likelier to be a writer's habit than part of a name.
     if tidy != cell
         && let Ok(exact) = table.named_inside(cell)

@@ -10,6 +10,7 @@ pub(super) const MAX_COLUMNS: usize = 20_000;
 
 pub(super) struct Splitter {
     reader: Reader,
+    pub separator: u8,
     /// Whether a space after a separator is part of the separator.
     pub spaced: bool,
     cell: Vec<u8>,
@@ -21,10 +22,18 @@ pub(super) struct Record {
     pub len: usize,
 }
 
+impl Record {
+    /// One line, with its quotes as plain text, unless it is too long.
+    pub fn unquoted(line: &[u8], separator: u8) -> Option<Self> {
+        let cells = line.split(|&byte| byte == separator).take(MAX_COLUMNS + 1).map(<[u8]>::to_vec);
+        (line.len() <= MAX_ROW_BYTES).then(|| Self { cells: cells.collect(), len: line.len() })
+    }
+}
+
 impl Splitter {
     pub fn new(separator: u8) -> Self {
         let reader = ReaderBuilder::new().delimiter(separator).build();
-        Self { reader, spaced: false, cell: vec![0; MAX_ROW_BYTES + 2] }
+        Self { reader, separator, spaced: false, cell: vec![0; MAX_ROW_BYTES + 2] }
     }
 
     /// The record that `text` starts with. `text` is no longer than a row's limit and one byte.
@@ -82,6 +91,10 @@ fn checked<'a>(raw: &'a [u8], unquoted: &'a [u8], ended: bool) -> Result<&'a [u8
         // `"Hello", she said` in a file whose writer quotes nothing.
         Ok(raw)
     } else {
-        Err(broken("a quote is opened and not closed"))
+        Err(not_closed())
     }
+}
+
+pub(super) fn not_closed() -> Fault {
+    broken("a quote is opened and not closed")
 }

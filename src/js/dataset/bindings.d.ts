@@ -28,7 +28,7 @@ declare module "#dataset-bindings" {
     step(options: string): Job<Step>;
     extend(step: Step): void;
     isUnlisted(index: number): boolean;
-    sample(index: number): [key: string, fields: Fields, file: Place | null];
+    sample(index: number): [key: string, fields: Fields, file: Place | null, asDatasets: boolean];
     fetch(index: number, maxFileBytes: number): Job<[picture: Uint8Array, fields: Fields, notes: string[]]>;
   }
 

@@ -30,6 +30,12 @@ export class ListedDataset implements Dataset {
   complete = true;
   missing: string[] = [];
   blocks: number[] | undefined;
+  configs: string[] = [];
+  splits: string[] = [];
+  classes: string[] | undefined;
+  classNames: Record<string, string[]> = {};
+  /** Why no loader may start on it. */
+  undecided: string | undefined;
   readonly #listing: Listing;
   readonly #setup: Setup;
   readonly #stores: Stores;
@@ -56,8 +62,8 @@ export class ListedDataset implements Dataset {
   }
 
   #update(): void {
-    const { length, complete, missing, blocks, notes } = JSON.parse(this.#listing.about());
-    Object.assign(this, { length, complete, missing, blocks: blocks ?? undefined });
+    const { notes, ...about } = JSON.parse(this.#listing.about());
+    for (const [name, value] of Object.entries(about)) Object.assign(this, { [name]: value ?? undefined });
     addNotes(this.notes, notes);
   }
 
@@ -78,7 +84,7 @@ export class ListedDataset implements Dataset {
   at(given: number): Sample | undefined {
     const index = given < 0 ? given + this.length : given;
     if (!Number.isInteger(index) || index < 0 || index >= this.length) return undefined;
-    const [key, fields, file] = ruled(() => this.#listing.sample(index));
+    const [key, fields, file, asDatasets] = ruled(() => this.#listing.sample(index));
     const read: Read = async ({ signal, maxFileBytes }) => {
       const job = this.#listing.fetch(index, maxFileBytes);
       const [picture, found, notes] = await run(job, this.#stores.fetching(signal, fields));
@@ -86,15 +92,15 @@ export class ListedDataset implements Dataset {
       addNotes(this.notes, notes);
       return picture;
     };
-    return new Listed(key, file ? this.#stores.whole(file) : read, fields) as Sample;
+    return new Listed(key, file ? this.#stores.whole(file) : read, fields, asDatasets) as Sample;
   }
 
   async read(index: number, options: Abortable = {}): Promise<Contents> {
     const { signal } = is.check(options, { signal: is.signal }) && options;
     is.check({ index }, { index: is.whole(0, this.length - 1) }, ["index"]);
     signal?.throwIfAborted();
-    const { key, data, fields } = this.at(index) as Sample & { fields: Fields };
-    if (data instanceof Blob) return { ok: true, key, fields, data };
+    const { key, data, fields, asDatasets = false } = this.at(index) as Sample & { fields: Fields };
+    if (data instanceof Blob) return { ok: true, key, fields, data, asDatasets };
     const { rust } = this.#setup;
     const maxFileBytes: number = JSON.parse(rust.completeLimits("{}")).max_file_bytes;
     // What is not a function here is a path, which a pool's worker would read for itself.
@@ -108,7 +114,7 @@ export class ListedDataset implements Dataset {
     const result = await (listed ? persist(rust, index, once, signal) : once());
     signal?.throwIfAborted();
     return "bytes" in result
-      ? { ok: true, key, fields, data: result.bytes }
+      ? { ok: true, key, fields, data: result.bytes, asDatasets }
       : { ok: false, key, fields, error: result.fault, listed };
   }
 

@@ -26,6 +26,8 @@ const isFile = (value: unknown): value is File =>
 const optionRules: is.Rules<DatasetOptions> = {
   imageColumn: is.text,
   labels: is.boolean,
+  config: is.text,
+  split: is.text,
   lazy: is.boolean,
   onFetch: is.callback,
   files: ["a list of Files", isList],
@@ -94,14 +96,14 @@ async function loadRules(host: MainHost, wasm: Wasm, { datasetWasmUrl }: AuditOp
 
 async function prepare(host: MainHost, wasm: Wasm, input: DatasetInputs, options: DatasetOptions) {
   is.check(options, optionRules);
-  const { imageColumn, labels, fetch: given, files = [], signal, onFetch } = options;
+  const { imageColumn, labels, config, split, fetch: given, files = [], signal, onFetch } = options;
   const { places, diskOf } = layOut(input, files, host);
   const fetch = typeof given === "function" ? given : plainOptions(given);
   const [{ bindings: rust }, rules] = await Promise.all([
     wasm.mainInstance(host, options.wasmUrl),
     loadRules(host, wasm, options),
   ]);
-  const settings = JSON.stringify({ image_column: imageColumn, labels });
+  const settings = JSON.stringify({ image_column: imageColumn, labels, config, split });
   const setup: Setup = { rust, rules, fetch, onFetch, diskOf, settings, machine: machineOf(options, host) };
   return { setup, signal, inputs: JSON.stringify(places), settings };
 }

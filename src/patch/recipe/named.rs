@@ -84,6 +84,7 @@ pub(super) fn timm_naflex() -> RecipeRules {
 fn qwen2_vl() -> RecipeRules {
     RecipeRules {
         name: "qwen2-vl".into(),
+        convert_rgb: true,
         patch_size: 14,
         size: SizeRule::Area { min_pixels: 56 * 56, max_pixels: 28 * 28 * 1280 },
         filter: Filter::Bicubic,
@@ -104,6 +105,7 @@ pub(super) fn vit() -> RecipeRules {
         exif: true,
         icc: false,
         alpha: Alpha::Drop,
+        convert_rgb: false,
         random_crop: None,
         trim: false,
         align: false,
@@ -137,6 +139,7 @@ pub(super) fn vit() -> RecipeRules {
 fn clip() -> RecipeRules {
     RecipeRules {
         name: "clip".into(),
+        convert_rgb: true,
         patch_size: 32,
         size: SizeRule::ShortestEdge { pixels: 224 },
         filter: Filter::Bicubic,

@@ -25,6 +25,10 @@ pub struct RecipeRules {
     pub icc: bool,
     /// What becomes of transparency.
     pub alpha: Alpha,
+    /// Whether the picture of a dataset by name is blended onto white, where `alpha` is `Drop`.
+    /// `datasets` leaves alpha to the processor, and one with `do_convert_rgb` does this.
+    #[serde(skip_serializing_if = "is_default")]
+    pub convert_rgb: bool,
     /// For training: a random part of the picture takes the place of the whole.
     pub random_crop: Option<RandomCrop>,
     /// Whether a page's light margins are cut off, as Nougat does.

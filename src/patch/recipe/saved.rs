@@ -43,7 +43,10 @@ pub(super) fn read(value: &Value, outside: Option<Recipe>) -> Result<RecipeRules
     saved.read_option("sample_range", &mut rules.sample_range, Field::numbers)?;
     saved.read("exif", &mut rules.exif, Field::flag)?;
     saved.read("icc", &mut rules.icc, Field::flag)?;
+    // An alpha that the file names holds for every picture, unless the file also says otherwise.
+    rules.convert_rgb &= value.get("alpha").is_none();
     saved.read("alpha", &mut rules.alpha, Field::word)?;
+    saved.read("convert_rgb", &mut rules.convert_rgb, Field::flag)?;
     saved.read_option("random_crop", &mut rules.random_crop, random_crop)?;
     saved.read("trim", &mut rules.trim, Field::flag)?;
     saved.read("align", &mut rules.align, Field::flag)?;

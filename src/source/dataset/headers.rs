@@ -63,7 +63,7 @@ impl Load for Headers {
 
     fn load(&self, worker: &mut Self::State, sample: &Sample, draw: Draw) -> Result<Info, Fault> {
         match retrying(|| self.start_of(sample))? {
-            Some(start) => worker.images.process(&start, draw),
+            Some(start) => worker.images.next_as_datasets(sample.as_datasets).process(&start, draw),
             None => Ok(self.0.make(worker, sample, draw)?.0),
         }
     }
@@ -82,11 +82,11 @@ impl Load for Headers {
     fn decode(
         &self,
         worker: &mut Self::State,
-        _: &Sample,
+        sample: &Sample,
         bytes: Vec<u8>,
         draw: Draw,
     ) -> Result<Info, Fault> {
-        Ok(worker.decode(&bytes, draw)?.0)
+        Ok(worker.decode(sample, &bytes, draw)?.0)
     }
 
     fn name(&self, sample: &Sample) -> String {

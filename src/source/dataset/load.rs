@@ -56,6 +56,7 @@ impl Samples {
         draw: Draw,
     ) -> Result<(P, Extras), Fault> {
         let SampleWorker { images, rows } = worker;
+        images.next_as_datasets(sample.as_datasets);
         let mut extras = Extras { fields: sample.fields.clone(), ..Extras::default() };
         let made = match &sample.place {
             Place::File(file) | Place::Alias { file, .. } if !sample.waits() => {
@@ -96,13 +97,18 @@ pub struct SampleWorker<P = Patches> {
 
 impl<P: Product> SampleWorker<P> {
     /// Takes the bytes that [`Samples::read`] gave.
-    pub(super) fn decode(&mut self, bytes: &[u8], draw: Draw) -> Result<(P, Extras), Fault> {
+    pub(super) fn decode(
+        &mut self,
+        sample: &Sample,
+        bytes: &[u8],
+        draw: Draw,
+    ) -> Result<(P, Extras), Fault> {
         let split = bytes
             .split_last_chunk()
             .and_then(|(rest, len)| rest.split_at_checked(usize::from_le_bytes(*len)));
         let (picture, extras) = split.ok_or_else(|| garbled("they are too few"))?;
         let extras = postcard::from_bytes(extras).map_err(garbled)?;
-        Ok((self.images.process(picture, draw)?, extras))
+        Ok((self.images.next_as_datasets(sample.as_datasets).process(picture, draw)?, extras))
     }
 }
 
@@ -136,11 +142,11 @@ impl Load for Samples {
     fn decode(
         &self,
         worker: &mut SampleWorker,
-        _: &Sample,
+        sample: &Sample,
         bytes: Vec<u8>,
         draw: Draw,
     ) -> Result<Loaded, Fault> {
-        worker.decode(&bytes, draw).map(Loaded::new)
+        worker.decode(sample, &bytes, draw).map(Loaded::new)
     }
 
     fn name(&self, sample: &Sample) -> String {

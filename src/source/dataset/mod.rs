@@ -5,6 +5,7 @@ mod load;
 mod rows;
 mod shards;
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -16,7 +17,8 @@ use tempfile::SpooledTempFile;
 
 use super::List;
 use super::host::{Stores, now};
-use crate::dataset::{Lister, Place, Remarks, Sink, Spool};
+use crate::dataset::{Lister, Place, Remarks, Sink, Spool, catalog};
+use crate::error::require;
 use crate::{DatasetOptions, Error, Fault, Kind, Location, Order, Sample, Stage, path_key};
 
 /// How much of a dataset's list is kept in memory.
@@ -48,6 +50,7 @@ struct Listed {
     len: u64,
     digest: u64,
     blocks: Option<Arc<[u64]>>,
+    class_names: BTreeMap<String, Vec<String>>,
     remarks: Remarks,
     options: DatasetOptions,
 }
@@ -71,7 +74,29 @@ impl Dataset {
     fn new((spool, remarks): (Spool<SpooledTempFile>, Remarks), options: &DatasetOptions) -> Self {
         let (len, digest, blocks) = (spool.len(), spool.digest, spool.blocks.starts());
         let (spool, options) = (spool.into(), options.clone());
-        Self(Arc::new(Listed { spool, len, digest, blocks, remarks, options }))
+        let class_names = remarks.catalog.class_names();
+        Self(Arc::new(Listed { spool, len, digest, blocks, class_names, remarks, options }))
+    }
+
+    /// Samples that were found in another way.
+    pub(super) fn of_samples(
+        mut samples: impl Iterator<Item = Sample>,
+        remarks: Remarks,
+        options: &DatasetOptions,
+    ) -> Result<Self, Error> {
+        let mut kept = spool();
+        samples.try_for_each(|sample| kept.push(sample, 1))?;
+        Ok(Self::new((kept, remarks), options))
+    }
+
+    /// The samples with these indices, in this order, numbered anew.
+    pub fn take(&self, indices: impl IntoIterator<Item = u64>) -> Result<Self, Error> {
+        let (mut kept, len) = (spool(), self.len());
+        for index in indices {
+            require(index < len, format_args!("there is no sample {index} among {len}"))?;
+            kept.push(self.spool().get(index)?, 1)?;
+        }
+        Ok(Self::new((kept, self.0.remarks.clone()), self.options()))
     }
 
     /// The samples that `keep` accepts, numbered anew.
@@ -114,7 +139,33 @@ impl Dataset {
     pub fn order(&self) -> Order<Sample> {
         let dataset = self.clone();
         let order = Order::from_fn(self.0.len, move |index| dataset.sample(index));
+        let order = self.0.remarks.catalog.undecided.iter().fold(order, |it, why| it.refused(why));
         self.0.blocks.iter().cloned().fold(order, Order::blocks)
+    }
+
+    /// Refuses a dataset none of whose inputs exists.
+    pub fn require_existing(&self) -> Result<(), Error> {
+        self.0.remarks.require_existing(self.len())
+    }
+
+    /// The variants of a dataset by name. Other inputs have none.
+    pub fn configs(&self) -> &[String] {
+        &self.0.remarks.catalog.configs
+    }
+
+    /// All the splits of its config, whichever was taken.
+    pub fn splits(&self) -> &[String] {
+        &self.0.remarks.catalog.splits
+    }
+
+    /// The class names of the field `label`, or else of the only field that has any, by number.
+    pub fn classes(&self) -> Option<&[String]> {
+        catalog::classes(&self.0.class_names)
+    }
+
+    /// The class names of every field that has any.
+    pub fn class_names(&self) -> &BTreeMap<String, Vec<String>> {
+        &self.0.class_names
     }
 
     /// The options that it was opened with.

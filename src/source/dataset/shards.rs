@@ -7,7 +7,7 @@ use std::{panic, vec};
 
 use super::{Dataset, list, spool};
 use crate::dataset::stream::{Dealer, Names};
-use crate::dataset::{Lister, Remarks, Sink};
+use crate::dataset::{self, Lister, Remarks, Sink};
 use crate::source::host::{Stores, now};
 use crate::{DatasetOptions, Error, List, Location, Order, Sample, Shard, ShardPosition};
 
@@ -62,7 +62,7 @@ impl Shards {
         inputs: impl IntoIterator<Item = impl AsRef<OsStr>>,
         options: &DatasetOptions,
     ) -> Result<Self, Error> {
-        let (names, remarks) = list(inputs, options, Names::default())?;
+        let (names, remarks) = list(inputs, &options.for_loader(), Names::default())?;
         Ok(Self { dealer: Dealer::new(names), options: options.clone(), remarks })
     }
 
@@ -73,6 +73,7 @@ impl Shards {
         options: &DatasetOptions,
         rank: Shard,
     ) -> Result<Result<Self, Dataset>, Error> {
+        let options = &options.for_loader();
         if inputs.iter().all(|input| may_name_remote(input.as_ref())) {
             let unopened = Unopened { names: Names::default(), others: spool() };
             let (Unopened { names, others }, remarks) = list(inputs, options, unopened)?;
@@ -81,7 +82,7 @@ impl Shards {
             if count == 0 {
                 return Ok(Err(Dataset::new((others, remarks), options)));
             }
-            let is_remote = dealer.shards.iter().all(|shard| shard.as_url().is_some());
+            let is_remote = dealer.shards.iter().all(|shard| shard.file.as_url().is_some());
             let is_many = count > MOST_INDEXED && count as u64 >= rank.world();
             if is_remote && is_many && others.len() == 0 {
                 return Ok(Ok(Self { dealer, options: options.clone(), remarks }));
@@ -105,8 +106,8 @@ impl Shards {
     }
 
     /// The shards of all ranks, as listed.
-    pub fn locations(&self) -> &[Location] {
-        &self.dealer.shards
+    pub fn locations(&self) -> Vec<&Location> {
+        self.dealer.shards.iter().map(|shard| &shard.file).collect()
     }
 
     /// What the search for shards left out, as lines to show.
@@ -133,7 +134,7 @@ impl Shards {
         first.map(|(start, shards)| self.part(start, shards)).transpose()
     }
 
-    fn part(&self, start: ShardPosition, shards: Vec<Location>) -> Result<Part, Error> {
+    fn part(&self, start: ShardPosition, shards: Vec<dataset::Unopened>) -> Result<Part, Error> {
         let stores = Stores::default();
         let mut listing = Lister::new(&stores, &self.options, spool());
         shards.into_iter().try_for_each(|shard| now(listing.add_file(shard, false)))?;
@@ -172,7 +173,7 @@ impl<S: Sink> Sink for Unopened<S> {
 #[derive(Debug)]
 pub struct Parts {
     shards: Shards,
-    rest: vec::IntoIter<(ShardPosition, Vec<Location>)>,
+    rest: vec::IntoIter<(ShardPosition, Vec<dataset::Unopened>)>,
     next: Option<Result<JoinHandle<Result<Part, Error>>, Error>>,
 }
 

@@ -59,6 +59,13 @@ impl<P: Product> ImageWorker<P> {
         &self.images.limits
     }
 
+    /// Sets whether the next picture is opened as those of a dataset by name are: upright, and with
+    /// its alpha left to the model's processor.
+    pub fn next_as_datasets(&mut self, on: bool) -> &mut Self {
+        self.scratch.preprocessor.open_as_datasets(on);
+        self
+    }
+
     /// Reads and processes a file. A pipe is read to its end.
     pub fn process_file(&mut self, path: &Path, draw: Draw) -> Result<P, Fault> {
         let (body, limits) = (Location::from(path).body()?, self.limits().clone());
@@ -120,6 +127,7 @@ impl<P: Product> ImageWorker<P> {
     ) -> Result<P, Fault> {
         let mut claim = self.account.claim();
         let result = work(&mut self.scratch, &mut claim);
+        self.scratch.preprocessor.open_as_datasets(false);
         if claim.is_over_share() {
             // Buffers this large, kept by every worker, would add up to more than the budget.
             self.scratch = Scratch::new(&self.images);

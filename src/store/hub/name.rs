@@ -46,6 +46,10 @@ impl HubName {
         sound.then(|| Self { kind, repository, revision, path: path.into() })
     }
 
+    pub fn is_root(&self) -> bool {
+        self.path.is_empty()
+    }
+
     /// The file `name` in this folder.
     pub(super) fn join(&self, name: &str) -> Self {
         let path = format!("{}/{name}", self.path).trim_start_matches('/').into();

@@ -13,7 +13,7 @@ use super::{Thrown, parse, place};
 use crate::dataset::relay::Relay;
 use crate::dataset::steps::Steps;
 use crate::dataset::stream::{Dealer, Names};
-use crate::dataset::{Lister, Place, Remarks, Sample, Sink, Spool};
+use crate::dataset::{Lister, Place, Remarks, Sample, Sink, Spool, Unopened, catalog};
 use crate::wasm::to_json;
 use crate::{DatasetOptions, Error, Limits, Location, Order, Shard, ShardPosition};
 
@@ -75,6 +75,7 @@ impl Listing {
         Job::new(async move |host| {
             let spool = Spool::new(Cursor::default());
             let (spool, remarks, _) = list(&host, &inputs, &parse(&options)?, spool).await?;
+            remarks.require_existing(spool.len())?;
             Ok(Self(spool, remarks, Steps::default()))
         })
     }
@@ -89,6 +90,9 @@ impl Listing {
             lister.remarks = remarks;
             steps.take(&host, &options, &mut lister).await?;
             let (spool, remarks) = lister.finish_some(&keys).await?;
+            if steps.is_done() {
+                remarks.require_existing(spool.len())?;
+            }
             Ok(Self(spool, remarks, steps))
         })
     }
@@ -115,22 +119,30 @@ impl Listing {
 
     /// Its length, blocks and remarks, as JSON.
     pub fn about(&self) -> String {
-        let Self(spool, Remarks { notes, missing, .. }, steps) = self;
+        let Self(spool, Remarks { notes, missing, catalog, .. }, steps) = self;
+        let class_names = catalog.class_names();
         let about = json!({
             "length": spool.len(),
             "complete": steps.is_done(),
             "blocks": spool.blocks.starts(),
             "notes": notes,
             "missing": missing,
+            "configs": catalog.configs,
+            "splits": catalog.splits,
+            "undecided": catalog.undecided,
+            "classes": catalog::classes(&class_names),
+            "classNames": class_names,
         });
         about.to_string()
     }
 
-    /// A sample's key, the fields that are known so far, and its place if it is a file of its own.
+    /// A sample's key, the fields that are known so far, its place if it is a file of its own, and
+    /// whether it is opened as `datasets` opens it.
     pub fn sample(&mut self, index: f64) -> Result<Array, Thrown> {
         let sample = self.0.get(index as u64)?;
         let file = if let Place::File(file) = &sample.place { place(file) } else { Value::Null };
-        Ok(Array::of3(&sample.key().into(), &object(sample.fields()), &value(&file)))
+        let (key, as_datasets) = (sample.key().into(), sample.as_datasets.into());
+        Ok(Array::of4(&key, &object(sample.fields()), &value(&file), &as_datasets))
     }
 
     /// Whether the sample stands for something that could not be listed.
@@ -165,7 +177,7 @@ impl ShardStream {
     /// Takes JSON. The job gives a stream.
     pub fn open(inputs: String, options: String) -> Job {
         Job::new(async move |host| {
-            let options = parse(&options)?;
+            let options = parse::<DatasetOptions>(&options)?.for_loader();
             let (names, remarks, _) = list(&host, &inputs, &options, Names::default()).await?;
             Ok(Self { dealer: Dealer::new(names), options, remarks })
         })
@@ -207,7 +219,7 @@ impl ShardStream {
         let options = self.options.clone();
         Job::new(async move |host| {
             let mut lister = Lister::new(&host, &options, Spool::new(Cursor::default()));
-            for shard in parse::<Vec<Location>>(&shards)? {
+            for shard in parse::<Vec<Unopened>>(&shards)? {
                 lister.add_file(shard, false).await?;
             }
             let (spool, remarks) = lister.finish().await?;

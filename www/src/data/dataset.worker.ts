@@ -30,7 +30,13 @@ function placed(path: string, given: File | null): File {
 }
 
 function open({ inputs, files, ...options }: Opening, signal: AbortSignal): Promise<Dataset> {
-  const common: DatasetOptions = { ...options, signal, lazy: true, onFetch: (fetched) => tell({ fetched }) };
+  const common: DatasetOptions = {
+    ...options,
+    signal,
+    split: "all",
+    lazy: true,
+    onFetch: (fetched) => tell({ fetched }),
+  };
   if (!files.size) return openDataset(inputs, common);
   const all = new Map([...files].map(([path, file]) => [path, placed(path, file)]));
   const inside = (folder: string) =>
@@ -50,11 +56,12 @@ const calls = {
     const samples = Array.from(
       { length: Math.min(listed.length - from, from ? PAGE : FIRST_PAGE) },
       (_, at) => {
-        const { key = "", fields = {} } = listed.at(from + at) ?? {};
-        return { key, fields };
+        const { key = "", fields = {}, asDatasets = false } = listed.at(from + at) ?? {};
+        return { key, fields, asDatasets };
       },
     );
-    return { samples, length: listed.length, complete: listed.complete, blocks: listed.blocks };
+    const { length, complete, blocks, splits } = listed;
+    return { samples, length, complete, blocks, splits };
   },
   async read(signal: AbortSignal, index: number) {
     const read = await (dataset as Dataset).read(index, { signal });

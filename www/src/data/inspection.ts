@@ -1,6 +1,14 @@
 // One picture in full: what a model's tensors hold of it, and the file itself where the browser cannot show that.
 
-import { createPool, type Draw, type Fault, type Info, type Picture, type Tensor } from "patchfeed";
+import {
+  createPool,
+  type Draw,
+  type Fault,
+  type Info,
+  type Picture,
+  type Sample,
+  type Tensor,
+} from "patchfeed";
 import type { Model } from "./model.ts";
 
 const MAX_ORIGINAL_SIDE = 4096;
@@ -50,10 +58,10 @@ function maskOf(name: string, { data, dims }: Tensor, isPlane: boolean): Mask {
 
 export async function inspect(
   model: Model,
-  data: Blob | Uint8Array,
+  sample: Sample,
   options: Draw & { signal: AbortSignal },
 ): Promise<Inspection | { error: Fault }> {
-  const [outcome] = await model.pool.load([data], { ...options, picture: Boolean(model.rules.tiles) });
+  const [outcome] = await model.pool.load([sample], { ...options, picture: Boolean(model.rules.tiles) });
   if (!outcome) throw new Error("the pool gave no outcome");
   if (!outcome.ok) return outcome;
   const { info, tensors, picture } = outcome;

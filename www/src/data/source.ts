@@ -22,6 +22,7 @@ export interface Entry {
   /** Its index within the source. */
   readonly offset: number;
   readonly key: string;
+  readonly asDatasets: boolean;
   /** Those of a tar or Parquet file arrive with the picture. */
   fields: Fields;
 }
@@ -56,6 +57,8 @@ export class Source {
   readonly eager = signal(true);
   /** The first offset of each row group. */
   blocks: readonly number[] | undefined;
+  /** It shows all of them. */
+  splits: readonly string[] = [];
 
   readonly #worker: DatasetWorker;
   readonly #gate = new Gate(READS_AT_ONCE);
@@ -113,11 +116,11 @@ export class Source {
         : { ...this.options, inputs, files: await forWorker(await files) };
       for (; ; opening = undefined) {
         const page = await this.#worker.call("list", this.entries.length, opening);
-        for (const { key, fields } of page.samples) {
-          this.entries.push({ source: this, offset: this.entries.length, key, fields });
+        for (const { key, fields, asDatasets } of page.samples) {
+          this.entries.push({ source: this, offset: this.entries.length, key, fields, asDatasets });
           this.#learn(fields);
         }
-        [this.blocks, ended.complete] = [page.blocks, page.complete];
+        [this.blocks, this.splits, ended.complete] = [page.blocks, page.splits, page.complete];
         if (this.entries.length === page.length) break;
         this.listing.value = { ...this.listing.peek() };
       }
@@ -208,5 +211,11 @@ export function toInput(entry: Entry): Sample {
     if ("error" in contents) throw new Error(contents.error.message);
     return contents.data;
   };
-  return { key: entry.key, data };
+  return asSample(entry, data);
 }
+
+export const asSample = ({ key, asDatasets }: Entry, data: Sample["data"]): Sample => ({
+  key,
+  data,
+  asDatasets,
+});

@@ -7,7 +7,7 @@ import { messageOf } from "../format.ts";
 import { Gate } from "./gate.ts";
 import { type Loaded, measure, Totals } from "./measures.ts";
 import type { Model } from "./model.ts";
-import type { Entry, Source } from "./source.ts";
+import { asSample, type Entry, type Source } from "./source.ts";
 
 export type Result = Loaded | { ok: false; error: Fault };
 
@@ -128,7 +128,7 @@ export class Survey {
     const { pool, plainPool, recipe, isRandom } = this.model;
     const draw = { seed: this.seed, index: this.indexOf(entry) };
     const options = { ...draw, signal: this.#closing.signal, tensors: false, picture: true };
-    const load = async (pool: Pool) => (await pool.load([{ key: entry.key, data }], options))[0];
+    const load = async (pool: Pool) => (await pool.load([asSample(entry, data)], options))[0];
     this.#audit ??= createAudit();
     const outcome = await load(pool);
     if (!outcome?.ok) return void (outcome && this.#record(entry, { ok: false, error: outcome.error }));

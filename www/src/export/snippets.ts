@@ -10,6 +10,7 @@ export interface Snippet {
 
 export interface Job extends Omit<Choice, "model"> {
   inputs: string[];
+  split: string;
   column: string;
   labels: boolean;
   /** A recipe's name, a path or an address. */
@@ -62,7 +63,7 @@ function command(job: Job): string {
   const inputs = job.inputs.map((input) => shellWord(/^[-@]/.test(input) ? `./${input}` : input));
   const lines = [
     `${job.hub && `HF_ENDPOINT=${shellWord(job.hub)} `}patchfeed export ${inputs.join(inputs.length > 4 ? " \\\n  " : " ")}`,
-    flags({ out: "out", "image-column": job.column, labels: job.labels }),
+    flags({ out: "out", split: job.split, "image-column": job.column, labels: job.labels }),
     flags({
       recipe: job.recipe,
       "patch-size": job.patch,
@@ -84,7 +85,12 @@ function javascript(job: Job): string {
   };
   const text = (value: string) => value && literal(value);
   const mirror = object({ endpoint: text(hub) });
-  const reading = object({ imageColumn: text(job.column), labels: job.labels, hub: mirror });
+  const reading = object({
+    split: text(job.split),
+    imageColumn: text(job.column),
+    labels: job.labels,
+    hub: mirror,
+  });
   const pool = object({
     recipe: text(recipe),
     patchSize: job.patch,
@@ -121,7 +127,7 @@ function rust(job: Job): string {
   return `use patchfeed::{${names}};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let options = DatasetOptions::default()${calls({ image_column: job.column && literal(job.column), labels: job.labels })};
+    let options = DatasetOptions::default()${calls({ split: job.split && literal(job.split), image_column: job.column && literal(job.column), labels: job.labels })};
     let dataset = Dataset::open_with([${list(job.inputs.map(literal), "    ", "    ")}], &options)?;
     let recipe = Recipe::resolve(${literal(job.recipe)})?${recipe.filter(Boolean).join("\n        ")};
     let pool = Pool::builder().build(Samples::new(Images::new(recipe.clone())))?;

@@ -81,6 +81,7 @@ export function Code({ survey }: { survey: Survey }) {
     ...choice,
     ...loader,
     inputs: inputs.length ? inputs : ["pictures"],
+    split: usable.some(({ splits }) => splits.length > 1) ? "all" : "",
     column: settings.value.column,
     labels: usable.some(({ options }) => options.labels),
     recipe: pathOf(model) ?? model,

@@ -5,7 +5,7 @@ import type { ComponentChildren } from "preact";
 import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import { type Inspection, inspect } from "../data/inspection.ts";
 import { Model, titleOf } from "../data/model.ts";
-import type { Entry } from "../data/source.ts";
+import { asSample, type Entry } from "../data/source.ts";
 import type { Survey } from "../data/survey.ts";
 import { count, plural } from "../format.ts";
 import { membersOf, run } from "../state/batches.ts";
@@ -70,7 +70,7 @@ function Comparison({
   const draw = { seed: survey.seed, epoch, index: survey.indexOf(entry) };
   const useInspection = (model?: Model) =>
     useAsync(
-      (signal) => model && data && inspect(model, data, { ...draw, signal }),
+      (signal) => model && data && inspect(model, asSample(entry, data), { ...draw, signal }),
       [model, data, draw.seed, epoch],
     );
   const other = second.value instanceof Model ? second.value : undefined;

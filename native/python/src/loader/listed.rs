@@ -7,20 +7,18 @@ use patchfeed::{AsyncEpoch, Error, Loader, Order, Sample, Stats};
 use super::plan::{Made, Plan, deliver, poll_epoch};
 use super::{Feed, parse_position};
 use crate::batch::{Delivery, json};
-use crate::dataset::Labels;
 
 pub struct Listed {
     plan: Plan,
     order: Order<Sample>,
-    labels: Labels,
     loader: Loader<Made>,
     epoch: Option<AsyncEpoch<Made>>,
 }
 
 impl Listed {
-    pub fn new(plan: Plan, order: Order<Sample>, labels: Labels) -> Result<Self, Error> {
+    pub fn new(plan: Plan, order: Order<Sample>) -> Result<Self, Error> {
         let loader = plan.start(order.clone(), None, plan.epochs)?;
-        Ok(Self { plan, order, labels, loader, epoch: None })
+        Ok(Self { plan, order, loader, epoch: None })
     }
 }
 
@@ -32,7 +30,7 @@ impl Feed for Listed {
     fn next(&mut self, context: &mut Context<'_>) -> Poll<Result<Option<Delivery>, Error>> {
         let Some(epoch) = &mut self.epoch else { return Poll::Ready(Ok(None)) };
         let batch = ready!(poll_epoch(epoch, context))?;
-        Poll::Ready(batch.map(|batch| deliver(batch, &self.labels, Vec::new())).transpose())
+        Poll::Ready(batch.map(|batch| deliver(batch, Vec::new())).transpose())
     }
 
     fn epoch(&self) -> Option<u64> {

@@ -139,8 +139,7 @@ impl Loader {
         let (settings, raised) = (&recipe.0.settings, Raised::default());
         let plan = Plan::new(settings, &options)?;
         let order = order::order(py, dataset.listed.get()?, settings, &options, &raised)?;
-        let labels = dataset.labels.clone();
-        let feed = py.detach(|| Listed::new(plan, order, labels));
+        let feed = py.detach(|| Listed::new(plan, order));
         Ok(Self::new(feed.map_err(|error| explain(error, &raised))?, raised))
     }
 

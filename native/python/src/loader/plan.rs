@@ -9,7 +9,6 @@ use patchfeed::{
 use pyo3::prelude::*;
 
 use crate::batch::{Delivery, Report};
-use crate::dataset::Labels;
 use crate::options::Options;
 use crate::recipe::Settings;
 use crate::tensor::{Stacked, lend};
@@ -44,11 +43,10 @@ impl Collated {
 
 pub type Made = Batch<Sample, Filled<Collated>>;
 
-pub fn deliver(batch: Made, labels: &Labels, notes: Vec<String>) -> Result<Delivery, Error> {
+pub fn deliver(batch: Made, notes: Vec<String>) -> Result<Delivery, Error> {
     let Batch { keys, indices, mut items, errors, failed, epoch, number, .. } = batch;
     items.error.take().map_or(Ok(()), Err)?;
-    let mut fields = std::mem::take(&mut items.fields);
-    indices.iter().zip(&mut fields).for_each(|(&index, fields)| labels.add(index, fields));
+    let fields = std::mem::take(&mut items.fields);
     let notes = notes.into_iter().chain(items.notes.drain(..)).collect();
     let (keys, lists) = (keys.iter().map(Sample::key).collect(), Default::default());
     let report = Report { keys, indices, fields, errors, failed, epoch, number, notes, lists };

@@ -8,7 +8,6 @@ use patchfeed::{AsyncEpoch, Error, Loader, Part, Parts, ShardPosition, Shards, S
 use super::plan::{Made, Plan, deliver, poll_epoch};
 use super::{Feed, parse_position};
 use crate::batch::{Delivery, json};
-use crate::dataset::Labels;
 use crate::wait::Task;
 
 /// The parts that are left, and the next of them.
@@ -91,7 +90,7 @@ impl Stream {
                     if let Some(mut batch) = batch {
                         (batch.epoch, batch.number) = (self.position.epoch, self.delivered);
                         self.delivered += 1;
-                        let delivery = deliver(batch, &Labels::default(), take(&mut self.notes));
+                        let delivery = deliver(batch, take(&mut self.notes));
                         return Poll::Ready(delivery.map(Some));
                     }
                     if let Step::Loading(done) = std::mem::replace(&mut self.step, Step::Starting) {

@@ -65,6 +65,8 @@ pub(super) fn read<'a>(
     let (_, read) = kinds.iter().find(|(kind, _)| *kind == family.kind).expect("a known kind");
     read(&mut reader)?;
     let mut rules = reader.finish()?;
+    let converts = [config, &settings].into_iter().find_map(|keys| keys.get("do_convert_rgb"));
+    rules.convert_rgb = converts.is_some_and(|switch| *switch == true);
     if rules.layout == Layout::Image && settings.get("patch_size").is_none() {
         rules.patch_size = around.model.and_then(model_patch_size).unwrap_or(rules.patch_size);
     }
