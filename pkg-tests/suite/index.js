@@ -12,6 +12,7 @@ import "./order.js";
 import "./lifetime.js";
 import "./streams.js";
 import "./datasets.js";
+import "./by-name.js";
 import "./scenarios.js";
 import "./released.js";
 

@@ -10,8 +10,10 @@ fn version_1_is_read_and_written_as_it_always_was() {
     let saved: Vec<Value> = serde_json::from_str(include_str!("version1.json")).unwrap();
     assert_eq!(saved.len(), Recipe::NAMES.len());
     for (json, name) in saved.iter().zip(Recipe::NAMES) {
-        assert_eq!(read(json).unwrap(), named(name));
-        assert_eq!(&named(name).to_json().parse::<Value>().unwrap(), json);
+        // These files do not have that rule, so it is off for them.
+        let recipe = named(name).with(|rules| rules.convert_rgb = false).unwrap();
+        assert_eq!(read(json).unwrap(), recipe);
+        assert_eq!(&recipe.to_json().parse::<Value>().unwrap(), json);
     }
 }
 

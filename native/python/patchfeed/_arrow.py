@@ -1,10 +1,10 @@
 """The Arrow files that hold a `datasets.Dataset`'s rows, for the compiled part to read."""
 
-import os
 import sys
 import tempfile
 from dataclasses import dataclass
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from ._errors import OptionError
@@ -59,7 +59,7 @@ def picture_columns(dataset: Any, datasets: Any) -> list[str]:
 
 
 def is_relative(path: str | None) -> bool:
-    return path is not None and "://" not in path and not os.path.isabs(path)
+    return path is not None and "://" not in path and not Path(path).is_absolute()
 
 
 def has_relative_paths(dataset: Any, datasets: Any) -> bool:
@@ -77,14 +77,14 @@ def has_relative_paths(dataset: Any, datasets: Any) -> bool:
 def copied(dataset: Any, datasets: Any) -> Rows:
     """Pictures that are files stay where they are."""
     arrow, folder = import_module("pyarrow"), tempfile.TemporaryDirectory(prefix="patchfeed-")
-    file, schema = os.path.join(folder.name, "rows.arrow"), dataset.features.arrow_schema
+    file, schema = f"{folder.name}/rows.arrow", dataset.features.arrow_schema
     with arrow.ipc.new_stream(file, schema) as writer:
         for table in dataset.with_format("arrow").iter(ROWS_PER_BATCH):
             columns = {name: table[name] for name in schema.names}
             for name in picture_columns(dataset, datasets):
                 cells = columns[name].combine_chunks()
                 paths = cells.field("path").to_pylist()
-                paths = [os.path.abspath(path) if is_relative(path) else path for path in paths]
+                paths = [str(Path.cwd() / path) if is_relative(path) else path for path in paths]
                 parts = [cells.field("bytes"), arrow.array(paths, arrow.string())]
                 columns[name] = arrow.StructArray.from_arrays(
                     parts, ["bytes", "path"], mask=cells.is_null()

@@ -76,7 +76,8 @@ class Preprocessor:
         """The tensors of a picture, a list of them, or a list of samples that are each a list.
 
         A picture is a path, a URL, a file's bytes, a Pillow image, an array, or a `datasets` cell.
-        The first that does not load raises its `Failure`. `keys` replace those of the model's config for this call.
+        The first that does not load raises its `Failure`. `keys` replace those of the model's
+        config for this call.
         """
         pictures, sizes = _pictures.flatten(images)
         options = {"as_processor": True, "sizes": sizes, "seed": seed}

@@ -58,6 +58,7 @@ impl<'a> Ids<'a> {
         let found = index.matches(&id, is_name);
         let (kind, why) = match found[..] {
             [only] => return Ok(index.tree.locate(only)),
+            [] if is_name => return Ok(file),
             [] => (Kind::NotFound, format!("no picture below the table has the id {id}")),
             [one, other, ..] => {
                 let count = found.len();
