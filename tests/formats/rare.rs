@@ -61,7 +61,7 @@ fn lossless_files_equal_their_reference_and_lossy_ones_are_near_it() {
 /// Update a checksum only for a change that is meant to move some pixel.
 #[every_host]
 fn lossy_files_give_the_same_pixels_on_every_host() {
-    let checksums = [3_956_220_618, 1_656_147_161, 145_864_564, 2_616_083_424, 1_477_829_052];
+    let checksums = [3_956_220_618, 808_641_754, 1_721_649_618, 1_906_637_765, 1_477_829_052];
     let sum = |name| {
         let mut crc = flate2::Crc::new();
         group(name).iter().for_each(|(_, file, _)| crc.update(&pixels(file)));
@@ -90,7 +90,8 @@ fn a_format_that_the_build_leaves_out_names_its_feature() {
 
 #[every_host]
 fn a_cut_file_is_cut_short_or_has_lost_no_pixel() {
-    for (name, file, _) in built() {
+    // Without its footer, that one is a whole TGA of the older kind, which has alpha.
+    for (name, file, _) in built().filter(|(name, ..)| !name.ends_with("attributes 0")) {
         let whole = pixels(&file);
         for end in [file.len() / 2, file.len() * 7 / 8, file.len() - 9] {
             match load(&file[..end]) {

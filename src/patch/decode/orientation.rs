@@ -14,7 +14,7 @@ pub(super) fn is_in_xmp(xmp: &[u8]) -> bool {
     xmp.windows(11).any(|word| word == b"Orientation")
 }
 
-fn in_exif(mut exif: &[u8]) -> Option<u64> {
+pub(super) fn in_exif(mut exif: &[u8]) -> Option<u64> {
     // JPEG's prefix is often carried into other formats, and sometimes doubled.
     while let Some(rest) = exif.strip_prefix(b"Exif\0\0") {
         exif = rest;

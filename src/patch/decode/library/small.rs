@@ -30,7 +30,26 @@ pub(super) fn qoi<'a>(file: &'a [u8], options: &Options) -> Opened<'a> {
 }
 
 pub(super) fn tga<'a>(file: &'a [u8], options: &Options) -> Opened<'a> {
-    bytes("tga", TgaDecoder::new(Cursor::new(file)), file, options)
+    let decoder = TgaDecoder::new(Cursor::new(file)).map_err(|error| fault("tga", error))?;
+    let mut header = header("tga", &decoder, file, options)?;
+    if header.channels != Channels::Rgba || tga_attributes(file) != Some(0) {
+        return bytes("tga", Ok(decoder), file, options);
+    }
+    header.channels = Channels::Rgb;
+    whole::decoder(header, file, &options.limits, |header, row| {
+        for line in read(header, decoder)?.chunks_exact(4 * header.width as usize) {
+            row(&Vec::from_iter(line.as_chunks().0.iter().flat_map(|&[r, g, b, _]| [r, g, b])));
+        }
+        Ok(())
+    })
+}
+
+/// What the extension area says that a pixel's fourth byte is, with 0 for nothing. As in Pillow,
+/// the header's count of alpha bits is not asked: many writers of true alpha leave it at 0.
+fn tga_attributes(file: &[u8]) -> Option<u8> {
+    let offsets = file.strip_suffix(b"TRUEVISION-XFILE.\0")?.last_chunk::<8>()?;
+    let area = little(offsets, 0, 4).filter(|&at| at > 0)?;
+    file.get(area as usize..)?.get(494).copied()
 }
 
 /// The largest of the icons and, of those, the one with the fewest colours, as in Pillow.

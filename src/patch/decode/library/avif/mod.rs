@@ -4,6 +4,7 @@ mod colour;
 mod planes;
 
 use oxideav_heif::derived::{ImageKind, ImageNode, build_primary_graph};
+use oxideav_heif::meta::metadata_items;
 use oxideav_heif::props::Colr;
 use oxideav_heif::{HeifError, HeifFile};
 
@@ -15,19 +16,29 @@ use crate::patch::decode::decoder::Decoder;
 use crate::patch::decode::fault::{damaged, truncated, unsupported};
 use crate::patch::decode::header::{Channels, Header};
 use crate::patch::decode::options::Options;
+use crate::patch::decode::orientation;
 use crate::{Fault, Limits};
 
 pub(super) fn open<'a>(file: &'a [u8], options: &Options) -> Result<Box<dyn Decoder + 'a>, Fault> {
     let fault = move |error| fault(file, error);
     let container = HeifFile::parse_borrowed(file).map_err(fault)?;
-    let image = build_primary_graph(&container).map_err(fault)?;
+    let mut image = build_primary_graph(&container).map_err(fault)?;
+    gather_alpha(&mut image);
     let coded = image.inputs.first().unwrap_or(&image);
     let is_grey = coded.properties.av1c().is_some_and(|config| config.monochrome);
     let channels =
         if is_grey { Channels::Grey } else { Channels::Rgb }.with_alpha(image.alpha.is_some());
     let size = image.reconstructed_size().map_err(fault)?;
     let mut header = Header::new(FORMAT, size, channels, &options.limits)?;
-    header.orientation = orientation(&image);
+    let items = image.metadata.iter().map(|item| item.id);
+    let (exif, xmp) = metadata_items(&container, container.meta().map_err(fault)?, items);
+    // The container's own turn takes the place of EXIF's, even if it is none, and EXIF silences XMP.
+    header.orientation = match turn(&image) {
+        1 if exif.as_deref().and_then(orientation::in_exif).is_none() => {
+            orientation::find(None, xmp.as_deref())
+        }
+        turn => turn,
+    };
     header.set_profile(
         image.properties.icc_profile().or(coded.properties.icc_profile()),
         &options.limits,
@@ -53,6 +64,17 @@ pub(super) fn open<'a>(file: &'a [u8], options: &Options) -> Result<Box<dyn Deco
         }
         Ok(())
     })
+}
+
+/// Gives a grid whose every cell has alpha of its own the same grid of those, as libavif does.
+fn gather_alpha(image: &mut ImageNode) {
+    let (ImageKind::Grid(_), None) = (&image.kind, &image.alpha) else { return };
+    let cells = image.inputs.iter().map(|cell| cell.alpha.as_deref().cloned());
+    let Some(inputs) = cells.collect() else { return };
+    let mut alpha = image.clone();
+    alpha.inputs = inputs;
+    image.premultiplied_alpha = image.inputs.iter().all(|cell| cell.premultiplied_alpha);
+    image.alpha = Some(alpha.into());
 }
 
 /// The planes of one AV1 picture, or of a grid of them.
@@ -84,7 +106,7 @@ fn read(
 }
 
 /// The container's quarter turns to the left, then its mirror, as an EXIF orientation.
-fn orientation(image: &ImageNode) -> u8 {
+fn turn(image: &ImageNode) -> u8 {
     let turns = image.properties.irot().map_or(0, |rotation| usize::from(rotation.angle & 3));
     match image.properties.imir().map(|mirror| mirror.axis & 1) {
         None => [1, 8, 3, 6][turns],
