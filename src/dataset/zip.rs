@@ -1,14 +1,16 @@
 //! Zip archives, with zip64: the members that the directory lists, and one member's bytes.
 
+mod names;
+
 use std::cell::{Cell, RefCell};
 use std::io;
 
 use rawzip::{CompressionMethod, ReaderAt, ZipArchive, ZipFileHeaderRecord, ZipLocator};
 use serde::{Deserialize, Serialize};
 
+use self::names::{CodePage, Evidence};
 use super::Trouble;
 use super::host::Host;
-use crate::store::key::windows_key;
 use crate::{Error, Fault, Kind, Limits, Stage, StoredFile};
 
 /// Holds the directory's end record with the longest comment, or any one record of the directory.
@@ -93,6 +95,41 @@ pub(super) async fn list(
     file: &StoredFile,
     mut each: impl FnMut(ZipMember) -> Result<(), Error>,
 ) -> Result<(), Trouble> {
+    // From the first name in an unknown code page on, the directory is read twice: it takes all
+    // such names to tell which that is.
+    let (mut given, mut evidence) = (0, None::<Evidence>);
+    let walked = walk(host, file, |record| {
+        match (names::stated(record), &mut evidence) {
+            (Some(name), None) => {
+                given += 1;
+                return ZipMember::new(record, name).map_or(Ok(()), &mut each);
+            }
+            (Some(_), Some(_)) => {}
+            (None, _) => evidence.get_or_insert_default().add(record.file_path().as_ref()),
+        }
+        Ok(())
+    })
+    .await;
+    let Some(code_page) = evidence.map(CodePage::of) else { return walked };
+    let mut seen = 0_u64;
+    walk(host, file, |record| {
+        seen += 1;
+        if seen <= given {
+            return Ok(());
+        }
+        let name = names::stated(record);
+        let name = name.unwrap_or_else(|| code_page.decode(record.file_path().as_ref()));
+        ZipMember::new(record, name).map_or(Ok(()), &mut each)
+    })
+    .await
+}
+
+/// Calls `each` with the directory's records.
+async fn walk(
+    host: &impl Host,
+    file: &StoredFile,
+    mut each: impl FnMut(&ZipFileHeaderRecord<'_>) -> Result<(), Error>,
+) -> Result<(), Trouble> {
     let (fetched, mut buffer) = (Fetched::default(), vec![0; BUFFER_BYTES as usize]);
     let archive = locate(host, file, &fetched, &mut buffer).await?;
     fetched.reached.set(archive.directory_offset());
@@ -101,8 +138,7 @@ pub(super) async fn list(
         fetched.keep_ahead(host, file).await?;
         let lost = |why| damaged(format!("its directory breaks off after {count} members: {why}"));
         match entries.next_entry().map_err(|error| lost(error.to_string()))? {
-            Some(record) if record.is_dir() => {}
-            Some(record) => each(ZipMember::new(&record))?,
+            Some(record) => each(&record)?,
             None if count >= archive.entries_hint() => return Ok(()),
             None => return Err(lost(format!("it declares {}", archive.entries_hint())).into()),
         }
@@ -142,7 +178,8 @@ async fn locate<'a>(
 }
 
 impl ZipMember {
-    fn new(record: &ZipFileHeaderRecord<'_>) -> Self {
+    /// `None` for a folder.
+    fn new(record: &ZipFileHeaderRecord<'_>, name: String) -> Option<Self> {
         let refuse = |what: &str| {
             Err(Fault::new(Stage::Read, format!("the member is {what}")).of(Kind::Unsupported))
         };
@@ -155,15 +192,14 @@ impl ZipMember {
                 refuse(&format!("packed with {other}; only stored and deflated ones are read"))
             }
         };
-        Self {
-            // Some Windows tools write their own separator.
-            name: windows_key(record.file_path().as_ref()),
+        (!name.ends_with('/')).then(|| Self {
+            name,
             offset: record.local_header_offset(),
             deflated,
             packed_bytes: record.compressed_size_hint(),
             bytes: record.uncompressed_size_hint(),
             crc: record.crc32(),
-        }
+        })
     }
 
     /// The member's bytes, unpacked and checked.

@@ -56,18 +56,21 @@ impl List {
 
     /// The list with UTF-16 turned to UTF-8, and any other bytes as they are: a path need not be text.
     fn open(&self) -> io::Result<impl BufRead + use<>> {
-        let mut file: Box<dyn Read> = match self.0 == Path::new("-") {
+        let file: Box<dyn Read> = match self.0 == Path::new("-") {
             true => Box::new(io::stdin()),
             false => Box::new(File::open(&self.0)?),
         };
+        let mut text =
+            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
         let mut start = Vec::new();
-        file.by_ref().take(1024).read_to_end(&mut start)?;
-        if text::is_utf32(&start) {
-            return Err(io::Error::other("it is UTF-32; save it as UTF-8"));
+        text.by_ref().take(1024).read_to_end(&mut start)?;
+        // Zero bytes end names, so each letter would be one, and `/` would name the whole disk.
+        if start.windows(3).any(|three| matches!(three, [0, b'\n' | b'\r' | b'/' | b'.', 0])) {
+            return Err(io::Error::other(
+                "it has zero bytes between its letters; save it as UTF-8",
+            ));
         }
-        let mut decoder = DecodeReaderBytesBuilder::new();
-        decoder.encoding(text::wide(&start)).bom_override(true).utf8_passthru(true).strip_bom(true);
-        Ok(BufReader::new(decoder.build(io::Cursor::new(start).chain(file))))
+        Ok(BufReader::new(io::Cursor::new(start).chain(text)))
     }
 }
 

@@ -54,10 +54,19 @@ fn the_documented_encodings_give_the_same_names() {
         text.clone().into_bytes(),
         encoding_rs::WINDOWS_1252.encode(&text).0.into(),
         utf16(&format!("\u{feff}{text}"), u16::to_le_bytes),
-        utf16(&text, u16::to_le_bytes),
-        utf16(&text, u16::to_be_bytes),
+        utf16(&format!("\u{feff}{text}"), u16::to_be_bytes),
     ] {
         assert_eq!(names(&list), wanted);
+    }
+}
+
+#[test]
+fn utf16_without_its_mark_and_utf32_are_refused() {
+    let root = tempdir().unwrap();
+    for list in [&b"a\0/\0b\0"[..], b"\0a\0.\0b", b"\xff\xfe\0\0a\0\0\0/\0\0\0"] {
+        write(root.path().join("list"), list);
+        let refusal = names_in(&root.path().join("list")).unwrap_err().to_string();
+        assert!(refusal.contains("save it as UTF-8"), "{refusal}");
     }
 }
 

@@ -39,7 +39,7 @@ fn a_table_means_the_same_however_it_was_saved() {
     let with = |separator| plain.replace(", ", "\0").replace(',', separator).replace('\0', ", ");
     let ends = |end| plain.replace("\nin/", &format!("{end}in/"));
     let utf16 = |text: String| text.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let saved: [Vec<u8>; 16] = [
+    let saved: [Vec<u8>; 15] = [
         plain.into(),
         plain.trim_end().into(),
         format!("\u{feff}{};;\n;;\n\x1a", with(";")).into(),
@@ -55,7 +55,6 @@ fn a_table_means_the_same_however_it_was_saved() {
         plain.replace("in/", "in\\").into(),
         WINDOWS_1252.encode(plain).0.into(),
         utf16(format!("\u{feff}{}", with("\t"))),
-        utf16(with("\t")),
     ];
     for table in saved {
         assert_eq!(rows("t.CSV", &table), wanted, "{}", table.escape_ascii());

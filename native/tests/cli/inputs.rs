@@ -39,7 +39,7 @@ fn a_list_means_the_same_however_it_was_saved() {
     let [a, b] = keys;
     let utf16 =
         |text: String, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect();
-    let lists: [Vec<u8>; 11] = [
+    let lists: [Vec<u8>; 10] = [
         format!("{a}\n{b}").into(),
         format!("\u{feff}{a}\r\n\r\n  \r\n{b}\r\n\x1a").into(),
         format!("{a}\r{b}\r").into(),
@@ -49,7 +49,6 @@ fn a_list_means_the_same_however_it_was_saved() {
         format!("{a}\n{b}").replace('/', "\\").into(),
         utf16(format!("\u{feff}{a}\r\n{b}\r\n"), u16::to_le_bytes),
         utf16(format!("\u{feff}{a}\n{b}"), u16::to_be_bytes),
-        utf16(format!("{a}\r\n{b}"), u16::to_le_bytes),
         b"in/caf\xe9\x92s.png\r\nin/two words.png".into(),
     ];
     for list in lists {

@@ -110,18 +110,17 @@ impl<'a, H: Host> Lines<'a, H> {
     /// Settles the encoding from the file's first piece, and gives that without its byte order mark.
     fn begin<'b>(&mut self, piece: &'b [u8]) -> Result<&'b [u8], Fault> {
         let start = &piece[..piece.len().min(1024)];
-        let why = match Encoding::for_bom(start).or(text::wide(start).map(|wide| (wide, 0))) {
-            _ if text::is_utf32(start) => "the table is UTF-32; save it as UTF-8",
+        let why = match Encoding::for_bom(start) {
             _ if start.starts_with(b"version https://git-lfs") => {
                 "the file is a Git LFS pointer, not the table; run git lfs pull"
+            }
+            _ if first_line(UTF_8.decode(start).0.as_bytes()).contains(&0) => {
+                "the file is not text in UTF-8; save it so, as CSV or JSON Lines"
             }
             Some((encoding, mark)) => {
                 self.utf16 =
                     (encoding != UTF_8).then(|| encoding.new_decoder_without_bom_handling());
                 return Ok(&piece[mark..]);
-            }
-            None if first_line(start).contains(&0) => {
-                "the file is not text; save it as CSV or JSON Lines"
             }
             None => return Ok(piece),
         };
