@@ -64,6 +64,8 @@ pub enum Kind {
     TimedOut,
     /// The worker panicked or died.
     Crashed,
+    /// The dataset's own store was away for all of `patience`.
+    Outage,
     /// None of the above.
     #[default]
     #[serde(other)]
@@ -108,6 +110,9 @@ pub struct Fault {
     /// How long a server asked to be left alone.
     #[serde(skip)]
     pub retry_after: Option<Duration>,
+    /// The dataset's own store, if this is a passing fault of it.
+    #[serde(skip)]
+    pub(crate) away: Option<Box<str>>,
 }
 
 impl Fault {
@@ -121,13 +126,19 @@ impl Fault {
             Stage::Timeout => Kind::TimedOut,
             Stage::Worker => Kind::Crashed,
         };
-        Self { stage, kind, message: message.to_string(), retry_after: None }
+        Self { stage, kind, message: message.to_string(), retry_after: None, away: None }
     }
 
     /// The same fault, of this kind.
     #[must_use]
     pub fn of(self, kind: Kind) -> Self {
         Self { kind, ..self }
+    }
+
+    /// Whether it is a read's, and another try may go better.
+    pub(crate) fn is_passing(&self) -> bool {
+        matches!(self.stage, Stage::Read | Stage::Timeout)
+            && matches!(self.kind, Kind::Unavailable | Kind::TimedOut)
     }
 
     /// The same fault, with `context: ` before its message.
@@ -198,6 +209,9 @@ pub enum Error {
     Invalid(String),
     /// A file or folder that the whole job needs cannot be used.
     Io(String),
+    /// The dataset's own store was away for all of `patience`, so the epoch has ended. The loader's
+    /// position is before the batch that it could not deliver.
+    Outage(String),
     /// A worker could not be started.
     Start(String),
     /// A batch's collate function panicked or timed out. Later batches still come.
@@ -216,6 +230,7 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Invalid(message) | Self::Io(message) => f.write_str(message),
+            Self::Outage(message) => write!(f, "the epoch cannot go on: {message}"),
             Self::Start(message) => write!(f, "a worker could not start: {message}"),
             Self::Collate(message) => write!(f, "collate failed: {message}"),
             Self::Stream(message) => write!(f, "a stream broke off: {message}"),

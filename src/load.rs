@@ -3,9 +3,11 @@
 pub(crate) mod clock;
 mod stream;
 
+use std::sync::{Mutex, PoisonError};
+
 pub use stream::Stream;
 
-use crate::schedule::Retry;
+use crate::schedule::{Patience, Retry};
 use crate::{Draw, Fault, WorkerInfo};
 
 /// A source: it loads any key, in any order, on any worker.
@@ -65,15 +67,35 @@ pub trait Load: Send + Sync + 'static {
 }
 
 /// Runs a read that no pool runs, and tries it again as a pool would.
-pub(crate) fn retrying<T>(mut read: impl FnMut() -> Result<T, Fault>) -> Result<T, Fault> {
+pub(crate) fn retrying<T>(read: impl FnMut() -> Result<T, Fault>) -> Result<T, Fault> {
+    patiently(&Mutex::default(), read)
+}
+
+/// As [`retrying`], for reads that share their patience.
+pub(crate) fn patiently<T>(
+    patience: &Mutex<Patience>,
+    mut read: impl FnMut() -> Result<T, Fault>,
+) -> Result<T, Fault> {
+    let patience = || patience.lock().unwrap_or_else(PoisonError::into_inner);
     let mut retry = Retry::new(Draw::fresh().seed);
     loop {
-        match read() {
-            Ok(found) => return Ok(found),
-            Err(fault) => {
-                let delay = retry.after(fault)?;
-                clock::off_the_clock(|| clock::sleep(delay));
-            }
-        }
+        let fault = match read() {
+            Ok(found) => return Ok(found).inspect(|_| patience().renew()),
+            Err(fault) => fault,
+        };
+        let delay = retry.after(fault, &mut patience(), clock::now())?;
+        let notice = patience().says().map(Notice);
+        drop(notice);
+        clock::off_the_clock(|| clock::sleep(delay));
+    }
+}
+
+/// A line for the log. It is written as this is dropped, so that a pool can put that off until it
+/// has let go of its lock: a logger may wait for a thread that wants the lock.
+pub(crate) struct Notice(pub String);
+
+impl Drop for Notice {
+    fn drop(&mut self) {
+        log::warn!(target: "patchfeed", "{}", self.0);
     }
 }

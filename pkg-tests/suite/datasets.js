@@ -139,6 +139,23 @@ test("a folder on the hub is listed page by page, with the token and without the
   }
 });
 
+test("a file on the hub is resolved once without a range, and again when its link expires", async (t) => {
+  const pool = await t.pool({ ...SMALL, reads: 1 });
+  for (const [uses, resolves] of [
+    [99, 1],
+    [5, 3],
+  ]) {
+    const endpoint = `${t.server}/links/${Math.random()}`;
+    await fetch(`${endpoint}/${uses}`, { method: "PUT", body: shard(range(10)) });
+    const dataset = await openDataset("hf://datasets/o/n/a.tar", { hub: { endpoint } });
+    equal(
+      (await pool.load(dataset)).map(widthOf),
+      range(10).map((id) => 20 + id),
+    );
+    equal(await (await fetch(`${endpoint}/resolves`)).json(), Array(resolves).fill(""));
+  }
+});
+
 test("a busy server is asked again, and a file that has changed is an error", async (t) => {
   const [pool, files] = [await t.pool(SMALL), { "a.tar": shard([1]) }];
   let turn = 0;

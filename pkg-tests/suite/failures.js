@@ -55,8 +55,10 @@ test("a download that never ends stops at maxFileBytes", async (t) => {
   failed(outcome, "limits", /maxFileBytes/);
 });
 
-test("a server that never answers costs one item, after its tries", async (t) => {
-  const [outcome] = await (await t.pool({ timeoutMs: 50 })).load([`${t.server}/never`]);
+test("a read that never ends costs one item, after its tries", async (t) => {
+  const [outcome] = await (await t.pool({ timeoutMs: 50 })).load([
+    { key: "a", data: () => new Promise(() => {}) },
+  ]);
   failed(outcome, "timeout", /50 ms.*tried 6 times/);
 });
 

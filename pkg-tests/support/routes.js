@@ -41,6 +41,59 @@ function flaky() {
   };
 }
 
+/** `/away/RUN/ROW/NAME` is served as that row of the scenario table's outages says. */
+function away() {
+  const { outages } = JSON.parse(readFileSync(join(root, "tests", "scenarios.json"), "utf8"));
+  const seen = new Map();
+  return (request, response) => {
+    const [, folder, row, manner, times = Infinity, extension] =
+      /^(.*\/(\d+)\/)\w+(?:-(\w+?)(?:x(\d+))?)?\.(\w+)$/.exec(request.url);
+    seen.set(request.url, (seen.get(request.url) ?? 0) + 1);
+    if (!manner || seen.get(request.url) > Number(times)) {
+      const { keys, urls } = outages[row];
+      const start = urls ? `http://${request.headers.host}${folder}` : "";
+      response.end(
+        extension === "csv" ? `image\n${keys.map((key) => `${start}${key}.jpg\n`).join("")}` : picture,
+      );
+    } else if (manner === "cut") {
+      response.writeHead(200, { "content-length": 8 }).write("half", () => response.destroy());
+    } else if (manner !== "silent") {
+      response.writeHead(
+        Number(manner),
+        manner === "429" ? { ratelimit: '"resolvers";r=0;t=0' } : { "retry-after": "0" },
+      );
+      response.end(manner === "400" ? "<Error><Code>RequestTimeout</Code></Error>" : "");
+    }
+  };
+}
+
+/**
+ * `/links/RUN` is a hub whose every file is the body that was last put at that address. A link holds for the
+ * `Range` that it was resolved with, if any, and for `uses` requests. `/links/RUN/resolves` lists those ranges.
+ */
+function links() {
+  const runs = new Map();
+  return async (request, response) => {
+    const [, name, rest] = /^\/links\/([^/]+)\/?(.*)/.exec(request.url);
+    const [run, { range = "" }] = [runs.get(name), request.headers];
+    if (request.method === "PUT") {
+      runs.set(name, { file: Buffer.concat(await request.toArray()), uses: Number(rest), resolves: [] });
+      return response.end();
+    }
+    if (rest === "resolves") return json(run.resolves)(request, response);
+    if (!rest.startsWith("cdn?")) {
+      run.used = 0;
+      run.resolves.push(range);
+      return status(302, { location: `/links/${name}/cdn?${range}` })(request, response);
+    }
+    if (request.method === "HEAD") return response.end();
+    if (++run.used > run.uses || !["", range].includes(rest.slice(4))) return status(403)(request, response);
+    const [first, last] = range.match(/\d+/g).map(Number);
+    response.writeHead(206, { "content-range": `bytes ${first}-${last}/${run.file.length}` });
+    response.end(run.file.subarray(first, last + 1));
+  };
+}
+
 const sha1 = (text) => createHash("sha1").update(text).digest("hex");
 
 /** The routes of one revision of a model on a hub at /hub. */
@@ -77,6 +130,8 @@ export function serveSuite(project, isolated) {
     "/stranger.jpg": stranger(photo),
     "/stranger.json": stranger(json({ version: 1, base: "jtp3", patch_size: 4 })),
     "/flaky.jpg": flaky(),
+    "/away/*": away(),
+    "/links/*": links(),
     "/endless": (_request, response) => {
       const timer = setInterval(() => response.write(Buffer.alloc(50_000)), 5);
       response.on("close", () => clearInterval(timer));

@@ -19,7 +19,7 @@ export const ISOLATION = {
 const SHARING = { "access-control-allow-origin": "*", "cross-origin-resource-policy": "cross-origin" };
 
 /**
- * Serves `folders`, which maps URL prefixes to folders, and `routes`, which maps paths to handlers.
+ * Serves `folders`, which maps URL prefixes to folders, and `routes`, which maps paths, or `/FOLDER/*`, to handlers.
  * `isolated` adds the headers that the shared backend needs, and `cors` those that a CDN sends.
  */
 export async function serve({ folders, routes = {}, isolated = false, cors = false }) {
@@ -30,6 +30,8 @@ export async function serve({ folders, routes = {}, isolated = false, cors = fal
     if (isolated) for (const [name, value] of Object.entries(ISOLATION)) response.setHeader(name, value);
     if (cors) for (const [name, value] of Object.entries(SHARING)) response.setHeader(name, value);
     if (Object.hasOwn(routes, path)) return routes[path](request, response);
+    const wild = path.replace(/^(\/[^/]*\/).*/s, "$1*");
+    if (Object.hasOwn(routes, wild)) return routes[wild](request, response);
     const [prefix, folder] = Object.entries(folders).find(([prefix]) => path.startsWith(prefix)) ?? [];
     const file = folder && join(folder, normalize(`/${path.slice(prefix.length)}`));
     const entry = file && statSync(file, { throwIfNoEntry: false });

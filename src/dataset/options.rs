@@ -1,5 +1,7 @@
 //! What a caller may say about how inputs are read.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 /// How inputs are read as samples.
@@ -11,6 +13,9 @@ pub struct DatasetOptions {
     pub image_column: Option<String>,
     /// Whether the name of the folder that directly holds a picture is its field `label`.
     pub labels: bool,
+    /// How long the listing waits for the dataset's own store, while that is away; 600 s by default.
+    #[serde(skip)]
+    pub patience: Option<Duration>,
     /// One of a dataset's variants. Without it, the default one is taken.
     pub config: Option<String>,
     /// One of a dataset's parts, such as `train`; or `all`, which gives each sample the field
@@ -25,6 +30,12 @@ pub struct DatasetOptions {
 }
 
 impl DatasetOptions {
+    /// Sets how long the listing waits for the dataset's own store. Then it is an error.
+    #[must_use]
+    pub fn patience(self, patience: Duration) -> Self {
+        Self { patience: Some(patience), ..self }
+    }
+
     /// Names the column, or the tar member's extension, that holds the picture.
     #[must_use]
     pub fn image_column(self, name: impl Into<String>) -> Self {

@@ -64,7 +64,7 @@ pub(super) fn is_glob(input: &Location) -> bool {
 }
 
 pub(super) fn can_list(input: &Location) -> bool {
-    !matches!(input.address(), Address::Url(url) if url.scheme.is_web())
+    !matches!(input.address(), Address::Web(_))
 }
 
 /// What a glob matches, in byte order. Only `**` crosses folders, and it matches files alone.

@@ -73,8 +73,13 @@ declare module "#bindings" {
 
   export interface Retry {
     /** The milliseconds to wait, or the JSON of the fault that the read ends with. */
-    after(fault: string, reply: string | undefined): number | string;
+    after(fault: string, patience: Patience, nowMs: number): number | string;
     free(): void;
+  }
+
+  export interface Patience {
+    renew(): void;
+    says(): string | undefined;
   }
 
   export interface Streams {
@@ -96,6 +101,10 @@ declare module "#bindings" {
     tokens(saved: string, width: number, height: number): number;
     mapPlace(info: string, from: string, to: string, place: Float64Array): Float64Array;
     refusal(reply: string): string | undefined;
+    refusalBytes(status: number): number;
+    hear(url: string, isLoose: boolean, status: number): void;
+    blame(url: string, fault: string): string;
+    silenceMs(leftMs: number | undefined): number;
     Engine: new (recipe: string, limits: string, fast: boolean) => Engine;
     Schedule: new (
       settings: string,
@@ -111,6 +120,7 @@ declare module "#bindings" {
       limit(reads: number | undefined): number;
     };
     Retry: new (label: number) => Retry;
+    Patience: new (seconds?: number) => Patience;
     Streams: new (settings: string) => Streams;
   }
 

@@ -30,6 +30,7 @@ const imageRules: is.Rules<PoolOptions> = {
   fast: is.boolean,
   reads: is.whole(1, is.U32),
   maxReadBytes: is.whole(1),
+  patience: is.seconds,
   backend: is.oneOf("isolated", "shared"),
   sharedWasmUrl: is.place,
   formatsWasmUrl: is.place,
@@ -113,6 +114,7 @@ async function picturePool(host: MainHost, options: PoolOptions): Promise<Worker
   const reading: ReadSetup = {
     reads: rust.Reads.limit(options.reads),
     maxReadBytes,
+    patience: options.patience,
     maxFileBytes,
     // A read can be given up on any thread.
     timeoutMs: options.timeoutMs ?? is.DEFAULT_TIMEOUT_MS,

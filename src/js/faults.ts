@@ -2,7 +2,7 @@
 
 import type { Fault, Kind, Stage } from "./types.js";
 
-/** An error that knows its stage and kind, and the server's `reply` if that may say when to try again. */
+/** An error that knows its stage and kind. */
 export class FaultError extends Error {
   readonly isPatchfeedFaultError = true;
 
@@ -11,10 +11,7 @@ export class FaultError extends Error {
     return Object(value).isPatchfeedFaultError === true;
   }
 
-  constructor(
-    readonly fault: Fault,
-    readonly reply?: string,
-  ) {
+  constructor(readonly fault: Fault) {
     super(fault.message);
   }
 }
@@ -38,6 +35,7 @@ const SPELLINGS: Record<Kind, string[]> = {
   mismatch: [],
   timed_out: ["ETIMEDOUT", "TimeoutError"],
   crashed: [],
+  outage: [],
   other: [],
 };
 

@@ -10,7 +10,7 @@ export type PlainOptions = Omit<FetchOptions, "headers"> & { headers: Header[] }
 type Header = [name: string, value: string];
 type Init = PlainOptions & { signal: AbortSignal };
 
-/** As the Fetch standard has it. */
+/** As the Fetch standard has it. What follows stands in for its redirects, which would keep the headers. */
 const MAX_REDIRECTS = 20;
 const REDIRECTS = [301, 302, 303, 307, 308];
 

@@ -6,7 +6,7 @@ import type { MainHost } from "./hosts/host.js";
 import { refuse } from "./options.js";
 import { copyPixels, frameOf, isDrawable, isPixels } from "./pixels.js";
 import type { Frame, Location, Raw } from "./protocol.js";
-import { checkFileSize, copyOf, isBytes } from "./read.js";
+import { checkFileSize, copyOf, isBytes, ofCallers } from "./read.js";
 import { movableIn } from "./tensors.js";
 import type { Fault, Fetch, Fields, Read, Sample } from "./types.js";
 
@@ -148,7 +148,9 @@ export function pictureIntake(
     // Only the thread that made a blob: URL is sure of it. Node's workers never know it, and Chromium's learn late
     // that it is revoked.
     if (place.url.startsWith("blob:")) return here(download(place.url, plainOptions()));
-    return ownFetch && isWeb(place.url) ? here(download(place.url, ownFetch)) : at(place);
+    return ownFetch && isWeb(place.url)
+      ? here(ofCallers(download(place.url, ownFetch), place.url))
+      : at(place);
   };
   const waits = (data: unknown) =>
     typeof data === "function" || ((typeof data === "string" || data instanceof URL) && host.isRemote(data));

@@ -18,6 +18,7 @@ export const U32 = 2 ** 32 - 1;
 export const anything: Rule = ["anything", () => true];
 export const boolean: Rule = ["true or false", (value) => typeof value === "boolean"];
 export const number: Rule = ["a number", Number.isFinite];
+export const seconds: Rule = ["0 or more seconds", (value) => typeof value === "number" && value >= 0];
 export const text: Rule = ["a string", (value) => typeof value === "string"];
 export const callback: Rule = ["a function", (value) => typeof value === "function"];
 export const object: Rule = ["an object", isObject];

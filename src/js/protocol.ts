@@ -105,6 +105,8 @@ interface CrewSetup<Source> {
 export interface ReadSetup extends ReadLimits {
   reads: number;
   maxReadBytes: number | undefined;
+  /** In seconds. */
+  patience: number | undefined;
   fetch: PlainOptions;
 }
 

@@ -1,7 +1,8 @@
 /** Gets one file's bytes, within `maxFileBytes`. Rust says what a server's answer means, and when to try again. */
 
-import type { Bindings } from "#bindings";
-import { describe, FaultError, faultError, faultOf, timedOut } from "./faults.js";
+import type { Bindings, Patience } from "#bindings";
+import { describe, faultError, faultOf, timedOut } from "./faults.js";
+import { isWeb } from "./fetch.js";
 import { bytesOf } from "./tensors.js";
 import type { Bytes, Fault, Read } from "./types.js";
 import { after, sleep } from "./waiting.js";
@@ -16,6 +17,28 @@ export interface ReadLimits {
   /** For each try. */
   timeoutMs: number;
 }
+
+/** The arguments of Rust's `OwnStore`. */
+export interface OwnStore {
+  url: string;
+  isLoose: boolean;
+}
+
+/** A read from the dataset's `own` store is waited for. One that `minds` silence is given up at that. */
+export type StoreRead = Read & { own?: OwnStore | undefined; minds?: boolean };
+
+/** A try's signal tells when its time is up, so that the tries within it can end sooner. */
+type Timed = AbortSignal & { patchfeedDeadline?: number };
+
+/** A read of a URL that the caller gave a pool. */
+export const ofCallers = (read: Read, url: string): StoreRead =>
+  isWeb(url) ? Object.assign(read, { own: { url, isLoose: true } }) : read;
+
+const SILENT: Fault = { stage: "read", kind: "timed_out", message: "the server did not answer in time" };
+
+/** The fault, which names the store if Rust says that it is away. */
+export const blamed = (rust: Bindings, own: OwnStore | undefined, fault: Fault): Fault =>
+  own ? JSON.parse(rust.blame(own.url, JSON.stringify(fault))) : fault;
 
 export function checkFileSize(bytes: number, maxFileBytes: number): void {
   if (bytes <= maxFileBytes) return;
@@ -38,8 +61,23 @@ export async function readBlob(blob: Blob, maxFileBytes: number): Promise<Uint8A
   return new Uint8Array(await blob.arrayBuffer());
 }
 
+/** A response as the JSON that Rust reads. The body of a refusal may be used up. */
+export async function replyOf(rust: Bindings, response: Response): Promise<string> {
+  const { status, headers, body } = response;
+  const [most, decoder] = [rust.refusalBytes(status), new TextDecoder()];
+  let refusal = "";
+  for (const reader = most > 0 ? body?.getReader() : undefined; reader; ) {
+    const chunk = await reader.read().catch(() => undefined);
+    refusal += decoder.decode(chunk?.value, { stream: true });
+    if (chunk?.value && refusal.length < most) continue;
+    reader.cancel().catch(() => {});
+    break;
+  }
+  return JSON.stringify({ status, headers: [...headers], refusal });
+}
+
 /** Counts as it goes, because a server need not say how much it will send. */
-async function readBody(response: Response, maxFileBytes: number, signal: AbortSignal) {
+async function readBody(response: Response, maxFileBytes: number, signal: AbortSignal, heard: () => void) {
   const reader = response.body?.getReader();
   signal.addEventListener("abort", () => reader?.cancel().catch(() => {}));
   const broken = (error: unknown) => {
@@ -53,6 +91,7 @@ async function readBody(response: Response, maxFileBytes: number, signal: AbortS
     read?.value;
     read = await reader?.read().catch(broken)
   ) {
+    heard();
     length += read.value.length;
     checkFileSize(length, maxFileBytes);
     chunks.push(read.value);
@@ -68,9 +107,10 @@ async function readBody(response: Response, maxFileBytes: number, signal: AbortS
 
 async function bytesFrom(
   rust: Bindings,
-  read: Read,
+  read: StoreRead,
   maxFileBytes: number,
   signal: AbortSignal,
+  heard: () => void,
 ): Promise<Attempt> {
   const given = await read({ signal, maxFileBytes });
   if (given instanceof Blob) return { bytes: await readBlob(given, maxFileBytes) };
@@ -85,9 +125,11 @@ async function bytesFrom(
       "data must give a Uint8Array, an ArrayBuffer, a Blob or a Response",
     );
   }
-  const reply = JSON.stringify({ status: given.status, headers: [...given.headers] });
+  heard();
+  if (read.own) rust.hear(read.own.url, read.own.isLoose, given.status);
+  const reply = await replyOf(rust, given);
   const refusal = rust.refusal(reply);
-  if (!refusal) return { bytes: await readBody(given, maxFileBytes, signal), reply };
+  if (!refusal) return { bytes: await readBody(given, maxFileBytes, signal, heard), reply };
   given.body?.cancel().catch(() => {});
   return { fault: JSON.parse(refusal), reply };
 }
@@ -95,27 +137,34 @@ async function bytesFrom(
 /** One try. It ends at its time-out, or as `signal` aborts, whether or not `read` does. */
 export function attempt(
   rust: Bindings,
-  read: Read,
+  read: StoreRead,
   limits: ReadLimits,
-  signal?: AbortSignal,
+  signal?: Timed,
 ): Promise<Attempt> {
   return new Promise((resolve) => {
-    const controller = new AbortController();
+    const [controller, start] = [new AbortController(), performance.now()];
+    const own: Timed = Object.assign(controller.signal, { patchfeedDeadline: start + limits.timeoutMs });
     const end = (result: Attempt) => {
-      resolve(result);
       cancelTimer();
+      cancelWatch();
       signal?.removeEventListener("abort", abort);
-      if ("fault" in result) controller.abort();
+      if ("bytes" in result) return resolve(result);
+      resolve({ ...result, fault: blamed(rust, read.own, result.fault) });
+      controller.abort();
     };
     const abort = () => end({ fault: faultOf(signal?.reason) });
-    const cancelTimer = after(
-      limits.timeoutMs,
-      () => end({ fault: timedOut(limits.timeoutMs) }),
-      "in the background",
-    );
+    const endAfter = (ms: number, fault: Fault) => after(ms, () => end({ fault }), "in the background");
+    const cancelTimer = endAfter(limits.timeoutMs, timedOut(limits.timeoutMs));
+    const deadline = signal?.patchfeedDeadline;
+    const silenceMs = read.minds ? rust.silenceMs(deadline && deadline - start) : Number.POSITIVE_INFINITY;
+    let cancelWatch = endAfter(silenceMs, SILENT);
+    const heard = () => {
+      cancelWatch();
+      if (!own.aborted) cancelWatch = endAfter(silenceMs, SILENT);
+    };
     signal?.addEventListener("abort", abort);
-    bytesFrom(rust, read, limits.maxFileBytes, controller.signal).then(end, (error) =>
-      end({ fault: faultOf(error), reply: error instanceof FaultError ? error.reply : undefined }),
+    bytesFrom(rust, read, limits.maxFileBytes, own, heard).then(end, (error) =>
+      end({ fault: faultOf(error) }),
     );
   });
 }
@@ -126,14 +175,20 @@ export async function persist(
   label: number,
   once: () => Promise<Attempt>,
   signal?: AbortSignal,
+  patience: Patience = new rust.Patience(),
 ): Promise<Attempt> {
   const retry = new rust.Retry(label);
   try {
     for (;;) {
       const result = await once();
-      if ("bytes" in result) return result;
-      const next = retry.after(JSON.stringify(result.fault), result.reply);
+      if ("bytes" in result) {
+        patience.renew();
+        return result;
+      }
+      const next = retry.after(JSON.stringify(result.fault), patience, performance.now());
       if (typeof next === "string") return { ...result, fault: JSON.parse(next) };
+      const notice = patience.says();
+      if (notice) console.warn(`patchfeed: ${notice}`);
       await sleep(next, signal);
       if (signal?.aborted) return { fault: faultOf(signal.reason) };
     }

@@ -20,6 +20,7 @@ export type Kind =
   | "mismatch"
   | "timed_out"
   | "crashed"
+  | "outage"
   | "other";
 
 /** Why one item did not load. */
@@ -274,6 +275,8 @@ export interface DatasetOptions extends Pick<RecipeOptions, "fetch" | "hub" | "w
   split?: string | undefined;
   /** For `openDataset`: lists only the first shard, or the first megabytes of a remote tar. `more` lists on. */
   lazy?: boolean | undefined;
+  /** The seconds that the listing, and `read`, wait for the dataset's own store while it is away. Default: 600. */
+  patience?: number | undefined;
   /** Hears of each request as it starts, with 0 bytes, and of each piece of a reply, by its URL after redirects. */
   onFetch?: ((fetched: { url: string; bytes: number }) => void) | undefined;
   /** Files that a table may name. They are not inputs themselves. */
@@ -405,6 +408,8 @@ export interface PoolOptions extends RecipeOptions, WorkerOptions, Limits {
   reads?: number | undefined;
   /** What may lie between reading and decoding. */
   maxReadBytes?: number | undefined;
+  /** The seconds that a read waits for the dataset's own store while it is away. Default: 600. */
+  patience?: number | undefined;
   /** Default: "isolated". "shared" needs a cross-origin-isolated page. */
   backend?: "isolated" | "shared" | undefined;
   /** Where the shared backend's WASM file is, if a bundler or CDN moved it. */

@@ -1,6 +1,7 @@
 //! The time-out of the item that this thread is loading, as a built-in source sees it.
 
 use std::cell::RefCell;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use web_time::Instant;
@@ -36,6 +37,12 @@ pub(crate) fn off_the_clock<T>(wait: impl FnOnce() -> T) -> T {
 /// child process, which is killed instead.
 pub(crate) fn deadline() -> Option<Instant> {
     CLOCK.with_borrow(|clock| clock.as_ref()?.deadline())
+}
+
+/// The time since this was first called.
+pub(crate) fn now() -> Duration {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    START.elapsed()
 }
 
 /// Lets `time` pass. wasm32 cannot put its only thread to sleep, so there it watches the clock.

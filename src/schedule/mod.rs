@@ -33,7 +33,7 @@ pub(crate) use position::check_epoch;
 pub use position::{OrderKind, Position};
 pub(crate) use random::check_seed;
 pub(crate) use reads::Reads;
-pub(crate) use retry::Retry;
+pub(crate) use retry::{Patience, Retry};
 pub use shard::{Shard, WorkerInfo};
 pub(crate) use shuffle_buffer::ShuffleBuffer;
 pub use stats::Stats;

@@ -6,24 +6,32 @@ use std::ops::Range;
 use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 use std::pin::pin;
+use std::sync::Mutex;
 use std::task::{Context, Poll, Waker};
 use std::{io, thread};
 
 use super::parquet::{self, RowGroups};
 use crate::dataset::parquet::{Cell, Layout, RowGroup};
 use crate::dataset::{Host, Node};
-use crate::load::retrying;
-use crate::{Fault, Fields, Location, StoredFile};
+use crate::load::patiently;
+use crate::schedule::Patience;
+use crate::{DatasetOptions, Fault, Fields, Location, StoredFile};
 
 /// The native host. It blocks, so its futures are ready when first polled.
 #[derive(Default)]
 pub(super) struct Stores {
     /// Whether trying again is left to the caller.
     once: bool,
+    patience: Mutex<Patience>,
     groups: RowGroups,
 }
 
 impl Stores {
+    /// For a listing with these options.
+    pub fn listing(options: &DatasetOptions) -> Self {
+        Self { patience: Patience::new(options.patience).into(), ..Self::default() }
+    }
+
     /// For a pool's readers, which try again by themselves.
     pub fn trying_once() -> Self {
         Self { once: true, ..Self::default() }
@@ -46,7 +54,7 @@ impl Stores {
     }
 
     fn attempt<T>(&self, mut read: impl FnMut() -> Result<T, Fault>) -> Result<T, Fault> {
-        if self.once { read() } else { retrying(read) }
+        if self.once { read() } else { patiently(&self.patience, read) }
     }
 }
 
@@ -64,7 +72,7 @@ impl Host for Stores {
     }
 
     async fn list(&self, folder: &Location) -> Result<Vec<String>, Fault> {
-        folder.list()
+        folder.list_with(&self.patience)
     }
 
     async fn node(&self, path: &Path) -> Result<Node, Fault> {

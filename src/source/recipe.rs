@@ -4,7 +4,6 @@
 use crate::store::host::{Credentials, Found, Get, text_of, unreadable};
 use crate::store::hub::HubName;
 use crate::store::hub::model::read_model;
-use crate::store::url::Scheme;
 use crate::store::{Address, Host};
 use crate::{Error, Fault, Kind, Location, Recipe, Stage};
 
@@ -58,13 +57,13 @@ pub(crate) fn from_text(
 fn open(location: &Location, bases: usize, host: &mut impl Host) -> Result<Recipe, Error> {
     let is_json = location.file_name().to_ascii_lowercase().ends_with(".json");
     let recipe = match location.address() {
-        Address::Url(url) if url.scheme == Scheme::Hub => HubName::parse(url.text)
+        Address::Hub(name) => HubName::parse(name)
             .map_err(|fault| Error::Invalid(fault.message))
             .and_then(|name| read_model(&name, host, Recipe::from_model)),
-        Address::Url(url) if !url.scheme.is_web() => {
+        Address::Bucket(_) => {
             Err(Error::Invalid("a recipe is read from a path, an HTTP URL or the hub".into()))
         }
-        Address::Url(_) if !is_json => open_folder(location, host),
+        Address::Web(_) if !is_json => open_folder(location, host),
         Address::Path(path) if host.exists(path) == Some(Found::Folder) => {
             open_folder(location, host)
         }
@@ -128,7 +127,7 @@ fn base_of(
 fn read(file: &Location, host: &mut impl Host) -> Result<Vec<u8>, Fault> {
     let url = match file.address() {
         Address::Path(path) => return host.read(path),
-        Address::Url(url) => url.text,
+        Address::Web(url) | Address::Bucket(url) | Address::Hub(url) => url,
     };
     let credentials = if file.is_trusted() { Credentials::Callers } else { Credentials::None };
     let (reply, bytes) = host.get(Get { url, head: false, credentials, patient: true })?;

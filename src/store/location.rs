@@ -6,10 +6,11 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use url::{Position, Url};
 
 use super::hub::HubName;
-use super::key::path_key;
-use super::url::{self, Scheme, Url};
+use super::key::{path_key, url_key, without_login};
+use super::names::{decode, encode, strip_scheme};
 use crate::{Fault, Kind, Stage};
 
 /// A path, or an `http://`, `https://`, `s3://` or `hf://` URL.
@@ -34,17 +35,68 @@ enum Place {
     Url { text: String, trusted: bool },
 }
 
-/// A location as a store takes it.
+/// A location as a store takes it. Each text is whole, with its scheme and its secrets.
+#[derive(Clone, Copy)]
 pub(crate) enum Address<'a> {
     Path(&'a Path),
-    Url(Url<'a>),
+    Web(&'a str),
+    Bucket(&'a str),
+    Hub(&'a str),
+}
+
+impl<'a> Address<'a> {
+    /// `None` unless `text` starts with a scheme that some store reads.
+    fn remote(text: &'a str) -> Option<Self> {
+        let stores = [
+            ("http://", Self::Web(text)),
+            ("https://", Self::Web(text)),
+            ("s3://", Self::Bucket(text)),
+            ("hf://", Self::Hub(text)),
+        ];
+        Some(stores.into_iter().find(|(scheme, _)| strip_scheme(text, scheme).is_some())?.1)
+    }
+}
+
+/// A remote location, cut where its path starts.
+struct Parts {
+    /// The scheme, the login and the host.
+    root: String,
+    /// Empty, or starting with a slash.
+    path: String,
+    /// A bucket and the hub spell names as they are: `?`, `#` and `%` mean nothing there.
+    is_escaped: bool,
+}
+
+impl Parts {
+    fn of(text: &str) -> Self {
+        let is_escaped = matches!(Address::remote(text), Some(Address::Web(_)));
+        if is_escaped && let Ok(url) = Url::parse(text) {
+            return Self {
+                root: url[..Position::BeforePath].into(),
+                path: url.path().into(),
+                is_escaped,
+            };
+        }
+        let text = if is_escaped { text.split(['?', '#']).next().unwrap_or(text) } else { text };
+        let start = text.match_indices('/').nth(2).map_or(text.len(), |(at, _)| at);
+        Self { root: text[..start].into(), path: text[start..].into(), is_escaped }
+    }
+
+    /// The path's folder, and its last name.
+    fn split_last(&self) -> (&str, &str) {
+        self.path.trim_end_matches('/').rsplit_once('/').unwrap_or_default()
+    }
+
+    fn spell<'a>(&self, name: &'a str) -> Cow<'a, str> {
+        if self.is_escaped { encode(name) } else { name.into() }
+    }
 }
 
 impl Location {
     /// What a user named: a URL if it starts as one, and otherwise a path.
     pub fn new(name: impl AsRef<OsStr>) -> Self {
         let name = name.as_ref();
-        match name.to_str().filter(|text| Url::split(text).is_some()) {
+        match name.to_str().filter(|text| Address::remote(text).is_some()) {
             Some(text) => Self(Place::Url { text: text.into(), trusted: true }),
             None => Self(Place::Path(name.into())),
         }
@@ -78,40 +130,50 @@ impl Location {
 
     /// The last part of the path, without a URL's escapes and query.
     pub fn file_name(&self) -> Cow<'_, str> {
-        match self.address() {
-            Address::Path(path) => path.file_name().unwrap_or_default().to_string_lossy(),
-            Address::Url(url) => url.decode(split_last(url.path).1),
+        match &self.0 {
+            Place::Path(path) => path.file_name().unwrap_or_default().to_string_lossy(),
+            Place::Url { text, .. } => {
+                let parts = Parts::of(text);
+                let name = parts.split_last().1;
+                if parts.is_escaped { decode(name) } else { name.into() }.into_owned().into()
+            }
         }
     }
 
     /// The folder that holds it.
     pub fn parent(&self) -> Self {
-        match self.address() {
-            Address::Path(path) => path.parent().unwrap_or(path).into(),
-            Address::Url(url) => self.with_url(url.with_path(split_last(url.path).0)),
+        match &self.0 {
+            Place::Path(path) => path.parent().unwrap_or(path).into(),
+            Place::Url { text, .. } => {
+                let parts = Parts::of(text);
+                self.with_url(format!("{}{}", parts.root, parts.split_last().0))
+            }
         }
     }
 
     /// The file at `path` under this folder. `path` has names as files have them, between slashes.
     pub fn join(&self, path: &str) -> Self {
-        match self.address() {
-            Address::Path(folder) => folder.join(path).into(),
-            Address::Url(url) => {
-                let names: Vec<_> = path.split('/').map(|name| url.encode(name)).collect();
-                let folder = url.path.strip_suffix('/').unwrap_or(url.path);
-                self.with_url(url.with_path(&format!("{folder}/{}", names.join("/"))))
+        match &self.0 {
+            Place::Path(folder) => folder.join(path).into(),
+            Place::Url { text, .. } => {
+                let parts = Parts::of(text);
+                let names = Vec::from_iter(path.split('/').map(|name| parts.spell(name)));
+                let folder = parts.path.strip_suffix('/').unwrap_or(&parts.path);
+                self.with_url(format!("{}{folder}/{}", parts.root, names.join("/")))
             }
         }
     }
 
     /// As [`join`](Self::join), but a URL's query goes with it, since it may hold a signature.
     pub(crate) fn join_as(&self, name: &str, signed: &Self) -> Self {
-        match (self.join(name).0, signed.address()) {
-            (Place::Url { text, .. }, Address::Url(Url { query: Some(query), .. })) => {
-                self.with_url(format!("{text}?{query}"))
-            }
-            (joined, _) => Self(joined),
+        let joined = self.join(name);
+        if let (Address::Web(text), Address::Web(signed)) = (joined.address(), signed.address())
+            && let Ok(signed) = Url::parse(signed)
+            && let Some(query) = signed.query()
+        {
+            return self.with_url(format!("{text}?{query}"));
         }
+        joined
     }
 
     /// The file that this one, a table, means by `name`: a URL, or a path from the table's folder.
@@ -119,36 +181,36 @@ impl Location {
     /// Such a URL gets no credentials. A remote table cannot name local files, and its paths cannot
     /// leave its server, bucket or repository.
     pub fn named_inside(&self, name: &str) -> Result<Self, Fault> {
-        if Url::split(name).is_some() {
+        if Address::remote(name).is_some() {
             return Ok(Self(Place::Url { text: name.into(), trusted: false }));
         }
-        let file_url = url::strip_scheme(name, "file://");
+        let file_url = strip_scheme(name, "file://");
         let refuse = |why| Fault::new(Stage::Read, why).of(Kind::Denied);
-        let Address::Url(url) = self.address() else {
-            return Ok(self.parent().join(&file_url.map_or(name.into(), url::decode)));
+        let Some(url) = self.as_url().map(Parts::of) else {
+            return Ok(self.parent().join(&file_url.map_or(name.into(), decode)));
         };
         if file_url.is_some() || is_absolute(name) {
             return Err(refuse("a remote file cannot name a local one"));
         }
         // The path starts with a slash, and on the hub with an owner and a name.
-        let root = if url.scheme == Scheme::Hub { 3 } else { 1 };
-        let mut parts: Vec<_> = split_last(url.path).0.split('/').map(Cow::from).collect();
+        let root = if matches!(self.address(), Address::Hub(_)) { 3 } else { 1 };
+        let mut parts: Vec<_> = url.split_last().0.split('/').map(Cow::from).collect();
         for part in name.split('/') {
             match part {
                 "" | "." => {}
                 ".." if parts.len() > root => drop(parts.pop()),
                 ".." => return Err(refuse("the path leaves its server, bucket or repository")),
-                _ => parts.push(url.encode(part)),
+                _ => parts.push(url.spell(part)),
             }
         }
-        Ok(self.with_url(url.with_path(&parts.join("/"))))
+        Ok(self.with_url(format!("{}{}", url.root, parts.join("/"))))
     }
 
     pub(crate) fn address(&self) -> Address<'_> {
         match &self.0 {
             Place::Path(path) => Address::Path(path),
             Place::Url { text, .. } => {
-                Url::split(text).map_or(Address::Path(Path::new(text)), Address::Url)
+                Address::remote(text).unwrap_or(Address::Path(Path::new(text)))
             }
         }
     }
@@ -158,9 +220,11 @@ impl Location {
     }
 }
 
-/// The folder and the last name of a URL's path.
-fn split_last(path: &str) -> (&str, &str) {
-    path.trim_end_matches('/').rsplit_once('/').unwrap_or_default()
+/// Whether credentials that were meant for the URL `from` may go on to `to`: only within one
+/// scheme, host and port.
+pub(crate) fn same_origin(from: &str, to: &str) -> bool {
+    let origin = |text| Url::parse(text).map(|url| url.origin());
+    origin(from).is_ok_and(|from| Ok(from) == origin(to))
 }
 
 /// On any system, since the table may come from another.
@@ -202,7 +266,9 @@ impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.address() {
             Address::Path(path) => f.write_str(&path_key(path)),
-            Address::Url(url) => url.fmt(f),
+            Address::Web(text) => f.write_str(&url_key(text)),
+            Address::Bucket(text) => f.write_str(&without_login(text)),
+            Address::Hub(text) => f.write_str(text),
         }
     }
 }

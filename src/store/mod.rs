@@ -15,19 +15,22 @@ pub(crate) mod key;
 mod location;
 #[cfg(feature = "threads")]
 pub(crate) mod machine;
+mod names;
+pub(crate) mod outage;
+pub(crate) mod pages;
 mod read;
 #[cfg_attr(not(feature = "http"), path = "no_remote.rs")]
 mod remote;
 pub(crate) mod reply;
+pub(crate) mod route;
 #[cfg(feature = "s3")]
 mod s3;
 mod stored;
-pub(crate) mod url;
 mod version;
 
 pub use body::Body;
 pub(crate) use host::Host;
-pub(crate) use location::Address;
 pub use location::Location;
+pub(crate) use location::{Address, same_origin};
 pub use stored::StoredFile;
 pub(crate) use version::Version;

@@ -1,17 +1,18 @@
 //! What stands for `remote` without the feature `http`.
 
 use std::ops::Range;
+use std::sync::Mutex;
 
 use super::Location;
 use super::body::{Body, not_built};
-use super::url::Url;
 use super::version::Version;
 use crate::Fault;
+use crate::schedule::Patience;
 
 pub(super) enum Remote {}
 
 impl Remote {
-    pub fn new(_: &Location, _: Url<'_>) -> Result<Self, Fault> {
+    pub fn new(_: &Location) -> Result<Self, Fault> {
         Err(not_built("http"))
     }
 
@@ -27,7 +28,7 @@ impl Remote {
         match *self {}
     }
 
-    pub fn list(&self) -> Result<Vec<String>, Fault> {
+    pub fn list(&self, _: &Mutex<Patience>) -> Result<Vec<String>, Fault> {
         match *self {}
     }
 }

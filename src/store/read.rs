@@ -2,19 +2,21 @@
 
 use std::io;
 use std::ops::Range;
+use std::sync::Mutex;
 
 use super::body::{Body, unsupported};
 use super::location::Address;
 use super::remote::Remote;
 use super::{Location, StoredFile, file};
 use crate::Fault;
+use crate::schedule::Patience;
 
 impl Location {
     /// Asks for the whole file, in one request. A pipe is read to its end.
     pub fn body(&self) -> Result<Body, Fault> {
         match self.address() {
             Address::Path(path) => file::whole(path),
-            Address::Url(url) => Remote::new(self, url)?.whole(),
+            _ => Remote::new(self)?.whole(),
         }
     }
 
@@ -27,7 +29,7 @@ impl Location {
     pub fn open(&self) -> Result<StoredFile, Fault> {
         let version = match self.address() {
             Address::Path(path) => file::version(path),
-            Address::Url(url) => Remote::new(self, url)?.version(),
+            _ => Remote::new(self)?.version(),
         };
         Ok(StoredFile::new(self.clone(), version?))
     }
@@ -36,9 +38,13 @@ impl Location {
     ///
     /// A folder that is not there has none. Each page of the list is tried again if need be.
     pub fn list(&self) -> Result<Vec<String>, Fault> {
+        self.list_with(&Mutex::default())
+    }
+
+    pub(crate) fn list_with(&self, patience: &Mutex<Patience>) -> Result<Vec<String>, Fault> {
         match self.address() {
             Address::Path(_) => Err(unsupported("a local folder is walked, not listed")),
-            Address::Url(url) => Remote::new(self, url)?.list(),
+            _ => Remote::new(self)?.list(patience),
         }
     }
 }
@@ -50,7 +56,7 @@ impl StoredFile {
         match self.location().address() {
             _ if range.is_empty() => Ok(Body::new(io::empty(), Some(0))),
             Address::Path(path) => file::range(path, self.version(), range),
-            Address::Url(url) => Remote::new(self.location(), url)?.range(self.version(), range),
+            _ => Remote::new(self.location())?.range(self.version(), range),
         }
     }
 

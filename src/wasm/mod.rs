@@ -21,10 +21,12 @@ mod stream;
 #[cfg(feature = "wasm-threads")]
 mod threads;
 
-use serde::Serialize;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
 use wasm_bindgen::prelude::*;
 
-use crate::{Fault, Stage};
+use crate::{Fault, Kind, Stage};
 
 /// Makes a panic throw its message, instead of a bare trap. Either way the instance is discarded.
 #[wasm_bindgen(js_name = reportPanics)]
@@ -36,6 +38,31 @@ fn to_json(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("what crosses has only text as the keys of its maps")
 }
 
+/// A fault on its way to the rule that tries again, with what callers never see of it.
+#[derive(Serialize, Deserialize)]
+struct Crossing {
+    stage: Stage,
+    kind: Kind,
+    message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    seconds: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    away: Option<Box<str>>,
+}
+
+fn fault_json(fault: Fault) -> String {
+    let seconds = fault.retry_after.filter(|_| fault.is_passing());
+    let seconds = seconds.map(|wait| wait.as_secs().try_into().unwrap_or(u32::MAX));
+    let Fault { stage, kind, message, away, .. } = fault;
+    to_json(&Crossing { stage, kind, message, seconds, away })
+}
+
 fn fault_from(json: &str) -> Fault {
-    serde_json::from_str(json).unwrap_or_else(|error| Fault::new(Stage::Worker, error))
+    match serde_json::from_str(json) {
+        Ok(Crossing { stage, kind, message, seconds, away }) => {
+            let retry_after = seconds.map(|seconds| Duration::from_secs(seconds.into()));
+            Fault { stage, kind, message, retry_after, away }
+        }
+        Err(error) => Fault::new(Stage::Worker, error),
+    }
 }

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use wasm_bindgen::prelude::*;
 
-use super::{fault_from, to_json};
+use super::{fault_from, fault_json, to_json};
 use crate::schedule;
-use crate::store::reply::Reply;
+use crate::store::outage::{self, OwnStore};
+use crate::store::reply::{MAX_REFUSAL_BYTES, Reply};
 
 /// See [`schedule::Ledger`].
 #[wasm_bindgen]
@@ -98,22 +99,71 @@ impl Retry {
         Self(schedule::Retry::new(label as u64))
     }
 
-    /// Takes a try's fault, and the server's reply if there was one. Gives the milliseconds to
-    /// wait, or the fault that the read ends with.
-    pub fn after(&mut self, fault: &str, reply: Option<String>) -> Result<JsValue, JsError> {
-        let refusal = reply.as_deref().map(check).transpose()?.flatten();
-        let millis = |wait: Duration| (wait.as_secs_f64() * 1e3).into();
-        let next = self.0.after(refusal.unwrap_or_else(|| fault_from(fault)));
-        Ok(next.map_or_else(|fault| to_json(&fault).into(), millis))
+    /// Takes a try's fault. Gives the milliseconds to wait, or the fault that the read ends with.
+    pub fn after(&mut self, fault: &str, patience: &mut Patience, now_ms: f64) -> JsValue {
+        let next = self.0.after(fault_from(fault), &mut patience.0, from_millis(now_ms));
+        next.map_or_else(|fault| to_json(&fault).into(), |wait| millis(wait).into())
     }
 }
 
-/// The fault that a reply's status stands for, if it is not a success.
+/// See [`schedule::Patience`], whose methods these are.
 #[wasm_bindgen]
-pub fn refusal(reply: &str) -> Result<Option<String>, JsError> {
-    Ok(check(reply)?.as_ref().map(to_json))
+pub struct Patience(schedule::Patience);
+
+#[wasm_bindgen]
+impl Patience {
+    /// Takes the caller's option.
+    #[wasm_bindgen(constructor)]
+    pub fn new(seconds: Option<f64>) -> Result<Patience, JsError> {
+        Ok(Self(schedule::Patience::new(seconds.map(schedule::Patience::limit).transpose()?)))
+    }
+
+    /// A read has succeeded.
+    pub fn renew(&mut self) {
+        self.0.renew();
+    }
+
+    /// The line to log, if there is one.
+    pub fn says(&mut self) -> Option<String> {
+        self.0.says()
+    }
 }
 
-fn check(reply: &str) -> Result<Option<crate::Fault>, JsError> {
-    Ok(serde_json::from_str::<Reply>(reply)?.check().err())
+/// The fault that a reply stands for, if it is not a success.
+#[wasm_bindgen]
+pub fn refusal(reply: &str) -> Result<Option<String>, JsError> {
+    Ok(serde_json::from_str::<Reply>(reply)?.check().err().map(fault_json))
+}
+
+/// How much of its body a reply with this status needs.
+#[wasm_bindgen(js_name = refusalBytes)]
+pub fn refusal_bytes(status: u16) -> f64 {
+    let reply = Reply { status, headers: Vec::new(), refusal: String::new() };
+    if reply.needs_body() { MAX_REFUSAL_BYTES as f64 } else { 0.0 }
+}
+
+/// See [`OwnStore::hear`].
+#[wasm_bindgen]
+pub fn hear(url: &str, is_loose: bool, status: u16) {
+    OwnStore::new(url, is_loose).inspect(|own| own.hear(status));
+}
+
+/// See [`OwnStore::blame`].
+#[wasm_bindgen]
+pub fn blame(url: &str, fault: String) -> String {
+    OwnStore::new(url, false).map(|own| fault_json(own.blame(fault_from(&fault)))).unwrap_or(fault)
+}
+
+/// See [`outage::silence`].
+#[wasm_bindgen(js_name = silenceMs)]
+pub fn silence_ms(left_ms: Option<f64>) -> f64 {
+    millis(outage::silence(left_ms.map(from_millis)))
+}
+
+fn millis(time: Duration) -> f64 {
+    time.as_millis() as f64
+}
+
+fn from_millis(millis: f64) -> Duration {
+    Duration::from_millis(millis as u64)
 }

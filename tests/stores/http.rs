@@ -144,6 +144,20 @@ fn retry_after_is_seconds_or_a_date_by_the_servers_clock() {
 }
 
 #[test]
+fn a_rate_limit_names_the_wait_for_the_quota_that_is_used_up() {
+    for (status, limit, seconds) in [
+        (429, r#""resolvers";r=0;t=287"#, Some(287)),
+        (429, r#""api"; r=9; t=300, "resolvers"; r=0; t=12"#, Some(12)),
+        (429, r#""resolvers";r=0;t=soon"#, None),
+        (503, r#""resolvers";r=0;t=287"#, None),
+    ] {
+        let (_, location) = serving(move |_| Reply::new(status, "").with("ratelimit", limit));
+        let wait = location.read(NO_LIMIT).unwrap_err().retry_after;
+        assert_eq!(wait, seconds.map(Duration::from_secs), "{limit}");
+    }
+}
+
+#[test]
 fn a_body_is_whole_within_its_limit_or_an_error() {
     let read = |reply: fn() -> Reply| serving(move |_| reply()).1.read(10);
     assert_fault(
@@ -188,7 +202,7 @@ fn a_login_follows_redirects_only_within_its_origin() {
 #[test]
 fn a_redirect_leads_only_to_http_and_not_for_ever() {
     let to = |to: &'static str| serving(move |_| Reply::new(302, "").with("location", to)).1;
-    assert_fault(to("/file").read(NO_LIMIT), Kind::Other, "more than 10 redirects");
+    assert_fault(to("/file").read(NO_LIMIT), Kind::Other, "more than 20 redirects");
     for url in ["file:///no/such/file", "s3://bucket/key"] {
         assert_fault(to(url).read(NO_LIMIT), Kind::Unsupported, "not an HTTP");
     }

@@ -239,10 +239,40 @@ fn a_dataset_is_listed_and_read_with_a_token_that_stays_with_the_hub() {
     assert_fault(user.read("hf://datasets/o/n/none"), Kind::NotFound, "not found in the dataset");
     let tokens: Vec<_> =
         cdn.requests().iter().map(|got| got.header("authorization").is_some()).collect();
-    assert_eq!(tokens, [false; 3]);
+    assert_eq!(tokens, [false; 4]);
 
     let named = Location::new("table.csv").named_inside(SHARD).unwrap();
     assert_fault(user.read(named), Kind::NotFound, "asked without credentials");
+}
+
+/// A link holds for the `Range` that it was resolved with, if any, and for so many requests.
+fn hub_with_links(uses: u32) -> (Server, User) {
+    let used = AtomicU32::new(0);
+    let hub = Server::start(move |request| {
+        let bound = request.header("range").unwrap_or_default();
+        let Some(link) = request.path.strip_prefix("/cdn?") else {
+            used.store(0, SeqCst);
+            return Reply::new(302, "").with("location", format!("/cdn?{bound}"));
+        };
+        match !request.is_head && used.fetch_add(1, SeqCst) >= uses || !["", bound].contains(&link)
+        {
+            true => Reply::new(403, ""),
+            false => Reply::range(request, &noise(100)),
+        }
+    });
+    let user = User::new().with("HF_ENDPOINT", &hub.url);
+    (hub, user)
+}
+
+#[test]
+fn a_file_is_resolved_once_without_a_range_and_again_when_its_link_expires() {
+    for (uses, wanted) in [(99, 1), (4, 3)] {
+        let (hub, user) = hub_with_links(uses);
+        assert_eq!(user.in_ranges(SHARD, 10).unwrap(), noise(100));
+        let resolves = hub.requests().into_iter().filter(|asked| asked.path.contains("/resolve/"));
+        let ranges = Vec::from_iter(resolves.map(|asked| asked.header("range").is_some()));
+        assert_eq!(ranges, vec![false; wanted]);
+    }
 }
 
 #[test]

@@ -11,6 +11,9 @@ fn a_key_leaves_out_passwords_and_signatures() {
         ("HTTP://host/a.jpg?id=7&access_token=t&w=2#top", "http://host/a.jpg?id=7&w=2"),
         ("https://host/a?X-Amz-Credential=c&X-Amz-Signature=s&X-Amz-Date=1", "https://host/a"),
         ("https://host/a?AWSAccessKeyId=k&Signature=s", "https://host/a"),
+        ("https://host/é 1{0..9}.jpg", "https://host/é 1{0..9}.jpg"),
+        ("https://me:secret@no host/a.jpg?token=t", "https://no host/a.jpg"),
+        ("s3://id:secret@bucket/a@2.jpg", "s3://bucket/a@2.jpg"),
         ("s3://bucket/what?key=1#2.jpg", "s3://bucket/what?key=1#2.jpg"),
         ("hf://datasets/o/n@v1/a.zip", "hf://datasets/o/n@v1/a.zip"),
     ] {

@@ -141,3 +141,59 @@ fn a_bucket_in_another_region_is_followed_and_a_redirect_gets_no_credentials() {
         "{names:?}"
     );
 }
+
+#[test]
+fn the_endpoint_is_the_one_that_boto3_takes() {
+    // It is also the proxy, so that a request for Amazon comes to it and goes no further.
+    let server = Server::start(|request| match request.path.strip_suffix("/birds/wren") {
+        Some(endpoint) => Reply::new(200, &endpoint[1..]),
+        None => Reply::new(502, ""),
+    });
+    let (url, user) = (&server.url, with_keys(&User::new()).with("https_proxy", &server.url));
+    let config = format!(
+        "[profile default]\nendpoint_url = {url}/profile\n\
+         [profile both]\nendpoint_url = {url}/profile\nservices = own\n\
+         [profile other]\nendpoint_url = {url}/profile\nservices = not-s3\n\
+         [profile lost]\nservices = none\n\
+         [profile deaf]\nservices = own\nignore_configured_endpoint_urls = True\n\
+         [services own]\nsts =\n  endpoint_url = {url}/sts\ns3 =\n  a = b\n  endpoint_url = {url}/services\n\
+         [services not-s3]\nsts =\n  endpoint_url = {url}/sts\n"
+    );
+    fs::create_dir(user.home().join(".aws")).unwrap();
+    fs::write(user.home().join(".aws/config"), config).unwrap();
+    let both = user.with("AWS_PROFILE", "both");
+    let global = both.with("AWS_ENDPOINT_URL", format!("{url}/global"));
+    for (user, endpoint) in [
+        (user.clone(), "profile"),
+        (user.with("AWS_PROFILE", "other"), "profile"),
+        (user.with("AWS_DEFAULT_PROFILE", "both"), "services"),
+        (both.with("AWS_ENDPOINT_URL", ""), "services"),
+        (global.clone(), "global"),
+        (global.with("AWS_ENDPOINT_URL_S3", format!("{url}/s3")), "s3"),
+    ] {
+        assert_eq!(String::from_utf8(user.read("s3://birds/wren").unwrap()).unwrap(), endpoint);
+    }
+    server.requests();
+    for user in [
+        user.with("AWS_PROFILE", "deaf"),
+        global.with("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS", "true"),
+    ] {
+        assert_fault(user.read("s3://birds/wren"), Kind::Unavailable, "502");
+        assert_eq!(server.requests()[0].path, "birds.s3.us-east-1.amazonaws.com:443");
+    }
+    for (profile, why) in [("lost", "no [services none]"), ("typo", "profile typo was not found")] {
+        assert_fault(user.with("AWS_PROFILE", profile).read("s3://birds/wren"), Kind::Other, why);
+    }
+}
+
+#[test]
+fn a_400_may_pass_or_not_by_its_code_and_a_key_is_sent_as_it_is() {
+    let s3 = Server::start(|request| {
+        let code = request.path.strip_prefix("/birds/a/../").unwrap();
+        Reply::new(400, format!("<?xml version=\"1.0\"?><Error><Code>{code}</Code></Error>"))
+    });
+    let user = with_keys(&User::new()).with("AWS_ENDPOINT_URL", &s3.url);
+    for (code, kind) in [("RequestTimeout", Kind::Unavailable), ("InvalidArgument", Kind::Other)] {
+        assert_fault(user.read(format!("s3://birds/a/../{code}")), kind, code);
+    }
+}

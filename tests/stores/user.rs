@@ -23,6 +23,7 @@ enum Call {
     Recipe(String),
     Read(Location),
     Range(Location, std::ops::Range<u64>),
+    InRanges(Location, u64),
     List(Location),
     Fields(String),
 }
@@ -60,6 +61,11 @@ impl User {
 
     pub fn range(&self, url: &str, range: std::ops::Range<u64>) -> Result<Vec<u8>, Fault> {
         self.call(Call::Range(url.into(), range))
+    }
+
+    /// All of a file, `step` bytes at a time.
+    pub fn in_ranges(&self, url: &str, step: u64) -> Result<Vec<u8>, Fault> {
+        self.call(Call::InRanges(url.into(), step))
     }
 
     pub fn list(&self, url: &str) -> Result<Vec<String>, Fault> {
@@ -101,6 +107,10 @@ fn child() {
         Call::Range(location, range) => {
             json!(location.open().and_then(|file| file.read(range, NO_LIMIT)))
         }
+        Call::InRanges(location, step) => json!(location.open().and_then(|file| {
+            let parts = (0..file.size() / step).map(|n| file.read(n * step..(n + 1) * step, step));
+            Ok(parts.collect::<Result<Vec<_>, _>>()?.concat())
+        })),
         Call::List(location) => json!(location.list()),
         Call::Fields(input) => {
             let dataset = Dataset::open([input]).unwrap();

@@ -42,10 +42,19 @@ declare module "#dataset-bindings" {
 
   export interface OnHub {
     fileUrl(): string;
-    treeUrl(): string;
+    route(want: string): HubRoute;
+    pageUrl(): string;
     token(url: string): string | undefined;
     check(reply: string): void;
-    page(reply: string, body: Uint8Array): string;
+    addPage(reply: string, body: Uint8Array): string[] | undefined;
+  }
+
+  export interface HubRoute {
+    url(): string;
+    resolves(): boolean;
+    hear(reply: string, from: string): boolean;
+    forgetLink(): void;
+    free(): void;
   }
 
   export type HubMachine = Pick<Machine, "variable" | "read">;
@@ -54,7 +63,9 @@ declare module "#dataset-bindings" {
     default(options: { module_or_path: WebAssembly.Module }): Promise<unknown>;
     reportPanics(): void;
     parquetLimits(): Float64Array;
-    versionOf(reply: string, len: number | undefined): string | undefined;
+    maxPageBytes(): number;
+    opened(reply: string): string;
+    versionOf(reply: string, len: number | undefined): string;
     checkVersion(wanted: string, found: string): void;
     hasRange(reply: string, version: string, start: number, end: number): boolean;
     checkWhole(reply: string): void;

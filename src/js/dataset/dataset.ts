@@ -111,7 +111,7 @@ export class ListedDataset implements Dataset {
             (await run(this.#listing.fetch(index, maxFileBytes), this.#stores.fetching(signal, fields)))[0];
     const once = () => attempt(rust, read, { maxFileBytes, timeoutMs: is.DEFAULT_TIMEOUT_MS }, signal);
     const listed = !this.#listing.isUnlisted(index);
-    const result = await (listed ? persist(rust, index, once, signal) : once());
+    const result = await (listed ? persist(rust, index, once, signal, this.#setup.patience) : once());
     signal?.throwIfAborted();
     return "bytes" in result
       ? { ok: true, key, fields, data: result.bytes, asDatasets }

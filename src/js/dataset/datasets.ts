@@ -29,6 +29,7 @@ const optionRules: is.Rules<DatasetOptions> = {
   config: is.text,
   split: is.text,
   lazy: is.boolean,
+  patience: is.seconds,
   onFetch: is.callback,
   files: ["a list of Files", isList],
   fetch: recipeRules.fetch,
@@ -104,7 +105,17 @@ async function prepare(host: MainHost, wasm: Wasm, input: DatasetInputs, options
     loadRules(host, wasm, options),
   ]);
   const settings = JSON.stringify({ image_column: imageColumn, labels, config, split });
-  const setup: Setup = { rust, rules, fetch, onFetch, diskOf, settings, machine: machineOf(options, host) };
+  const patience = new rust.Patience(options.patience);
+  const setup: Setup = {
+    rust,
+    rules,
+    fetch,
+    patience,
+    onFetch,
+    diskOf,
+    settings,
+    machine: machineOf(options, host),
+  };
   return { setup, signal, inputs: JSON.stringify(places), settings };
 }
 

@@ -2,7 +2,6 @@
 
 import type { Job } from "#dataset-bindings";
 import { FaultError, faultOf } from "../faults.js";
-import type { Fault } from "../types.js";
 import { Signal } from "../waiting.js";
 
 /** JSON, bytes or both. */
@@ -11,33 +10,28 @@ export type Answer = { json?: unknown; bytes?: Uint8Array };
 /** By the questions' names. src/dataset/relay.rs says what answers each. */
 export type Answers = Record<string, (...question: never[]) => Promise<Answer>>;
 
-/** Calls Rust, which throws a fault as its JSON. `reply` is the server's, if the fault would be about that. */
-export function ruled<T>(call: () => T, reply?: string): T {
+/** Calls Rust, which throws a fault as its JSON. */
+export function ruled<T>(call: () => T): T {
   try {
     return call();
   } catch (thrown) {
-    if (typeof thrown !== "string") throw thrown;
-    const fault: Fault = JSON.parse(thrown);
-    // Any other fault says more than its reply's status does.
-    throw new FaultError(fault, fault.kind === "unavailable" ? reply : undefined);
+    throw typeof thrown === "string" ? new FaultError(JSON.parse(thrown)) : thrown;
   }
 }
 
 export async function run<Result>(job: Job<Result>, answers: Answers): Promise<Result> {
   const [answered, arrived] = [new Signal(), [] as (() => void)[]];
-  let reply: string | undefined;
   const ask = async (number: number, [name, ...question]: [string, ...never[]]) => {
     try {
       const { json = null, bytes = new Uint8Array() } = await (answers[name] as Answers[string])(...question);
       arrived.push(() => job.answer(number, JSON.stringify(json), bytes));
     } catch (error) {
-      reply = error instanceof FaultError ? error.reply : undefined;
       arrived.push(() => job.fail(number, JSON.stringify(faultOf(error))));
     }
     answered.raise();
   };
   for (;;) {
-    const step = ruled(() => job.step(), reply);
+    const step = ruled(() => job.step());
     if (typeof step !== "string") {
       job.free();
       return step;

@@ -1,23 +1,19 @@
 /** Reads remote files, whole and by ranges. Rust says what each reply means. */
 
-import type { Bindings } from "#bindings";
+import type { Bindings, Patience } from "#bindings";
 import type { HubMachine, OnHub, Remote, Rules, Version } from "#dataset-bindings";
 import { FaultError, faultError } from "../faults.js";
 import { download, isWeb, type PlainOptions, plainOptions } from "../fetch.js";
-import { DEFAULT_TIMEOUT_MS } from "../options.js";
-import { type Attempt, attempt, persist, type ReadLimits } from "../read.js";
+import { type Attempt, attempt, blamed, persist, replyOf } from "../read.js";
 import type { DatasetOptions, Fetch, Read } from "../types.js";
 import { ruled } from "./job.js";
 import { Recent } from "./recent.js";
 
-/** A longer range is fetched in pieces, a few at a time, each with a time-out of its own. */
+/** A longer range is fetched in pieces, a few at a time. */
 const PIECE_BYTES = 8 << 20;
 const PIECES_AT_ONCE = 4;
-/** What may be kept of the files whose servers ignore `Range`. */
+/** The memory for the files whose servers ignore `Range`. */
 const MAX_COPIED_BYTES = 2 ** 31;
-const COPY_TIMEOUT_MS = 30 * 60_000;
-const MAX_PAGES = 20_000;
-const MAX_PAGE_BYTES = 64 << 20;
 
 export interface WebSetup {
   rust: Bindings;
@@ -25,6 +21,7 @@ export interface WebSetup {
   fetch: PlainOptions | Fetch;
   machine: HubMachine;
   onFetch: DatasetOptions["onFetch"];
+  patience: Patience;
 }
 
 /** A listing is `patient`, and tries again by itself. A sample leaves that to its pool. */
@@ -33,15 +30,23 @@ export interface Manner {
   signal?: AbortSignal | undefined;
 }
 
+type Range = [start: number, end: number];
+
 interface Ask {
-  range?: [start: number, end: number];
+  /** Rust's `Want`, or the address of a page of a list. */
+  want: "whole" | "version" | "range" | { page: string };
+  range?: Range;
   /** Throws to refuse the reply, and says whether its body is wanted. */
   wanted(reply: string): boolean;
-  limits: ReadLimits;
+  maxFileBytes: number;
+  /** The length that a partial reply must have. */
+  exactly?: number;
 }
 
+/** A response, its reply for Rust, and the URL that gave it. */
+type Got = { response: Response; reply: string; from: string };
+
 const ANONYMOUS = plainOptions({ credentials: "omit" });
-const within = (maxFileBytes: number) => ({ maxFileBytes, timeoutMs: DEFAULT_TIMEOUT_MS });
 const statusOf = (reply: string): number => JSON.parse(reply).status;
 const unsupported = (why: string) => faultError("read", "unsupported", why);
 
@@ -60,6 +65,8 @@ function metered(response: Response, count: (bytes: number) => void): Response {
 export class Web {
   readonly #setup: WebSetup;
   readonly #copies = new Recent<{ blob: Blob; version: string }>(Number.POSITIVE_INFINITY);
+  /** The requests for links that are under way, by the address that they ask. */
+  readonly #resolving = new Map<string, Promise<Got>>();
   #copiedBytes = 0;
   #requests = 0;
 
@@ -81,78 +88,148 @@ export class Web {
     throw unsupported("JavaScript reads S3 by a signed https URL, or through a fetch function of yours");
   }
 
-  async #get(place: Remote, { range, wanted, limits }: Ask, { patient, signal }: Manner, page?: string) {
-    const { rust, onFetch } = this.#setup;
-    const hub = this.#onHub(place);
-    const url = page ?? hub?.fileUrl() ?? place.url;
+  /** One request, through its redirects. */
+  async #send(
+    place: Remote,
+    url: string,
+    hub: OnHub | undefined,
+    part: Range | "HEAD" | undefined,
+    signal: AbortSignal,
+  ) {
     const how = this.#how(place, url, hub);
     // A browser's cache makes the requests for one URL wait for each other, and may hold another version.
-    const uncached = range && typeof how !== "function" ? { cache: "no-store" as const, ...how } : how;
-    const request = download(url, uncached, range ? [["range", `bytes=${range[0]}-${range[1] - 1}`]] : []);
+    const method = part === "HEAD" && { method: part };
+    const init = part && typeof how !== "function" ? { cache: "no-store" as const, ...how, ...method } : how;
+    const request = download(
+      url,
+      init,
+      Array.isArray(part) ? [["range", `bytes=${part[0]}-${part[1] - 1}`]] : [],
+    );
+    this.#setup.onFetch?.({ url, bytes: 0 });
+    const response = (await request({ signal, maxFileBytes: 0 })) as Response;
+    return { response, reply: await replyOf(this.#setup.rust, response), from: response.url || url };
+  }
+
+  #resolve(place: Remote, url: string, hub: OnHub): Promise<Got> {
+    const key = JSON.stringify([url, place.trusted]);
+    // It may outlive the read that began it.
+    const ask = () =>
+      this.#send(place, url, hub, "HEAD", AbortSignal.timeout(this.#setup.rust.silenceMs(undefined)));
+    const asking = this.#resolving.get(key) ?? ask().finally(() => this.#resolving.delete(key));
+    this.#resolving.set(key, asking);
+    return asking;
+  }
+
+  /** Makes the requests of Rust's `Route`. */
+  async #follow(
+    place: Remote,
+    hub: OnHub,
+    { want, range }: Ask,
+    signal: AbortSignal,
+    hear: (got: Got) => void,
+  ) {
+    const route = hub.route(JSON.stringify(want));
+    try {
+      for (;;) {
+        const url = route.url();
+        const asking = route.resolves()
+          ? this.#resolve(place, url, hub)
+          : this.#send(place, url, hub, range, signal);
+        const got = await asking.catch((error) => {
+          if (!signal.aborted) route.forgetLink();
+          throw error;
+        });
+        hear(got);
+        if (ruled(() => route.hear(got.reply, got.from))) return got;
+        got.response.body?.cancel().catch(() => {});
+      }
+    } finally {
+      route.free();
+    }
+  }
+
+  async #get(place: Remote, ask: Ask, { patient, signal }: Manner) {
+    const { rust, onFetch, patience } = this.#setup;
+    const [hub, { want, range, wanted, maxFileBytes }] = [this.#onHub(place), ask];
+    const own = place.trusted
+      ? { url: hub?.fileUrl() ?? place.url, isLoose: !hub && want === "whole" }
+      : undefined;
+    const hear = ({ response }: Got) => own && rust.hear(own.url, own.isLoose, response.status);
     let reply = "";
-    const read: Read = async (context) => {
-      onFetch?.({ url, bytes: 0 });
-      const response = (await request(context)) as Response;
-      reply = JSON.stringify({ status: response.status, headers: [...response.headers] });
-      if (!page && response.status !== 416) ruled(() => hub?.check(reply), reply);
-      if (ruled(() => wanted(reply), reply)) {
-        return onFetch
-          ? metered(response, (bytes) => onFetch({ url: response.url || url, bytes }))
-          : response;
+    const read: Read = async ({ signal }) => {
+      const page = typeof want === "object" ? want.page : undefined;
+      const got = await (hub && !page
+        ? this.#follow(place, hub, ask, signal, hear)
+        : this.#send(place, page ?? place.url, hub, range, signal));
+      const { response, from } = got;
+      hear(got);
+      reply = got.reply;
+      if (!page && response.status !== 416) {
+        ruled(() => hub?.check(reply));
+        const refusal = rust.refusal(reply);
+        if (refusal) throw new FaultError(JSON.parse(refusal));
+      }
+      if (ruled(() => wanted(reply))) {
+        return onFetch ? metered(response, (bytes) => onFetch({ url: from, bytes })) : response;
       }
       response.body?.cancel().catch(() => {});
       return new Uint8Array();
     };
+    const limits = { maxFileBytes, timeoutMs: Number.POSITIVE_INFINITY };
     const once = async (): Promise<Attempt> => {
       signal?.throwIfAborted();
-      return attempt(rust, read, limits, signal);
+      const result = await attempt(rust, Object.assign(read, { own, minds: true }), limits, signal);
+      const { exactly } = ask;
+      if ("fault" in result || !exactly || statusOf(reply) !== 206 || result.bytes.length === exactly)
+        return result;
+      const { fault } = faultError(
+        "read",
+        "unavailable",
+        `the server sent ${result.bytes.length} bytes of ${exactly}`,
+      );
+      return { fault: blamed(rust, own, fault) };
     };
-    const result = await (patient ? persist(rust, this.#requests++, once, signal) : once());
-    if ("fault" in result) throw new FaultError(result.fault, result.reply);
+    const result = await (patient ? persist(rust, this.#requests++, once, signal, patience) : once());
+    if ("fault" in result) throw new FaultError(result.fault);
     return { bytes: result.bytes, reply };
   }
 
-  #whole(place: Remote, limits: ReadLimits, manner: Manner) {
+  #whole(place: Remote, maxFileBytes: number, manner: Manner) {
     const wanted = (reply: string) => {
       this.#setup.rules.checkWhole(reply);
       return true;
     };
-    return this.#get(place, { wanted, limits }, manner);
+    return this.#get(place, { want: "whole", wanted, maxFileBytes }, manner);
   }
 
   async whole(place: Remote, maxBytes: number, manner: Manner): Promise<Uint8Array> {
-    // The pool that asks has a time-out of its own.
-    const limits = { maxFileBytes: maxBytes, timeoutMs: Number.POSITIVE_INFINITY };
-    return (await this.#whole(place, limits, manner)).bytes;
+    return (await this.#whole(place, maxBytes, manner)).bytes;
   }
 
   /** Asks for one byte, since a signed URL is good for GET and not for HEAD. */
   async version(place: Remote, manner: Manner): Promise<Version> {
     const { rules } = this.#setup;
-    const headers = async (ask: Pick<Ask, "range">) => {
-      const wanted = (reply: string) => statusOf(reply) > 200 && statusOf(reply) !== 416;
-      return (await this.#get(place, { ...ask, wanted, limits: within(PIECE_BYTES) }, manner)).reply;
-    };
-    const reply = await headers({ range: [0, 1] });
-    if (statusOf(reply) === 200) return JSON.parse((await this.#copy(place, manner)).version);
-    const version =
-      rules.versionOf(reply, statusOf(reply) === 416 ? 0 : undefined) ??
-      // A page sees Content-Range only if the server lets it, but always sees Content-Length.
-      rules.versionOf(await headers({}), undefined);
-    if (!version) throw unsupported("the server does not say how long the file is");
-    return JSON.parse(version);
+    const wanted = (reply: string) => statusOf(reply) === 206;
+    const headers = async (ask: Pick<Ask, "want" | "range">) =>
+      (await this.#get(place, { ...ask, wanted, maxFileBytes: PIECE_BYTES }, manner)).reply;
+    const opened = JSON.parse(rules.opened(await headers({ want: "version", range: [0, 1] })));
+    if (opened === "whole") return JSON.parse((await this.#copy(place, manner)).version);
+    if (opened !== "unsized") return opened.version;
+    // A page sees Content-Range only if the server lets it, but always sees Content-Length.
+    const reply = await headers({ want: "range" });
+    return JSON.parse(ruled(() => rules.versionOf(reply, undefined)));
   }
 
   #copy(place: Remote, { patient, signal }: Manner) {
     const make = async (signal: AbortSignal) => {
-      const limits = { maxFileBytes: MAX_COPIED_BYTES - this.#copiedBytes, timeoutMs: COPY_TIMEOUT_MS };
-      const { bytes, reply } = await this.#whole(place, limits, { patient, signal }).catch((error) => {
+      const room = MAX_COPIED_BYTES - this.#copiedBytes;
+      const { bytes, reply } = await this.#whole(place, room, { patient, signal }).catch((error) => {
         if (error.fault?.kind !== "too_large") throw error;
         const why = `its server ignores Range, and the copies of such files are over ${MAX_COPIED_BYTES} bytes`;
         throw faultError("limits", "too_large", why);
       });
       this.#copiedBytes += bytes.length;
-      return { blob: new Blob([bytes]), version: this.#setup.rules.versionOf(reply, bytes.length) as string };
+      return { blob: new Blob([bytes]), version: this.#setup.rules.versionOf(reply, bytes.length) };
     };
     return this.#copies.get(JSON.stringify(place), make, signal);
   }
@@ -161,12 +238,15 @@ export class Web {
     const { rules } = this.#setup;
     if (!this.#copies.has(JSON.stringify(place))) {
       const wanted = (reply: string) => rules.hasRange(reply, version, start, end);
-      const ask: Ask = { range: [start, end], wanted, limits: within(PIECE_BYTES) };
+      const ask: Ask = {
+        want: "range",
+        range: [start, end],
+        wanted,
+        maxFileBytes: PIECE_BYTES,
+        exactly: end - start,
+      };
       const { bytes, reply } = await this.#get(place, ask, manner);
-      if (statusOf(reply) === 206) {
-        if (bytes.length === end - start) return bytes;
-        throw faultError("read", "unavailable", `the server sent ${bytes.length} bytes of ${end - start}`);
-      }
+      if (statusOf(reply) === 206) return bytes;
     }
     const copy = await this.#copy(place, manner);
     ruled(() => rules.checkVersion(version, copy.version));
@@ -196,23 +276,15 @@ export class Web {
       if (statusOf(reply) !== 404) hub.check(reply);
       return statusOf(reply) !== 404;
     };
-    const pages = new Map<string, string[]>();
-    for (let url = hub.treeUrl(); !pages.has(url) && pages.size < MAX_PAGES; ) {
+    const maxFileBytes = this.#setup.rules.maxPageBytes();
+    for (;;) {
       const { reply, bytes } = await this.#get(
         place,
-        { wanted, limits: within(MAX_PAGE_BYTES) },
+        { want: { page: hub.pageUrl() }, wanted, maxFileBytes },
         manner,
-        url,
       );
-      const [paths, next] = JSON.parse(ruled(() => hub.page(reply, bytes)));
-      pages.set(url, paths);
-      if (!next) return [...pages.values()].flat();
-      url = new URL(next, url).href;
+      const paths = ruled(() => hub.addPage(reply, bytes));
+      if (paths) return paths;
     }
-    throw faultError(
-      "limits",
-      "too_large",
-      `the list of files repeats itself, or has over ${MAX_PAGES} pages`,
-    );
   }
 }

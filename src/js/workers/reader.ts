@@ -1,11 +1,11 @@
 /** The dispatcher's reads: downloads, and what only the caller's thread can get. Rust's `Reads` says how many. */
 
-import type { Bindings, Reads } from "#bindings";
+import type { Bindings, Patience, Reads } from "#bindings";
 import { faultOf } from "../faults.js";
 import { download } from "../fetch.js";
 import type { Port } from "../hosts/host.js";
 import type { FromCrew, ReadSetup } from "../protocol.js";
-import { type Attempt, attempt, persist } from "../read.js";
+import { type Attempt, attempt, ofCallers, persist } from "../read.js";
 import { Line, Signal } from "../waiting.js";
 
 export interface Request {
@@ -22,6 +22,7 @@ export class Reader {
   readonly #rust: Bindings;
   readonly #setup: ReadSetup;
   readonly #reads: Reads;
+  readonly #patience: Patience;
   readonly #onChange: () => void;
   readonly #waiting = new Line<Request>();
   readonly #running = new Map<number, { task: number; controller: AbortController }>();
@@ -38,6 +39,7 @@ export class Reader {
     this.#rust = rust;
     this.#setup = setup;
     this.#reads = new rust.Reads(setup.reads, setup.maxReadBytes);
+    this.#patience = new rust.Patience(setup.patience);
     this.#onChange = onChange;
   }
 
@@ -81,6 +83,7 @@ export class Reader {
       read,
       () => this.#try(read, request, controller.signal),
       controller.signal,
+      this.#patience,
     );
     this.#running.delete(read);
     if ("bytes" in result) this.#reads.finish(result.bytes.length);
@@ -94,7 +97,7 @@ export class Reader {
     if (signal.aborted) return { fault: faultOf(signal.reason) };
     this.#tries++;
     const result = await (url
-      ? attempt(this.#rust, download(url, this.#setup.fetch), this.#setup, signal)
+      ? attempt(this.#rust, ofCallers(download(url, this.#setup.fetch), url), this.#setup, signal)
       : new Promise<Attempt>((resolve) => {
           this.#asked.set(read, resolve);
           this.#port.post({ type: "read", read, id: task, slot });

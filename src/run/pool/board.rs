@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use super::reading::{Address, Reading};
 use super::request::{Loaded, Request, Stint};
+use crate::load::Notice;
 use crate::run::crew::{Claimant, Wake};
 use crate::run::loader::{Collate, Delivered};
-use crate::schedule::{Joins, Reads, Retry};
+use crate::schedule::{Joins, Patience, Reads, Retry};
 use crate::{Error, Fault, Load};
 
 /// How a request ended.
@@ -48,8 +49,8 @@ enum Part<I> {
     Collate { epoch: u64 },
 }
 
-/// A ticket may hold loaded items too, so both are dropped outside the lock.
-pub(super) type Unwanted<L> = (Ticket<<L as Load>::Item>, Option<Done<L>>);
+/// A ticket may hold loaded items too, so all of these are dropped outside the lock.
+pub(super) type Unwanted<L> = (Ticket<<L as Load>::Item>, Option<Done<L>>, Option<Notice>);
 
 type Claimed<L> = (Ticket<<L as Load>::Item>, Task<L>);
 
@@ -139,8 +140,13 @@ pub(in crate::run) struct Board<L: Load> {
 }
 
 impl<L: Load> Board<L> {
-    pub(super) fn new(reads: Reads) -> Self {
-        Self { queues: BTreeMap::new(), reading: Reading::new(reads), next_call: 0, served: 0 }
+    pub(super) fn new(reads: Reads, patience: Patience) -> Self {
+        Self {
+            queues: BTreeMap::new(),
+            reading: Reading::new(reads, patience),
+            next_call: 0,
+            served: 0,
+        }
     }
 
     pub(super) fn open(&mut self, collate: Option<Collating<L::Item>>) -> u64 {
@@ -260,7 +266,7 @@ impl<L: Load> Board<L> {
         }
         wake.any_readers += usize::from(matches!(part, Part::Read { .. } | Part::Decode { .. }));
         let Some(queue) = self.queues.get_mut(&call).filter(|_| is_wanted) else {
-            return Some((ticket, done.ok()));
+            return Some((ticket, done.ok(), None));
         };
         match (part, done) {
             (Part::Load(stint), done) => {
@@ -292,6 +298,6 @@ impl<L: Load> Board<L> {
                 unreachable!("each task gives its own kind of outcome")
             }
         }
-        None
+        self.reading.patience.says().map(|line| (ticket, None, Some(Notice(line))))
     }
 }

@@ -24,7 +24,7 @@ use work::Loading;
 
 use super::crew::{Crew, Settings};
 use super::{Pause, Wait, blocked};
-use crate::schedule::Reads;
+use crate::schedule::{Patience, Reads};
 use crate::{Draw, Error, Failure, Load};
 
 /// Workers that load keys from a source.
@@ -46,6 +46,7 @@ pub struct PoolBuilder<L> {
     settings: Settings,
     reads: Option<usize>,
     max_read_bytes: Option<u64>,
+    patience: Option<Duration>,
     source: PhantomData<fn(L)>,
 }
 
@@ -64,6 +65,12 @@ impl<L: Load> PoolBuilder<L> {
     /// No read starts while this many bytes wait to be decoded, or are expected; 256 MiB by default.
     pub fn max_read_bytes(self, bytes: u64) -> Self {
         Self { max_read_bytes: Some(bytes), ..self }
+    }
+
+    /// How long a read waits for the dataset's own store, while that is away; 600 s by default.
+    /// Then it fails as [`Kind::Outage`](crate::Kind), which ends a loader's epoch.
+    pub fn patience(self, patience: Duration) -> Self {
+        Self { patience: Some(patience), ..self }
     }
 
     /// How long one item, or one try at reading it, may take from its start; 60 s by default.
@@ -90,7 +97,8 @@ impl<L: Load> PoolBuilder<L> {
         let mut terms = self.settings.check(cores)?;
         let reads = Reads::new(self.reads, self.max_read_bytes)?;
         terms.readers = if terms.workers > 0 { reads.max_reads() } else { 0 };
-        let crew = Crew::start(Loading(source), Board::new(reads), terms)?;
+        let crew =
+            Crew::start(Loading(source), Board::new(reads, Patience::new(self.patience)), terms)?;
         Ok(Pool { crew: Arc::new(crew), draw: None })
     }
 }
@@ -99,7 +107,13 @@ impl<L: Load> Pool<L> {
     /// Options for a new pool.
     pub fn builder() -> PoolBuilder<L> {
         let settings = Settings::default();
-        PoolBuilder { settings, reads: None, max_read_bytes: None, source: PhantomData }
+        PoolBuilder {
+            settings,
+            reads: None,
+            max_read_bytes: None,
+            patience: None,
+            source: PhantomData,
+        }
     }
 
     /// The same workers, for calls whose first key gets `draw`, and each later key the next index.

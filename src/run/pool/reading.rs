@@ -6,8 +6,9 @@ use std::collections::VecDeque;
 use web_time::Instant;
 
 use crate::Fault;
+use crate::load::clock;
 use crate::run::crew::{Claimant, Wake};
-use crate::schedule::{Reads, Retry};
+use crate::schedule::{Patience, Reads, Retry};
 
 /// One key of one call's request.
 #[derive(Clone, Copy)]
@@ -19,6 +20,7 @@ pub(super) struct Address {
 
 pub(super) struct Reading {
     pub(super) reads: Reads,
+    pub(super) patience: Patience,
     to_retry: Vec<(Address, Retry, Instant)>,
     to_decode: VecDeque<(Address, Vec<u8>)>,
 }
@@ -30,8 +32,8 @@ impl Claimant {
 }
 
 impl Reading {
-    pub(super) fn new(reads: Reads) -> Self {
-        Self { reads, to_retry: Vec::new(), to_decode: VecDeque::new() }
+    pub(super) fn new(reads: Reads, patience: Patience) -> Self {
+        Self { reads, patience, to_retry: Vec::new(), to_decode: VecDeque::new() }
     }
 
     pub(super) fn next_retry(&self) -> Option<Instant> {
@@ -58,8 +60,9 @@ impl Reading {
         read: Result<Vec<u8>, Fault>,
         wake: &mut Wake,
     ) -> Option<Fault> {
-        match read.map_err(|fault| retry.after(fault)) {
+        match read.map_err(|fault| retry.after(fault, &mut self.patience, clock::now())) {
             Ok(bytes) => {
+                self.patience.renew();
                 self.reads.finish(bytes.len() as u64);
                 self.to_decode.push_back((address, bytes));
                 wake.any_workers += 1;
@@ -76,7 +79,7 @@ impl Reading {
     /// Forgets the keys of `call` that are in requests below `floor`.
     pub(super) fn cancel(&mut self, call: u64, floor: u64, wake: &mut Wake) {
         let cancelled = |address: &Address| address.call == call && address.id < floor;
-        let Self { reads, to_retry, to_decode } = self;
+        let Self { reads, to_retry, to_decode, .. } = self;
         to_retry.extract_if(.., |(address, ..)| cancelled(address)).for_each(|_| reads.give_up());
         to_decode.retain(|(address, bytes)| {
             if cancelled(address) {

@@ -198,7 +198,7 @@ fn list<S: Sink>(
     options: &DatasetOptions,
     sink: S,
 ) -> Result<(S, Remarks), Error> {
-    let stores = Stores::default();
+    let stores = Stores::listing(options);
     let (mut listing, mut keys) = (Lister::new(&stores, options, sink), Vec::new());
     for input in inputs {
         keys.push(Location::new(&input).to_string());

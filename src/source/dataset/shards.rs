@@ -135,7 +135,7 @@ impl Shards {
     }
 
     fn part(&self, start: ShardPosition, shards: Vec<dataset::Unopened>) -> Result<Part, Error> {
-        let stores = Stores::default();
+        let stores = Stores::listing(&self.options);
         let mut listing = Lister::new(&stores, &self.options, spool());
         shards.into_iter().try_for_each(|shard| now(listing.add_file(shard, false)))?;
         let dataset = Dataset::new(now(listing.finish())?, &self.options);

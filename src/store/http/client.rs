@@ -2,22 +2,21 @@
 
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::io::{self, Read};
-use std::net::IpAddr;
+use std::process;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
-use std::{env, process};
+use std::time::{Duration, Instant};
 
 use ureq::http::{self, Uri};
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 use ureq::{Agent, AsSendBody, BodyReader, Proxy};
 
-use super::lock;
+use super::{lock, proxy};
+use crate::load::clock;
 use crate::store::body::Flow;
+use crate::store::outage::silence;
 use crate::store::reply::unreachable;
 use crate::{Fault, Kind, Stage};
 
-/// How long a server may take to accept a connection, or stay silent on one.
-const PATIENCE: Duration = Duration::from_secs(30);
 /// More than the reads that a loader has in flight, so that each finds a connection open.
 const IDLE_CONNECTIONS: usize = 128;
 
@@ -25,7 +24,8 @@ const IDLE_CONNECTIONS: usize = 128;
 pub(in crate::store) fn send(
     request: http::Request<impl AsSendBody>,
 ) -> Result<http::Response<Download>, Fault> {
-    run(&agent(request.uri())?, request)
+    let left = clock::deadline().map(|deadline| deadline.saturating_duration_since(Instant::now()));
+    run(&agent(request.uri())?, request, silence(left))
 }
 
 /// As [`send`], to a metadata service of this machine's. No proxy reaches one, and on most machines
@@ -34,13 +34,20 @@ pub(in crate::store) fn send(
 pub(in crate::store) fn send_nearby(
     request: http::Request<impl AsSendBody>,
 ) -> Result<http::Response<Download>, Fault> {
-    run(&new_agent(tls(false), None, Duration::from_secs(2)), request)
+    run(&new_agent(tls(false), None), request, Duration::from_secs(2))
 }
 
 fn run(
     agent: &Agent,
     request: http::Request<impl AsSendBody>,
+    silence: Duration,
 ) -> Result<http::Response<Download>, Fault> {
+    let request = agent
+        .configure_request(request)
+        .timeout_connect(Some(silence))
+        .timeout_per_read(Some(silence))
+        .timeout_per_write(Some(silence))
+        .build();
     Ok(agent.run(request).map_err(explain)?.map(|body| Download(body.into_reader())))
 }
 
@@ -62,17 +69,17 @@ impl Flow for Download {}
 fn agent(uri: &Uri) -> Result<Agent, Fault> {
     static AGENTS: Mutex<BTreeMap<(u32, bool, bool), Agent>> = Mutex::new(BTreeMap::new());
     let secure = uri.scheme_str() == Some("https");
-    let direct = is_loopback(uri) || Proxy::try_from_env().is_some_and(|any| any.is_no_proxy(uri));
+    let direct = proxy::is_direct(uri);
     Ok(match lock(&AGENTS).entry((process::id(), secure, direct)) {
         Entry::Occupied(known) => known.get().clone(),
         Entry::Vacant(free) => {
-            let proxy = if direct { None } else { proxy(secure)? };
-            free.insert(new_agent(tls(secure || proxy.is_some()), proxy, PATIENCE)).clone()
+            let proxy = if direct { None } else { proxy::of_scheme(secure)? };
+            free.insert(new_agent(tls(secure || proxy.is_some()), proxy)).clone()
         }
     })
 }
 
-fn new_agent(tls: TlsConfig, proxy: Option<Proxy>, patience: Duration) -> Agent {
+fn new_agent(tls: TlsConfig, proxy: Option<Proxy>) -> Agent {
     let config = Agent::config_builder()
         .tls_config(tls)
         .proxy(proxy)
@@ -80,29 +87,9 @@ fn new_agent(tls: TlsConfig, proxy: Option<Proxy>, patience: Duration) -> Agent 
         .accept_encoding("identity")
         .http_status_as_error(false)
         .max_redirects(0)
-        .timeout_connect(Some(patience))
-        .timeout_per_read(Some(patience))
-        .timeout_per_write(Some(patience))
         .max_idle_connections(IDLE_CONNECTIONS)
         .max_idle_connections_per_host(IDLE_CONNECTIONS);
     config.build().into()
-}
-
-/// To a proxy, that would be the proxy's own machine.
-fn is_loopback(uri: &Uri) -> bool {
-    let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
-}
-
-/// Each scheme has its own variable, as in curl and Python. ureq would use any of them for both.
-fn proxy(secure: bool) -> Result<Option<Proxy>, Fault> {
-    let own = if secure { ["https_proxy", "HTTPS_PROXY"] } else { ["http_proxy", "HTTP_PROXY"] };
-    let set = |name| Some((name, env::var(name).ok().filter(|value| !value.is_empty())?));
-    let Some((name, url)) = own.into_iter().chain(["all_proxy", "ALL_PROXY"]).find_map(set) else {
-        return Ok(None);
-    };
-    let proxy = Proxy::new(&url).map_err(|_| format!("{name} is not the URL of a proxy"));
-    proxy.map(Some).map_err(|why| Fault::new(Stage::Read, why))
 }
 
 /// The roots are the system's, or those of `SSL_CERT_FILE` and `SSL_CERT_DIR`.

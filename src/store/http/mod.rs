@@ -2,6 +2,7 @@
 
 pub(super) mod client;
 mod copies;
+mod proxy;
 pub(super) mod ranges;
 pub(super) mod request;
 

@@ -1,52 +1,37 @@
 //! A request, followed through its redirects. Credentials stay with the origin that they are for.
 
-use std::borrow::Cow;
+use std::io::Read;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use iri_string::types::{UriAbsoluteStr, UriReferenceStr};
-use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
-use ureq::http::{self, HeaderMap, HeaderValue, Method};
+use percent_encoding::percent_decode_str;
+use ureq::http::{self, HeaderMap, HeaderValue, Method, Uri};
+use url::{Position, Url};
 
 use super::client::{self, Download, bad_request};
 use crate::store::body::{Body, unsupported};
-use crate::store::reply::Reply;
-use crate::store::url::{self, Url, cut, same_origin};
+use crate::store::reply::{MAX_REFUSAL_BYTES, Reply};
 use crate::{Fault, Stage};
 
-const MAX_REDIRECTS: usize = 10;
-
-/// What people type into URLs, and browsers escape for them.
-const UNSAFE: &AsciiSet = &CONTROLS
-    .add(b' ')
-    .add(b'"')
-    .add(b'<')
-    .add(b'>')
-    .add(b'\\')
-    .add(b'^')
-    .add(b'`')
-    .add(b'{')
-    .add(b'|')
-    .add(b'}');
+/// As in the Fetch standard, which JavaScript cannot go against.
+const MAX_REDIRECTS: usize = 20;
 
 /// The last reply to a request.
 pub(in crate::store) struct Response {
     /// After its own headers come the `x-` headers of the redirects, where the hub puts its own.
     pub reply: Reply,
-    pub download: Download,
-    /// Where it came from, if that is another origin, and so one that needs no credentials.
-    pub elsewhere: Option<String>,
+    download: Download,
+    /// Where it came from.
+    pub url: String,
+    #[cfg_attr(not(feature = "s3"), allow(dead_code, reason = "only S3 gives advice on it"))]
+    pub had_credentials: bool,
 }
 
 impl Response {
-    /// Lets a 416 pass, since what it means depends on the range. `check` judges any other reply.
-    pub fn accept(
-        mut self,
-        check: impl FnOnce(&mut Self) -> Result<(), Fault>,
-    ) -> Result<Self, Fault> {
-        if self.reply.status != 416 {
-            check(&mut self)?;
-        }
-        Ok(self)
+    /// Puts the start of the body in the reply. What cannot be read of it is not missed.
+    pub fn read_refusal(&mut self) {
+        let mut body = Vec::new();
+        self.download.by_ref().take(MAX_REFUSAL_BYTES).read_to_end(&mut body).ok();
+        self.reply.refusal += &String::from_utf8_lossy(&body);
     }
 
     pub fn into_body(self) -> Result<Body, Fault> {
@@ -79,17 +64,27 @@ pub(in crate::store) fn follow(
     mut credentials: HeaderMap,
     range: Option<&str>,
 ) -> Result<Response, Fault> {
-    let (first, mut url) = (url, url.to_owned());
-    let mut earlier = Vec::new();
+    // A signature covers the path as it is written, with any `..` in a bucket's key.
+    let mut as_written = url
+        .parse::<Uri>()
+        .ok()
+        .filter(|_| url.is_ascii() && !url.contains(['@', '"', '\\', '{', '|']));
+    let mut url = Url::parse(url).map_err(|_| bad_request())?;
+    let (had_credentials, mut earlier) = (!credentials.is_empty(), Vec::new());
     for _ in 0..=MAX_REDIRECTS {
-        let parts = Url::split(&url).filter(|parts| parts.scheme.is_web());
-        let parts = parts.ok_or_else(|| unsupported("the address is not an HTTP or HTTPS URL"))?;
-        if let Some(login) = parts.login {
-            let login = BASE64_STANDARD.encode(&*url::decode(login));
+        if !matches!(url.scheme(), "http" | "https") {
+            return Err(unsupported("the address is not an HTTP or HTTPS URL"));
+        }
+        if !url.username().is_empty() || url.password().is_some() {
+            let login = format!("{}:{}", url.username(), url.password().unwrap_or_default());
+            let login = BASE64_STANDARD.encode(Vec::from_iter(percent_decode_str(&login)));
             credentials = authorization(Some(format!("Basic {login}")))?;
         }
-        let target = target(&parts);
-        let mut request = http::Request::builder().method(method).uri(&target);
+        let target =
+            format!("{}://{}", url.scheme(), &url[Position::BeforeHost..Position::AfterQuery]);
+        let target =
+            as_written.take().map_or_else(|| target.parse(), Ok).map_err(|_| bad_request())?;
+        let mut request = http::Request::builder().method(method).uri(target);
         for (name, value) in &credentials {
             request = request.header(name, value);
         }
@@ -100,14 +95,18 @@ pub(in crate::store) fn follow(
             client::send(request.body(()).map_err(|_| bad_request())?)?.into_parts();
         let text = |value: &HeaderValue| String::from_utf8_lossy(value.as_bytes()).into_owned();
         let headers = head.headers.iter().map(|(name, value)| (name.to_string(), text(value)));
-        let mut reply = Reply { status: head.status.as_u16(), headers: headers.collect() };
-        let (301..=303 | 307 | 308, Some(next)) = (reply.status, reply.header("location")) else {
+        let (status, headers) = (head.status.as_u16(), headers.collect());
+        let mut reply = Reply { status, headers, refusal: String::new() };
+        let (301..=303 | 307 | 308, Some(next)) = (status, reply.header("location")) else {
             reply.headers.append(&mut earlier);
-            let elsewhere = Some(url).filter(|url| !same_origin(first, url));
-            return Ok(Response { reply, download, elsewhere });
+            let mut response = Response { reply, download, url: url.into(), had_credentials };
+            if response.reply.needs_body() {
+                response.read_refusal();
+            }
+            return Ok(response);
         };
-        let next = resolve(&target, next).ok_or_else(|| unsupported("a redirect to no URL"))?;
-        if !same_origin(&url, &next) {
+        let next = url.join(next).map_err(|_| unsupported("a redirect to no URL"))?;
+        if next.origin() != url.origin() {
             credentials.clear();
         }
         earlier.extend(reply.headers.into_iter().filter(|(name, _)| name.starts_with("x-")));
@@ -124,26 +123,4 @@ fn authorization(value: Option<String>) -> Result<HeaderMap, Fault> {
         headers.insert(http::header::AUTHORIZATION, value);
     }
     Ok(headers)
-}
-
-/// The URL as it is sent.
-fn target(url: &Url<'_>) -> String {
-    let query = url.query.map(|query| format!("?{}", escape(query))).unwrap_or_default();
-    format!("{}{}{}{query}", url.scheme.prefix(), url.host, escape(url.path))
-}
-
-fn escape(text: &str) -> Cow<'_, str> {
-    utf8_percent_encode(text, UNSAFE).into()
-}
-
-/// The URL that `reference` means in a reply from `base`.
-pub(in crate::store) fn resolve(base: &str, reference: &str) -> Option<String> {
-    if Url::split(reference).is_some() {
-        return Some(reference.into());
-    }
-    // Real queries hold characters that the standard forbids, and play no part in resolving.
-    let (path, query) = cut(reference, '?');
-    let base = UriAbsoluteStr::new(cut(base, '?').0).ok()?;
-    let resolved = UriReferenceStr::new(&escape(path)).ok()?.resolve_against(base).to_string();
-    Some(query.map_or(resolved.clone(), |query| format!("{resolved}?{query}")))
 }

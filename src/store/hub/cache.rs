@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::HubName;
 use crate::store::Host;
-use crate::store::url::is_word;
+use crate::store::names::is_word;
 
 /// One change to the cache. Each makes the folders that it needs, and appears whole or not at all.
 #[derive(Debug)]

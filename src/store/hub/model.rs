@@ -3,7 +3,7 @@
 use super::cache::{Cache, is_commit};
 use super::{HubName, Settings};
 use crate::store::host::{Credentials, Get, Host, text_of, unreadable};
-use crate::store::url::is_word;
+use crate::store::names::is_word;
 use crate::{Error, Fault, Kind, Stage};
 
 /// Gives the text of a model's file by name, or `None` if there is no such file.

@@ -1,9 +1,11 @@
 //! What an `hf://` name means: its URLs, and the hub's replies about it. No I/O.
 
 use serde::Deserialize;
+use url::Url;
 
+use crate::store::names::{self, is_word, stays_inside};
+use crate::store::pages::Page;
 use crate::store::reply::{Reply, bad_page};
-use crate::store::url::{self, Scheme, cut, is_word, stays_inside};
 use crate::{Fault, Kind, Stage};
 
 const FORMS: &str = "hf://OWNER/NAME[@REVISION] or hf://datasets/OWNER/NAME[@REVISION]/PATH";
@@ -27,7 +29,7 @@ impl HubName {
     }
 
     fn split(text: &str) -> Option<Self> {
-        let rest = url::strip_scheme(text, Scheme::Hub.prefix())?.trim_end_matches('/');
+        let rest = names::strip_scheme(text, "hf://")?.trim_end_matches('/');
         let (kind, rest) = match rest.strip_prefix("datasets/") {
             Some(rest) => ("dataset", rest),
             None => ("model", rest.strip_prefix("models/").unwrap_or(rest)),
@@ -38,7 +40,7 @@ impl HubName {
             Some(rest) => split_revision(rest),
             None => ("main", rest.trim_start_matches('/')),
         };
-        let revision = url::decode(revision).into_owned();
+        let revision = names::decode(revision).into_owned();
         let sound = [owner, name].into_iter().all(is_word)
             && stays_inside(&revision)
             && (path.is_empty() || stays_inside(path));
@@ -59,33 +61,31 @@ impl HubName {
     /// Where the file is served.
     pub fn file_url(&self, endpoint: &str) -> String {
         let prefix = if self.kind == "dataset" { "datasets/" } else { "" };
-        let (revision, path) = (url::encode(&self.revision), url::encode_path(&self.path));
+        let (revision, path) = (names::encode(&self.revision), names::encode_path(&self.path));
         format!("{endpoint}/{prefix}{}/resolve/{revision}/{path}", self.repository)
     }
 
     /// The first page of the list of all files under the folder.
     pub fn tree_url(&self, endpoint: &str) -> String {
         let Self { kind, repository, .. } = self;
-        let (revision, path) = (url::encode(&self.revision), url::encode(&self.path));
+        let (revision, path) = (names::encode(&self.revision), names::encode(&self.path));
         let url = format!("{endpoint}/api/{kind}s/{repository}/tree/{revision}/{path}");
         format!("{}?recursive=true", url.trim_end_matches('/'))
     }
 
-    /// The paths, from this folder, of the files on a page of its list; and the link to the next page.
-    pub fn read_page(
-        &self,
-        reply: &Reply,
-        body: &[u8],
-    ) -> Result<(Vec<String>, Option<String>), Fault> {
+    /// The page of this folder's list that `url` gave.
+    pub fn read_page(&self, url: &str, reply: &Reply, body: &[u8]) -> Result<Page, Fault> {
         if reply.header("x-error-code") == Some("EntryNotFound") {
-            return Ok((Vec::new(), None));
+            return Ok(Page::default());
         }
         self.check(reply)?;
         let entries: Vec<Listed> = serde_json::from_slice(body).map_err(bad_page)?;
         let folder = &self.join("").path;
         let files = entries.iter().filter(|entry| entry.r#type == "file");
         let paths = files.filter_map(|file| file.path.strip_prefix(folder)).map(String::from);
-        Ok((paths.collect(), next_link(reply).map(String::from)))
+        let next = next_link(reply).map(|link| Url::parse(url)?.join(link)).transpose();
+        let next = next.map_err(|_| bad_page("its next page has no URL"))?;
+        Ok(Page { paths: paths.collect(), next: next.map(String::from) })
     }
 
     /// As [`Reply::check`], in the hub's terms.
@@ -127,8 +127,8 @@ impl HubName {
 fn split_revision(text: &str) -> (&str, &str) {
     let own = ["refs/pr/", "refs/convert/"].into_iter().find(|own| text.starts_with(own));
     let start = own.map_or(0, str::len);
-    let (last, path) = cut(&text[start..], '/');
-    (&text[..start + last.len()], path.unwrap_or_default())
+    let (last, path) = text[start..].split_once('/').unwrap_or((&text[start..], ""));
+    (&text[..start + last.len()], path)
 }
 
 #[derive(Deserialize)]

@@ -5,11 +5,12 @@ use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use futures_executor::block_on;
-use reqsign_aws_v4::{Credential, DefaultCredentialProvider, RequestSigner, SharedConfig};
+use reqsign_aws_v4::{Credential, DefaultCredentialProvider, RequestSigner};
 use reqsign_core::{Context, ProvideCredential, SignRequest, SigningCredential};
 use ureq::http::{HeaderMap, Request};
 
 use super::context;
+use super::profile::Profile;
 use crate::store::http::client::bad_request;
 use crate::store::http::lock;
 use crate::store::reply::unreachable;
@@ -42,14 +43,12 @@ impl Account {
 
     fn load() -> Result<Self, Fault> {
         let context = context::new();
-        let profile = block_on(SharedConfig::new().load(&context)).map_err(refused)?;
-        let own_endpoint = context.env_var("AWS_ENDPOINT_URL_S3");
-        let endpoints = [own_endpoint.as_deref(), profile.endpoint_url()];
-        let endpoint = endpoints.into_iter().flatten().find(|url| !url.is_empty());
+        let profile = Profile::load(&context)?;
+        let (endpoint, region) = (profile.endpoint()?, profile.region());
         Ok(Self {
             provider: DefaultCredentialProvider::new(),
             endpoint: endpoint.map(|url| url.trim_end_matches('/').into()),
-            region: profile.region().filter(|name| !name.is_empty()).unwrap_or("us-east-1").into(),
+            region: region.unwrap_or("us-east-1".into()),
             regions: Mutex::default(),
             identity: Mutex::new(Identity::Unknown),
             context,

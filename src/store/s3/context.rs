@@ -2,29 +2,49 @@
 //!
 //! Its traits are asynchronous. These block, as all of a store does.
 
+use std::collections::HashMap;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use bytes::Bytes;
 use reqsign_core::crypto::CryptoProvider;
 use reqsign_core::{
-    CommandExecute, CommandOutput, Context, Error, FileRead, HttpSend, OsEnv, Result,
+    CommandExecute, CommandOutput, Context, Env, Error, FileRead, HttpSend, OsEnv, Result,
 };
 use ring::{digest, hmac};
 use ureq::http::{Request, Response};
 
+use crate::Fault;
 use crate::store::Body;
 use crate::store::http::client;
-use crate::{Fault, Kind};
 
 const MAX_REPLY_BYTES: u64 = 1 << 20;
 
 pub(super) fn new() -> Context {
-    let context = Context::new().with_env(OsEnv).with_crypto(Blocking);
+    let context = Context::new().with_env(Blocking).with_crypto(Blocking);
     context.with_file_read(Blocking).with_command_execute(Blocking).with_http_send(Blocking)
 }
 
 #[derive(Debug)]
 struct Blocking;
+
+impl Env for Blocking {
+    /// boto3 has a second name for the profile, and takes it first.
+    fn var(&self, name: &str) -> Option<String> {
+        let other =
+            OsEnv.var("AWS_DEFAULT_PROFILE").filter(|set| name == "AWS_PROFILE" && !set.is_empty());
+        other.or_else(|| OsEnv.var(name))
+    }
+
+    fn vars(&self) -> HashMap<String, String> {
+        let profile = self.var("AWS_PROFILE").map(|name| ("AWS_PROFILE".into(), name));
+        OsEnv.vars().into_iter().chain(profile).collect()
+    }
+
+    fn home_dir(&self) -> Option<PathBuf> {
+        OsEnv.home_dir()
+    }
+}
 
 impl FileRead for Blocking {
     async fn file_read(&self, path: &str) -> Result<Vec<u8>> {
@@ -56,7 +76,7 @@ impl HttpSend for Blocking {
             Ok(Response::from_parts(head, body.into()))
         };
         exchange().map_err(|fault: Fault| {
-            let passing = matches!(fault.kind, Kind::Unavailable | Kind::TimedOut);
+            let passing = fault.is_passing();
             Error::unexpected(fault.message).set_retryable(passing)
         })
     }

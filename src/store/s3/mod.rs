@@ -2,20 +2,17 @@
 
 mod account;
 mod context;
-
-use std::io::{BufReader, Read};
+mod profile;
 
 use serde::Deserialize;
 use ureq::http::HeaderMap;
 
 use self::account::Account;
 use super::http::request::{self, Response};
-use super::remote::{MAX_PAGE_BYTES, Page};
+use super::names;
+use super::pages::{MAX_PAGE_BYTES, Page};
 use super::reply::bad_page;
-use super::url::{self, Url};
 use crate::{Fault, Kind, Stage};
-
-const MAX_ERROR_BYTES: u64 = 1 << 16;
 
 /// An object or a prefix, and whether the user's credentials may ask for it.
 pub(super) struct InBucket<'a> {
@@ -25,11 +22,13 @@ pub(super) struct InBucket<'a> {
 }
 
 impl<'a> InBucket<'a> {
-    pub fn new(url: Url<'a>, trusted: bool) -> Result<Self, Fault> {
-        if url.login.is_some() || !url::is_word(url.host) {
+    pub fn new(name: &'a str, trusted: bool) -> Result<Self, Fault> {
+        let name = names::strip_scheme(name, "s3://").unwrap_or_default();
+        let (bucket, key) = name.split_once('/').unwrap_or((name, ""));
+        if !names::is_word(bucket) {
             return Err(Fault::new(Stage::Read, "a name in S3 is s3://BUCKET/KEY"));
         }
-        Ok(Self { bucket: url.host, key: url.path.strip_prefix('/').unwrap_or_default(), trusted })
+        Ok(Self { bucket, key, trusted })
     }
 
     pub fn ask(&self, range: Option<&str>) -> Result<Response, Fault> {
@@ -37,24 +36,30 @@ impl<'a> InBucket<'a> {
         if self.key.is_empty() {
             return Err(Fault::new(Stage::Read, "a bucket, not a file").of(Kind::Unsupported));
         }
-        self.get(&url::encode_path(self.key), range)
+        self.get(&names::encode_path(self.key), range)
     }
 
     /// One page of the objects under the prefix. `next` is the token that the page before gave.
-    pub fn page(&self, next: Option<&str>) -> Result<Page, Fault> {
+    pub fn page(
+        &self,
+        next: Option<&str>,
+        heard: impl FnOnce(Response) -> Response,
+    ) -> Result<Page, Fault> {
         let folder = self.key.strip_suffix('/').unwrap_or(self.key);
         let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
-        let after = next.map(|token| format!("continuation-token={}&", url::encode(token)));
-        let (after, wanted) = (after.unwrap_or_default(), url::encode(&prefix));
+        let after = next.map(|token| format!("continuation-token={}&", names::encode(token)));
+        let (after, wanted) = (after.unwrap_or_default(), names::encode(&prefix));
         let query = format!("?{after}encoding-type=url&list-type=2&prefix={wanted}");
-        let xml = self.get(&query, None)?.into_body()?.into_bytes(MAX_PAGE_BYTES)?;
+        let mut response = heard(self.get(&query, None)?);
+        self.check(&mut response)?;
+        let xml = response.into_body()?.into_bytes(MAX_PAGE_BYTES)?;
         let listing: Listing = quick_xml::de::from_reader(&xml[..]).map_err(bad_page)?;
         let next = listing.next_continuation_token.filter(|_| listing.is_truncated);
         if listing.is_truncated && next.is_none() {
             return Err(bad_page("it is cut short, and names no next page"));
         }
         let keys = listing.contents.into_iter().map(|Object { key }| match listing.encoding_type {
-            Some(_) => url::decode(&key.replace('+', " ")).into_owned(),
+            Some(_) => names::decode(&key.replace('+', " ")).into_owned(),
             None => key,
         });
         // Consoles mark a folder with an empty object.
@@ -70,37 +75,30 @@ impl<'a> InBucket<'a> {
             let url = format!("{}/{target}", account.bucket_url(self.bucket, region));
             let signature =
                 if self.trusted { account.sign(&url, region)? } else { HeaderMap::new() };
-            Ok::<_, Fault>((!signature.is_empty(), request::get(&url, signature, range)?))
+            request::get(&url, signature, range)
         };
         let region = account.region_of(self.bucket);
-        let (mut signed, mut response) = send(&region)?;
+        let response = send(&region)?;
         if response.reply.check().is_err()
             && let Some(right) = response.reply.header("x-amz-bucket-region")
             && right != region
-            && url::is_word(right)
+            && names::is_word(right)
         {
             account.move_bucket(self.bucket, right);
-            (signed, response) = send(right)?;
+            return send(right);
         }
-        response.accept(|response| {
-            let Err(fault) = response.reply.check() else { return Ok(()) };
-            let code = error_code(response).map(|code| format!(": {code}")).unwrap_or_default();
-            let lacking = self.trusted && !signed && fault.kind == Kind::Denied;
-            let advice = if lacking { "; no AWS credentials were found" } else { "" };
-            Err(Fault { message: format!("{}{code}{advice}", fault.message), ..fault })
-        })
+        Ok(response)
     }
-}
 
-/// Such as `NoSuchKey`. The rest of the reply may quote the credentials.
-fn error_code(response: &mut Response) -> Option<String> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "PascalCase")]
-    struct Refusal {
-        code: String,
+    /// As `Reply::check`, with S3's own word for a refusal.
+    pub fn check(&self, response: &mut Response) -> Result<(), Fault> {
+        let Err(fault) = response.reply.check() else { return Ok(()) };
+        response.read_refusal();
+        let code = response.reply.code().map(|code| format!(": {code}")).unwrap_or_default();
+        let lacking = self.trusted && !response.had_credentials && fault.kind == Kind::Denied;
+        let advice = if lacking { "; no AWS credentials were found" } else { "" };
+        Err(Fault { message: format!("{}{code}{advice}", fault.message), ..fault })
     }
-    let xml = BufReader::new((&mut response.download).take(MAX_ERROR_BYTES));
-    Some(quick_xml::de::from_reader::<_, Refusal>(xml).ok()?.code).filter(|code| url::is_word(code))
 }
 
 #[derive(Deserialize)]

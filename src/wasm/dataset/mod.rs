@@ -11,12 +11,12 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use wasm_bindgen::prelude::*;
 
-use super::to_json;
+use super::fault_json;
 use crate::{Fault, Location, Stage};
 
 impl From<Fault> for Thrown {
     fn from(fault: Fault) -> Self {
-        Self(to_json(&fault).into())
+        Self(fault_json(fault).into())
     }
 }
 

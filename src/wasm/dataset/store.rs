@@ -4,10 +4,11 @@ use wasm_bindgen::prelude::*;
 
 use super::{Thrown, parse};
 use crate::dataset::parquet::{MAX_FOOTER_BYTES, MAX_GROUP_BYTES};
-use crate::store::Version;
 use crate::store::hub::{HubName, Settings};
-use crate::store::reply::{Reply, Sent};
-use crate::store::url::same_origin;
+use crate::store::pages::{MAX_PAGE_BYTES, Pages};
+use crate::store::reply::{Reply, Sent, no_length};
+use crate::store::route::{Leg, Route, forget_links};
+use crate::store::{Version, same_origin};
 use crate::wasm::host::Machine;
 use crate::wasm::to_json;
 use crate::{Fault, Kind, Stage};
@@ -18,12 +19,24 @@ pub fn parquet_limits() -> Vec<f64> {
     vec![MAX_FOOTER_BYTES as f64, MAX_GROUP_BYTES as f64]
 }
 
-/// The version that a reply is of, if its length is given here or in the reply.
+/// See [`MAX_PAGE_BYTES`].
+#[wasm_bindgen(js_name = maxPageBytes)]
+pub fn max_page_bytes() -> f64 {
+    MAX_PAGE_BYTES as f64
+}
+
+/// See [`Reply::opened`].
+#[wasm_bindgen]
+pub fn opened(reply: &str) -> Result<String, Thrown> {
+    Ok(to_json(&parse::<Reply>(reply)?.opened()))
+}
+
+/// The version that a reply is of. Its length must be given here or in the reply.
 #[wasm_bindgen(js_name = versionOf)]
-pub fn version_of(reply: &str, len: Option<f64>) -> Result<Option<String>, Thrown> {
+pub fn version_of(reply: &str, len: Option<f64>) -> Result<String, Thrown> {
     let reply: Reply = parse(reply)?;
-    let len = len.map(|len| len as u64).or(reply.file_bytes());
-    Ok(len.map(|len| to_json(&reply.version(len))))
+    let len = len.map(|len| len as u64).or(reply.file_bytes()).ok_or_else(no_length)?;
+    Ok(to_json(&reply.version(len)))
 }
 
 /// See [`Version::check`].
@@ -51,6 +64,8 @@ pub struct OnHub {
     name: HubName,
     endpoint: String,
     token: Option<String>,
+    trusted: bool,
+    pages: Pages,
 }
 
 #[wasm_bindgen]
@@ -64,7 +79,8 @@ impl OnHub {
             return Err(Fault::new(Stage::Read, why).of(Kind::Unsupported).into());
         }
         let token = if trusted { settings.token(&mut machine)? } else { None };
-        Ok(Self { name: HubName::parse(name)?, endpoint: settings.endpoint, token })
+        let (name, endpoint) = (HubName::parse(name)?, settings.endpoint);
+        Ok(Self { name, endpoint, token, trusted, pages: Pages::default() })
     }
 
     /// See [`HubName::file_url`].
@@ -73,10 +89,15 @@ impl OnHub {
         self.name.file_url(&self.endpoint)
     }
 
-    /// See [`HubName::tree_url`].
-    #[wasm_bindgen(js_name = treeUrl)]
-    pub fn tree_url(&self) -> String {
-        self.name.tree_url(&self.endpoint)
+    /// The requests of one read. `want` is JSON.
+    pub fn route(&self, want: &str) -> Result<HubRoute, Thrown> {
+        Ok(HubRoute(Route::new(&self.file_url(), self.trusted, true, parse(want)?)))
+    }
+
+    /// The address of the next page of the folder's list.
+    #[wasm_bindgen(js_name = pageUrl)]
+    pub fn page_url(&self) -> String {
+        self.pages.next.clone().unwrap_or_else(|| self.name.tree_url(&self.endpoint))
     }
 
     /// The token, if `url` may have it.
@@ -89,8 +110,39 @@ impl OnHub {
         Ok(self.name.check(&parse(reply)?)?)
     }
 
-    /// The paths in one page of the folder's list, and the link to the next, as JSON.
-    pub fn page(&self, reply: &str, body: &[u8]) -> Result<String, Thrown> {
-        Ok(to_json(&self.name.read_page(&parse(reply)?, body)?))
+    /// Takes that page. After the last, it gives all the paths.
+    #[wasm_bindgen(js_name = addPage)]
+    pub fn add_page(&mut self, reply: &str, body: &[u8]) -> Result<Option<Vec<String>>, Thrown> {
+        forget_links(&self.file_url());
+        let page = self.name.read_page(&self.page_url(), &parse(reply)?, body)?;
+        Ok(self.pages.add(page)?)
+    }
+}
+
+/// See [`Route`], whose methods these are.
+#[wasm_bindgen]
+pub struct HubRoute(Route);
+
+#[wasm_bindgen]
+impl HubRoute {
+    /// The address that the leg asks.
+    pub fn url(&self) -> String {
+        self.0.url().into()
+    }
+
+    /// Whether the leg is [`Leg::Resolve`].
+    pub fn resolves(&self) -> bool {
+        self.0.leg == Leg::Resolve
+    }
+
+    /// Whether this is the read's own reply.
+    pub fn hear(&mut self, reply: &str, from: &str) -> Result<bool, Thrown> {
+        Ok(self.0.hear(&parse(reply)?, from)?)
+    }
+
+    /// The leg got no reply.
+    #[wasm_bindgen(js_name = forgetLink)]
+    pub fn forget_link(&self) {
+        self.0.forget_link();
     }
 }

@@ -7,6 +7,7 @@ const WORDINGS: [RegExp, string][] = [
     "the server cannot be reached, or does not let other sites read it (CORS). Check the address, or " +
       "download the file and drop it here",
   ],
+  [/; \S+ has been away for all of patience.*/, ""],
   [/; raise timeoutMs if it needs longer/, ". Try again, or use the command under Code"],
   [/; raise it if you trust the file.*/, ". The command under Code can raise that limit"],
   [/, and set HF_TOKEN/, ", then download it and drop it here: this page holds no token"],

@@ -5,6 +5,8 @@ import { messageOf } from "../format.ts";
 
 /** The first samples come soon, and no later message is long enough to stall the page. */
 const [FIRST_PAGE, PAGE] = [256, 4096];
+/** Someone who is watching would rather hear of a server that is away, and try again later. */
+const PATIENCE_SECONDS = 5;
 
 export interface Opening extends Pick<DatasetOptions, "imageColumn" | "labels" | "hub"> {
   /** Addresses, or else the paths of files or folders among `files`. */
@@ -35,6 +37,7 @@ function open({ inputs, files, ...options }: Opening, signal: AbortSignal): Prom
     signal,
     split: "all",
     lazy: true,
+    patience: PATIENCE_SECONDS,
     onFetch: (fetched) => tell({ fetched }),
   };
   if (!files.size) return openDataset(inputs, common);
