@@ -95,39 +95,8 @@ await build({
   bundle: true,
   format: "esm",
   target: "es2022",
-  external: ["./hyparquet.js"],
   plugins: [glue],
   minify: true,
-});
-/** hyparquet 1.35 believes the length of a run, so a damaged page could hold the calling thread for minutes. */
-const boundedRuns = {
-  name: "bounded-runs",
-  setup(plugin) {
-    plugin.onLoad({ filter: /hyparquet.src.encoding\.js$/ }, ({ path }) => {
-      let contents = readFileSync(path, "utf8");
-      for (const [loop, bounded] of [
-        ["const count = header >>> 1", "const count = Math.min(header >>> 1, output.length - seen)"],
-        ["while (count) {", "while (count > 0 && (bitWidth || seen < output.length)) {"],
-      ]) {
-        if (!contents.includes(loop)) throw new Error(`${path} has changed; see if its runs are bounded now`);
-        contents = contents.replace(loop, bounded);
-      }
-      return { contents };
-    });
-  },
-};
-const licenses = ["hyparquet", "fflate", "fzstd"].map(
-  (name) => `${name}\n\n${readFileSync(`node_modules/${name}/LICENSE`, "utf8")}`,
-);
-await build({
-  entryPoints: ["src/js/dataset/hyparquet.ts"],
-  outdir: "dist",
-  bundle: true,
-  minify: true,
-  format: "esm",
-  target: "es2022",
-  plugins: [boundedRuns],
-  banner: { js: `/*!\n${licenses.join("\n")}*/` },
 });
 copyFileSync(wasmOf("datasets"), "dist/patchfeed-datasets.wasm");
 copyFileSync(wasmOf("formats"), "dist/patchfeed-formats.wasm");

@@ -42,8 +42,41 @@ function struct(fields) {
   return [12, [...Object.entries(fields).flatMap(field), 0]];
 }
 
-/** Row groups of objects that hold bytes, text and 64-bit numbers. `pageBytes` makes each page lie about its size. */
-export function parquet(groups, { pageBytes } = {}) {
+const through = async (bytes, stream) =>
+  new Uint8Array(await new Response(new Blob([bytes]).stream().pipeThrough(stream)).arrayBuffer());
+
+export const gzip = (bytes) => through(bytes, new CompressionStream("gzip"));
+
+/** What pyarrow's `new_stream` wrote of two rows: `image` (PNGs 21 and 22 wide), `at` and `boxes`. */
+export function arrow() {
+  const packed = atob(`
+    H4sIAAAAAAACA41SO0sDQRCeTS4Pjj24IgYRhfT+iKBc0ICEIBYWFokhaIqg4KGxVBBULARbi9ilUuxSapcylVhYpLS0EEvXmd2J
+    uSzxMcfezHf73bfzWKWUOhUAPpC5ICEJCUhjhCYcxIAojW+H3wBxXA+4Lhi/fyqFZJnBeJa/oSQQTuDa3GnV99C/Ii+nfuZS3Ajr
+    TTo6g7wVw41TbtO8DxbvSXNi0DJc14/oksVwVUOKkph/Eh/QFXQM3yPdHPOJW47k3WhWt+ro28h9NnwxKZfdarhNcQ85Pv5N56R0
+    53zuq3DsvHRfDkPdF0c/xhTPI8NYQpYnIrUixB19/gCG5iKWejo0sxcws4zByCT834Zcn/05+zZ7wb5j8bqWTtfS61n7Q5xm37f2
+    +5Y+WcqqC37Bthc/8MUfemSFSB/OyqUlz52hVnvF5WAV/RSNUNcRfMzTVZPFYGGtdV2rtD1E63iD90+uaL9YKAW3i5XjCSLZb5G7
+    x8uDMZE5RBsgajf3R1GR8fxTE/IWVn2j2gZ549/ySt9rgC+tj+NgCAQAAA==`);
+  return through(
+    Uint8Array.from(packed, (byte) => byte.charCodeAt(0)),
+    new DecompressionStream("gzip"),
+  );
+}
+
+/** A zstd frame of one stored block. Any `checksum` is a wrong one. */
+export const zstd = (data, checksum) =>
+  join([
+    [0x28, 0xb5, 0x2f, 0xfd, checksum ? 0xa4 : 0xa0],
+    little(Uint32Array, data.length),
+    little(Uint32Array, 8 * data.length + 1).slice(0, 3),
+    data,
+    checksum ?? [],
+  ]);
+
+/**
+ * Row groups of objects that hold bytes, text and 64-bit numbers. `page(column, group)` may give a page another
+ * `size`, `count`, `encoding` or `data`, a `checksum`, or a function that will `pack` it as zstd.
+ */
+export function parquet(groups, page = () => {}) {
   const sized = (bytes) => [little(Uint32Array, bytes.length), bytes];
   const columns = Object.entries(groups[0][0]).map(([name, first]) =>
     first.length === undefined
@@ -58,13 +91,22 @@ export function parquet(groups, { pageBytes } = {}) {
   const parts = ["PAR1"];
   let offset = 4;
   const chunk = (rows, { name, type, cell }) => {
-    const data = join(rows.flatMap(cell));
-    const about = struct({ 1: i32(rows.length), 2: i32(0), 3: i32(3), 4: i32(3) });
-    const [, header] = struct({ 1: i32(0), 2: i32(pageBytes ?? data.length), 3: i32(data.length), 5: about });
+    const given = page(name, groups.indexOf(rows)) ?? {};
+    const {
+      data: plain = join(rows.flatMap(cell)),
+      count = rows.length,
+      encoding = 0,
+      checksum,
+      pack,
+    } = given;
+    const data = pack?.(plain) ?? plain;
+    const about = struct({ 1: i32(count), 2: i32(encoding), 3: i32(3), 4: i32(3) });
+    const sizes = { 2: i32(given.size ?? plain.length), 3: i32(data.length) };
+    const [, header] = struct({ 1: i32(0), ...sizes, ...(checksum && { 4: i32(checksum) }), 5: about });
     const [start, size] = [i64(offset), i64(header.length + data.length)];
     parts.push(header, data);
     offset += header.length + data.length;
-    const kind = { 1: i32(type), 2: list([i32(0)]), 3: list([text(name)]), 4: i32(0) };
+    const kind = { 1: i32(type), 2: list([i32(0)]), 3: list([text(name)]), 4: i32(pack ? 6 : 0) };
     return struct({ 2: start, 3: struct({ ...kind, 5: i64(rows.length), 6: size, 7: size, 9: start }) });
   };
   const group = (rows) =>

@@ -1,7 +1,7 @@
 // Datasets, streams of shards and token batches. Each picture is known by its width.
 
 import { createAudit, openDataset, openShards } from "patchfeed";
-import { parquet, serving, tar } from "./datasets-files.js";
+import { arrow, gzip, parquet, serving, tar, zstd } from "./datasets-files.js";
 import { collect, differ, equal, failed, matches, ok, range, rejects, sorted, test } from "./harness.js";
 import { bmp } from "./pictures.js";
 
@@ -87,7 +87,10 @@ test("a dataset that cannot start says why", async (t) => {
 test("a cut file, a lying page or a large member costs what it holds", async (t) => {
   const inputs = [
     file("cut.parquet", parquet(rows(1, 1)).slice(0, -3)),
-    file("lies.parquet", parquet(rows(1, 1), { pageBytes: 2 ** 30 })),
+    file(
+      "lies.parquet",
+      parquet(rows(1, 1), () => ({ size: 2 ** 30 })),
+    ),
     file("a.tar", shard([1, 99])),
   ];
   const dataset = await openDataset(inputs);
@@ -96,6 +99,57 @@ test("a cut file, a lying page or a large member costs what it holds", async (t)
   failed(outcomes[1], "read", /a page declares more/);
   equal(widthOf(outcomes[2]), 21);
   failed(outcomes[3], "limits", /1000/);
+});
+
+test("a damaged page costs its whole row group, and no other", async (t) => {
+  const pool = await t.pool(SMALL);
+  for (const [damage, words] of [
+    [{ count: 2 }, /disagree in their counts/],
+    [{ checksum: 1 }, /checksum mismatch/],
+    [{ pack: (data) => zstd(data, [1, 2, 3, 4]) }, /cannot be unpacked/],
+    [{ pack: (data) => zstd(data.slice(8)) }, /cannot be unpacked/],
+    // A delta-encoded page that declares no values makes the library panic.
+    [{ encoding: 5, data: Uint8Array.of(128, 1, 4, 0, 0, 0, 0, 0, 0, 0) }, /contradicts itself/],
+  ]) {
+    const bytes = parquet(rows(4, 3), (name, group) =>
+      name === "id" && group % 2 === 0 ? damage : { pack: zstd },
+    );
+    const outcomes = await itemsOf(pool, await openDataset(file("a.parquet", bytes)));
+    const wanted = range(12).map((id) => (id % 6 < 3 ? "damaged" : [20 + (id % 3), id]));
+    equal(
+      outcomes.map((one) => one.error?.kind ?? [widthOf(one), one.fields.id]),
+      wanted,
+    );
+    failed(outcomes[0], "read", words);
+  }
+});
+
+test("a row keeps its fields when the picture that it names is missing", async () => {
+  const dataset = await openDataset(file("a.parquet", parquet([[{ image: "gone.bmp", id: 7 }]])));
+  const { error, fields } = await dataset.read(0);
+  equal([error.kind, fields], ["not_found", { id: 7 }]);
+});
+
+test("an Arrow stream gives its rows, with typed fields", async (t) => {
+  const dataset = await openDataset(`${t.server}/a.arrow`, { fetch: serving({ "a.arrow": await arrow() }) });
+  equal(summary(await itemsOf(await t.pool(SMALL), dataset)), [
+    [`${t.server}/a.arrow[0]`, 21, { at: "1970-01-01 00:00:00.000000007 +00:00", boxes: [[0.5, 1]] }],
+    [`${t.server}/a.arrow[1]`, 22, { at: null, boxes: [] }],
+  ]);
+});
+
+test("a gzipped shard is fetched once, and gives what the plain one gives unless it is cut or damaged", async (t) => {
+  const plain = tar({ "1.bmp": bmp(700, 700), "1.cls": "01", "2.bmp": bmp(22, 4), "2.cls": "02" });
+  const [pool, whole] = [await t.pool(SMALL), await gzip(plain)];
+  const fetch = serving({ "a.tar.gz": whole });
+  const seen = async (dataset) =>
+    (await itemsOf(pool, dataset)).map((one) => one.error?.kind ?? [widthOf(one), one.fields.cls]);
+  const wanted = await seen(await openDataset(file("a.tar", plain)));
+  equal(await seen(await openDataset(`${t.server}/a.tar.gz`, { fetch, lazy: true })), wanted);
+  equal(fetch.bytes, whole.length + 1);
+  equal(await seen(await openShards(file("a.tgz", whole))), wanted);
+  equal(await seen(await openDataset(file("a.tgz", whole.slice(0, -2)))), [...wanted, "cut_short"]);
+  equal(await seen(await openDataset(file("a.tgz", whole.with(-6, ~whole.at(-6))))), ["damaged"]);
 });
 
 test("the caller's headers reach no URL that a dataset names, and a remote table names no file", async (t) => {

@@ -6,6 +6,8 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Map, Value};
 
+use crate::{Fault, Stage};
+
 /// The JSON values that travel with a picture: its label, caption or boxes. It derefs to a map.
 ///
 /// ```
@@ -15,6 +17,13 @@ use serde_json::{Map, Value};
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Fields(Map<String, Value>);
+
+impl Fields {
+    /// A row's fields, from the JSON that they were kept as.
+    pub(crate) fn parse(json: &str) -> Result<Self, Fault> {
+        serde_json::from_str(json).map_err(|why| Fault::new(Stage::Read, why))
+    }
+}
 
 impl Deref for Fields {
     type Target = Map<String, Value>;

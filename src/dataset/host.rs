@@ -1,19 +1,24 @@
 //! What the rules of datasets ask of whoever can read.
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::Fields;
-use super::parquet::{Cell, Layout, RowGroup};
+use super::parquet::{Layout, RowGroup};
+use super::tar::gzip::Inflated;
+use super::typed::Cell;
 use crate::{Fault, Location, StoredFile};
 
 /// A local file is read in small pieces, so that what lies between two headers is passed over.
 const LOCAL_READ_AHEAD_BYTES: u64 = 4 << 10;
 /// Each remote request costs a round trip, which is dearer than the bytes in between.
 pub(super) const REMOTE_READ_AHEAD_BYTES: u64 = 4 << 20;
+const SCRATCH_READ_AHEAD_BYTES: u64 = 64 << 10;
 
 /// What a local path leads to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,6 +29,14 @@ pub(crate) enum Node {
     Link,
     /// A pipe, socket or device.
     Special,
+}
+
+/// Where some bytes lie in a host's scratch storage.
+#[derive(Clone, Debug)]
+pub(crate) struct Kept {
+    pub offset: u64,
+    /// Natively, a nameless file, which goes when nothing holds it.
+    pub file: Option<Arc<File>>,
 }
 
 /// Reads for the rules, and decides nothing. Its faults do not name the location.
@@ -49,20 +62,18 @@ pub(crate) trait Host: Sync {
     /// The absolute form of `path`, with no links in it.
     async fn resolve(&self, path: &Path) -> Result<PathBuf, Fault>;
 
-    /// What a Parquet file's footer says.
+    /// Puts bytes into scratch storage, which does not outlive the process.
+    async fn keep(&self, bytes: Vec<u8>) -> Result<Kept, Fault>;
+
+    /// This range of those bytes.
+    async fn kept(&self, kept: &Kept, range: Range<u64>) -> Result<Vec<u8>, Fault>;
+
+    /// What a Parquet file's footer says. The host runs `parquet::decode` for this and the next,
+    /// where a panic costs nothing else, and keeps the footers and row groups that it gives.
     async fn layout(&self, file: &StoredFile) -> Result<Layout, Fault>;
 
-    /// The first cells of one column in a Parquet file's row group, up to `rows` of them.
-    async fn peek(
-        &self,
-        file: &StoredFile,
-        group: usize,
-        column: &str,
-        rows: u64,
-    ) -> Result<Vec<Cell>, Fault>;
-
-    /// One row of a row group. The host keeps the groups that it has decoded, for their other rows.
-    async fn row(&self, group: &RowGroup, row: u64) -> Result<(Cell, Fields), Fault>;
+    /// These rows of a row group.
+    async fn rows(&self, group: &RowGroup, rows: Range<u64>) -> Result<Vec<(Cell, Fields)>, Fault>;
 
     /// Runs `work(0)` to `work(count - 1)` at the same time.
     async fn together<T: Send>(
@@ -76,29 +87,49 @@ pub(crate) trait Host: Sync {
 pub(super) struct Window<'a, H> {
     host: &'a H,
     file: &'a StoredFile,
+    /// What is read in place of the file, if that is gzipped.
+    inflated: Option<&'a Inflated>,
+    ahead_bytes: u64,
     start: u64,
     bytes: Vec<u8>,
 }
 
 impl<'a, H: Host> Window<'a, H> {
     pub fn new(host: &'a H, file: &'a StoredFile) -> Self {
-        Self { host, file, start: 0, bytes: Vec::new() }
+        let ahead_bytes = match file.location().as_path() {
+            Some(_) => LOCAL_READ_AHEAD_BYTES,
+            None => REMOTE_READ_AHEAD_BYTES,
+        };
+        Self { host, file, inflated: None, ahead_bytes, start: 0, bytes: Vec::new() }
+    }
+
+    pub fn inflated(host: &'a H, file: &'a StoredFile, inflated: &'a Inflated) -> Self {
+        Self { inflated: Some(inflated), ..Self::new(host, file) }
+            .reading_ahead(SCRATCH_READ_AHEAD_BYTES)
+    }
+
+    pub fn reading_ahead(self, ahead_bytes: u64) -> Self {
+        Self { ahead_bytes, ..self }
+    }
+
+    pub fn size(&self) -> u64 {
+        self.inflated.map_or(self.file.size(), |inflated| inflated.len)
     }
 
     /// The `len` bytes at `offset`, or fewer where the file ends.
     pub async fn get(&mut self, offset: u64, len: u64) -> Result<&[u8], Fault> {
-        let size = self.file.size();
+        let size = self.size();
         let end = offset.saturating_add(len).min(size);
         if offset >= end {
             return Ok(&[]);
         }
         if offset < self.start || end > self.start + self.bytes.len() as u64 {
-            let ahead = match self.file.location().as_path() {
-                Some(_) => LOCAL_READ_AHEAD_BYTES,
-                None => REMOTE_READ_AHEAD_BYTES,
+            let range = offset..offset.saturating_add(len.max(self.ahead_bytes)).min(size);
+            let bytes = match self.inflated {
+                Some(inflated) => inflated.read(self.host, self.file, range).await?,
+                None => self.host.read(self.file, range).await?,
             };
-            let range = offset..offset.saturating_add(len.max(ahead)).min(size);
-            (self.start, self.bytes) = (offset, self.host.read(self.file, range).await?);
+            (self.start, self.bytes) = (offset, bytes);
         }
         Ok(&self.bytes[(offset - self.start) as usize..(end - self.start) as usize])
     }

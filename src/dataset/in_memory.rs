@@ -23,6 +23,7 @@ pub fn read_in_memory(name: &str, bytes: &[u8]) -> Vec<(String, Option<Vec<u8>>)
         }
         Ok::<_, Error>(samples)
     });
+    let mut scratch = Vec::new();
     loop {
         let asks = match task.step() {
             Step::Asks(asks) => asks,
@@ -33,6 +34,13 @@ pub fn read_in_memory(name: &str, bytes: &[u8]) -> Vec<(String, Option<Vec<u8>>)
                 Ask::Open(_) => Ok((json!({ "len": bytes.len() }), Vec::new())),
                 Ask::Read(_, range) => {
                     Ok((Value::Null, bytes[range.start as usize..range.end as usize].to_vec()))
+                }
+                Ask::Keep(piece) => {
+                    scratch.extend(&piece);
+                    Ok((json!(scratch.len() - piece.len()), Vec::new()))
+                }
+                Ask::Kept(range) => {
+                    Ok((Value::Null, scratch[range.start as usize..range.end as usize].to_vec()))
                 }
                 _ => Err(Fault::new(Stage::Read, "there is only one file").of(Kind::NotFound)),
             };

@@ -6,6 +6,8 @@
 // Only the native host uses all of it.
 #![cfg_attr(not(feature = "threads"), allow(dead_code, unused_imports))]
 
+#[cfg(feature = "columnar")]
+mod arrow;
 pub(crate) mod catalog;
 mod columns;
 mod fields;
@@ -16,7 +18,6 @@ mod in_memory;
 mod lister;
 mod names;
 mod options;
-#[cfg_attr(not(feature = "parquet"), allow(dead_code, reason = "a host's library uses the rest"))]
 pub(crate) mod parquet;
 mod partitions;
 mod pattern;
@@ -24,6 +25,8 @@ mod pattern;
 pub(crate) mod relay;
 mod remarks;
 mod sample;
+#[cfg(feature = "columnar")]
+mod scalar;
 mod shard;
 mod spool;
 #[cfg(feature = "wasm-datasets")]
@@ -33,11 +36,12 @@ mod table;
 mod tar;
 pub(crate) mod text;
 mod tree;
+pub(crate) mod typed;
 pub(crate) mod walk;
 mod zip;
 
 pub use fields::Fields;
-pub(crate) use host::{Host, Node};
+pub(crate) use host::{Host, Kept, Node};
 #[cfg(fuzzing)]
 pub use in_memory::read_in_memory;
 pub(crate) use lister::{Lister, Sink, Unopened};

@@ -12,12 +12,12 @@ use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Waker};
 
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::parquet::{Cell, Layout, RowGroup};
-use super::{Fields, Host, Node};
+use super::parquet::{Layout, RowGroup};
+use super::typed::Cell;
+use super::{Fields, Host, Kept, Node};
 use crate::store::Version;
 use crate::{Fault, Location, Stage, StoredFile};
 
@@ -39,13 +39,18 @@ pub(crate) enum Ask {
     Entries(PathBuf),
     /// `"/a/b"`.
     Resolve(PathBuf),
-    /// A [`Layout`]: `{"columns": [{"name": "a", "holds": "files", "bytes": 9}], "groups": [5]}`.
+    /// Their offset in the scratch storage.
+    Keep(Vec<u8>),
+    /// The bytes at these offsets.
+    Kept(Range<u64>),
+    /// A [`Layout`].
     Layout(StoredFile),
-    /// A list with each cell's path, or its first bytes as numbers; `""` for a null.
-    Peek { file: StoredFile, group: usize, column: String, rows: u64 },
-    /// `{"fields": {}, "path": ""}`, or without `path` and with the picture's bytes.
-    Row(RowGroup, u64),
+    /// Bytes: each row as a [`PackedRow`], one after the other.
+    Rows(RowGroup, Range<u64>),
 }
+
+/// A picture and the JSON of its fields, to go through postcard.
+pub(crate) type PackedRow<'a> = (Cell<&'a serde_bytes::Bytes>, &'a str);
 
 /// JSON, bytes or both.
 pub(crate) type Answer = Result<(Value, Vec<u8>), Fault>;
@@ -89,19 +94,6 @@ struct Mail {
     asked: u32,
     asks: Vec<(u32, Ask)>,
     answers: HashMap<u32, Answer>,
-}
-
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum PeekedCell {
-    Path(String),
-    Bytes(Vec<u8>),
-}
-
-#[derive(Deserialize)]
-struct RowAnswer {
-    fields: Fields,
-    path: Option<String>,
 }
 
 impl Relay {
@@ -175,29 +167,27 @@ impl Host for Relay {
         self.json(Ask::Resolve(path.into())).await
     }
 
+    async fn keep(&self, bytes: Vec<u8>) -> Result<Kept, Fault> {
+        Ok(Kept { offset: self.json(Ask::Keep(bytes)).await?, file: None })
+    }
+
+    async fn kept(&self, kept: &Kept, range: Range<u64>) -> Result<Vec<u8>, Fault> {
+        Ok(self.ask(Ask::Kept(kept.offset + range.start..kept.offset + range.end)).await?.1)
+    }
+
     async fn layout(&self, file: &StoredFile) -> Result<Layout, Fault> {
         self.json(Ask::Layout(file.clone())).await
     }
 
-    async fn peek(
-        &self,
-        file: &StoredFile,
-        group: usize,
-        column: &str,
-        rows: u64,
-    ) -> Result<Vec<Cell>, Fault> {
-        let ask = Ask::Peek { file: file.clone(), group, column: column.into(), rows };
-        let cell = |cell| match cell {
-            PeekedCell::Path(path) => Cell::Path(path),
-            PeekedCell::Bytes(bytes) => Cell::Bytes(bytes),
+    async fn rows(&self, group: &RowGroup, rows: Range<u64>) -> Result<Vec<(Cell, Fields)>, Fault> {
+        let bytes = self.ask(Ask::Rows(group.clone(), rows.clone())).await?.1;
+        let mut packed = postcard::Deserializer::from_bytes(&bytes);
+        let row = |_| {
+            let (cell, json): PackedRow<'_> =
+                serde::Deserialize::deserialize(&mut packed).map_err(misanswered)?;
+            Ok((cell.map(|bytes| bytes.to_vec()), Fields::parse(json)?))
         };
-        Ok(self.json::<Vec<_>>(ask).await?.into_iter().map(cell).collect())
-    }
-
-    async fn row(&self, group: &RowGroup, row: u64) -> Result<(Cell, Fields), Fault> {
-        let (json, bytes) = self.ask(Ask::Row(group.clone(), row)).await?;
-        let RowAnswer { fields, path } = parse(json)?;
-        Ok((path.map_or(Cell::Bytes(bytes), Cell::Path), fields))
+        rows.map(row).collect()
     }
 
     async fn together<T: Send>(

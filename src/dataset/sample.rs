@@ -1,12 +1,14 @@
 //! One sample: where its picture is, and its fields.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::host::Host;
-use super::parquet::{Cell, RowGroup};
+use super::parquet::RowGroup;
+use super::typed::Cell;
 use super::zip::ZipMember;
 use super::{Fields, TarEntry, table, tar};
 use crate::{Failure, Fault, Limits, Location, StoredFile};
@@ -42,6 +44,14 @@ pub(crate) enum Place {
         group: RowGroup,
         row: u64,
     },
+    /// A row of an Arrow file, with the JSON of its fields. `column` is the picture's.
+    ArrowRow {
+        file: StoredFile,
+        row: u64,
+        column: String,
+        picture: Cell<Range<u64>>,
+        fields: String,
+    },
     /// `beside` are the datasets whose rows are its fields.
     Hdf5 {
         file: Location,
@@ -71,6 +81,7 @@ impl Sample {
             Place::Row { group, row } => {
                 format!("{}[{}]", group.file.location(), group.first_row.saturating_add(*row))
             }
+            Place::ArrowRow { file, row, .. } => format!("{}[{row}]", file.location()),
             Place::Hdf5 { file, dataset, row, .. } => format!("{file}::{dataset}[{row}]"),
             Place::Alias { key, .. } | Place::Failed(Failure { key, .. }) => key.clone(),
         }
@@ -112,12 +123,16 @@ impl Sample {
         }
     }
 
-    /// Whether reading it means waiting: for a server, or for a row group that others need too.
+    /// Whether reading it means waiting: for a server, or for what only this process holds.
     pub(crate) fn waits(&self) -> bool {
         match &self.place {
+            Place::Member { entry, .. } if entry.inflated.is_some() => true,
             Place::File(file) | Place::Member { shard: file, .. } => file.as_url().is_some(),
             Place::Zipped { archive, .. } => archive.location().as_url().is_some(),
-            Place::Row { .. } => true,
+            Place::ArrowRow { file, picture: Cell::Bytes(_), .. } => {
+                file.location().as_url().is_some()
+            }
+            Place::Row { .. } | Place::ArrowRow { .. } => true,
             Place::Alias { .. } | Place::Hdf5 { .. } | Place::Failed(_) => false,
         }
     }
@@ -127,6 +142,7 @@ impl Sample {
         match &self.place {
             Place::Member { entry, .. } => Some(entry.lengths().ok()?.0),
             Place::Zipped { member, .. } => Some(member.bytes),
+            Place::ArrowRow { picture: Cell::Bytes(bytes), .. } => Some(bytes.end - bytes.start),
             _ => None,
         }
     }
@@ -137,7 +153,18 @@ impl Sample {
         host: &impl Host,
         limits: &Limits,
     ) -> Result<(Vec<u8>, Extras), Fault> {
-        let mut extras = Extras { fields: self.fields.clone(), ..Extras::default() };
+        let mut extras = Extras::default();
+        Ok((self.fetch_into(host, limits, &mut extras).await?, extras))
+    }
+
+    /// The same, but `extras` has a row's fields even if the picture that it names cannot be read.
+    pub(crate) async fn fetch_into(
+        &self,
+        host: &impl Host,
+        limits: &Limits,
+        extras: &mut Extras,
+    ) -> Result<Vec<u8>, Fault> {
+        extras.fields = self.fields.clone();
         let picture = match &self.place {
             Place::File(file) | Place::Alias { file, .. } => {
                 host.read_whole(file, limits.max_file_bytes).await?
@@ -154,21 +181,39 @@ impl Sample {
             }
             Place::Zipped { archive, member } => member.read(host, archive, limits).await?,
             Place::Row { group, row } => {
-                let (cell, mut fields) = host.row(group, *row).await?;
+                let (cell, mut fields) = group.row(host, *row).await?;
                 extras.fields.append(&mut fields);
+                let column = group.picture.as_ref().map_or("", |(_, name)| name);
                 match cell {
                     Cell::Bytes(bytes) => bytes,
-                    Cell::Path(path) => {
-                        let file = table::named(host, group.file.location(), &group.picture, &path)
-                            .await?;
-                        let bytes = host.read_whole(&file, limits.max_file_bytes).await;
-                        bytes.map_err(|fault| fault.within(file))?
+                    Cell::Path(path) => named_in(host, &group.file, column, &path, limits).await?,
+                }
+            }
+            Place::ArrowRow { file, column, picture, fields, .. } => {
+                extras.fields.append(&mut *Fields::parse(fields)?);
+                match picture {
+                    Cell::Bytes(bytes) => {
+                        limits.check_file(bytes.end - bytes.start)?;
+                        host.read(file, bytes.clone()).await?
                     }
+                    Cell::Path(path) => named_in(host, file, column, path, limits).await?,
                 }
             }
             Place::Hdf5 { .. } => unreachable!("a host that lists HDF5 also loads it"),
             Place::Failed(failure) => return Err(failure.clone().into()),
         };
-        Ok((picture, extras))
+        Ok(picture)
     }
+}
+
+/// Reads the picture that a row of `shard` names in `column`.
+async fn named_in(
+    host: &impl Host,
+    shard: &StoredFile,
+    column: &str,
+    path: &str,
+    limits: &Limits,
+) -> Result<Vec<u8>, Fault> {
+    let file = table::named(host, shard.location(), column, path).await?;
+    host.read_whole(&file, limits.max_file_bytes).await.map_err(|fault| fault.within(file))
 }

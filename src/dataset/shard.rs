@@ -1,4 +1,4 @@
-//! The samples in one tar or Parquet file.
+//! The samples in one tar, Parquet or Arrow file.
 
 use super::host::Host;
 use super::names::Container;
@@ -26,6 +26,10 @@ pub(super) async fn index(
         let file = host.open(shard).await?;
         match Container::of(&shard.file_name()) {
             Some(Container::Parquet) => parquet::index(host, &file, column).await,
+            #[cfg(feature = "columnar")]
+            Some(Container::Arrow) => super::arrow::index(host, &file, column).await,
+            #[cfg(not(feature = "columnar"))]
+            Some(Container::Arrow) => Err(super::typed::unbuilt().into()),
             _ => Ok(tar(&file, TarIndex::of(host, &file, column).await?)),
         }
     };

@@ -3,6 +3,7 @@
 use std::io::{self, Read, Seek, SeekFrom, Write};
 
 use super::parquet::Blocks;
+use super::tar::gzip::Holder;
 use super::{Sample, Sink};
 use crate::Error;
 
@@ -32,6 +33,7 @@ pub(crate) struct Spool<S> {
     /// A fingerprint of the keys, their order, and the fields that were listed with them.
     pub digest: u64,
     pub blocks: Blocks,
+    inflated: Holder,
 }
 
 impl<S: Read + Write + Seek> Sink for Spool<S> {
@@ -43,6 +45,7 @@ impl<S: Read + Write + Seek> Sink for Spool<S> {
             self.digest = (self.digest ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
         }
         self.blocks.push(&first, self.len);
+        self.inflated.hold(&first);
         let too_many = || Error::Invalid("there are more inputs than can be counted".into());
         self.len = self.len.checked_add(count).ok_or_else(too_many)?;
         self.tail.1.push((first, count));
@@ -66,6 +69,7 @@ impl<S: Read + Write + Seek> Spool<S> {
             cached: (0, Vec::new()),
             len: 0,
             blocks: Blocks::default(),
+            inflated: Holder::default(),
             digest: 0xcbf2_9ce4_8422_2325,
         }
     }
@@ -73,10 +77,10 @@ impl<S: Read + Write + Seek> Spool<S> {
     /// The sample at `index`, which is below `len`.
     pub fn get(&mut self, index: u64) -> Result<Sample, Error> {
         if let Some(sample) = find(&self.tail, index).or_else(|| find(&self.cached, index)) {
-            return Ok(sample);
+            return Ok(self.inflated.restore(sample));
         }
         self.read_page(index).map_err(spool_error)?;
-        Ok(find(&self.cached, index).expect("the index is below len"))
+        Ok(self.inflated.restore(find(&self.cached, index).expect("the index is below len")))
     }
 
     fn store_tail(&mut self) -> io::Result<()> {

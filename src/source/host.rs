@@ -11,8 +11,10 @@ use std::task::{Context, Poll, Waker};
 use std::{io, thread};
 
 use super::parquet::{self, RowGroups};
-use crate::dataset::parquet::{Cell, Layout, RowGroup};
-use crate::dataset::{Host, Node};
+use super::scratch::{self, Scratch};
+use crate::dataset::parquet::{Layout, RowGroup};
+use crate::dataset::typed::Cell;
+use crate::dataset::{Host, Kept, Node};
 use crate::load::patiently;
 use crate::schedule::Patience;
 use crate::{DatasetOptions, Fault, Fields, Location, StoredFile};
@@ -24,6 +26,7 @@ pub(super) struct Stores {
     once: bool,
     patience: Mutex<Patience>,
     groups: RowGroups,
+    scratch: Scratch,
 }
 
 impl Stores {
@@ -93,22 +96,22 @@ impl Host for Stores {
         Ok(fs::canonicalize(path)?)
     }
 
+    async fn keep(&self, bytes: Vec<u8>) -> Result<Kept, Fault> {
+        self.scratch
+            .keep(&bytes)
+            .map_err(|error| Fault::from(error).within("a temporary file (TMPDIR)"))
+    }
+
+    async fn kept(&self, kept: &Kept, range: Range<u64>) -> Result<Vec<u8>, Fault> {
+        Ok(scratch::read(kept, range)?)
+    }
+
     async fn layout(&self, file: &StoredFile) -> Result<Layout, Fault> {
         parquet::layout(self, file)
     }
 
-    async fn peek(
-        &self,
-        file: &StoredFile,
-        group: usize,
-        column: &str,
-        rows: u64,
-    ) -> Result<Vec<Cell>, Fault> {
-        parquet::peek(self, file, group, column, rows)
-    }
-
-    async fn row(&self, group: &RowGroup, row: u64) -> Result<(Cell, Fields), Fault> {
-        self.groups.row(self, group, row)
+    async fn rows(&self, group: &RowGroup, rows: Range<u64>) -> Result<Vec<(Cell, Fields)>, Fault> {
+        self.groups.rows(self, group, rows)
     }
 
     async fn together<T: Send>(

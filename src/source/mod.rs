@@ -17,6 +17,8 @@ mod list;
 mod parquet;
 pub(crate) mod recipe;
 #[cfg(feature = "threads")]
+mod scratch;
+#[cfg(feature = "threads")]
 mod tar;
 #[cfg(feature = "threads")]
 mod walk;

@@ -2,6 +2,7 @@
 #![cfg(all(feature = "threads", unix))]
 
 mod folders;
+mod gzipped;
 mod images;
 mod lists;
 mod members;

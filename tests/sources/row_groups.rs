@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use parquet::basic::Compression;
-use parquet::data_type::{ByteArray, ByteArrayType, Int64Type};
+use parquet::data_type::{ByteArray, ByteArrayType, FixedLenByteArrayType, Int64Type};
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
@@ -144,4 +144,102 @@ fn asking_for_labels_leaves_a_rows_own_label_and_makes_no_note() {
     let dataset = Dataset::open_with([&path], &DatasetOptions::default().labels(true)).unwrap();
     assert_eq!(dataset.notes(), [""; 0]);
     assert_eq!(json!(load_dataset(&dataset)[2].as_ref().unwrap().fields), json!({ "label": 2 }));
+}
+
+/// The definition levels, repetition levels and values of one leaf of whole numbers.
+type Levels<'a> = (&'a [i16], &'a [i16], &'a [i64]);
+
+/// The column `a` in each row of a file of two pictures and `column`.
+fn values(column: &str, leaves: &[Levels<'_>]) -> Result<serde_json::Value, Kind> {
+    let schema = parse_message_type(&format!("message m {{ required binary image; {column} }}"));
+    let pages =
+        WriterProperties::builder().set_write_batch_size(1).set_data_page_row_count_limit(1);
+    let mut writer =
+        SerializedFileWriter::new(Vec::new(), schema.unwrap().into(), pages.build().into())
+            .unwrap();
+    let mut group = writer.next_row_group().unwrap();
+    let mut column = group.next_column().unwrap().unwrap();
+    let pictures = [0, 1].map(|n| ByteArray::from(picture(n)));
+    column.typed::<ByteArrayType>().write_batch(&pictures, None, None).unwrap();
+    column.close().unwrap();
+    for (defined, repeated, values) in leaves {
+        let mut column = group.next_column().unwrap().unwrap();
+        column.typed::<Int64Type>().write_batch(values, Some(defined), Some(repeated)).unwrap();
+        column.close().unwrap();
+    }
+    group.close().unwrap();
+    let path = tempfile::Builder::new().suffix(".parquet").tempfile().unwrap();
+    write(&path, writer.into_inner().unwrap());
+    let rows = load(path.path()).into_iter();
+    rows.map(|row| row.map(|row| row.fields["a"].clone()).map_err(|why| why.kind)).collect()
+}
+
+/// The forms are those of LogicalTypes.md in the format's specification.
+#[test]
+fn lists_of_each_older_form_have_the_levels_that_the_format_gives_them() {
+    let flat: Levels<'_> = (&[2, 2, 1], &[0, 1, 0], &[1, 2]);
+    let nested: Levels<'_> = (&[3, 3, 2, 0], &[0, 2, 1, 0], &[1, 2]);
+    let (plain, structs) = (json!([[1, 2], []]), json!([[{ "x": 1 }, { "x": 2 }], []]));
+    for (list, leaves, wanted) in [
+        ("repeated group list { required int64 element; }", vec![flat], plain.clone()),
+        ("repeated group bag { required int64 item; }", vec![flat], plain.clone()),
+        ("repeated int64 array;", vec![flat], plain.clone()),
+        ("repeated group array { required int64 x; }", vec![flat], structs.clone()),
+        ("repeated group a_tuple { required int64 x; }", vec![flat], structs),
+        ("repeated group b_tuple { required int64 x; }", vec![flat], plain.clone()),
+        (
+            "repeated group element { required int64 x; required int64 y; }",
+            vec![flat, flat],
+            json!([[{ "x": 1, "y": 1 }, { "x": 2, "y": 2 }], []]),
+        ),
+        (
+            "repeated group array (LIST) { repeated int64 array; }",
+            vec![nested],
+            json!([[[1, 2], []], null]),
+        ),
+        (
+            "repeated group b { repeated int64 x; }",
+            vec![nested],
+            json!([[{ "x": [1, 2] }, { "x": [] }], null]),
+        ),
+    ] {
+        assert_eq!(
+            values(&format!("optional group a (LIST) {{ {list} }}"), &leaves),
+            Ok(wanted),
+            "{list}"
+        );
+    }
+    assert_eq!(values("repeated int64 a;", &[(&[1, 1, 0], &[0, 1, 0], &[1, 2])]), Ok(plain));
+}
+
+#[test]
+fn the_parts_of_a_struct_must_agree_on_their_lists() {
+    let leaves: [Levels<'_>; 2] =
+        [(&[1; 3], &[0, 1, 0], &[1, 2, 3]), (&[1; 3], &[0, 0, 1], &[1, 2, 3])];
+    let column = "repeated group a { required int64 x; required int64 y; }";
+    assert_eq!(values(column, &leaves), Err(Kind::Damaged));
+}
+
+#[test]
+fn an_interval_is_a_field() {
+    let schema =
+        "message m { required binary image; required fixed_len_byte_array(12) a (INTERVAL); }";
+    let schema = parse_message_type(schema).unwrap().into();
+    let mut writer = SerializedFileWriter::new(Vec::new(), schema, <_>::default()).unwrap();
+    let mut group = writer.next_row_group().unwrap();
+    let mut column = group.next_column().unwrap().unwrap();
+    column.typed::<ByteArrayType>().write_batch(&[picture(0).into()], None, None).unwrap();
+    column.close().unwrap();
+    let (mut column, value) =
+        (group.next_column().unwrap().unwrap(), [1, 2, 3].map(u32::to_le_bytes));
+    column
+        .typed::<FixedLenByteArrayType>()
+        .write_batch(&[value.concat().into()], None, None)
+        .unwrap();
+    column.close().unwrap();
+    group.close().unwrap();
+    let path = tempfile::Builder::new().suffix(".parquet").tempfile().unwrap();
+    write(&path, writer.into_inner().unwrap());
+    let wanted = json!({ "months": 1, "days": 2, "nanoseconds": 3_000_000 });
+    assert_eq!(load(path.path())[0].as_ref().unwrap().fields["a"], wanted);
 }

@@ -120,6 +120,22 @@ fn a_pipe_in_a_folder_fails_at_once_and_one_given_by_name_is_read() {
 }
 
 #[test]
+fn a_gzipped_shard_loads_on_threads_and_processes() {
+    let place = Place::new();
+    let plain = tar(&[("7.png", &png(20, 20, 0)), ("7.cls", b"3"), ("8.png", &png(20, 20, 1))]);
+    let mut packed = Vec::new();
+    let mut encoder = flate2::read::GzEncoder::new(&plain[..], <_>::default());
+    std::io::copy(&mut encoder, &mut packed).unwrap();
+    place.write("s.tgz", packed);
+    for workers in ["", "--processes"] {
+        place.run(&format!("export s.tgz --out out --overwrite {workers}")).ends(0, "");
+        assert_eq!(place.keys("out"), ["s.tgz::7.png", "s.tgz::8.png"]);
+        assert_eq!(place.batches("out")[0].json("members"), json!([{ "cls": "3" }, {}]));
+        place.run(&format!("scan s.tgz {workers}")).ends(0, "");
+    }
+}
+
+#[test]
 fn a_broken_shard_is_named_and_its_whole_pictures_load() {
     let place = Place::new();
     let picture = png(16, 16, 0);
@@ -130,7 +146,7 @@ fn a_broken_shard_is_named_and_its_whole_pictures_load() {
     let starts = [
         "cut.tar::b.png: read: the shard is cut short",
         "cut.tar: read: the shard is cut short",
-        "packed.tar.gz: read: the shard is compressed",
+        "packed.tar.gz: read: the shard is cut short",
         &format!("gone.tar: read: {}", not_found()),
     ];
     let errors = place.errors();

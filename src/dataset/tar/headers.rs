@@ -6,7 +6,6 @@ use std::ops::Range;
 use tar::{EntryType, GnuExtSparseHeader, Header, PaxExtensions};
 
 use crate::dataset::host::{Host, Window};
-use crate::store::StoredFile;
 use crate::store::key::bytes_key;
 use crate::{Fault, Kind, Stage};
 
@@ -72,13 +71,12 @@ struct Scan<'a, H> {
 
 /// Reads the headers in the next `bytes` of the shard, and says where it stopped if there are more.
 pub(super) async fn list(
-    host: &impl Host,
-    file: &StoredFile,
+    window: Window<'_, impl Host>,
     Progress { next, archive, overrides, stored }: Progress,
     bytes: u64,
 ) -> (Listing, Option<Progress>) {
-    let (window, listing) = (Window::new(host, file), Listing::default());
-    let mut scan = Scan { window, size: file.size(), listing, archive, overrides, stored };
+    let (size, listing) = (window.size(), Listing::default());
+    let mut scan = Scan { window, size, listing, archive, overrides, stored };
     let stopped = scan.run(next..next.saturating_add(bytes)).await.map_err(|why| scan.report(why));
     let Scan { listing, archive, overrides, stored, .. } = scan;
     (listing, stopped.ok().flatten().map(|next| Progress { next, archive, overrides, stored }))
@@ -279,14 +277,14 @@ fn is_zeros(bytes: &[u8]) -> bool {
 
 /// Says what a file is, if its first block is not that of a tar archive.
 fn refuse_foreign(start: &[u8]) -> Result<(), Fault> {
-    let compressed: [&[u8]; 4] = [b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh"];
+    let compressed: [&[u8]; 4] = [super::gzip::MAGIC, b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh"];
     let has_magic = start.get(257..262) == Some(b"ustar");
     let (kind, why) = if start.is_empty() {
         (Kind::CutShort, "the file is empty")
     } else if has_magic || is_zeros(start) || header_in(start).is_some() {
         return Ok(());
     } else if compressed.iter().any(|magic| start.starts_with(magic)) {
-        (Kind::Unsupported, "the shard is compressed; unpack it to a plain .tar")
+        (Kind::Unsupported, "the shard is compressed; only gzip is read, in a .tar.gz or .tgz")
     } else if start.starts_with(b"version https://git-lfs") {
         (Kind::Unsupported, "the file is a Git LFS pointer, not the shard; run git lfs pull")
     } else {

@@ -1,6 +1,7 @@
 //! WebDataset-style `.tar` shards: pictures, each with the members that share its name.
 
 mod group;
+pub(super) mod gzip;
 mod headers;
 #[cfg(feature = "wasm-datasets")]
 pub(super) mod stretches;
@@ -11,12 +12,13 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::host::Host;
+use super::host::{Host, Window};
 use super::names::{Content, LeftOut, file_name, is_hidden};
 use super::text;
 use crate::store::key::path_key;
 use crate::store::{StoredFile, Version};
 use crate::{Error, Fault, Kind, Limits, Location, Stage};
+use gzip::{Inflated, Stop};
 
 /// The longest label or caption that is kept.
 const MAX_TEXT_BYTES: u64 = 4 << 20;
@@ -30,6 +32,8 @@ pub struct TarEntry {
     pub(crate) picture: Result<Range<u64>, Fault>,
     pub(crate) members: Vec<(String, Range<u64>)>,
     version: Version,
+    /// What the ranges are of, if the shard is gzipped.
+    pub(crate) inflated: Option<Inflated>,
 }
 
 /// The samples in one shard, for loading in any order.
@@ -56,12 +60,25 @@ impl TarIndex {
         shard: &StoredFile,
         column: Option<&str>,
     ) -> Result<Self, Error> {
-        let (listing, _) = headers::list(host, shard, <_>::default(), u64::MAX).await;
-        Self::of_members(shard, listing, column)
+        let found = if gzip::is_named(shard.location()) {
+            Inflated::of(host, shard).await
+        } else {
+            Ok(None)
+        };
+        let (inflated, listing) = match found {
+            Ok(None) => (None, all_headers(Window::new(host, shard)).await),
+            Ok(Some((mut inflated, stop))) => {
+                let listing = inflated_headers(host, shard, &mut inflated, stop).await;
+                (Some(inflated), listing)
+            }
+            Err(fault) => return Ok(Self { fault: Some(fault), ..Self::default() }),
+        };
+        Self::of_members(shard, inflated, listing, column)
     }
 
     fn of_members(
         shard: &StoredFile,
+        inflated: Option<Inflated>,
         headers::Listing { mut members, mut fault, later_faults, joins }: headers::Listing,
         column: Option<&str>,
     ) -> Result<Self, Error> {
@@ -99,9 +116,41 @@ impl TarIndex {
             picture: group.picture,
             members: group.members,
             version: shard.version().clone(),
+            inflated: inflated.clone(),
         };
         Ok(Self { entries: groups.into_iter().map(entry).collect(), fault, left_out, joins })
     }
+}
+
+async fn all_headers(window: Window<'_, impl Host>) -> headers::Listing {
+    headers::list(window, <_>::default(), u64::MAX).await.0
+}
+
+/// Damage can show long after it began, so it shortens `inflated` to what a checksum has passed.
+async fn inflated_headers(
+    host: &impl Host,
+    shard: &StoredFile,
+    inflated: &mut Inflated,
+    stop: Option<Stop>,
+) -> headers::Listing {
+    let listing = all_headers(Window::inflated(host, shard, inflated)).await;
+    let Some(Stop { fault, checked }) = stop else { return listing };
+    let is_damage = |fault: &&Fault| fault.kind == Kind::Damaged;
+    // Damage can also hide the end of the stream, and so look like a cut.
+    let fault = [Some(&fault), listing.fault.as_ref()]
+        .into_iter()
+        .flatten()
+        .find(is_damage)
+        .unwrap_or(&fault)
+        .clone();
+    let listing = match fault.kind {
+        Kind::Damaged => {
+            inflated.len = checked;
+            all_headers(Window::inflated(host, shard, inflated)).await
+        }
+        _ => listing,
+    };
+    headers::Listing { fault: Some(fault), ..listing }
 }
 
 /// A picture's bytes, and those of the members beside it.
@@ -129,6 +178,10 @@ impl TarEntry {
     /// Reads it all, once it has passed [`check`](Self::check).
     pub(crate) async fn read(&self, host: &impl Host, shard: &Location) -> Result<Contents, Fault> {
         let (file, picture) = self.whole_picture(shard)?;
+        let read = async |bytes: Range<u64>| match &self.inflated {
+            Some(inflated) => inflated.read(host, &file, bytes).await,
+            None => host.read(&file, bytes).await,
+        };
         let near = |bytes: &&Range<u64>| {
             bytes.start + MAX_SLACK_BYTES >= picture.start
                 && bytes.end <= picture.end + MAX_SLACK_BYTES
@@ -141,7 +194,7 @@ impl TarEntry {
             .fold(picture.clone(), |span, bytes| {
                 span.start.min(bytes.start)..span.end.max(bytes.end)
             });
-        let mut fetched = host.read(&file, span.clone()).await?;
+        let mut fetched = read(span.clone()).await?;
         let within = |bytes: &Range<u64>| {
             (bytes.start - span.start) as usize..(bytes.end - span.start) as usize
         };
@@ -149,7 +202,7 @@ impl TarEntry {
         for (extension, bytes) in &self.members {
             let member = match near(&bytes) {
                 true => fetched[within(bytes)].to_vec(),
-                false => host.read(&file, bytes.clone()).await?,
+                false => read(bytes.clone()).await?,
             };
             members.insert(extension.clone(), member);
         }
@@ -158,16 +211,20 @@ impl TarEntry {
         Ok((fetched, members))
     }
 
+    fn file(&self, shard: &Location) -> StoredFile {
+        StoredFile::new(shard.clone(), self.version.clone())
+    }
+
     /// The shard, and where the picture lies in it, unless the sample is cut short.
     pub(crate) fn whole_picture(
         &self,
         shard: &Location,
     ) -> Result<(StoredFile, Range<u64>), Fault> {
-        let (file, picture) =
-            (StoredFile::new(shard.clone(), self.version.clone()), self.picture.clone()?);
+        let (file, picture) = (self.file(shard), self.picture.clone()?);
+        let size = self.inflated.as_ref().map_or(file.size(), |inflated| inflated.len);
         let members = self.members.iter().map(|(_, bytes)| bytes);
-        if let Some(cut) = members.chain([&picture]).find(|bytes| bytes.end > file.size()) {
-            let (found, wanted) = (file.size().saturating_sub(cut.start), length(cut));
+        if let Some(cut) = members.chain([&picture]).find(|bytes| bytes.end > size) {
+            let (found, wanted) = (size.saturating_sub(cut.start), length(cut));
             let why = format!("the shard is cut short: a member has {found} of its {wanted} bytes");
             return Err(Fault::new(Stage::Read, why).of(Kind::CutShort));
         }

@@ -1,9 +1,9 @@
 //! A remote shard's samples, a stretch at a time, so that the first are known before all is fetched.
 
-use super::TarIndex;
 use super::group::family;
 use super::headers::{self, Member, Progress};
-use crate::dataset::host::{Host, REMOTE_READ_AHEAD_BYTES};
+use super::{TarIndex, gzip};
+use crate::dataset::host::{Host, REMOTE_READ_AHEAD_BYTES, Window};
 use crate::dataset::names::extension;
 use crate::{Error, StoredFile};
 
@@ -28,10 +28,14 @@ impl Stretches {
         column: Option<&str>,
     ) -> Result<(TarIndex, Option<Self>), Error> {
         let Self { file, mut progress, mut held } = self;
+        // Its checksum comes last, so nothing of it is known sooner.
+        if gzip::is_named(file.location()) {
+            return Ok((TarIndex::of(host, &file, column).await?, None));
+        }
         let mut whole = headers::Listing::default();
         loop {
             let (listing, rest) =
-                headers::list(host, &file, progress, REMOTE_READ_AHEAD_BYTES).await;
+                headers::list(Window::new(host, &file), progress, REMOTE_READ_AHEAD_BYTES).await;
             held.extend(listing.members);
             whole.joins += listing.joins;
             whole.later_faults +=
@@ -42,7 +46,7 @@ impl Stretches {
             match rest {
                 Some(rest) if end == 0 => progress = rest,
                 _ => {
-                    let index = TarIndex::of_members(&file, whole, column)?;
+                    let index = TarIndex::of_members(&file, None, whole, column)?;
                     return Ok((index, rest.map(|progress| Self { file, progress, held })));
                 }
             }

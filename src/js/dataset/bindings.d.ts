@@ -12,6 +12,7 @@ declare module "#dataset-bindings" {
   export interface Job<Result> {
     /** The JSON of the new questions, each as `[number, [name, ...arguments]]`; or else the result. */
     step(): string | Result;
+    takeBytes(number: number): Uint8Array | undefined;
     answer(number: number, json: string, bytes: Uint8Array): void;
     fail(number: number, fault: string): void;
     free(): void;
@@ -29,7 +30,7 @@ declare module "#dataset-bindings" {
     extend(step: Step): void;
     isUnlisted(index: number): boolean;
     sample(index: number): [key: string, fields: Fields, file: Place | null, asDatasets: boolean];
-    fetch(index: number, maxFileBytes: number): Job<[picture: Uint8Array, fields: Fields, notes: string[]]>;
+    fetch(index: number, maxFileBytes: number, fields: Fields): Job<[picture: Uint8Array, notes: string[]]>;
   }
 
   export interface ShardStream {
@@ -62,7 +63,9 @@ declare module "#dataset-bindings" {
   export interface Rules {
     default(options: { module_or_path: WebAssembly.Module }): Promise<unknown>;
     reportPanics(): void;
-    parquetLimits(): Float64Array;
+    parquetRules(): string;
+    parquetLayout(file: string): Job<[layout: string]>;
+    parquetRows(group: string): Job<Uint8Array[]>;
     maxPageBytes(): number;
     opened(reply: string): string;
     versionOf(reply: string, len: number | undefined): string;

@@ -86,9 +86,8 @@ export class ListedDataset implements Dataset {
     if (!Number.isInteger(index) || index < 0 || index >= this.length) return undefined;
     const [key, fields, file, asDatasets] = ruled(() => this.#listing.sample(index));
     const read: Read = async ({ signal, maxFileBytes }) => {
-      const job = this.#listing.fetch(index, maxFileBytes);
-      const [picture, found, notes] = await run(job, this.#stores.fetching(signal, fields));
-      Object.assign(fields, found);
+      const job = this.#listing.fetch(index, maxFileBytes, fields);
+      const [picture, notes] = await run(job, this.#stores.fetching(signal));
       addNotes(this.notes, notes);
       return picture;
     };
@@ -108,7 +107,7 @@ export class ListedDataset implements Dataset {
       typeof data === "function"
         ? data
         : async ({ signal }) =>
-            (await run(this.#listing.fetch(index, maxFileBytes), this.#stores.fetching(signal, fields)))[0];
+            (await run(this.#listing.fetch(index, maxFileBytes, fields), this.#stores.fetching(signal)))[0];
     const once = () => attempt(rust, read, { maxFileBytes, timeoutMs: is.DEFAULT_TIMEOUT_MS }, signal);
     const listed = !this.#listing.isUnlisted(index);
     const result = await (listed ? persist(rust, index, once, signal, this.#setup.patience) : once());

@@ -13,6 +13,8 @@ import { ListedDataset } from "./dataset.js";
 import { Files } from "./files.js";
 import { ruled, run } from "./job.js";
 import type { Wasm } from "./lazy.js";
+import { Decoder } from "./parquet.js";
+import { blobScratch } from "./scratch.js";
 import { ListedShards } from "./shards.js";
 import { type Setup, Stores } from "./stores.js";
 
@@ -114,6 +116,8 @@ async function prepare(host: MainHost, wasm: Wasm, input: DatasetInputs, options
     onFetch,
     diskOf,
     settings,
+    decoder: new Decoder(() => loadRules(host, wasm, options)),
+    scratch: host.disk?.scratch ?? blobScratch,
     machine: machineOf(options, host),
   };
   return { setup, signal, inputs: JSON.stringify(places), settings };

@@ -7,7 +7,7 @@ import { Signal } from "../waiting.js";
 /** JSON, bytes or both. */
 export type Answer = { json?: unknown; bytes?: Uint8Array };
 
-/** By the questions' names. src/dataset/relay.rs says what answers each. */
+/** By the questions' names. src/dataset/relay.rs says what answers each. A question's bytes come last. */
 export type Answers = Record<string, (...question: never[]) => Promise<Answer>>;
 
 /** Calls Rust, which throws a fault as its JSON. */
@@ -22,6 +22,7 @@ export function ruled<T>(call: () => T): T {
 export async function run<Result>(job: Job<Result>, answers: Answers): Promise<Result> {
   const [answered, arrived] = [new Signal(), [] as (() => void)[]];
   const ask = async (number: number, [name, ...question]: [string, ...never[]]) => {
+    question.push(job.takeBytes(number) as never);
     try {
       const { json = null, bytes = new Uint8Array() } = await (answers[name] as Answers[string])(...question);
       arrived.push(() => job.answer(number, JSON.stringify(json), bytes));

@@ -1,10 +1,13 @@
 /** What datasets need of Node's file system. */
 
 import type { BigIntStats, Dirent, Stats } from "node:fs";
+import { close, openSync, read, unlinkSync, write } from "node:fs";
 import { constants, open, readdir, realpath, stat } from "node:fs/promises";
-import { sep } from "node:path";
+import { tmpdir } from "node:os";
+import { join, sep } from "node:path";
+import { promisify } from "node:util";
 import { faultError } from "../faults.js";
-import type { MainHost } from "../hosts/host.js";
+import type { MainHost, Scratch } from "../hosts/host.js";
 
 /** Node refuses to read 2 GiB in one call. */
 const MAX_READ_BYTES = 2 ** 30;
@@ -22,8 +25,35 @@ function versionOf(entry: BigIntStats) {
 /** The rules know only slashes. */
 const withSlashes = (path: string) => path.replaceAll(sep, "/");
 
+const closing = new FinalizationRegistry<number>((descriptor) => close(descriptor, () => {}));
+
+/** The file loses its name at once, so a kill leaves nothing behind. */
+function scratch(): Scratch {
+  const path = join(tmpdir(), `patchfeed-${crypto.randomUUID()}`);
+  const descriptor = openSync(path, "wx+", 0o600);
+  unlinkSync(path);
+  let size = 0;
+  const made: Scratch = {
+    async keep(bytes) {
+      const start = size;
+      size += bytes.length;
+      for (let at = 0; at < bytes.length; ) {
+        at += (await promisify(write)(descriptor, bytes, at, bytes.length - at, start + at)).bytesWritten;
+      }
+      return start;
+    },
+    async read(start, end) {
+      const bytes = new Uint8Array(end - start);
+      return bytes.subarray(0, (await promisify(read)(descriptor, bytes, 0, bytes.length, start)).bytesRead);
+    },
+  };
+  closing.register(made, descriptor);
+  return made;
+}
+
 export const disk: MainHost["disk"] = {
   spell: withSlashes,
+  scratch,
   whole: (path) => path,
   node: async (path) => nodeOf(await stat(path)),
   entries: async (path) =>

@@ -2,11 +2,11 @@
 
 import type { Place, Remote, StoredFile } from "#dataset-bindings";
 import { faultError } from "../faults.js";
-import type { Disk } from "../hosts/host.js";
+import type { Disk, Scratch } from "../hosts/host.js";
 import { checkFileSize } from "../read.js";
-import type { Fields, ImageSource, Read } from "../types.js";
+import type { ImageSource, Read } from "../types.js";
 import { type Answers, ruled } from "./job.js";
-import { Parquet } from "./parquet.js";
+import { type Decoder, Parquet } from "./parquet.js";
 import { type Manner, Web, type WebSetup } from "./web.js";
 
 /** A listing reads a tar's headers one by one, and a trip to the disk costs more than this many bytes. */
@@ -14,6 +14,8 @@ const READ_AHEAD_BYTES = 256 << 10;
 
 export interface Setup extends WebSetup {
   diskOf(path: string): Disk;
+  decoder: Decoder;
+  scratch(): Scratch;
   /** Rust's `DatasetOptions`, as JSON. */
   settings: string;
 }
@@ -22,11 +24,12 @@ export class Stores {
   readonly #setup: Setup;
   readonly #web: Web;
   readonly #parquet: Parquet;
+  #scratch: Scratch | undefined;
 
   constructor(setup: Setup) {
     this.#setup = setup;
     this.#web = new Web(setup);
-    this.#parquet = new Parquet(setup.rules, this.#read.bind(this));
+    this.#parquet = new Parquet(setup.rules, setup.decoder);
   }
 
   /** A whole file as a pool's input, so that a worker reads a local one for itself. */
@@ -62,6 +65,27 @@ export class Stores {
     return found.bytes;
   }
 
+  /** What listings and samples ask alike. */
+  #answers({ patient, signal }: Manner): Answers {
+    const reading = (signal: AbortSignal | undefined) => ({
+      read: async (file: StoredFile, start: number, end: number) => ({
+        bytes: await this.#read(file, start, end, { patient, signal }),
+      }),
+    });
+    const scratch = () => {
+      signal?.throwIfAborted();
+      this.#scratch ??= this.#setup.scratch();
+      return this.#scratch;
+    };
+    return {
+      ...reading(signal),
+      ...this.#parquet.answers(reading, signal),
+      node: async (path: string) => ({ json: await this.#setup.diskOf(path).node(path) }),
+      keep: async (bytes: Uint8Array) => ({ json: await scratch().keep(bytes) }),
+      kept: async (start: number, end: number) => ({ bytes: await scratch().read(start, end) }),
+    };
+  }
+
   /** For a listing. */
   listing(signal: AbortSignal | undefined): Answers {
     const [{ diskOf }, manner] = [this.#setup, { patient: true, signal }];
@@ -77,21 +101,17 @@ export class Stores {
       return ahead.bytes.subarray(start - ahead.start, end - ahead.start);
     };
     return {
+      ...this.#answers(manner),
       open: async (place: Place) => ({ json: await this.#version(place, manner) }),
       read: async (file: StoredFile, start: number, end: number) => ({ bytes: await read(file, start, end) }),
       list: async (place: Remote) => ({ json: await this.#web.list(place, manner) }),
-      node: async (path: string) => ({ json: await diskOf(path).node(path) }),
       entries: async (path: string) => ({ json: await diskOf(path).entries(path) }),
       resolve: async (path: string) => ({ json: await diskOf(path).resolve(path) }),
-      layout: async (file: StoredFile) => ({ json: await this.#parquet.layout(file, manner) }),
-      peek: async (file: StoredFile, group: number, column: string, rows: number) => ({
-        json: await this.#parquet.peek(file, group, column, rows, manner),
-      }),
     };
   }
 
-  /** For one try at one sample. A row's fields go straight into `fields`, since JSON has no `bigint`. */
-  fetching(signal: AbortSignal, fields: Fields): Answers {
+  /** For one try at one sample. */
+  fetching(signal: AbortSignal): Answers {
     const manner = { patient: false, signal };
     const readWhole = async (place: Place, maxBytes: number) => {
       if ("url" in place) return this.#web.whole(place, maxBytes, manner);
@@ -100,17 +120,8 @@ export class Stores {
       return this.#read({ place, version }, 0, version.len, manner);
     };
     return {
-      read: async (file: StoredFile, start: number, end: number) => ({
-        bytes: await this.#read(file, start, end, manner),
-      }),
+      ...this.#answers(manner),
       readWhole: async (place: Place, maxBytes: number) => ({ bytes: await readWhole(place, maxBytes) }),
-      node: async (path: string) => ({ json: await this.#setup.diskOf(path).node(path) }),
-      row: async (file: StoredFile, group: number, picture: string, names: string[], row: number) => {
-        const [cell, found] = await this.#parquet.row(file, group, picture, names, row, manner);
-        Object.assign(fields, found);
-        const json = { fields: {} };
-        return typeof cell === "string" ? { json: { ...json, path: cell } } : { json, bytes: cell };
-      },
     };
   }
 }

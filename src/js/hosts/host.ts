@@ -52,6 +52,14 @@ export interface Disk {
   read(path: string, start: number, end: number): Promise<{ bytes: Uint8Array; version: object }>;
 }
 
+/** Storage that goes when nothing holds it, or with the process. */
+export interface Scratch {
+  /** Gives the offset that the bytes are kept at. */
+  keep(bytes: Uint8Array): Promise<number>;
+  /** The range lies within the bytes of one call of `keep`. */
+  read(start: number, end: number): Promise<Uint8Array>;
+}
+
 export type Place = { path: string } | { url: string };
 
 export type Backend = "isolated" | "shared";
@@ -80,6 +88,6 @@ export interface MainHost extends Host {
   datasetWasmUrl(): URL;
   formatsWasmUrl(): URL;
   /** `spell` gives a path with slashes. */
-  disk: (Disk & { spell(path: string): string }) | undefined;
+  disk: (Disk & { spell(path: string): string; scratch(): Scratch }) | undefined;
   spawner(backend: Backend, workerUrl: string | URL | undefined): Spawn;
 }

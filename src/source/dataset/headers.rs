@@ -37,7 +37,7 @@ impl Headers {
                 images.limits.check_file(body.expected_bytes().unwrap_or(0))?;
                 body
             }
-            Place::Member { shard, entry } => {
+            Place::Member { shard, entry } if entry.inflated.is_none() => {
                 let entry = entry.text_only(&mut Vec::new())?;
                 entry.check(&images.limits)?;
                 let (file, bytes) = entry.whole_picture(shard)?;

@@ -1,23 +1,24 @@
 //! A rule under way, whose questions JavaScript answers.
 
+use std::collections::HashMap;
+
 use serde_json::{Value, json};
 use wasm_bindgen::prelude::*;
 
 use super::{Thrown, parse, place};
 use crate::StoredFile;
-use crate::dataset::parquet::RowGroup;
 use crate::dataset::relay::{Ask, Relay, Step, Task};
 use crate::wasm::{fault_from, to_json};
 
-/// See [`Task`].
+/// A [`Task`], and the bytes that go with its questions.
 #[wasm_bindgen]
-pub struct Job(Task<Result<JsValue, Thrown>>);
+pub struct Job(Task<Result<JsValue, Thrown>>, HashMap<u32, Vec<u8>>);
 
 impl Job {
     pub(super) fn new<T: Into<JsValue>>(
         rule: impl AsyncFnOnce(Relay) -> Result<T, Thrown> + 'static,
     ) -> Self {
-        Self(Task::new(async |host| rule(host).await.map(T::into)))
+        Self(Task::new(async |host| rule(host).await.map(T::into)), HashMap::new())
     }
 }
 
@@ -27,11 +28,23 @@ impl Job {
     pub fn step(&mut self) -> Result<JsValue, Thrown> {
         match self.0.step() {
             Step::Asks(asks) => {
-                let asks = asks.iter().map(|(number, ask)| (number, spell(ask)));
-                Ok(to_json(&Vec::from_iter(asks)).into())
+                let spelled =
+                    Vec::from_iter(asks.iter().map(|(number, ask)| (*number, spell(ask))));
+                for (number, ask) in asks {
+                    if let Ask::Keep(bytes) = ask {
+                        self.1.insert(number, bytes);
+                    }
+                }
+                Ok(to_json(&spelled).into())
             }
             Step::Done(result) => result,
         }
+    }
+
+    /// The bytes that go with a question, if any do.
+    #[wasm_bindgen(js_name = takeBytes)]
+    pub fn take_bytes(&mut self, number: u32) -> Option<Vec<u8>> {
+        self.1.remove(&number)
     }
 
     /// Answers a question.
@@ -56,12 +69,9 @@ fn spell(ask: &Ask) -> Value {
         Ask::Node(path) => json!(["node", path.to_string_lossy()]),
         Ask::Entries(path) => json!(["entries", path.to_string_lossy()]),
         Ask::Resolve(path) => json!(["resolve", path.to_string_lossy()]),
-        Ask::Layout(file) => json!(["layout", stored(file)]),
-        Ask::Peek { file, group, column, rows } => {
-            json!(["peek", stored(file), group, column, rows])
-        }
-        Ask::Row(RowGroup { file, number, picture, fields, .. }, row) => {
-            json!(["row", stored(file), number, picture, fields, row])
-        }
+        Ask::Keep(_) => json!(["keep"]),
+        Ask::Kept(range) => json!(["kept", range.start, range.end]),
+        Ask::Layout(file) => json!(["layout", to_json(file)]),
+        Ask::Rows(group, rows) => json!(["rows", to_json(group), rows.start, rows.end]),
     }
 }

@@ -13,7 +13,7 @@ use super::{Thrown, parse, place};
 use crate::dataset::relay::Relay;
 use crate::dataset::steps::Steps;
 use crate::dataset::stream::{Dealer, Names};
-use crate::dataset::{Lister, Place, Remarks, Sample, Sink, Spool, Unopened, catalog};
+use crate::dataset::{Extras, Lister, Place, Remarks, Sample, Sink, Spool, Unopened, catalog};
 use crate::wasm::to_json;
 use crate::{DatasetOptions, Error, Limits, Location, Order, Shard, ShardPosition};
 
@@ -151,14 +151,20 @@ impl Listing {
         Ok(matches!(self.0.get(index as u64)?.place, Place::Failed(_)))
     }
 
-    /// The job gives a sample's picture, its fields and its notes.
-    pub fn fetch(&mut self, index: f64, max_file_bytes: f64) -> Result<Job, Thrown> {
+    /// The job gives a sample's picture and its notes. Its fields go into `fields`, even if it fails.
+    pub fn fetch(
+        &mut self,
+        index: f64,
+        max_file_bytes: f64,
+        fields: Object,
+    ) -> Result<Job, Thrown> {
         let sample = self.0.get(index as u64)?;
         let limits = Limits { max_file_bytes: max_file_bytes as u64, ..Limits::default() };
         Ok(Job::new(async move |host| {
-            let (picture, extras) = sample.fetch(&host, &limits).await?;
-            let (picture, notes) = (Uint8Array::from(&picture[..]), value(&extras.notes.into()));
-            Ok(Array::of3(&picture, &object(&extras.fields), &notes))
+            let mut extras = Extras::default();
+            let picture = sample.fetch_into(&host, &limits, &mut extras).await;
+            Object::assign(&fields, object(&extras.fields).unchecked_ref());
+            Ok(Array::of2(&Uint8Array::from(&picture?[..]), &value(&extras.notes.into())))
         }))
     }
 }

@@ -5,6 +5,7 @@
 mod audit;
 mod job;
 mod listing;
+mod parquet;
 mod store;
 
 use serde::de::DeserializeOwned;

@@ -1,9 +1,8 @@
-//! What a reply, a version and a name on the hub mean, and the limits on Parquet.
+//! What a reply, a version and a name on the hub mean.
 
 use wasm_bindgen::prelude::*;
 
 use super::{Thrown, parse};
-use crate::dataset::parquet::{MAX_FOOTER_BYTES, MAX_GROUP_BYTES};
 use crate::store::hub::{HubName, Settings};
 use crate::store::pages::{MAX_PAGE_BYTES, Pages};
 use crate::store::reply::{Reply, Sent, no_length};
@@ -12,12 +11,6 @@ use crate::store::{Version, same_origin};
 use crate::wasm::host::Machine;
 use crate::wasm::to_json;
 use crate::{Fault, Kind, Stage};
-
-/// The most bytes of a footer, and of a row group.
-#[wasm_bindgen(js_name = parquetLimits)]
-pub fn parquet_limits() -> Vec<f64> {
-    vec![MAX_FOOTER_BYTES as f64, MAX_GROUP_BYTES as f64]
-}
 
 /// See [`MAX_PAGE_BYTES`].
 #[wasm_bindgen(js_name = maxPageBytes)]

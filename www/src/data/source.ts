@@ -39,9 +39,9 @@ export const forgetFetched = () => kept.clear();
 
 const opened = (held: Held) => (held instanceof File ? held : held());
 
-/** A Parquet file's rows may name other files, which its worker then reads for itself. */
+/** A Parquet or Arrow file's rows may name other files, which its worker then reads for itself. */
 async function forWorker(files: Map<string, Held>): Promise<Opening["files"]> {
-  const needsAll = [...files.keys()].some((path) => /\.parquet$/i.test(path));
+  const needsAll = [...files.keys()].some((path) => /\.(parquet|arrow)$/i.test(path));
   const give = async ([path, held]: [string, Held]) =>
     [path, needsAll || held instanceof File ? await opened(held) : null] as const;
   return new Map(await Promise.all([...files].map(give)));

@@ -43,7 +43,7 @@ export const indexOf = ({ source, offset }: Entry) => (starts.peek().get(source)
 function hasClassFolders({ inputs, files }: Origin): boolean {
   const paths = files instanceof Map ? [...files.keys()] : [];
   const isFolder = (input: string) => paths.some((path) => path.startsWith(`${input}/`));
-  const hasShards = paths.some((path) => /\.(tar|parquet)$/i.test(path));
+  const hasShards = paths.some((path) => /\.(tar|tar\.gz|tgz|parquet|arrow)$/i.test(path));
   return !hasShards && inputs.every((input) => /\.zip$/i.test(input) || isFolder(input));
 }
 
@@ -156,7 +156,9 @@ function layOut(items: Item[]) {
     else for (const [path, file] of item.files) files.set(`${name}/${path}`, file);
   }
   // Beside a table, pictures and folders are there for it to name.
-  const lists = tops.filter((name) => TABLE.test(name) || /\.(tar|parquet|zip)$/i.test(name));
+  const lists = tops.filter(
+    (name) => TABLE.test(name) || /\.(tar|tar\.gz|tgz|parquet|arrow|zip)$/i.test(name),
+  );
   return { inputs: tops.some((name) => TABLE.test(name)) ? lists : tops, files, repeats };
 }
 

@@ -6,7 +6,7 @@ use crate::{Fault, Kind};
 
 type Slot<V> = Arc<OnceLock<Result<Arc<V>, Fault>>>;
 
-pub(super) struct Recent<K, V> {
+pub(crate) struct Recent<K, V> {
     capacity: usize,
     /// The one that was used last comes last.
     slots: Mutex<Vec<(K, Slot<V>)>>,
@@ -28,6 +28,13 @@ impl<K: Clone + PartialEq, V> Recent<K, V> {
         made
     }
 
+    /// The value of `key`, if it has been made.
+    #[cfg(feature = "wasm-datasets")]
+    pub fn find(&self, key: &K) -> Option<Result<Arc<V>, Fault>> {
+        self.slot(key).get().cloned()
+    }
+
+    #[cfg(feature = "parquet")]
     pub fn forget(&self, key: &K) {
         self.slots().retain(|(other, _)| other != key);
     }

@@ -1,0 +1,203 @@
+//! Decodes Parquet on every host, with the `parquet` crate's readers of footers and columns.
+//!
+//! That crate panics on some damaged files. Natively the panic is caught here. In WASM it cannot
+//! be, so JavaScript runs this module in an instance that it can replace.
+
+mod pages;
+mod rows;
+mod schema;
+
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
+use parquet::column::reader::get_column_reader;
+use parquet::errors::ParquetError;
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, ParquetMetaDataReader};
+
+use super::{Layout, RowGroup};
+use crate::dataset::typed::Column;
+use crate::dataset::{Host, arrow};
+use crate::{Fault, Kind, Stage, StoredFile};
+use pages::{CODECS, Pages};
+pub(crate) use rows::Row;
+use rows::{Leaf, Table};
+use schema::Tree;
+
+/// A shuffle mixes three row groups at a time, and prefetch reaches into the next three.
+pub(crate) const KEPT_GROUPS: usize = 6;
+pub(crate) const KEPT_FOOTERS: usize = 16;
+const MAX_FOOTER_BYTES: u64 = 64 << 20;
+/// The most that the columns which are read of one row group may take, packed or unpacked.
+const MAX_GROUP_BYTES: u64 = (2 << 30) - 1;
+/// The most values in them. Each takes memory, however well it is packed.
+const MAX_GROUP_VALUES: u64 = 1 << 28;
+/// Columns with no more than this between them are fetched in one request.
+const MAX_SLACK_BYTES: u64 = 4 << 10;
+
+pub(crate) struct Footer {
+    metadata: ParquetMetaData,
+    /// The top-level columns.
+    trees: Vec<Tree>,
+}
+
+impl Footer {
+    pub async fn read(host: &impl Host, file: &StoredFile) -> Result<Self, Fault> {
+        let end = file.size().saturating_sub(8);
+        let tail = host.read(file, end..file.size()).await?;
+        let [a, b, c, d, b'P', b'A', b'R', b'1'] = tail[..] else {
+            return Err(not_parquet(&host.read(file, 0..file.size().min(23)).await?));
+        };
+        let len = u64::from(u32::from_le_bytes([a, b, c, d]));
+        if len > MAX_FOOTER_BYTES {
+            let why =
+                format!("its footer declares {len} bytes, over the limit of {MAX_FOOTER_BYTES}");
+            return Err(Fault::new(Stage::Limits, why));
+        }
+        let start = end.checked_sub(len).ok_or_else(|| damaged("its footer is longer than it"))?;
+        let bytes = host.read(file, start..end).await?;
+        guarded(|| {
+            let metadata = ParquetMetaDataReader::decode_metadata(&bytes)?;
+            Ok(Self { trees: Tree::all(metadata.file_metadata().schema_descr()), metadata })
+        })
+    }
+
+    pub fn layout(&self) -> Layout {
+        let groups = self.metadata.row_groups();
+        let column = |tree: &Tree| {
+            let chunks = groups.iter().flat_map(|group| &group.columns()[tree.leaves.clone()]);
+            let sizes = chunks.map(|chunk| chunk.compressed_size().unsigned_abs());
+            let bytes = sizes.fold(0, u64::saturating_add);
+            Column { name: tree.name.clone(), holds: tree.holds, bytes }
+        };
+        Layout {
+            columns: self.trees.iter().map(column).collect(),
+            groups: groups.iter().map(|group| group.num_rows() as u64).collect(),
+            features: self.features(),
+        }
+    }
+
+    /// pyarrow reads the metadata of the Arrow schema, if one is stored, and writes it twice.
+    fn features(&self) -> Option<String> {
+        let pairs = self.metadata.file_metadata().key_value_metadata()?;
+        let value = |key| pairs.iter().find(|pair| pair.key == key)?.value.clone();
+        let schema = value("ARROW:schema").and_then(|text| BASE64_STANDARD.decode(text).ok());
+        schema.and_then(|message| arrow::features(&message)).or_else(|| value(arrow::FEATURES))
+    }
+
+    /// The stretches of the file that [`unpack`](Self::unpack) needs, if they are within the limits.
+    pub fn ranges(&self, group: &RowGroup) -> Result<Vec<Range<u64>>, Fault> {
+        let (mut chunks, mut bytes, mut values) = (Vec::new(), 0_u64, 0_u64);
+        for chunk in guarded(|| Ok(self.chunks(group)))? {
+            if !CODECS.contains(&chunk.compression_codec()) {
+                let why = "the file's compression is not snappy, zstd or gzip";
+                return Err(Fault::new(Stage::Read, why).of(Kind::Unsupported));
+            }
+            let start = chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset());
+            let (Ok(start), Ok(len)) =
+                (u64::try_from(start), u64::try_from(chunk.compressed_size()))
+            else {
+                return Err(damaged("a column lies outside it"));
+            };
+            chunks.push(start..start + len);
+            bytes = bytes.saturating_add(len.max(chunk.uncompressed_size().unsigned_abs()));
+            values = values.saturating_add(chunk.num_values().unsigned_abs());
+        }
+        if bytes > MAX_GROUP_BYTES {
+            return Err(too_large(bytes));
+        } else if values > MAX_GROUP_VALUES {
+            let why =
+                format!("its row group has {values} values, over the limit of {MAX_GROUP_VALUES}");
+            return Err(Fault::new(Stage::Limits, why));
+        }
+        chunks.sort_by_key(|range| range.start);
+        let mut ranges = Vec::<Range<u64>>::new();
+        for range in chunks {
+            group.file.check(&range)?;
+            match ranges.last_mut() {
+                Some(last) if range.start <= last.end + MAX_SLACK_BYTES => {
+                    last.end = last.end.max(range.end)
+                }
+                _ => ranges.push(range),
+            }
+        }
+        Ok(ranges)
+    }
+
+    /// All the rows, or none: after damage, one column's values may be those of another row.
+    /// `pieces` are the bytes of [`ranges`](Self::ranges), each with its offset.
+    pub fn unpack(&self, group: &RowGroup, pieces: &[(u64, Bytes)]) -> Result<Vec<Row>, Fault> {
+        guarded(|| {
+            let (about, unpacked) = (self.metadata.row_group(group.number), Arc::default());
+            let open = |leaf: usize| {
+                let chunk = about.column(leaf);
+                let (start, len) = chunk.byte_range();
+                let (offset, piece) = &pieces[pieces.partition_point(|it| it.0 <= start) - 1];
+                let bytes = piece.slice((start - offset) as usize..).slice(..len as usize);
+                let pages = Box::new(Pages::new(chunk, bytes, Arc::clone(&unpacked))?);
+                let reader = get_column_reader(chunk.column_descr_ptr(), pages);
+                Ok(Leaf::new(chunk.column_descr(), reader))
+            };
+            let (picture, fields) = self.chosen(group);
+            let is_whole = group.rows == about.num_rows() as u64;
+            Table::new(picture, fields, open)?.rows(group.rows as usize, is_whole)
+        })
+    }
+
+    fn chosen(&self, group: &RowGroup) -> (Option<&Tree>, Vec<&Tree>) {
+        let picture = group.picture.as_ref().map(|(number, _)| &self.trees[*number]);
+        (picture, group.fields.iter().map(|&number| &self.trees[number]).collect())
+    }
+
+    fn chunks(&self, group: &RowGroup) -> Vec<&ColumnChunkMetaData> {
+        let (picture, fields) = self.chosen(group);
+        let of_picture = picture.into_iter().flat_map(|tree| tree.file.into_iter().flatten());
+        let leaves = of_picture.chain(fields.into_iter().flat_map(|tree| tree.leaves.clone()));
+        leaves.map(|leaf| self.metadata.row_group(group.number).column(leaf)).collect()
+    }
+}
+
+fn not_parquet(start: &[u8]) -> Fault {
+    let (kind, why) = match start {
+        [] => (Kind::CutShort, "the file is empty"),
+        [b'P', b'A', b'R', b'1', ..] => (Kind::CutShort, "the file is cut short: it has no footer"),
+        [b'P', b'A', b'R', b'E', ..] => (Kind::Unsupported, "the file is encrypted"),
+        b"version https://git-lfs" => {
+            (Kind::Unsupported, "the file is a Git LFS pointer, not the data; run git lfs pull")
+        }
+        _ => (Kind::Unsupported, "the file is not Parquet"),
+    };
+    Fault::new(Stage::Read, why).of(kind)
+}
+
+fn guarded<T>(call: impl FnOnce() -> Result<T, ParquetError>) -> Result<T, Fault> {
+    match catch_unwind(AssertUnwindSafe(call)).map_err(|_| panicked())? {
+        Ok(found) => Ok(found),
+        Err(ParquetError::External(error)) => {
+            Err(error.downcast().map_or_else(damaged, |fault| *fault))
+        }
+        Err(ParquetError::General(why)) => Err(damaged(why)),
+        Err(error) => Err(damaged(error)),
+    }
+}
+
+/// What a panic of the library costs.
+pub(crate) fn panicked() -> Fault {
+    damaged("it contradicts itself")
+}
+
+fn damaged(why: impl std::fmt::Display) -> Fault {
+    // The library quotes whole values.
+    Fault::new(Stage::Read, format!("the Parquet file is damaged: {:.200}", why.to_string()))
+        .of(Kind::Damaged)
+}
+
+fn too_large(bytes: u64) -> Fault {
+    let why = format!(
+        "its row group takes {bytes} bytes, over the limit of {MAX_GROUP_BYTES}; write the file \
+         with smaller row groups"
+    );
+    Fault::new(Stage::Limits, why)
+}

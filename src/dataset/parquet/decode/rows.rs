@@ -1,0 +1,286 @@
+//! Puts rows together from their leaves' values and levels, and refuses leaves that disagree.
+
+use std::vec;
+
+use bytes::Bytes;
+use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
+use parquet::data_type::{ByteArray, DataType};
+use parquet::errors::{ParquetError, Result};
+use parquet::schema::types::ColumnDescriptor;
+use serde_json::Value;
+
+use super::pages::damaged;
+use super::schema::{Levels, Node, Shape, Tree, scalar};
+use super::{MAX_GROUP_BYTES, too_large};
+use crate::dataset::scalar::{Scalar, VALUE_BYTES, object};
+use crate::dataset::typed::Cell;
+
+/// How many rows of each leaf are decoded at a time.
+const BATCH_ROWS: usize = 1024;
+
+/// A picture, and its fields as JSON, which takes less room than a map.
+pub(crate) type Row = (Cell<Bytes>, String);
+
+/// The columns that are read of one row group.
+pub(super) struct Table<'a> {
+    /// The picture's bytes and path.
+    file: [Option<Leaf>; 2],
+    fields: Vec<(&'a Tree, Vec<Leaf>)>,
+}
+
+impl<'a> Table<'a> {
+    /// `open` takes a leaf's number in the file.
+    pub fn new(
+        picture: Option<&Tree>,
+        fields: Vec<&'a Tree>,
+        open: impl Fn(usize) -> Result<Leaf>,
+    ) -> Result<Self> {
+        let [bytes, path] = picture.map_or([None; 2], |tree| tree.file).map(|leaf| leaf.map(&open));
+        let field =
+            |tree: &'a Tree| Ok((tree, tree.leaves.clone().map(&open).collect::<Result<_>>()?));
+        let fields = fields.into_iter().map(field).collect::<Result<_>>()?;
+        Ok(Self { file: [bytes.transpose()?, path.transpose()?], fields })
+    }
+
+    /// The first `count` rows. If they are the whole group, no leaf may have more.
+    pub fn rows(mut self, count: usize, is_whole: bool) -> Result<Vec<Row>> {
+        let (mut rows, mut taken) = (Vec::new(), Taken(0));
+        while rows.len() < count {
+            let batch = BATCH_ROWS.min(count - rows.len());
+            self.leaves().try_for_each(|leaf| leaf.fill(batch))?;
+            for _ in 0..batch {
+                rows.push((self.cell(&mut taken)?, self.fields(&mut taken)?));
+            }
+            self.expect_end()?;
+        }
+        if is_whole {
+            self.leaves().try_for_each(|leaf| leaf.fill(1))?;
+            self.expect_end()?;
+        }
+        Ok(rows)
+    }
+
+    fn leaves(&mut self) -> impl Iterator<Item = &mut Leaf> {
+        let of_fields = self.fields.iter_mut().flat_map(|(_, leaves)| leaves);
+        self.file.iter_mut().flatten().chain(of_fields)
+    }
+
+    fn expect_end(&mut self) -> Result<()> {
+        if self.leaves().all(|leaf| leaf.next().is_none()) { Ok(()) } else { Err(disagree()) }
+    }
+
+    fn cell(&mut self, taken: &mut Taken) -> Result<Cell<Bytes>> {
+        let [bytes, path] =
+            self.file.each_mut().map(|leaf| leaf.as_mut().map_or(Ok(None), |it| it.take(0)));
+        Ok(match (bytes?, path?) {
+            (Some(Raw::Bytes(bytes)), _) => Cell::Bytes(Bytes::from_owner(Owner(bytes))),
+            (_, Some(Raw::Bytes(path))) => {
+                taken.add(path.len())?;
+                Cell::Path(path.as_utf8()?.into())
+            }
+            _ => Cell::Path(String::new()),
+        })
+    }
+
+    fn fields(&mut self, taken: &mut Taken) -> Result<String> {
+        let meanwhile = &mut Taken(taken.0);
+        let field = |(tree, leaves): &mut (&Tree, Vec<Leaf>)| {
+            let root = tree.root.as_ref().expect("a field is not nested too deeply");
+            Ok((tree.name.clone(), Assembly { leaves, taken: meanwhile }.value(root, 0)?))
+        };
+        let json = self.fields.iter_mut().map(field).collect::<Result<Value>>()?.to_string();
+        taken.add(json.len()).map(|()| json)
+    }
+}
+
+/// About how many bytes the rows take. A dictionary lets a small file repeat a long text in each.
+struct Taken(u64);
+
+impl Taken {
+    fn add(&mut self, bytes: usize) -> Result<()> {
+        self.0 += bytes as u64;
+        if self.0 <= MAX_GROUP_BYTES {
+            Ok(())
+        } else {
+            Err(ParquetError::External(too_large(self.0).into()))
+        }
+    }
+}
+
+/// Reads one value of one column.
+struct Assembly<'a> {
+    leaves: &'a mut [Leaf],
+    taken: &'a mut Taken,
+}
+
+impl Assembly<'_> {
+    /// The first leaf tells the value's shape. All must start it at the repetition level `repeated`.
+    fn value(&mut self, node: &Node, repeated: i16) -> Result<Value> {
+        self.taken.add(VALUE_BYTES)?;
+        Ok(match &node.shape {
+            _ if node.leaves.is_empty() => Value::Null,
+            Shape::Leaf => {
+                let leaf = &mut self.leaves[node.leaves.start];
+                match leaf.take(repeated)?.ok_or_else(disagree)? {
+                    Raw::Flag(flag) => flag.into(),
+                    Raw::Whole(whole) => leaf.scalar.of_whole(whole),
+                    Raw::Float(float) => float.into(),
+                    Raw::Bytes(bytes) => {
+                        self.taken.add(bytes.len())?;
+                        leaf.scalar.of_bytes(bytes.data()).map_err(damaged)?
+                    }
+                }
+            }
+            Shape::Struct(parts) => {
+                let part = |(name, part): &(String, Node)| {
+                    self.taken.add(name.len())?;
+                    Ok((name.clone(), self.value(part, repeated)?))
+                };
+                parts.iter().map(part).collect::<Result<_>>()?
+            }
+            Shape::Optional(defined, inner) => match self.is_absent(node, *defined, repeated)? {
+                true => Value::Null,
+                false => self.value(inner, repeated)?,
+            },
+            Shape::List(levels, item) => {
+                self.items(node, *levels, repeated, |this, at| this.value(item, at))?.into()
+            }
+            Shape::Map(levels, entry) => {
+                object(self.items(node, *levels, repeated, |this, at| {
+                    Ok((this.value(&entry[0], at)?, this.value(&entry[1], at)?))
+                })?)
+            }
+        })
+    }
+
+    fn items<T>(
+        &mut self,
+        list: &Node,
+        levels: Levels,
+        repeated: i16,
+        item: impl Fn(&mut Self, i16) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        if self.is_absent(list, levels.defined, repeated)? {
+            return Ok(Vec::new());
+        }
+        let mut items = vec![item(self, repeated)?];
+        while self.leaves[list.leaves.start].next().is_some_and(|it| it.repeated == levels.repeated)
+        {
+            items.push(item(self, levels.repeated)?);
+        }
+        Ok(items)
+    }
+
+    /// Whether the node is not there at this definition level. If so, its leaves move past it.
+    fn is_absent(&mut self, node: &Node, defined: i16, repeated: i16) -> Result<bool> {
+        let leaves = &mut self.leaves[node.leaves.clone()];
+        let lacks = |leaf: &Leaf| leaf.next().is_some_and(|next| next.defined < defined);
+        match leaves.iter().filter(|leaf| lacks(leaf)).count() {
+            0 => Ok(false),
+            all if all == leaves.len() => {
+                leaves.iter_mut().try_for_each(|leaf| leaf.take(repeated).map(drop)).map(|()| true)
+            }
+            _ => Err(disagree()),
+        }
+    }
+}
+
+/// A value as it is stored.
+enum Raw {
+    Flag(bool),
+    Whole(i64),
+    Float(f64),
+    Bytes(ByteArray),
+}
+
+/// Keeps a picture's page alive, so that the picture is not copied.
+struct Owner(ByteArray);
+
+impl AsRef<[u8]> for Owner {
+    fn as_ref(&self) -> &[u8] {
+        self.0.data()
+    }
+}
+
+/// One column chunk, and the batch of it that is decoded.
+pub(super) struct Leaf {
+    reader: ColumnReader,
+    scalar: Scalar,
+    /// The definition level of what is not null.
+    defined: i16,
+    batch: Batch,
+}
+
+#[derive(Default)]
+struct Batch {
+    /// The two are empty where all levels are 0.
+    defined: Vec<i16>,
+    repeated: Vec<i16>,
+    values: vec::IntoIter<Raw>,
+    len: usize,
+    at: usize,
+}
+
+impl Leaf {
+    pub fn new(about: &ColumnDescriptor, reader: ColumnReader) -> Self {
+        Self {
+            reader,
+            scalar: scalar(about),
+            defined: about.max_def_level(),
+            batch: Batch::default(),
+        }
+    }
+
+    fn fill(&mut self, rows: usize) -> Result<()> {
+        use ColumnReader as Of;
+        self.batch = match &mut self.reader {
+            Of::BoolColumnReader(it) => Batch::read(it, rows, Raw::Flag),
+            Of::Int32ColumnReader(it) if self.scalar == Scalar::Unsigned => {
+                Batch::read(it, rows, |whole| Raw::Whole(whole.cast_unsigned().into()))
+            }
+            Of::Int32ColumnReader(it) => Batch::read(it, rows, |whole| Raw::Whole(whole.into())),
+            Of::Int64ColumnReader(it) => Batch::read(it, rows, Raw::Whole),
+            Of::Int96ColumnReader(it) => Batch::read(it, rows, |time| Raw::Whole(time.to_millis())),
+            Of::FloatColumnReader(it) => Batch::read(it, rows, |float| Raw::Float(float.into())),
+            Of::DoubleColumnReader(it) => Batch::read(it, rows, Raw::Float),
+            Of::ByteArrayColumnReader(it) => Batch::read(it, rows, Raw::Bytes),
+            Of::FixedLenByteArrayColumnReader(it) => {
+                Batch::read(it, rows, |bytes| Raw::Bytes(bytes.into()))
+            }
+        }?;
+        Ok(())
+    }
+
+    /// The levels of what comes next in the batch.
+    fn next(&self) -> Option<Levels> {
+        let Batch { defined, repeated, len, at, .. } = &self.batch;
+        let level = |levels: &[i16]| levels.get(*at).copied().unwrap_or(0);
+        (at < len).then(|| Levels { defined: level(defined), repeated: level(repeated) })
+    }
+
+    /// The next value, or none for a null. It must have this repetition level.
+    fn take(&mut self, repeated: i16) -> Result<Option<Raw>> {
+        let fits = |next: &Levels| next.repeated == repeated && next.defined <= self.defined;
+        let next = self.next().filter(fits).ok_or_else(disagree)?;
+        self.batch.at += 1;
+        Ok(if next.defined == self.defined { self.batch.values.next() } else { None })
+    }
+}
+
+impl Batch {
+    fn read<T: DataType>(
+        reader: &mut ColumnReaderImpl<T>,
+        rows: usize,
+        raw: fn(T::T) -> Raw,
+    ) -> Result<Self> {
+        let (mut defined, mut repeated, mut values) = (Vec::new(), Vec::new(), Vec::new());
+        let (.., len) =
+            reader.read_records(rows, Some(&mut defined), Some(&mut repeated), &mut values)?;
+        let values = Vec::from_iter(values.into_iter().map(raw)).into_iter();
+        Ok(Self { defined, repeated, values, len, at: 0 })
+    }
+}
+
+fn disagree() -> ParquetError {
+    damaged("the columns of a row group disagree in their counts")
+}
