@@ -113,10 +113,22 @@ pub struct Array {
 }
 
 impl Array {
-    /// An array of zeros. The caller has checked its size against a limit.
-    pub(crate) fn zeros(dtype: DType, shape: Vec<usize>) -> Self {
+    /// An array of zeros. As with a `Vec`, its size must fit in memory.
+    pub fn zeros(dtype: DType, shape: Vec<usize>) -> Self {
         let bytes = shape.iter().product::<usize>() * dtype.size();
         Self { dtype, shape, words: vec![0; bytes.div_ceil(8)] }
+    }
+
+    /// Another array in this one's memory, if that is enough. Its elements are yet to be written.
+    pub(crate) fn reused(self, dtype: DType, shape: Vec<usize>) -> Self {
+        let (Self { mut words, .. }, len) = (self, shape.iter().product::<usize>() * dtype.size());
+        if words.capacity() < len.div_ceil(8) {
+            return Self::zeros(dtype, shape);
+        }
+        // The last word's spare bytes count when arrays are compared.
+        words.truncate(len / 8);
+        words.resize(len.div_ceil(8), 0);
+        Self { dtype, shape, words }
     }
 
     /// Copies `values`, which must fill `shape` exactly.

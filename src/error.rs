@@ -218,6 +218,8 @@ pub enum Error {
     Collate(String),
     /// One worker's stream broke, and the rest of its epoch is missing. Other workers go on.
     Stream(String),
+    /// So many of an epoch's samples failed that it has ended.
+    Failures(String),
     /// The thread that holds the pause guard asked for an item, which would wait for ever.
     Paused,
     /// A thread that timed out is still inside the source, so a pause would not be safe.
@@ -229,8 +231,10 @@ pub enum Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Invalid(message) | Self::Io(message) => f.write_str(message),
             Self::Outage(message) => write!(f, "the epoch cannot go on: {message}"),
+            Self::Invalid(message) | Self::Io(message) | Self::Failures(message) => {
+                f.write_str(message)
+            }
             Self::Start(message) => write!(f, "a worker could not start: {message}"),
             Self::Collate(message) => write!(f, "collate failed: {message}"),
             Self::Stream(message) => write!(f, "a stream broke off: {message}"),

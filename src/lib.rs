@@ -1,8 +1,11 @@
 //! A prefetching image-to-patch data loader for vision transformers.
 //!
-//! A [`Recipe`] says what a model takes, and a [`Preprocessor`] applies it to one file's bytes. A
-//! [`Pool`] runs the [`Images`] source, or your own [`Load`], on all cores, and a [`Loader`] deals an
-//! [`Order`] into batches, epoch after epoch. A debug build is slow: use `--release`.
+//! [`Loader::open`] turns a dataset's name, a model's name and [`LoaderOptions`] into batches of
+//! tensors, epoch after epoch. A debug build is slow: use `--release`.
+//!
+//! Beneath it, a [`Recipe`] says what a model takes, and a [`Preprocessor`] applies it to one file's
+//! bytes. A [`Pool`] runs the [`Images`] source, or your own [`Load`], on all cores, and
+//! [`Loader::builder`] deals an [`Order`] of its keys into batches.
 //!
 //! ```
 //! use patchfeed::{Preprocessor, Recipe};
@@ -24,6 +27,7 @@ mod draw;
 mod error;
 #[cfg(feature = "threads")]
 mod export;
+mod feed;
 #[cfg(feature = "hdf5")]
 pub mod hdf5;
 mod load;
@@ -34,6 +38,11 @@ mod source;
 mod store;
 #[cfg(any(feature = "wasm", feature = "wasm-datasets"))]
 mod wasm;
+
+// From names to batches of tensors.
+pub use feed::{Crop, LoaderOptions, PoolOptions, Ranks, RecipeOptions, Sampler};
+#[cfg(feature = "threads")]
+pub use feed::{Model, TensorBatch};
 
 // One picture: its recipe, its way to tensors, and what was done to it.
 pub use array::{Array, DType, Element};
@@ -58,12 +67,13 @@ pub use run::{
 #[cfg(feature = "process")]
 pub use run::{ProcessSource, ProcessStream, process_stream, serve, serve_stream};
 pub use schedule::{
-    Batch, Launch, Order, OrderKind, Position, Shard, Single, Stats, Weights, WorkerInfo,
+    Batch, Launch, Order, OrderKind, Position, Shard, ShardPosition, Single, State, Stats, Weights,
+    WorkerInfo,
 };
 
 // Where pictures come from.
 pub use dataset::{
-    DatasetOptions, Fields, LeftOut, Sample, ShardPosition, TarEntry, TarIndex, has_image_extension,
+    DatasetOptions, Fields, LeftOut, Sample, TarEntry, TarIndex, has_image_extension,
 };
 #[cfg(feature = "threads")]
 pub use source::{

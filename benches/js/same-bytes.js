@@ -70,7 +70,11 @@ function nativeResults(recipe) {
 async function packageResults(inputs, { entry, batches, ...options }) {
   const pool = await (await import(entry)).createPool(options);
   const results = [];
-  for await (const { tensors, errors } of pool.loader(inputs, { batchSampler: () => batches, epochs: 1 })) {
+  for await (const { tensors, errors } of pool.loader(inputs, {
+    batchSampler: () => batches,
+    epochs: 1,
+    keepGoing: true,
+  })) {
     const lines = Object.entries(tensors).map(async ([name, { type, dims, data }]) => {
       const hash = new Uint8Array(await crypto.subtle.digest("SHA-256", data));
       return `${name} ${type} ${dims} ${Array.from(hash, (byte) => byte.toString(16).padStart(2, "0")).join("")}`;

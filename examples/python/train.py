@@ -51,10 +51,9 @@ def train(args: argparse.Namespace) -> None:
     for epoch in range(loader.state_dict()["epoch"], args.epochs):
         loader.set_epoch(epoch)
         for batch in loader:
-            labels = torch.tensor([fields["label"] for fields in batch.fields], dtype=torch.long)
             # A sum, unlike a mean, is 0 for an empty batch, whose rank still joins the all-reduce.
             logits = parallel(batch.tensors["pixel_values"])
-            loss = nn.functional.cross_entropy(logits, labels, reduction="sum")
+            loss = nn.functional.cross_entropy(logits, batch.targets["labels"], reduction="sum")
             optimizer.zero_grad()
             (loss / args.batch_size).backward()
             optimizer.step()

@@ -1,7 +1,7 @@
 //! The options of the commands that make batches.
 
 use clap::{Args, value_parser};
-use patchfeed::{Error, Job, Padding};
+use patchfeed::{Error, Job, LoaderOptions, Padding};
 
 use crate::options::JobOptions;
 use crate::terminal::Progress;
@@ -10,11 +10,11 @@ use crate::worker::{Workers, with_pool};
 /// How items are grouped.
 #[derive(Args, Clone, Copy)]
 pub struct BatchOptions {
-    /// Inputs in a batch; one that fails leaves its batch shorter
-    #[arg(long, value_name = "N", default_value_t = 32, value_parser = value_parser!(u32).range(1..))]
-    batch_size: u32,
+    /// Inputs in a batch; one that fails leaves its batch shorter [default: 32]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    batch_size: Option<u32>,
     /// Make batches of like-sized pictures, whose number times their most tokens is at most N
-    #[arg(long, value_name = "N", conflicts_with = "batch_size", value_parser = value_parser!(u64).range(1..))]
+    #[arg(long, value_name = "N", conflicts_with_all = ["batch_size", "stream"], value_parser = value_parser!(u64).range(1..))]
     batch_tokens: Option<u64>,
     /// Leave out the last, short batch, so that every rank has the same number
     #[arg(long)]
@@ -27,9 +27,17 @@ pub struct BatchOptions {
 
 impl BatchOptions {
     /// The job, with its batches. For a budget of tokens, this reads every picture's header.
-    pub fn job(self, options: &JobOptions) -> Result<Job, Error> {
-        let mut job = options.open(self.drop_last || self.batch_tokens.is_some())?;
-        (job.batch_size, job.drop_last) = (self.batch_size as usize, self.drop_last);
+    /// `stream` holds where the options do not say.
+    pub fn job(self, options: &JobOptions, stream: Option<bool>) -> Result<Job, Error> {
+        let (given, batch_size) = (options.options(), self.batch_size.map(u64::from));
+        let stream = given.stream.or(self.batch_tokens.map(|_| false)).or(stream);
+        let mut job = options.open(LoaderOptions {
+            stream,
+            batch_size,
+            drop_last: self.drop_last,
+            ..given
+        })?;
+        // They are counted here, on the command's kind of workers and under a progress bar.
         if let Some(budget) = self.batch_tokens {
             let workers = Workers::headers(&options.pool, &job)?;
             let progress = Progress::new(job.dataset.len());

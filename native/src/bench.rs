@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::time::Instant;
 
-use patchfeed::{Collator, Error, Load, Loaded, Padding, Recipe, Samples};
+use patchfeed::{Collator, Error, Load, Loaded, Samples, Tensors};
 use serde_json::json;
 
 use crate::batches::BatchOptions;
@@ -28,7 +28,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<u64, Error> {
-    let job = args.batches.job(&args.job)?;
+    let job = args.batches.job(&args.job, None)?;
     Collator::new(&job.recipe, job.padding)?;
     if job.samples() == 0 && job.part().is_none() {
         return Err(Error::Invalid("--shard or --drop-last leaves no input to measure".into()));
@@ -36,8 +36,9 @@ pub fn run(args: Args) -> Result<u64, Error> {
     let workers = Workers::samples(&args.job.pool, &job)?;
     let mut watch = Watch::new(job.samples().saturating_mul(args.rounds.into()));
     let (recipe, padding) = (job.recipe.clone(), job.padding);
-    let stack = move |items, stacked: &mut Stacked| {
-        stacked.error = stacked.fill(&recipe, padding, items).err();
+    let stack = move |items: Vec<Loaded>, stacked: &mut Stacked| {
+        let pictures = Vec::from_iter(items.iter().map(|item| &item.patches));
+        stacked.error = recipe.collate_over(&pictures, padding, &mut stacked.tensors).err();
     };
     let epochs = job.epoch + u64::from(args.rounds);
 
@@ -93,19 +94,6 @@ pub fn run(args: Args) -> Result<u64, Error> {
 /// One batch's tensors, in memory that a later batch uses again.
 #[derive(Default)]
 struct Stacked {
-    tensors: Vec<Vec<u8>>,
+    tensors: Tensors,
     error: Option<Error>,
-}
-
-impl Stacked {
-    fn fill(&mut self, recipe: &Recipe, padding: Padding, items: Vec<Loaded>) -> Result<(), Error> {
-        let items = Vec::from_iter(items.into_iter().map(|item| item.patches));
-        let layout = recipe.layout(&items, padding)?;
-        self.tensors.resize(layout.len(), Vec::new());
-        let sized = self.tensors.iter_mut().zip(&layout).map(|(bytes, tensor)| {
-            bytes.resize(tensor.byte_len(), 0);
-            &mut bytes[..]
-        });
-        recipe.collate_into(&items, padding, &mut Vec::from_iter(sized))
-    }
 }

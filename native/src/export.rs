@@ -28,7 +28,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<u64, Error> {
-    let job = args.batches.job(&args.job)?;
+    let streamed = args.resume.then(|| Export::is_streamed(&args.out)).flatten();
+    let job = args.batches.job(&args.job, streamed)?;
     let workers = Workers::samples(&args.job.pool, &job)?;
     let existing = match (args.resume, args.overwrite) {
         (true, _) => Existing::Resume,

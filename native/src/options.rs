@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use clap::{Args, value_parser};
-use patchfeed::{DType, Dataset, DatasetOptions, Error, Job, Launch, Limits, List, Load, Pool};
-use patchfeed::{RandomCrop, Recipe, Resampler, Shard, path_key};
+use patchfeed::{
+    Crop, DType, Dataset, DatasetOptions, Error, Job, Launch, Limits, List, Load, Pool,
+};
+use patchfeed::{LoaderOptions, Ranks, Recipe, Resampler, Shard, path_key};
 
 use crate::terminal::note;
 
@@ -46,34 +47,39 @@ pub struct JobOptions {
 
 impl JobOptions {
     /// Checks the options, lists the inputs, and says what the listing left out.
-    /// Many remote shards come in parts, of which this is the first.
+    /// It takes all splits unless one is named. A stream comes in parts, of which this is the first.
     pub fn job(&self) -> Result<Job, Error> {
-        self.with_split(false, Some(self.split.as_deref().unwrap_or("all")))
+        let mut options = self.options();
+        options.dataset.split.get_or_insert("all".into());
+        self.open(options)
     }
 
-    /// As [`job`](Self::job), but several splits are refused. If it must be `whole`, every shard is
-    /// indexed first.
-    pub fn open(&self, whole: bool) -> Result<Job, Error> {
-        self.with_split(whole, self.split.as_deref())
+    /// The library's options, but for those of batches.
+    pub fn options(&self) -> LoaderOptions {
+        let OrderOptions { shuffle, epoch, shard, stream } = self.order;
+        let mut dataset = DatasetOptions::default().labels(self.labels);
+        dataset.image_column.clone_from(&self.image_column);
+        (dataset.config, dataset.split) = (self.config.clone(), self.split.clone());
+        LoaderOptions {
+            dataset,
+            stream: (stream || self.only.is_some()).then_some(stream),
+            recipe: self.recipe.changes(),
+            fast: self.recipe.fast,
+            limits: self.limits.limits(),
+            shuffle,
+            epoch,
+            shard: shard.map(Ranks::Own),
+            ..LoaderOptions::default()
+        }
     }
 
-    fn with_split(&self, whole: bool, split: Option<&str>) -> Result<Job, Error> {
-        let (recipe, limits) = (self.recipe.recipe()?, self.limits.limits()?);
-        let mut options = DatasetOptions::default().labels(self.labels);
-        options.image_column.clone_from(&self.image_column);
-        (options.config, options.split) = (self.config.clone(), split.map(String::from));
-        options.for_loader = true;
-        let OrderOptions { shuffle, epoch, shard } = self.order;
-        let mut job = match whole || self.only.is_some() {
-            true => Job::new(Dataset::open_with(&self.inputs, &options)?, recipe),
-            false => Job::open(&self.inputs, &options, recipe, shuffle, epoch, shard)?,
-        };
+    /// As [`job`](Self::job), with these [`options`](Self::options).
+    pub fn open(&self, options: LoaderOptions) -> Result<Job, Error> {
+        let mut job = Job::open(&self.inputs, &self.recipe.recipe, &options)?;
         job.notes().for_each(note);
         if let Some(list) = &self.only {
             job.dataset = select(&job.dataset, list)?;
         }
-        (job.limits, job.fast) = (limits, self.recipe.fast);
-        (job.shuffle, job.epoch, job.shard) = (shuffle, epoch, shard);
         Ok(job)
     }
 }
@@ -132,28 +138,10 @@ fn recipe_help() -> String {
 }
 
 impl RecipeOptions {
-    fn recipe(&self) -> Result<Recipe, Error> {
-        let mut recipe = Recipe::resolve(&self.recipe)?;
-        if let Some(pixels) = self.patch_size {
-            recipe = recipe.patch_size(pixels)?;
-        }
-        if let Some(patches) = self.max_seq_len {
-            recipe = recipe.max_seq_len(patches)?;
-        }
-        if let Some(resampler) = self.resampler {
-            recipe = recipe.resampler(resampler)?;
-        }
-        if let Some(dtype) = self.dtype {
-            recipe = recipe.dtype(dtype)?;
-        }
-        recipe.with(|rules| {
-            rules.flip = self.flip.unwrap_or(rules.flip);
-            if let Some(least) = self.random_crop {
-                let scale = [least, 1.0];
-                rules.random_crop =
-                    Some(RandomCrop { scale, ..rules.random_crop.unwrap_or_default() });
-            }
-        })
+    fn changes(&self) -> patchfeed::RecipeOptions {
+        let Self { resampler, patch_size, max_seq_len, dtype, flip, .. } = *self;
+        let random_crop = self.random_crop.map(Crop::Least);
+        patchfeed::RecipeOptions { resampler, patch_size, max_seq_len, dtype, random_crop, flip }
     }
 }
 
@@ -168,6 +156,9 @@ pub struct OrderOptions {
     /// Take only rank R's share of W, counting from 0; auto asks torchrun, Slurm or MPI
     #[arg(long, value_name = "R/W|auto", value_parser = shard)]
     shard: Option<Shard>,
+    /// Take the inputs as a stream of shards, which starts at once, and shuffles four at a time
+    #[arg(long, conflicts_with = "only")]
+    stream: bool,
 }
 
 fn shard(text: &str) -> Result<Shard, Error> {
@@ -189,25 +180,18 @@ pub struct PoolOptions {
     pub processes: bool,
     /// Give up on an input after this long [default: 60]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    timeout: Option<Duration>,
+    timeout: Option<f64>,
 }
 
 impl PoolOptions {
     pub fn pool<L: Load>(&self, source: L) -> Result<Pool<L>, Error> {
-        let mut pool = Pool::builder();
-        if let Some(workers) = self.workers {
-            pool = pool.workers(workers.into());
-        }
-        if let Some(timeout) = self.timeout {
-            pool = pool.timeout(timeout);
-        }
-        pool.build(source)
+        let (workers, timeout) = (self.workers.map(usize::from), self.timeout);
+        patchfeed::PoolOptions { workers, timeout, ..Default::default() }.build(source)
     }
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    seconds.filter(|time| !time.is_zero()).ok_or("expected a number of seconds above 0")
+fn seconds(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|&seconds| seconds > 0.0).ok_or("expected a number of seconds above 0")
 }
 
 #[derive(Args)]
@@ -233,7 +217,7 @@ pub struct LimitOptions {
 }
 
 impl LimitOptions {
-    fn limits(&self) -> Result<Limits, Error> {
+    fn limits(&self) -> Limits {
         let mut limits = Limits::default();
         limits.max_pixels = self.max_pixels;
         limits.max_side = self.max_side.try_into().unwrap_or(u32::MAX);
@@ -241,7 +225,7 @@ impl LimitOptions {
         limits.max_metadata_bytes = self.max_metadata_bytes;
         limits.max_output_bytes = self.max_output_bytes;
         limits.max_decoding_bytes = self.max_decoding_bytes;
-        limits.validate().map(|()| limits)
+        limits
     }
 }
 

@@ -108,6 +108,16 @@ impl Catalog {
         }
         names
     }
+
+    /// The same, before any shard is opened. Folders' names are classes even where they are digits,
+    /// so with `labels` that field has names, though none is known.
+    pub fn known_to_a_stream(&self, options: &DatasetOptions) -> ClassNames {
+        let mut names = self.class_names();
+        if options.labels {
+            names.entry(LABEL.into()).or_default();
+        }
+        names
+    }
 }
 
 /// Those of the field `label`, or else of the only field that has any.
@@ -118,7 +128,7 @@ pub(crate) fn classes(names: &ClassNames) -> Option<&[String]> {
 
 impl DatasetOptions {
     /// The split, if one alone is named.
-    pub(super) fn one_split(&self) -> Option<&str> {
+    pub(crate) fn one_split(&self) -> Option<&str> {
         self.split.as_deref().filter(|split| *split != ALL)
     }
 }

@@ -1,39 +1,17 @@
-//! Many shards as a stream: which ones a rank takes next, and the saved place among them.
+//! Many shards as a stream: which ones a rank takes next.
 //!
 //! An epoch is a sequence of parts. A part is a few shards, listed as one dataset and loaded in an
 //! order of its own, so that nothing waits for an index of them all.
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::{Place, Sample, Sink, Unopened};
 use crate::error::require;
-use crate::{Error, Order, Position, Shard};
+use crate::{Error, Order, Shard, ShardPosition};
 
 /// How many shards a part has, and so how many a shuffle mixes.
 const SHARDS_PER_PART: usize = 4;
 const VERSION: u32 = 1;
-
-/// Where a rank stands in a stream of shards. It is serde, and each rank saves its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct ShardPosition {
-    /// The format's version: 1.
-    pub version: u32,
-    /// The stream's seed, if it has one.
-    pub seed: Option<u64>,
-    /// How many shards the stream has.
-    pub shards: u64,
-    /// The rank that saved it, and how many ranks there were.
-    pub rank: [u64; 2],
-    /// The epoch, counted from 0.
-    pub epoch: u64,
-    /// How many of the epoch's parts are done.
-    pub part: u64,
-    /// The place in the next part, unless that is its start.
-    pub within: Option<Position>,
-}
 
 /// Takes the shards that a lister names, unopened.
 #[derive(Default)]
@@ -86,8 +64,8 @@ impl Dealer {
         }
     }
 
-    /// What is left of the epoch at `from`: each part's own position, and its shards.
-    pub fn parts(&self, from: ShardPosition) -> Result<Vec<(ShardPosition, Vec<Unopened>)>, Error> {
+    /// Refuses another stream's position.
+    pub fn check(&self, from: ShardPosition) -> Result<(), Error> {
         let start = self.start(from.epoch);
         let spell = |at: ShardPosition| {
             let ShardPosition { version, seed, shards, rank: [rank, world], .. } = at;
@@ -97,7 +75,13 @@ impl Dealer {
         require(
             ShardPosition { part: 0, within: None, ..from } == start,
             format_args!("cannot resume: the position is of {}, not {}", spell(from), spell(start)),
-        )?;
+        )
+    }
+
+    /// What is left of the epoch at `from`: each part's own position, and its shards.
+    pub fn parts(&self, from: ShardPosition) -> Result<Vec<(ShardPosition, Vec<Unopened>)>, Error> {
+        self.check(from)?;
+        let start = self.start(from.epoch);
         let order = Order::range(start.shards).shard(self.ranks().0);
         let numbers = self.seed.into_iter().fold(order, Order::shuffle).indices(from.epoch)?;
         let part = |(part, numbers): (u64, &[u64])| {
@@ -125,17 +109,6 @@ impl Dealer {
         match self.shards.len() as u64 >= self.rank.world() {
             true => (self.rank, Shard::default()),
             false => (Shard::default(), self.rank),
-        }
-    }
-}
-
-impl ShardPosition {
-    /// The place in the stream, when the loader of the part at `self` stands at `within`.
-    #[must_use]
-    pub fn at(self, within: Position) -> Self {
-        match within.epoch {
-            0 => Self { within: Some(within), ..self },
-            _ => Self { part: self.part + 1, within: None, ..self },
         }
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::parts::Streamed;
 use crate::error::require;
+use crate::feed::{BATCH_SIZE, count_tokens};
 use crate::{
     Batch, Dataset, Error, Headers, Images, Info, Keyed, Limits, Load, Loader, LoaderBuilder,
 };
@@ -63,7 +64,7 @@ impl Job {
             shuffle: None,
             epoch: 0,
             shard: None,
-            batch_size: 32,
+            batch_size: BATCH_SIZE as usize,
             drop_last: false,
             padding: Padding::Budget,
             tokens: None,
@@ -88,25 +89,21 @@ impl Job {
         &mut self,
         budget: u64,
         pool: &Pool<L>,
-        mut step: impl FnMut(),
+        step: impl FnMut(),
     ) -> Result<(), Error> {
         require(self.stream.is_none(), NEEDS_DATASET)?;
-        // With the job's own draws, since a random crop changes the count.
-        let order = self.dataset.order().seed(self.shuffle.unwrap_or(0));
-        let mut headers = self.in_epoch(Loader::builder(pool.clone(), order)).single().start()?;
-        let counts = headers.epoch().inspect(|_| step()).map(|single| {
-            Ok(single?.loaded.map_or(0, |(_, info)| info.tokens.try_into().unwrap_or(u32::MAX)))
-        });
-        self.tokens = Some(Tokens { counts: counts.collect::<Result<_, Error>>()?, budget });
+        let counts = count_tokens(&self.dataset, pool.clone(), self.shuffle, self.epoch, step);
+        self.tokens = Some(Tokens { counts: pollster::block_on(counts)?.into(), budget });
         if self.recipe.rules().pads_sequences() {
             self.padding = Padding::Longest;
         }
         Ok(())
     }
 
-    /// Options for a loader that delivers this job's batches from `pool`, in one epoch.
+    /// Options for a loader that delivers this job's batches from `pool`, in one epoch, whatever fails.
     pub fn loader<L: Load<Key = Sample>>(&self, pool: Pool<L>) -> Builder<L> {
-        let loader = self.in_epoch(Loader::builder(pool, self.order())).drop_last(self.drop_last);
+        let loader = self.in_epoch(Loader::builder(pool, self.order()));
+        let loader = loader.drop_last(self.drop_last).keep_going(true);
         self.fixed_size().into_iter().fold(loader, LoaderBuilder::batch_size)
     }
 
@@ -130,8 +127,8 @@ impl Job {
 
     /// How many samples this rank's batches would cover, with or without `drop_last`.
     pub(super) fn count(&self, drop_last: bool) -> u64 {
-        // A stream's ranks take whole shards, so all of a part is this rank's.
-        let shard = self.shard.filter(|_| self.stream.is_none()).unwrap_or_default();
+        // A stream's ranks mostly take whole shards, and then all of a part is this rank's.
+        let shard = self.order().own_shard();
         let len = self.dataset.len();
         match self.fixed_size().map(|size| size.max(1) as u64) {
             Some(size) if drop_last => len / size.saturating_mul(shard.world()) * size,

@@ -109,6 +109,12 @@ impl Export {
         Self { job, folder: folder.as_ref().into(), existing: Existing::default() }
     }
 
+    /// Whether the export in `folder` is that of a stream, if it has a batch that says. A job that
+    /// resumes it must be opened in the same way.
+    pub fn is_streamed(folder: impl AsRef<Path>) -> Option<bool> {
+        folder::first_record(folder.as_ref()).map(|record| record.is_streamed())
+    }
+
     /// What to do about an earlier export in the folder.
     pub fn existing(self, existing: Existing) -> Self {
         Self { existing, ..self }

@@ -8,8 +8,10 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::Job;
 use crate::dataset::Place;
-use crate::{Dataset, DatasetOptions, Error, Order, Part, Recipe, Sample};
-use crate::{Shard, ShardPosition, Shards};
+use crate::error::require;
+use crate::run::variable;
+use crate::{Dataset, Error, Headers, LoaderOptions, Model, Order, Part, Ranks, Sample};
+use crate::{ShardPosition, Shards};
 
 /// What makes a job one part of a stream.
 #[derive(Clone, Debug)]
@@ -36,6 +38,22 @@ pub(super) struct Mark {
 }
 
 impl Streamed {
+    /// Lists an epoch's first part.
+    fn first(
+        shards: Shards,
+        epoch: u64,
+        inputs: &[impl AsRef<OsStr>],
+    ) -> Result<(Dataset, Self), Error> {
+        let Part { dataset, order, .. } =
+            shards.part_at(shards.start(epoch))?.expect("every rank has a shard");
+        // Inputs that hold nothing at all are an error, which only the whole list can tell.
+        if dataset.is_empty() {
+            Dataset::open_with(inputs, dataset.options())?;
+        }
+        let inputs = inputs.iter().map(|input| input.as_ref().into()).collect();
+        Ok((dataset, Self { shards, inputs, start: Start::default(), order }))
+    }
+
     /// How many shards all ranks have, and a fingerprint of their names.
     pub fn identity(&self) -> (u64, u64) {
         let names = self.shards.locations();
@@ -49,33 +67,56 @@ impl Streamed {
 }
 
 impl Job {
-    /// A job on what the inputs name. If that is more than 32 remote shards and nothing else, they
-    /// are a stream, as with [`Shards`]: only the first few are listed, and [`parts`](Self::parts)
-    /// gives the rest.
+    /// The job of one epoch of [`Loader::open`](crate::Loader::open), with the same batches. It
+    /// takes no order but `shuffle`, and no `shard` means all of the data.
     ///
-    /// The order is fixed here. A stream cannot have `drop_last` or a budget of tokens.
+    /// Of a stream only the first few shards are listed, and [`parts`](Self::parts) gives the rest.
+    /// Unless the options say, more than 32 remote shards are a stream if that changes no sample
+    /// and no order: with no shuffle, shard, random recipe, `drop_last` or budget of tokens.
     pub fn open(
         inputs: &[impl AsRef<OsStr>],
-        options: &DatasetOptions,
-        recipe: Recipe,
-        shuffle: Option<u64>,
-        epoch: u64,
-        shard: Option<Shard>,
+        model: impl Model,
+        options: &LoaderOptions,
     ) -> Result<Self, Error> {
-        let job = |dataset| Self { shuffle, epoch, shard, ..Self::new(dataset, recipe) };
-        let shards = match Shards::if_many(inputs, options, shard.unwrap_or_default())? {
-            Ok(shards) => shuffle.into_iter().fold(shards, Shards::shuffle),
-            Err(dataset) => return Ok(job(dataset)),
+        let LoaderOptions { shuffle, epoch, drop_last, fast, batch_tokens, .. } = *options;
+        let is_sampled = options.sampler.is_some() || options.batch_sampler.is_some();
+        require(
+            !is_sampled && options.weights.is_none() && options.seed.is_none(),
+            "a job takes no weights, sampler or seed",
+        )?;
+        require(options.resume.is_none(), "a job is resumed from its export's files")?;
+        let ranks = options.shard.unwrap_or(Ranks::All);
+        let alone =
+            LoaderOptions { shard: Some(ranks), even_batches: Some(false), ..options.clone() };
+        let plan = alone.plan(&variable)?;
+        let (recipe, shard) = (options.recipe.apply(model.recipe()?)?, plan.shard);
+        let is_random = recipe.rules().random_crop.is_some() || recipe.rules().flip > 0.0;
+        let is_plain = shuffle.or(batch_tokens).is_none() && shard.world() == 1;
+        let found = match options.stream {
+            Some(true) => Ok(Shards::open(inputs, &options.dataset)?),
+            None if is_plain && !drop_last && !is_random => {
+                Shards::if_many(inputs, &options.dataset)?
+            }
+            _ => Err(Dataset::open_with(inputs, &options.dataset.for_loader())?),
         };
-        let Part { dataset, order, .. } =
-            shards.part_at(shards.start(epoch))?.expect("every rank has a shard");
-        // Inputs that hold nothing at all are an error, which only the whole list can tell.
-        if dataset.is_empty() {
-            Dataset::open_with(inputs, options)?;
+        let (dataset, stream) = match found {
+            Ok(shards) => {
+                let shards = shuffle.into_iter().fold(shards.shard(shard), Shards::shuffle);
+                Streamed::first(shards, epoch, inputs)
+                    .map(|(first, stream)| (first, Some(stream)))?
+            }
+            Err(dataset) => (dataset, None),
+        };
+        let (shard, limits) = ((ranks != Ranks::All).then_some(shard), options.limits.clone());
+        let plain = Self::new(dataset, recipe);
+        let mut job = Self { shuffle, epoch, shard, drop_last, fast, limits, stream, ..plain };
+        job.batch_size = plan.schedule.batch_size.map_or(job.batch_size, |size| size as usize);
+        if let Some(budget) = batch_tokens {
+            let pool = options.pool.build(Headers::new(job.images()))?;
+            job.batch_tokens_with(budget, &pool, || {})?;
         }
-        let inputs = inputs.iter().map(|input| input.as_ref().into()).collect();
-        let stream = Some(Streamed { shards, inputs, start: Start::default(), order });
-        Ok(Self { stream, ..job(dataset) })
+        job.padding = options.padding.unwrap_or(job.padding);
+        Ok(job)
     }
 
     /// This job, and then the later parts of its stream, each listed while the one before it loads.

@@ -83,6 +83,10 @@ impl Record {
         serde_json::from_str(text).ok()
     }
 
+    pub fn is_streamed(&self) -> bool {
+        self.setting("stream") == true
+    }
+
     pub fn shard(&self) -> Option<Shard> {
         self.setting("shard").as_str()?.parse().ok()
     }

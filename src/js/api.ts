@@ -1,6 +1,7 @@
 /** The public functions, for one host. */
 
 import { recipeNames as names } from "#bindings";
+import { createLoader } from "./create-loader.js";
 import { createPool } from "./create-pool.js";
 import { createAudit, openDataset, openShards } from "./dataset/lazy.js";
 import type { MainHost } from "./hosts/host.js";
@@ -9,6 +10,7 @@ import { recipeRules, resolveRecipe } from "./recipe.js";
 import { createStreamLoader } from "./stream-loader.js";
 import type {
   CreateAudit,
+  CreateLoader,
   CreatePool,
   CreateStreamLoader,
   LoadRecipe,
@@ -21,6 +23,7 @@ export const recipeNames: readonly string[] = Object.freeze([...names]);
 
 export function apiFor(host: MainHost): {
   createAudit: CreateAudit;
+  createLoader: CreateLoader;
   createPool: CreatePool;
   createStreamLoader: CreateStreamLoader;
   loadRecipe: LoadRecipe;
@@ -29,6 +32,7 @@ export function apiFor(host: MainHost): {
 } {
   return {
     // Inside, keys and items are unknown. The overloads give callers their types.
+    createLoader: createLoader.bind(null, host) as unknown as CreateLoader,
     createPool: createPool.bind(null, host) as unknown as CreatePool,
     createStreamLoader: createStreamLoader.bind(null, host) as unknown as CreateStreamLoader,
     createAudit: createAudit.bind(null, host),

@@ -38,7 +38,30 @@ declare module "#bindings" {
     setEpoch(epoch: number): void;
     floor(): number;
     batches(): number;
+    samples(): number;
     position(): string;
+  }
+
+  /** `deliver` and `end` give the error that ends the epoch. */
+  export interface Failures {
+    begin(resumed: string): void;
+    see(key: string): void;
+    deliver(
+      loaded: number,
+      keys: string[],
+      faults: string[],
+      slots: Uint32Array,
+      samples: number | undefined,
+    ): string | undefined;
+    end(samples: number | undefined): string | undefined;
+    says(): string[];
+  }
+
+  export interface Targets {
+    fields(): string[];
+    unnumbered(first: string): string | undefined;
+    learn(field: string, texts: string[]): void;
+    labels(samples: string): string;
   }
 
   export interface Window {
@@ -105,6 +128,14 @@ declare module "#bindings" {
     hear(url: string, isLoose: boolean, status: number): void;
     blame(url: string, fault: string): string;
     silenceMs(leftMs: number | undefined): number;
+    planLoader(
+      options: string,
+      hasSampler: boolean,
+      hasBatchSampler: boolean,
+      variable: (name: string) => string | undefined,
+    ): string;
+    Failures: new (maxShare: number | undefined) => Failures;
+    Targets: new (named: string | undefined, classNames: string) => Targets;
     Engine: new (recipe: string, limits: string, fast: boolean) => Engine;
     Schedule: new (
       settings: string,

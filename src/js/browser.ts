@@ -19,7 +19,15 @@ const ownScript = (backend: Backend) =>
     ? new URL("./worker-shared.js", import.meta.url)
     : new URL("./worker.js", import.meta.url);
 
-export const { createAudit, createPool, createStreamLoader, loadRecipe, openDataset, openShards } = apiFor({
+export const {
+  createAudit,
+  createLoader,
+  createPool,
+  createStreamLoader,
+  loadRecipe,
+  openDataset,
+  openShards,
+} = apiFor({
   ...host,
   cores: () => navigator.hardwareConcurrency || 4,
   locate: (name) => ({ url: absolute(name) }),

@@ -23,7 +23,7 @@ const limitRules: is.Rules<Limits> = {
   maxDecodingBytes: is.whole(1),
 };
 
-const imageRules: is.Rules<PoolOptions> = {
+export const imageRules: is.Rules<PoolOptions> = {
   ...recipeRules,
   ...is.workerRules,
   ...limitRules,
@@ -71,13 +71,9 @@ async function sourcePool(host: MainHost, options: SourcePoolOptions): Promise<W
   return new WorkerPool({ crew, rust, workers, intake: keyIntake, forms: ownForms });
 }
 
-/** As JSON, under Rust's names. */
 function limitsIn(options: Limits): string {
-  const given = Object.keys(limitRules).map((name) => [
-    name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`),
-    options[name as keyof Limits],
-  ]);
-  return JSON.stringify(Object.fromEntries(given));
+  const given = Object.keys(limitRules).map((name) => [name, options[name as keyof Limits]]);
+  return is.underRustNames(Object.fromEntries(given));
 }
 
 async function picturePool(host: MainHost, options: PoolOptions): Promise<WorkerPool> {

@@ -33,6 +33,10 @@ export class Feed {
     return this.#order.schedule;
   }
 
+  samples(): number {
+    return this.#order.schedule.samples();
+  }
+
   position(): Position {
     return JSON.parse(this.#order.schedule.position());
   }
@@ -70,11 +74,12 @@ export class Feed {
   }
 
   #admit(): void {
-    const { sampler, seed } = this.#order;
+    const { sampler } = this.#order;
     for (let ticket = this.schedule.admit(sampler); ticket; ticket = this.schedule.admit(sampler)) {
       const [id = 0, epoch = 0, ...indices] = ticket;
+      const seeds = indices.splice(indices.length / 2);
       const inputs = indices.map((index) => this.#inputs.at(index));
-      this.queue.start({ id, draw: { seed, epoch, index: 0 }, indices, inputs }, false);
+      this.queue.start({ id, draw: { seed: 0, epoch, index: 0 }, seeds, indices, inputs }, false);
     }
   }
 }

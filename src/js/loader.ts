@@ -1,6 +1,7 @@
 /** The loader that callers hold: it turns a feed's results into batches. */
 
 import type { Crew } from "./crew.js";
+import type { Watch } from "./failures.js";
 import type { Feed } from "./feed.js";
 import { asyncDispose } from "./lifetime.js";
 import * as is from "./options.js";
@@ -10,6 +11,7 @@ import type { Pause, Position, Stats } from "./types.js";
 
 export interface Presenter {
   batch(loaded: Loaded): Promise<object>;
+  watch: Watch;
   /** Left out if an option asks for batches, which `items` would have to ignore. */
   single: ((loaded: Loaded) => object) | undefined;
 }
@@ -44,7 +46,8 @@ export class FeedLoader {
   }
 
   [Symbol.asyncIterator](): AsyncGenerator<object, void> {
-    return this.#meter.timed(this.#feed.epoch(), count, this.#presenter.batch);
+    const { batch, watch } = this.#presenter;
+    return watch(this.#meter.timed(this.#feed.epoch(), count, batch), () => this.#feed.samples());
   }
 
   async *items(): AsyncGenerator<object, void> {

@@ -13,7 +13,15 @@ export type * from "./types.js";
 const isUrl = (name: string | URL) => name instanceof URL || /^((https?|file):\/\/|(data|blob):)/i.test(name);
 const toUrl = (name: string | URL) => (isUrl(name) ? new URL(name) : pathToFileURL(name as string));
 
-export const { createAudit, createPool, createStreamLoader, loadRecipe, openDataset, openShards } = apiFor({
+export const {
+  createAudit,
+  createLoader,
+  createPool,
+  createStreamLoader,
+  loadRecipe,
+  openDataset,
+  openShards,
+} = apiFor({
   ...host,
   cores,
   locate(name) {

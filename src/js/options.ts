@@ -80,6 +80,15 @@ export function refuse(condition: unknown, why: string): void {
   if (condition) throw new TypeError(why);
 }
 
+/** Options as JSON, with `maxSide` as `max_side`. */
+export function underRustNames(options: object): string {
+  const renamed = Object.entries(options).map(([name, value]) => [
+    name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`),
+    value,
+  ]);
+  return JSON.stringify(Object.fromEntries(renamed));
+}
+
 export const DEFAULT_TIMEOUT_MS = 60_000;
 
 /** The time-out to apply. Nothing can interrupt the calling thread. */

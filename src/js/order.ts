@@ -34,13 +34,14 @@ export const loaderRules: is.Rules<LoaderOptions> = {
   sampler: is.callback,
   batchSampler: is.callback,
   weighted: is.nested({ weights: is.object, samples: count, replacement: is.boolean }, ["weights"]),
+  maxFailures: is.number,
+  keepGoing: is.boolean,
   signal: is.signal,
 };
 
 export interface Order {
   schedule: Schedule;
   sampler: Sampler;
-  seed: number;
 }
 
 function indicesOf(list: Iterable<number>): Float64Array {
@@ -106,5 +107,5 @@ export function makeOrder(rust: Bindings, size: Size, options: LoaderOptions, to
     }
   };
   const weights = Float64Array.from(options.weighted?.weights ?? []);
-  return { schedule: new rust.Schedule(settings, weights, tokens, sample), sampler: sample, seed: seed ?? 0 };
+  return { schedule: new rust.Schedule(settings, weights, tokens, sample), sampler: sample };
 }

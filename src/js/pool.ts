@@ -7,6 +7,7 @@ import type { ListedDataset } from "./dataset/dataset.js";
 import { isDataset, isShards } from "./dataset/lazy.js";
 import type { ListedShards, ShardLoader } from "./dataset/shards.js";
 import { TokenLoader } from "./dataset/tokens.js";
+import { slotsOf, watcher } from "./failures.js";
 import { Feed } from "./feed.js";
 import type { Forms } from "./forms.js";
 import { checkIterable, holdAll, type Intake, isCollection } from "./inputs.js";
@@ -132,7 +133,7 @@ export class WorkerPool {
   }
 
   loader(inputs: Iterable<unknown> | ListedShards, options: AnyLoaderOptions = {}): AnyLoader | ShardLoader {
-    const { crew, intake, forms, recipe } = this.#parts;
+    const { crew, rust, intake, forms, recipe } = this.#parts;
     // A custom collate gets the items as they are, so it has no use for the options that stack them.
     const ownRules = options.collate ? forms.outputRules : forms.stackRules;
     const rules = isShards(inputs) ? inputs.optionRules : loaderRules;
@@ -147,7 +148,7 @@ export class WorkerPool {
     const given = { ...options };
     if (isShards(inputs)) {
       const load = (part: ListedDataset, own: LoaderOptions) => this.#loader(part, { ...given, ...own });
-      return inputs.loader(given as ShardOptions, crew, load);
+      return inputs.loader(given as ShardOptions, crew, load, watcher(rust, given));
     }
     checkIterable(inputs, Symbol.iterator);
     return this.#loader(isDataset(inputs) ? inputs : holdAll(inputs, intake), given);
@@ -157,7 +158,8 @@ export class WorkerPool {
     const { workers } = this.#parts;
     if (!options.batchTokens) return this.#feed(held, options, new Uint32Array(), workers > 0);
     const headers = (signal: AbortSignal) => {
-      const call = { decode: false, inOrder: false, seed: 0, signal };
+      // A random crop changes the count, so these are the first epoch's draws.
+      const call = { decode: false, inOrder: false, seed: options.shuffle ?? options.seed ?? 0, signal };
       return this.#results(() => held[Symbol.iterator](), onHeld(this.#work(call, undefined)), call);
     };
     const padded = { ...options, padding: options.padding ?? "longest" };
@@ -187,6 +189,7 @@ export class WorkerPool {
     const finish = batched && !collate ? forms.stacked(options, ahead) : forms.singly(options, ahead);
     const presenter = {
       batch: (loaded: Loaded) => this.#batch(loaded, { into }, collate),
+      watch: watcher(rust, options),
       single: batched
         ? undefined
         : (loaded: Loaded) => ({ ...this.#outcome(loaded), epoch: loaded.draw.epoch }),
@@ -224,11 +227,14 @@ export class WorkerPool {
       [],
     ];
     const errors: BatchError<unknown>[] = [];
+    const slots: number[] = [];
+    slotsOf.set(errors, slots);
     loaded.results.forEach((result, slot) => {
       const index = loaded.indices[slot] as number;
       const names = intake.names(loaded.inputs[slot], index);
       if ("fault" in result) {
         errors.push({ key: names.key, index, ...result.fault });
+        slots.push(slot);
         return;
       }
       keys.push(names.key);

@@ -40,6 +40,8 @@ export interface Work {
 export interface Ticket {
   id: number;
   draw: Draw;
+  /** Each input's own seed, in place of the draw's. */
+  seeds?: number[];
   indices: number[];
   inputs: unknown[];
 }
@@ -95,7 +97,8 @@ export class Queue {
     const { intake, finish } = this.#work;
     const packed = ticket.inputs.map((input) => intake.pack(input, last));
     const jobs = packed.map((one, slot): Job => {
-      const draw = { ...ticket.draw, index: ticket.draw.index + (ticket.indices[slot] as number) };
+      const seed = ticket.seeds?.[slot] ?? ticket.draw.seed;
+      const draw = { ...ticket.draw, seed, index: ticket.draw.index + (ticket.indices[slot] as number) };
       return "fault" in one ? { fault: one.fault } : { input: one.input, draw, asDatasets: one.asDatasets };
     });
     const complete = !finish || (finish.singly && this.#entries.size < finish.ahead);

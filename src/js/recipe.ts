@@ -12,16 +12,16 @@ const numbers = (count: number): is.Rule => [
   (value) => Array.isArray(value) && value.length === count && value.every(Number.isFinite),
 ];
 const [range, side] = [numbers(2), is.whole(1, is.U32)];
+const crop = is.either(is.boolean, is.nested({ scale: range, ratio: range }));
 
 export const recipeRules: is.Rules<RecipeOptions> = {
   recipe: is.either(is.place, is.object),
   patchSize: is.whole(1, is.U32),
   maxSeqLen: is.whole(1, is.U32),
   resampler: is.oneOf("pillow", "pillow12", "torchvision"),
-  augment: is.nested({
-    randomResizedCrop: is.either(is.boolean, is.nested({ scale: range, ratio: range })),
-    horizontalFlip: is.number,
-  }),
+  randomCrop: is.either(is.either(is.number, range), crop),
+  flip: is.number,
+  augment: is.nested({ randomResizedCrop: crop, horizontalFlip: is.number }),
   dtype: is.oneOf("f32", "f16", "bf16"),
   hub: is.nested({ endpoint: is.text, token: is.text }),
   fetch: is.either(is.object, is.callback),
@@ -62,9 +62,12 @@ export async function resolveRecipe(
   rust: Bindings,
 ): Promise<{ recipe: Recipe; saved: string }> {
   const { patchSize, maxSeqLen, resampler, dtype, augment = {} } = options;
-  const { randomResizedCrop: crop, horizontalFlip: flip } = augment;
-  const ranges = typeof crop === "object" ? { crop: true, ...crop } : { crop };
-  const changes = JSON.stringify({ patchSize, maxSeqLen, resampler, dtype, flip, ...ranges });
+  const { randomCrop = augment.randomResizedCrop, flip = augment.horizontalFlip } = options;
+  is.refuse(
+    options.augment && (options.randomCrop ?? options.flip) !== undefined,
+    "choose augment, or randomCrop and flip",
+  );
+  const changes = is.underRustNames({ patchSize, maxSeqLen, resampler, dtype, randomCrop, flip });
   const { saved, settings } = JSON.parse(rust.finishRecipe(await findRecipe(options, host, rust), changes));
   return { recipe: Object.freeze({ ...settings, ...methodsOf(saved, rust) }), saved };
 }

@@ -202,10 +202,12 @@ export type RecipeSource = string | URL | Blob | object;
 
 type Range = [least: number, most: number];
 
+/** As torchvision's RandomResizedCrop. A range that is left out is the recipe's, or else 0.08 to 1, and 3/4 to 4/3. */
+export type Crop = boolean | { scale?: Range | undefined; ratio?: Range | undefined };
+
 /** Training-time choices. They depend on the seed, the epoch and the index alone. */
 export interface Augment {
-  /** As torchvision's RandomResizedCrop. `true` takes its ranges: scale 0.08 to 1, ratio 3/4 to 4/3. */
-  randomResizedCrop?: boolean | { scale?: Range | undefined; ratio?: Range | undefined } | undefined;
+  randomResizedCrop?: Crop | undefined;
   /** The probability of a left-right mirror. */
   horizontalFlip?: number | undefined;
 }
@@ -217,6 +219,11 @@ export interface RecipeOptions {
   /** The budget of patches per picture. */
   maxSeqLen?: number | undefined;
   resampler?: Resampler | undefined;
+  /** A number is the least share of the picture's area, and a range the least and the most. */
+  randomCrop?: Crop | number | Range | undefined;
+  /** The probability of a left-right mirror. */
+  flip?: number | undefined;
+  /** Those two in one. */
   augment?: Augment | undefined;
   /** The type of the float tensors. Default: the recipe's own. */
   dtype?: "f32" | "f16" | "bf16" | undefined;
@@ -356,9 +363,10 @@ export interface ShardPosition {
 
 export interface ShardOptions
   extends Pick<
-    LoaderOptions,
-    "batchSize" | "batchTokens" | "shuffle" | "shard" | "dropLast" | "prefetch" | "signal"
-  > {
+      LoaderOptions,
+      "batchSize" | "batchTokens" | "shuffle" | "shard" | "dropLast" | "prefetch" | "epochs" | "signal"
+    >,
+    FailureOptions {
   resume?: ShardPosition | undefined;
 }
 
@@ -572,7 +580,15 @@ export interface Shard {
   world: number;
 }
 
-export interface LoaderOptions {
+/** A loader of batches logs its first failures, and throws once they are too many. */
+export interface FailureOptions {
+  /** The share of an epoch's samples that may fail, if they are over 16. Default: 0.1. */
+  maxFailures?: number | undefined;
+  /** For a loop that reads each batch's `errors`: none is logged, or ends an epoch. */
+  keepGoing?: boolean | undefined;
+}
+
+export interface LoaderOptions extends FailureOptions {
   /** Default: 1. */
   batchSize?: number | undefined;
   /** Batches of like-sized pictures, whose number times their most tokens is within this. Headers are read first. */
@@ -686,6 +702,61 @@ export interface Loader<B = Batch, Single = Outcome> extends AsyncIterable<B>, A
   /** Drops what was loaded ahead. The pool stays open. */
   close(): Promise<void>;
 }
+
+// From names to tensors
+
+/** Each has the name and the default that it has in Rust and Python. */
+export interface CreateLoaderOptions
+  extends PoolOptions,
+    Omit<DatasetOptions, "lazy">,
+    Pick<StackOptions, "padding">,
+    Pick<LoaderOptions, "batchTokens" | "shuffle" | "seed" | "dropLast" | "epochs" | "maxFailures">,
+    Pick<LoaderOptions, "sampler" | "batchSampler"> {
+  /** Default: 32. */
+  batchSize?: number | undefined;
+  /** `"auto"` asks the launcher, and `false` takes all of the data. Under a launcher of several ranks, it must be given. */
+  shard?: Shard | "auto" | false | undefined;
+  /** Default: `true`. */
+  evenBatches?: boolean | undefined;
+  /** Draws `numSamples` samples an epoch (default: as many as there are), by one weight for each. */
+  weights?: ArrayLike<number> | undefined;
+  numSamples?: number | undefined;
+  /** Default: `true`. */
+  replacement?: boolean | undefined;
+  /** Gives each batch as soon as it is ready. */
+  asReady?: boolean | undefined;
+  /** Batches loaded ahead, in total. */
+  prefetch?: number | undefined;
+  /** Takes the inputs as a stream of shards, which starts at once. */
+  stream?: boolean | undefined;
+  /** The field that holds each sample's class. */
+  target?: string | undefined;
+  resume?: Position | ShardPosition | undefined;
+}
+
+export interface TensorBatch extends Batch<string> {
+  /** What the model should answer: `labels`, as int64, if the samples have classes. */
+  targets: Tensors;
+}
+
+/** Each `for await` over it is one epoch. */
+export interface TensorLoader extends AsyncIterable<TensorBatch>, AsyncDisposable {
+  /** A stream has neither of these two. */
+  readonly dataset: Dataset | undefined;
+  readonly length: number | undefined;
+  readonly recipe: Recipe;
+  [Symbol.asyncIterator](): AsyncIterableIterator<TensorBatch>;
+  position(): Position | ShardPosition;
+  setEpoch(epoch: number): void;
+  stats(): Stats;
+  /** Stops its workers. */
+  close(): Promise<void>;
+}
+
+export type CreateLoader = (
+  inputs: DatasetInputs | Dataset,
+  options?: CreateLoaderOptions,
+) => Promise<TensorLoader>;
 
 // Streams
 

@@ -2,10 +2,14 @@
 
 use crate::{Error, Launch, Shard};
 
+pub(crate) fn variable(name: &str) -> Option<String> {
+    Some(std::env::var_os(name)?.to_string_lossy().into_owned())
+}
+
 impl Launch {
     /// What torchrun, MPI or Slurm gave this process.
     pub fn from_env() -> Result<Self, Error> {
-        Self::from_variables(|name| Some(std::env::var_os(name)?.to_string_lossy().into_owned()))
+        Self::from_variables(variable)
     }
 }
 

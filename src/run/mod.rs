@@ -7,13 +7,19 @@ mod pool;
 #[cfg(feature = "process")]
 mod process;
 mod stream;
+#[cfg(feature = "threads")]
+mod task;
 
 pub use crew::Pause;
+pub(crate) use launcher::variable;
 pub use loader::{AsyncEpoch, Epoch, Filled, Keyed, Loader, LoaderBuilder, Origin};
+pub(crate) use loader::{Collate, Delivered, Delivery, Feed, KeyedFeed, Progress, Spares};
 pub use pool::{Pool, PoolBuilder, Results};
 #[cfg(feature = "process")]
 pub use process::{ProcessSource, ProcessStream, process_stream, serve, serve_stream};
 pub use stream::Streamed;
+#[cfg(feature = "threads")]
+pub(crate) use task::Task;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -26,7 +32,7 @@ const HAS_THREADS: bool = cfg!(all(feature = "threads", not(target_family = "was
 
 /// What a consumer does when nothing is ready for it.
 #[derive(Clone, Copy)]
-enum Wait<'a> {
+pub(crate) enum Wait<'a> {
     /// Its thread sleeps, so the answer is never `Pending`.
     Block,
     /// It gets `Pending`, and is woken when it should ask again.
@@ -42,7 +48,7 @@ fn blocked<T>(answer: Poll<T>) -> T {
 }
 
 /// Locks `mutex` even after a panic: the caller's code never runs in the middle of an update.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

@@ -26,13 +26,15 @@ pub struct Batch<K, T> {
     pub epoch: u64,
     /// The batch's place in this rank's epoch, from 0.
     pub number: u64,
+    /// Each error's place among the batch's keys and errors together.
+    pub(crate) slots: Vec<usize>,
 }
 
 impl<K, T> Batch<K, T> {
     /// Collates here and now. `collate` may borrow, so it can fill a buffer of the caller's.
     pub fn map<U>(self, collate: impl FnOnce(T) -> U) -> Batch<K, U> {
-        let Self { keys, indices, items, errors, failed, epoch, number } = self;
-        Batch { keys, indices, items: collate(items), errors, failed, epoch, number }
+        let Self { keys, indices, items, errors, failed, epoch, number, slots } = self;
+        Batch { keys, indices, items: collate(items), errors, failed, epoch, number, slots }
     }
 }
 
@@ -43,7 +45,8 @@ impl<K, T> Batch<K, Vec<T>> {
             Vec::with_capacity(capacity),
             Vec::with_capacity(capacity),
         );
-        Self { keys, indices, items, errors: Vec::new(), failed: Vec::new(), epoch, number }
+        let (errors, failed, slots) = Default::default();
+        Self { keys, indices, items, errors, failed, epoch, number, slots }
     }
 
     /// Adds a key's result. The first item that loaded decides what may join; any other fails alone.
@@ -64,6 +67,7 @@ impl<K, T> Batch<K, Vec<T>> {
                 self.items.push(item);
             }
             Err(fault) => {
+                self.slots.push(self.keys.len() + self.errors.len());
                 self.errors.push(Failure::new(name(key), fault));
                 self.failed.push(index);
             }

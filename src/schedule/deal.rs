@@ -1,5 +1,6 @@
 //! One epoch's sequence of indices, and how it is dealt to ranks and cut into batches.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::blocks::BlockShuffle;
@@ -87,6 +88,15 @@ impl Rules {
     /// Whether each position is a whole batch.
     pub(super) fn makes_batches(&self) -> bool {
         matches!(self.sampling, Sampling::BatchSampler) || self.tokens.is_some()
+    }
+
+    /// Whether an epoch can hold an index more than once.
+    pub(super) fn may_repeat(&self) -> bool {
+        match &self.sampling {
+            Sampling::Listed | Sampling::Shuffled => false,
+            Sampling::Weighted(weights) => weights.replaces(),
+            Sampling::Sampler | Sampling::BatchSampler => true,
+        }
     }
 
     pub(super) fn sequence(&self, epoch: u64, sampler: Sampler<'_>) -> Result<Sequence, Error> {
@@ -192,7 +202,40 @@ impl Deal {
     }
 }
 
+/// How often each index has come in an epoch's sequence, on any rank.
+#[derive(Debug, Default)]
+pub(super) struct Repeats {
+    times: BTreeMap<u64, u64>,
+    /// The global position up to which they are counted.
+    counted: u64,
+}
+
+impl Repeats {
+    /// For each index of this rank's `batch`, how often it came before. Batches must rise.
+    pub(super) fn before(&mut self, sequence: &Sequence, deal: Deal, batch: u64) -> Vec<u64> {
+        let (first, end) = (deal.after(sequence, batch), deal.after(sequence, batch + 1));
+        let mut own = Vec::new();
+        for position in std::mem::replace(&mut self.counted, end)..end {
+            let is_own = position >= first && deal.shard.takes(position - first);
+            for index in sequence.at([position].into_iter()) {
+                let times = self.times.entry(index).or_default();
+                own.extend(is_own.then_some(*times));
+                *times += 1;
+            }
+        }
+        own
+    }
+}
+
 impl Sequence {
+    /// How many indices it has, on all ranks.
+    pub(super) fn samples(&self) -> u64 {
+        match &self.kind {
+            Kind::Sampled(Sample::Batches(list)) => list.iter().map(|it| it.len() as u64).sum(),
+            _ => self.positions,
+        }
+    }
+
     /// The indices at these positions.
     fn at(&self, positions: impl Iterator<Item = u64>) -> Vec<u64> {
         match &self.kind {

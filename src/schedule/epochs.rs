@@ -5,8 +5,9 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use super::deal::{Deal, Last, Sampler, Sequence};
-use super::{Position, Rules, Sampling, Window, default_prefetch, lean_prefetch};
+use super::deal::{Deal, Last, Repeats, Sampler, Sequence};
+use super::random::seed_of_repeat;
+use super::{Failures, Position, Rules, Sampling, Window, default_prefetch, lean_prefetch};
 use crate::Error;
 use crate::error::require;
 
@@ -29,6 +30,9 @@ pub(crate) struct Options {
     /// Epochs from this one on are empty.
     pub(crate) epochs: Option<u64>,
     pub(crate) resume: Option<Position>,
+    pub(crate) max_failures: Option<f64>,
+    /// No failure is logged, and none ends an epoch.
+    pub(crate) keep_going: bool,
     /// Batch numbers to leave out of the first epoch.
     pub(crate) skip: BTreeSet<u64>,
 }
@@ -47,6 +51,32 @@ impl Options {
         )?;
         require(!self.single || !self.even_batches, "single items cannot make an empty batch")?;
         require(!self.as_ready || self.resume.is_none(), "as-ready delivery cannot resume")
+    }
+
+    /// All the checks of a loader over this order.
+    pub(crate) fn check_with(&self, rules: &Rules) -> Result<(), Error> {
+        rules.check()?;
+        self.check()?;
+        if matches!(rules.sampling, Sampling::BatchSampler) {
+            require(
+                self.batch_size.is_none() && !self.drop_last,
+                "a batch sampler makes its own batches, so it takes no batch size and cannot drop the last",
+            )?;
+        }
+        require(
+            rules.tokens.is_none() || self.batch_size.is_none(),
+            "a token budget makes its own batches, so it takes no batch size",
+        )?;
+        require(
+            !self.is_piecewise(rules) || !self.as_ready,
+            "a batch's single items come only in order",
+        )
+    }
+
+    /// What watches the failures. Single items need nothing, as each is a result to look at.
+    pub(crate) fn failures(&self) -> Result<Option<Failures>, Error> {
+        let failures = Failures::new(self.max_failures)?;
+        Ok((!self.keep_going && !self.single).then_some(failures))
     }
 
     /// Whether a batch of several items is delivered one item at a time.
@@ -72,6 +102,8 @@ pub(crate) struct Ticket {
     /// The batch's place in this rank's epoch, from 0.
     pub(crate) number: u64,
     pub(crate) indices: Vec<u64>,
+    /// The seed of each one's draw: the order's, unless the index has come before in this epoch.
+    pub(crate) seeds: Vec<u64>,
 }
 
 /// What the consumer gets next.
@@ -95,8 +127,9 @@ struct Lap {
     /// Batches admitted or skipped, of `batches`.
     dealt: u64,
     batches: u64,
-    /// With single delivery, what is not yet admitted of the batch that was dealt last.
-    rest: VecDeque<u64>,
+    /// With single delivery, the indices and seeds not yet admitted of the batch dealt last.
+    rest: VecDeque<(u64, u64)>,
+    repeats: Option<Repeats>,
     /// For each ticket that is not yet delivered: the global position after it, and whether it
     /// ends its batch.
     undelivered: VecDeque<(u64, bool)>,
@@ -117,36 +150,42 @@ pub(crate) struct Schedule<T> {
     ends_batch: bool,
     /// Batches in the whole of the epoch that was current last.
     len: u64,
+    /// This rank's share of that epoch's samples, rounded up.
+    samples: u64,
 }
 
 impl<T> Schedule<T> {
     /// Refuses every combination that cannot work, and samples the first epoch.
     pub(crate) fn new(rules: Rules, options: Options, sampler: Sampler<'_>) -> Result<Self, Error> {
-        rules.check()?;
-        options.check()?;
-        if matches!(rules.sampling, Sampling::BatchSampler) {
-            require(
-                options.batch_size.is_none() && !options.drop_last,
-                "a batch sampler makes its own batches, so it takes no batch size and cannot drop the last",
-            )?;
-        }
-        require(
-            rules.tokens.is_none() || options.batch_size.is_none(),
-            "a token budget makes its own batches, so it takes no batch size",
-        )?;
-        require(
-            !options.is_piecewise(&rules) || !options.as_ready,
-            "a batch's single items come only in order",
-        )?;
+        options.check_with(&rules)?;
         let position = options.resume.unwrap_or(Position::new(&rules, options.first_epoch, 0));
-        position.check(&rules)?;
-        let position = Position::new(&rules, position.epoch, position.next);
         let window = Window::new(options.capacity(&rules), options.as_ready);
         let laps = VecDeque::new();
+        let (begun, ends_batch, len, samples) = (false, true, 0, 0);
         let mut schedule =
-            Self { rules, options, window, laps, position, begun: false, ends_batch: true, len: 0 };
-        schedule.add_lap(sampler);
-        schedule.laps[0].error.take().map_or(Ok(schedule), Err)
+            Self { rules, options, window, laps, position, begun, ends_batch, len, samples };
+        schedule.enter(position, sampler).map(|()| schedule)
+    }
+
+    /// Discards everything, so that the next `begin` goes on from `position`. One that is refused
+    /// changes nothing.
+    pub(crate) fn resume(&mut self, position: Position, sampler: Sampler<'_>) -> Result<(), Error> {
+        require(!self.options.as_ready, "as-ready delivery cannot resume")?;
+        self.enter(position, sampler)?;
+        self.options.skip.clear();
+        Ok(())
+    }
+
+    fn enter(&mut self, position: Position, sampler: Sampler<'_>) -> Result<(), Error> {
+        position.check(&self.rules)?;
+        let mut lap = self.lap(position.epoch, position.next, sampler);
+        lap.error.take().map_or(Ok(()), Err)?;
+        self.window.discard(u64::MAX);
+        self.laps = [lap].into();
+        self.position = Position::new(&self.rules, position.epoch, position.next);
+        self.begun = false;
+        self.measure();
+        Ok(())
     }
 
     /// The next batch that may start, if the window has room. Never more than one epoch's worth
@@ -174,19 +213,23 @@ impl<T> Schedule<T> {
                     if ahead == 0 && self.options.skip.contains(&number) {
                         continue;
                     }
-                    lap.rest = lap.deal.batch(sequence, batch).into();
+                    let before =
+                        lap.repeats.as_mut().map(|it| it.before(sequence, lap.deal, batch));
+                    let times = before.into_iter().flatten().chain(std::iter::repeat(0));
+                    let seeds = times.map(|it| seed_of_repeat(self.rules.seed.unwrap_or(0), it));
+                    lap.rest = lap.deal.batch(sequence, batch).into_iter().zip(seeds).collect();
                 }
-                let indices = match self.options.single {
+                let (indices, seeds) = match self.options.single {
                     true if lap.rest.is_empty() => continue,
-                    true => Vec::from_iter(lap.rest.pop_front()),
-                    false => std::mem::take(&mut lap.rest).into(),
+                    true => lap.rest.drain(..1).unzip(),
+                    false => lap.rest.drain(..).unzip(),
                 };
                 let (id, ends_batch) = (self.window.open(), lap.rest.is_empty());
                 lap.end_id = id + 1;
                 let next = lap.deal.after(sequence, batch + u64::from(ends_batch));
                 lap.undelivered.push_back((next, ends_batch));
                 let epoch = self.position.epoch + ahead as u64;
-                return Some(Ticket { id, epoch, number, indices });
+                return Some(Ticket { id, epoch, number, indices, seeds });
             }
         }
         None
@@ -256,6 +299,11 @@ impl<T> Schedule<T> {
         self.len
     }
 
+    /// About how many samples those batches hold.
+    pub(crate) fn samples(&self) -> u64 {
+        self.samples
+    }
+
     pub(crate) fn position(&self) -> Result<Position, Error> {
         require(!self.options.as_ready, "as-ready delivery has no position to resume from")?;
         Ok(self.position)
@@ -274,12 +322,18 @@ impl<T> Schedule<T> {
     fn measure(&mut self) {
         if let Some(Lap { sequence: Some(sequence), deal, .. }) = self.laps.front() {
             self.len = Deal { start: 0, ..*deal }.batches(sequence);
+            self.samples = sequence.samples().div_ceil(deal.shard.world());
         }
     }
 
     fn add_lap(&mut self, sampler: Sampler<'_>) {
         let epoch = self.position.epoch + self.laps.len() as u64;
         let start = if self.laps.is_empty() { self.position.next } else { 0 };
+        self.laps.push_back(self.lap(epoch, start, sampler));
+        self.measure();
+    }
+
+    fn lap(&self, epoch: u64, start: u64, sampler: Sampler<'_>) -> Lap {
         let Options { batch_size, drop_last, even_batches, epochs, .. } = self.options;
         let last = match (drop_last, even_batches) {
             (true, _) => Last::Dropped,
@@ -305,16 +359,16 @@ impl<T> Schedule<T> {
         };
         let batches = sequence.as_ref().map_or(0, |sequence| deal.batches(sequence));
         let undelivered = VecDeque::new();
-        self.laps.push_back(Lap {
+        Lap {
             sequence,
             error,
             deal,
             dealt: 0,
             batches,
             rest: VecDeque::new(),
+            repeats: self.rules.may_repeat().then(Repeats::default),
             undelivered,
             end_id: 0,
-        });
-        self.measure();
+        }
     }
 }

@@ -53,6 +53,17 @@ impl Launch {
             _ => Ok(launch),
         }
     }
+
+    /// How many ranks a launcher has started, and the variable that says so, if they are several.
+    /// Lightning's first process has the size before it has a rank.
+    pub(crate) fn several(
+        variable: &dyn Fn(&str) -> Option<String>,
+    ) -> Option<(u64, &'static str)> {
+        let variables = Variables(variable);
+        let size = |(_, name)| Some((variables.number(name).ok()??, name));
+        let slurm = || size(variables.slurm().ok()?.variables?);
+        LAUNCHERS.into_iter().find_map(size).or_else(slurm).filter(|(world, _)| *world > 1)
+    }
 }
 
 impl fmt::Display for Launch {

@@ -17,6 +17,8 @@ pub struct Order<K> {
     sampler: Option<Arc<dyn Fn(u64, u64) -> Sample + Send + Sync>>,
     rules: Rules,
     conflict: Option<Cow<'static, str>>,
+    /// Spells the keys of a dataset, which say what shard each lies in.
+    pub(crate) name: Option<fn(&K) -> String>,
 }
 
 impl Order<u64> {
@@ -39,7 +41,7 @@ impl<K> Order<K> {
     /// `len` keys, each made from its index when it is needed.
     pub fn from_fn(len: u64, key: impl Fn(u64) -> K + Send + Sync + 'static) -> Self {
         let rules = Rules { len, ..Rules::default() };
-        Self { key: Arc::new(key), sampler: None, rules, conflict: None }
+        Self { key: Arc::new(key), sampler: None, rules, conflict: None, name: None }
     }
 
     /// Shuffles all keys, anew each epoch. The seed is below 2^53.
@@ -130,6 +132,10 @@ impl<K> Order<K> {
     /// The same order, on which no loader starts.
     pub(crate) fn refused(self, why: &str) -> Self {
         Self { conflict: Some(why.to_owned().into()), ..self }
+    }
+
+    pub(crate) fn own_shard(&self) -> Shard {
+        self.rules.shard
     }
 
     /// The key at `index` of the caller's list.

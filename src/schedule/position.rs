@@ -1,6 +1,7 @@
 //! The saved place in a run.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
+use serde_json::Value;
 
 use super::random::JS_LIMIT;
 use super::{Rules, Sampling};
@@ -28,6 +29,90 @@ pub struct Position {
     /// What `next` counts. A position without it suits any order but blocks and token batches.
     #[serde(default)]
     pub order: Option<OrderKind>,
+}
+
+/// Where a rank stands in a stream of shards. It is serde, and each rank saves its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ShardPosition {
+    /// The format's version: 1.
+    pub version: u32,
+    /// The stream's seed, if it has one.
+    pub seed: Option<u64>,
+    /// How many shards the stream has.
+    pub shards: u64,
+    /// The rank that saved it, and how many ranks there were.
+    pub rank: [u64; 2],
+    /// The epoch, counted from 0.
+    pub epoch: u64,
+    /// How many of the epoch's parts are done.
+    pub part: u64,
+    /// The place in the next part, unless that is its start.
+    pub within: Option<Position>,
+}
+
+impl ShardPosition {
+    /// The place in the stream, when the loader of the part at `self` stands at `within`.
+    #[must_use]
+    pub fn at(self, within: Position) -> Self {
+        match within.epoch {
+            0 => Self { within: Some(within), ..self },
+            _ => Self { part: self.part + 1, within: None, ..self },
+        }
+    }
+}
+
+/// The position of a loader of either kind. Its JSON is that of the position itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(untagged)]
+#[non_exhaustive]
+pub enum State {
+    /// In an order of keys.
+    Listed(Position),
+    /// In a stream of shards.
+    Stream(ShardPosition),
+}
+
+impl State {
+    /// The epoch, counted from 0.
+    pub fn epoch(self) -> u64 {
+        let (Self::Listed(Position { epoch, .. }) | Self::Stream(ShardPosition { epoch, .. })) =
+            self;
+        epoch
+    }
+
+    pub(crate) fn is_mid_epoch(self) -> bool {
+        match self {
+            Self::Listed(position) => position.next > 0,
+            Self::Stream(position) => position.part > 0 || position.within.is_some(),
+        }
+    }
+
+    pub(crate) fn listed(self) -> Result<Position, Error> {
+        let Self::Listed(position) = self else {
+            return Err(Error::Invalid("the position is that of a stream of shards".into()));
+        };
+        Ok(position)
+    }
+
+    pub(crate) fn stream(self) -> Result<ShardPosition, Error> {
+        let Self::Stream(position) = self else {
+            return Err(Error::Invalid("the position is not that of a stream of shards".into()));
+        };
+        Ok(position)
+    }
+}
+
+/// serde's own way with an untagged enum would not say which key is wrong.
+impl<'de> Deserialize<'de> for State {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let saved = Value::deserialize(from)?;
+        let state = match saved.get("shards") {
+            Some(_) => ShardPosition::deserialize(saved).map(Self::Stream),
+            None => Position::deserialize(saved).map(Self::Listed),
+        };
+        state.map_err(de::Error::custom)
+    }
 }
 
 /// The kinds of order. A position in one means nothing in another.

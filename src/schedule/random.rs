@@ -20,6 +20,12 @@ pub(super) enum Purpose {
     Buffer = 3,
     Retry = 4,
     Tokens = 5,
+    Repeat = 6,
+}
+
+/// The seed of the draw of an index that has come so many `times` before in its epoch.
+pub(super) fn seed_of_repeat(seed: u64, times: u64) -> u64 {
+    if times == 0 { seed } else { Random::new(Purpose::Repeat, seed, 0).below(times, JS_LIMIT) }
 }
 
 /// A SplitMix64 sequence, read at any place.

@@ -15,18 +15,27 @@ impl Recipe {
     /// Reads a saved recipe, a model's config or a model's folder, by path or URL, or the model
     /// `hf://OWNER/NAME[@REVISION]`. URLs and the hub need the feature `http`.
     pub fn open(path: impl AsRef<std::path::Path>) -> Result<Self, Error> {
-        open(&Location::new(path.as_ref()), MAX_BASES, &mut machine())
+        open(&Location::new(path.as_ref()), MAX_BASES, &mut machine([]))
     }
 
     /// One of [`Recipe::NAMES`], or else what [`Recipe::open`] takes.
     pub fn resolve(name_or_path: impl AsRef<std::path::Path>) -> Result<Self, Error> {
-        resolve(&Location::new(name_or_path.as_ref()), &mut machine())
+        Self::resolve_with(name_or_path, [])
+    }
+
+    /// As [`Recipe::resolve`], with these values for the hub's variables, such as `HF_TOKEN`.
+    pub fn resolve_with(
+        name_or_path: impl AsRef<std::path::Path>,
+        variables: impl IntoIterator<Item = (String, String)>,
+    ) -> Result<Self, Error> {
+        resolve(&Location::new(name_or_path.as_ref()), &mut machine(variables))
     }
 }
 
 #[cfg(feature = "threads")]
-fn machine() -> impl Host {
-    crate::store::machine::Machine { max_bytes: Recipe::MAX_FILE_BYTES }
+fn machine(variables: impl IntoIterator<Item = (String, String)>) -> impl Host {
+    let variables = variables.into_iter().collect();
+    crate::store::machine::Machine { max_bytes: Recipe::MAX_FILE_BYTES, variables }
 }
 
 /// [`Recipe::resolve`], on any host.

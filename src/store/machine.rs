@@ -1,5 +1,6 @@
 //! This machine as a [`Host`].
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::Path;
 use std::{env, fs};
@@ -13,11 +14,13 @@ use crate::{Error, Fault};
 pub(crate) struct Machine {
     /// The most that it reads of one file.
     pub max_bytes: u64,
+    /// These stand in for the environment's.
+    pub variables: BTreeMap<String, String>,
 }
 
 impl Host for Machine {
     fn var(&self, name: &str) -> Option<String> {
-        env::var(name).ok()
+        self.variables.get(name).cloned().or_else(|| env::var(name).ok())
     }
 
     fn text(&self, bytes: &[u8]) -> Result<String, Error> {

@@ -7,6 +7,8 @@
 mod dataset;
 #[cfg(feature = "wasm")]
 mod engine;
+#[cfg(feature = "wasm")]
+mod feed;
 mod host;
 #[cfg(feature = "wasm")]
 mod info;

@@ -1,55 +1,13 @@
 //! Recipes, which JavaScript keeps as their saved JSON.
 
 use js_sys::{Array, Uint8Array};
-use serde::Deserialize;
 use serde_json::json;
 use wasm_bindgen::prelude::*;
 
 use super::engine::picture;
 use super::host::Machine;
 use crate::source::recipe;
-use crate::{Error, Location, RandomCrop, Recipe, Size, TensorView};
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Changes {
-    patch_size: Option<u32>,
-    max_seq_len: Option<u32>,
-    resampler: Option<String>,
-    dtype: Option<String>,
-    /// `false` takes a recipe's own random crop away.
-    crop: Option<bool>,
-    scale: Option<[f64; 2]>,
-    ratio: Option<[f64; 2]>,
-    flip: Option<f64>,
-}
-
-impl Changes {
-    fn apply(self, mut recipe: Recipe) -> Result<Recipe, Error> {
-        if let Some(pixels) = self.patch_size {
-            recipe = recipe.patch_size(pixels)?;
-        }
-        if let Some(patches) = self.max_seq_len {
-            recipe = recipe.max_seq_len(patches)?;
-        }
-        if let Some(resampler) = self.resampler {
-            recipe = recipe.resampler(resampler.parse()?)?;
-        }
-        if let Some(dtype) = self.dtype {
-            recipe = recipe.dtype(dtype.parse()?)?;
-        }
-        recipe.with(|rules| {
-            if let Some(crop) = self.crop {
-                let usual = RandomCrop::default();
-                rules.random_crop = crop.then_some(RandomCrop {
-                    scale: self.scale.unwrap_or(usual.scale),
-                    ratio: self.ratio.unwrap_or(usual.ratio),
-                });
-            }
-            rules.flip = self.flip.unwrap_or(rules.flip);
-        })
-    }
-}
+use crate::{Location, Recipe, RecipeOptions, Size, TensorView};
 
 /// The names of the built-in recipes.
 #[wasm_bindgen(js_name = recipeNames)]
@@ -87,7 +45,7 @@ pub fn tokens(saved: &str, width: u32, height: u32) -> Result<usize, JsError> {
 /// Changes a saved recipe, and describes the result in JSON.
 #[wasm_bindgen(js_name = finishRecipe)]
 pub fn finish_recipe(saved: &str, changes: &str) -> Result<String, JsError> {
-    let recipe = serde_json::from_str::<Changes>(changes)?.apply(Recipe::from_json(saved)?)?;
+    let recipe = RecipeOptions::from_json(changes)?.apply(Recipe::from_json(saved)?)?;
     let rules = recipe.rules();
     let settings = json!({
         "patchSize": rules.patch_size,

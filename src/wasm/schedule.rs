@@ -104,10 +104,11 @@ impl Schedule {
         Ok(Self(schedule::Schedule::new(rules, options, &mut |epoch| sample(sampler, epoch))?))
     }
 
-    /// `[id, epoch, ...indices]` of a batch that may start.
+    /// `[id, epoch, ...indices, ...seeds]` of a batch that may start.
     pub fn admit(&mut self, sampler: &Function) -> Option<Vec<f64>> {
         let ticket = self.0.admit(&mut |epoch| sample(sampler, epoch))?;
-        let numbers = [ticket.id, ticket.epoch].into_iter().chain(ticket.indices);
+        let numbers =
+            [ticket.id, ticket.epoch].into_iter().chain(ticket.indices).chain(ticket.seeds);
         Some(numbers.map(|n| n as f64).collect())
     }
 
@@ -145,6 +146,11 @@ impl Schedule {
     /// The batches in the current epoch.
     pub fn batches(&self) -> f64 {
         self.0.len() as f64
+    }
+
+    /// About how many samples they hold.
+    pub fn samples(&self) -> f64 {
+        self.0.samples() as f64
     }
 
     /// The position, as JSON.

@@ -255,3 +255,21 @@ fn single_items_are_loaded_a_few_ahead_however_large_their_batch() {
     loader.close();
     assert_eq!(loads.get(), 8);
 }
+
+#[test]
+fn an_index_that_comes_again_is_drawn_anew_on_any_ranks_and_after_a_resume() {
+    let seeds = |shard: &str, skipped| {
+        let pool = Pool::builder().workers(0).build(source(|_, draw| Ok(draw.seed))).unwrap();
+        let order = Order::range(2).seed(9).sampler(|_, _| vec![0, 1, 0, 0, 1, 0]);
+        let mut loader =
+            Loader::builder(pool, order.shard(shard.parse().unwrap())).start().unwrap();
+        loader.epoch().take(skipped).for_each(drop);
+        loader.load_state(loader.state().unwrap()).unwrap();
+        epoch(&mut loader).concat()
+    };
+    let all = seeds("0/1", 0);
+    assert_eq!((&all[..2], all[2]), (&[9, 9][..], all[4]));
+    assert_eq!(std::collections::BTreeSet::from_iter(&all).len(), 4);
+    assert_eq!(seeds("1/2", 0), [all[1], all[3], all[5]]);
+    assert_eq!(seeds("0/1", 3), all[3..]);
+}

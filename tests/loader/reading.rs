@@ -127,7 +127,7 @@ fn a_batch_whose_every_read_fails_is_still_collated() {
     let source = remote(|_| panic_quickly("no such bucket"));
     let pool = Pool::builder().workers(1).build(source).unwrap();
     let loader = Loader::builder(pool, Order::range(2)).batch_size(2).collate(|items| items.len());
-    let batch = loader.start().unwrap().epoch().next().unwrap().unwrap();
+    let batch = loader.keep_going(true).start().unwrap().epoch().next().unwrap().unwrap();
     assert_eq!((batch.items, batch.errors[1].kind), (0, Kind::Crashed));
 }
 

@@ -1,6 +1,7 @@
 //! The built-in file sources: folder walks, image files, class folders and tar shards.
 #![cfg(all(feature = "threads", unix))]
 
+mod feed;
 mod folders;
 mod gzipped;
 mod images;

@@ -3,7 +3,8 @@
 import json
 import logging
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from importlib import import_module
 from typing import Any, Literal, TypeAlias
 
@@ -13,6 +14,7 @@ from ._errors import Failure, OptionError, failure
 from ._patchfeed import Tensor
 
 TensorKind: TypeAlias = Literal["np", "pt"] | None
+Named: TypeAlias = list[tuple[str, Tensor]]
 Convert: TypeAlias = Callable[[Tensor], Any]
 
 log = logging.getLogger("patchfeed")
@@ -52,6 +54,8 @@ class Batch:
     """The samples that loaded, and those that did not. Nothing takes a failed one's place."""
 
     tensors: Tensors
+    targets: Tensors
+    """What the model should answer: `labels`, as int64, if the samples have classes."""
     keys: list[str]
     fields: list[dict[str, Any]]
     """For each key, what travels with its picture: label, caption, boxes."""
@@ -63,6 +67,12 @@ class Batch:
     epoch: int
     number: int
     """The batch's place in this rank's epoch, from 0."""
+    _infos: str = field(repr=False)
+
+    @cached_property
+    def infos(self) -> list[dict[str, Any]]:
+        """For each key, what was done to its picture: its size, crop, flip and padding."""
+        return list(json.loads(self._infos))
 
 
 def to_numpy(tensor: Tensor) -> Any:
@@ -91,14 +101,13 @@ def converter(kind: TensorKind) -> Convert:
     return to_torch
 
 
-def unpack(
-    delivery: tuple[list[tuple[str, Tensor]], str], convert: Convert
-) -> tuple[Batch, list[str]]:
+def unpack(delivery: tuple[Named, Named, str, str], convert: Convert) -> tuple[Batch, list[str]]:
     """A batch from the compiled part, and the notes that came with it."""
-    report = json.loads(delivery[1])
-    tensors = Tensors({name: convert(tensor) for name, tensor in delivery[0]} | report.pop("lists"))
+    tensors, targets = (Tensors({name: convert(it) for name, it in own}) for own in delivery[:2])
+    report = json.loads(delivery[2])
+    tensors.update(report.pop("lists"))
     notes, errors = report.pop("notes"), [failure(parts) for parts in report.pop("errors")]
-    return Batch(tensors, errors=errors, **report), notes
+    return Batch(tensors, targets, errors=errors, _infos=delivery[3], **report), notes
 
 
 def tell(notes: Iterable[str], told: list[str]) -> None:

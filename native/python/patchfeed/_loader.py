@@ -4,29 +4,26 @@ import json
 import operator
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, cast
 
 from . import _patchfeed
-from ._batch import Batch, TensorKind, converter, tell, unpack
+from ._batch import Batch, TensorKind, converter, unpack
 from ._dataset import Dataset, Inputs, names_of
 from ._errors import OptionError
-from ._recipe import RecipeLike, RecipeOptions, open_recipe, to_json
-
-if TYPE_CHECKING:
-    from typing import Unpack
+from ._preprocessor import Preprocessor
+from ._recipe import RecipeLike, to_json
 
 Sampler: TypeAlias = Callable[[int, int], Iterable[int]] | Iterable[int]
 BatchSampler: TypeAlias = Callable[[int, int], Iterable[Iterable[int]]] | Iterable[Iterable[int]]
-
-BATCH_SIZE = 32
 
 
 class Loader:
     """Batches of a model's tensors, made on all cores ahead of the loop. Each `for` is one epoch.
 
-    `inputs` are what a `Dataset` takes, or one. `recipe` is what a `Preprocessor` takes, or one.
-    `shuffle` is a seed. `shard` is `"auto"` or `(rank, world_size)`. Every rank gets the same
-    number of batches, the last one empty if need be. A sample that fails is in `batch.errors`.
+    `inputs` are what a `Dataset` takes, or one. `recipe` and its options are what a `Preprocessor`
+    takes. `shuffle` is a seed. `shard` is `"auto"`, `(rank, world_size)`, or `False` for all of the
+    data. Every rank gets the same number of batches, the last one empty if need be. A sample that
+    fails is logged, and is in `batch.errors`. Too many end the epoch with an `InputError`.
     """
 
     def __init__(
@@ -42,7 +39,7 @@ class Loader:
         return_tensors: TensorKind = None,
         shuffle: int | bool | None = None,
         seed: int | None = None,
-        shard: str | tuple[int, int] | None = None,
+        shard: str | tuple[int, int] | Literal[False] | None = None,
         weights: Iterable[float] | None = None,
         num_samples: int | None = None,
         replacement: bool = True,
@@ -50,6 +47,8 @@ class Loader:
         batch_sampler: BatchSampler | None = None,
         as_ready: bool = False,
         epochs: int | None = None,
+        target: str | None = None,
+        max_failures: float | None = None,
         config: str | None = None,
         split: str | None = None,
         labels: bool = False,
@@ -60,15 +59,16 @@ class Loader:
         timeout: float | None = None,
         reads: int | None = None,
         max_read_bytes: int | None = None,
-        **recipe_options: "Unpack[RecipeOptions]",
+        **recipe_options: Any,
     ) -> None:
         self._convert = converter(return_tensors)
-        rules = open_recipe(recipe, recipe_options)
+        rules = Preprocessor(recipe, **recipe_options)._current()
         if isinstance(shuffle, bool):
             shuffle, seed = (seed or 0, None) if shuffle else (None, seed)
-        if batch_size is None and batch_tokens is None and batch_sampler is None:
-            batch_size = BATCH_SIZE
-        options = {
+        group = process_group()
+        if shard == "auto" and group:
+            shard = group
+        plain: dict[str, Any] = {
             "batch_size": batch_size,
             "batch_tokens": batch_tokens,
             "drop_last": drop_last,
@@ -76,45 +76,42 @@ class Loader:
             "padding": padding,
             "shuffle": shuffle,
             "seed": seed,
-            "shard": spell_shard(shard),
-            "weights": None if weights is None else list(weights),
+            "shard": "/".join(map(str, shard)) if isinstance(shard, tuple | list) else shard,
             "num_samples": num_samples,
             "replacement": replacement,
-            "sampler": of_epoch(sampler, operator.index),
-            "batch_sampler": of_epoch(batch_sampler, lambda batch: [*map(operator.index, batch)]),
             "as_ready": as_ready,
             "epochs": epochs,
-            "config": config,
-            "split": split,
-            "labels": labels,
-            "image_column": image_column,
-            "workers": workers,
+            "target": target,
+            "max_failures": max_failures,
+            "stream": stream,
             "prefetch": prefetch,
+        }
+        others = {
+            "weights": None if weights is None else list(weights),
+            "sampler": of_epoch(sampler, operator.index),
+            "batch_sampler": of_epoch(batch_sampler, lambda batch: [*map(operator.index, batch)]),
+            "world": group and group[1],
+            "workers": workers,
             "timeout": timeout,
             "reads": reads,
             "max_read_bytes": max_read_bytes,
         }
+        listing: dict[str, Any] = {
+            "config": config,
+            "split": split,
+            "labels": labels,
+            "image_column": image_column,
+        }
         self.dataset: Dataset | None = None
         """The samples of all ranks. A stream has no list of them."""
         if isinstance(inputs, Dataset):
-            if config or split or labels or image_column or stream:
-                raise OptionError(
-                    "config, split, labels, image_column and stream are for inputs, not a Dataset"
-                )
             self.dataset = inputs
-        elif stream:
-            self._loader = _patchfeed.Loader.stream(names_of(inputs), rules, options)
-        else:
-            self.dataset = Dataset(
-                inputs,
-                config=config,
-                split=split,
-                labels=labels,
-                image_column=image_column,
-                _for_loader=True,
-            )
-        if self.dataset is not None:
-            self._loader = _patchfeed.Loader.listed(self.dataset._listed, rules, options)
+        elif not stream:
+            self.dataset, listing = Dataset(inputs, **listing, _for_loader=True), {}
+        source = names_of(cast(Inputs, inputs)) if self.dataset is None else self.dataset._listed
+        self._loader = _patchfeed.Loader(source, rules, to_json(plain | listing), others)
+        # The epoch that was entered last, unless it has ended.
+        self._entered: _patchfeed.Epoch | None = None
         self.notes: list[str] = [] if self.dataset is None else self.dataset.notes
         """What was left out or changed so far. Each is also logged, once."""
 
@@ -133,15 +130,18 @@ class Loader:
 
     def set_epoch(self, epoch: int) -> None:
         """Makes `epoch` the next one. If it is the next already, a resumed position stays."""
-        self._loader.set_epoch(epoch)
+        if self._entered or self._loader.epoch() != epoch:
+            self._loader.set_epoch(epoch)
+            self._entered = None
 
     def state_dict(self) -> dict[str, Any]:
         """The place after the last batch that was delivered, as Rust and JavaScript save it."""
-        return dict(json.loads(self._loader.position()))
+        return dict(json.loads(self._loader.state()))
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next `for` go on from there. Ranks, workers and batch size may differ."""
-        self._loader.resume(to_json(state))
+        self._loader.load_state(to_json(state))
+        self._entered = None
 
     def stats(self) -> dict[str, float]:
         """What was delivered. If `waiting_share` is well above 0, the loader is the bottleneck."""
@@ -163,30 +163,30 @@ class Epoch:
 
     def __init__(self, owner: Loader) -> None:
         self.owner = owner
-        self.turn: int | None = None
-        self.has_ended = False
+        self.entered: _patchfeed.Epoch | None = None
 
     def __iter__(self) -> "Epoch":
         return self
 
     def __next__(self) -> Batch:
-        loader = self.owner._loader
-        if self.turn is None:
-            self.turn = loader.begin()
-        if self.has_ended or (delivery := loader.next(self.turn)) is None:
-            self.has_ended = True
+        owner = self.owner
+        if self.entered is None:
+            self.entered = owner._entered = owner._loader.begin()
+        if (delivery := owner._loader.next(self.entered)) is None:
+            if owner._entered is self.entered:
+                owner._entered = None
             raise StopIteration
-        batch, notes = unpack(delivery, self.owner._convert)
-        tell(notes, self.owner.notes)
+        batch, notes = unpack(delivery, owner._convert)
+        owner.notes += notes
         return batch
 
 
-def spell_shard(shard: str | tuple[int, int] | None) -> str | None:
-    # A process group that `torch.multiprocessing.spawn` started has no launcher's variables.
+def process_group() -> tuple[int, int] | None:
+    """torch's rank and world size. A group that `spawn` started has no launcher's variables."""
     group = sys.modules.get("torch.distributed")
-    if shard == "auto" and group and group.is_available() and group.is_initialized():
-        shard = (group.get_rank(), group.get_world_size())
-    return "/".join(map(str, shard)) if isinstance(shard, tuple | list) else shard
+    if group and group.is_available() and group.is_initialized():
+        return group.get_rank(), group.get_world_size()
+    return None
 
 
 def of_epoch(sampler: Any, take: Callable[[Any], object]) -> Callable[[int, int], object] | None:

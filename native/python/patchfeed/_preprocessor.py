@@ -1,6 +1,7 @@
 """The stand-in for a transformers image processor."""
 
 import copy
+import dataclasses
 import json
 import os
 import random
@@ -9,6 +10,7 @@ from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal
+from urllib.parse import quote
 
 from . import _pictures
 from ._batch import Batch, TensorKind, Tensors, converter, to_numpy, unpack
@@ -56,12 +58,33 @@ class Preprocessor:
 
     @classmethod
     def from_pretrained(
-        cls, name: str | os.PathLike[str], *, revision: str | None = None, **options: Any
+        cls,
+        name: str | os.PathLike[str],
+        *,
+        revision: str | None = None,
+        subfolder: str = "",
+        token: str | bool | None = None,
+        cache_dir: str | os.PathLike[str] | None = None,
+        local_files_only: bool = False,
+        use_fast: bool | None = None,
+        **options: Any,
     ) -> "Preprocessor":
         """Takes a model's folder, or its name on the hub, as transformers does."""
         if Path(name).exists():
-            return cls(Path(name).absolute(), **options)
-        return cls(f"hf://{name}@{revision}" if revision else f"hf://{name}", **options)
+            place = str(Path(name, subfolder).absolute())
+        else:
+            at = f"@{quote(revision, safe='')}" if revision else ""
+            place = f"hf://{name}{at}/{subfolder}".rstrip("/")
+        variables = {
+            "HF_TOKEN": token if isinstance(token, str) else None,
+            "HF_HUB_DISABLE_IMPLICIT_TOKEN": None if token is None else str(not token),
+            "HF_HUB_CACHE": cache_dir and os.fsdecode(cache_dir),
+            "HF_HUB_OFFLINE": local_files_only and "1",
+        }
+        if use_fast is False:
+            options.setdefault("resampler", "pillow")
+        given = {key: value for key, value in variables.items() if isinstance(value, str)}
+        return cls(Recipe.resolve(place, given), **options)
 
     def __call__(
         self,
@@ -116,7 +139,8 @@ class Preprocessor:
         replace(images, lambda file: files.append(_pictures.convert(file, None, False)))
         if not files:
             return images
-        tensors, report = self._workers().decode(self._decoding, files)
+        self._current()
+        tensors, _, report, _ = self._workers().decode(self._decoding, files)
         if errors := json.loads(report)["errors"]:
             raise failure(errors[0])
         # Channels come first, which no size of picture makes ambiguous.
@@ -126,7 +150,7 @@ class Preprocessor:
     @property
     def recipe(self) -> dict[str, Any]:
         """Every rule, as the saved recipe that Rust, JavaScript and the command read."""
-        return dict(json.loads(self._recipe.rules))
+        return dict(json.loads(self._current().rules))
 
     @property
     def model_input_names(self) -> list[str]:
@@ -135,7 +159,7 @@ class Preprocessor:
 
     def to_dict(self) -> dict[str, Any]:
         """The model's config, or the saved recipe if there is none."""
-        return dict(json.loads(self._recipe.config)[0]) or self.recipe
+        return dict(json.loads(self._current().config)[0]) or self.recipe
 
     def to_json_string(self) -> str:
         return json.dumps(self.to_dict(), indent=2, sort_keys=True) + "\n"
@@ -143,10 +167,13 @@ class Preprocessor:
     def __getattr__(self, name: str) -> Any:
         """The config's keys, and the rest of the image processor, such as its post-processing."""
         if not name.startswith("_"):
+            self._current()
+            if name in self._lent:
+                return self._lent[name][0]
             if self._has_original():
-                return copy.copy(getattr(self._original, name))
+                return self._lend(name, getattr(self._original, name))
             if name in self._keys:
-                return copy.deepcopy(self._keys[name])
+                return self._lend(name, self._keys[name])
         raise AttributeError(f"a Preprocessor of this recipe has no attribute {name!r}")
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -154,6 +181,7 @@ class Preprocessor:
         if name.startswith("_"):
             object.__setattr__(self, name, value)
         else:
+            self._lent.pop(name, None)
             self._configure({name: value})
 
     @property  # type: ignore[misc]
@@ -163,11 +191,27 @@ class Preprocessor:
         return loaded.BaseImageProcessor if loaded and "_recipe" in vars(self) else type(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        state = {"_recipe": self._recipe, "_pool_options": self._pool_options}
+        state = {"_recipe": self._current(), "_pool_options": self._pool_options}
         return object.__new__, (type(self),), state
 
     def __repr__(self) -> str:
         return f"<patchfeed.Preprocessor of {self.recipe['name']}>"
+
+    def _lend(self, name: str, value: Any) -> Any:
+        """A copy of an attribute. One of a key is watched, as it may be changed in place."""
+        is_key = name in self._keys or name in COMMON_KEYS
+        if not is_key or not (isinstance(value, dict | list) or dataclasses.is_dataclass(value)):
+            return copy.copy(value)
+        self._lent[name] = (copy.deepcopy(value), to_json(value))
+        return self._lent[name][0]
+
+    def _current(self) -> Recipe:
+        """The recipe, with what was changed in place, as by `processor.size["height"] = 64`."""
+        for name, (value, known) in list(self._lent.items()):
+            if (now := to_json(value)) != known:
+                self._configure({name: value})
+                self._lent[name] = (value, now)
+        return self._recipe
 
     def _process(
         self,
@@ -177,6 +221,7 @@ class Preprocessor:
         options: dict[str, Any],
         keys: dict[str, Any],
     ) -> Batch:
+        self._current()
         recipe, convert = self._variant(keys), converter(kind)
         if options["seed"] is None and recipe.is_random:
             # Python's generator is seeded anew in each fork, and in each worker of a DataLoader.
@@ -221,6 +266,11 @@ class Preprocessor:
     @cached_property
     def _keys(self) -> dict[str, Any]:
         return dict(json.loads(self._recipe.config)[1])
+
+    @cached_property
+    def _lent(self) -> dict[str, tuple[Any, str]]:
+        """Each key's value that a caller may hold, and its JSON as the recipe has it."""
+        return {}
 
     @cached_property
     def _variants(self) -> dict[str, Recipe]:

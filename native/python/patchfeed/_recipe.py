@@ -3,11 +3,14 @@
 import dataclasses
 import json
 import os
-from collections.abc import Mapping
-from typing import Any, Literal, Protocol, TypeAlias, TypedDict
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, TypedDict, cast
 
 from ._errors import OptionError
 from ._patchfeed import Recipe
+
+if TYPE_CHECKING:
+    from ._preprocessor import Preprocessor
 
 Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
@@ -18,7 +21,7 @@ class ImageProcessor(Protocol):
     def to_json_string(self) -> str: ...
 
 
-RecipeLike: TypeAlias = Path | Mapping[str, Any] | ImageProcessor
+RecipeLike: TypeAlias = Path | Mapping[str, Any] | ImageProcessor | Recipe
 
 
 class RecipeOptions(TypedDict, total=False):
@@ -28,7 +31,7 @@ class RecipeOptions(TypedDict, total=False):
     patch_size: int | None
     max_seq_len: int | None
     dtype: Literal["f32", "f16", "bf16"] | None
-    random_crop: float | None
+    random_crop: float | Sequence[float] | Mapping[str, Sequence[float]] | None
     flip: float | None
     fast: bool
     limits: Mapping[str, int] | None
@@ -50,25 +53,25 @@ def to_json(value: object) -> str:
 
 
 def open_recipe(recipe: RecipeLike, options: Mapping[str, Any]) -> Recipe:
-    if unknown := options.keys() - RecipeOptions.__annotations__.keys():
-        raise TypeError(f"there is no option {min(unknown)!r}")
-    limits = options.get("limits")
-    return find(recipe).changed({**options, "limits": None if limits is None else to_json(limits)})
+    changes = dict(options)
+    fast, limits = changes.pop("fast", None), changes.pop("limits", None)
+    others = {"fast": fast, "limits": None if limits is None else to_json(limits)}
+    return find(recipe).changed(to_json(changes), others)
 
 
 def find(recipe: RecipeLike) -> Recipe:
+    if isinstance(recipe, Recipe):
+        return recipe
     if isinstance(recipe, str | bytes | os.PathLike):
-        return Recipe.resolve(os.fsdecode(recipe))
+        return Recipe.resolve(os.fsdecode(recipe), {})
     if isinstance(recipe, Mapping):
         return Recipe.parse(to_json(recipe))
-    if isinstance(own := getattr(recipe, "_recipe", None), Recipe):
-        return own
+    if isinstance(getattr(recipe, "_recipe", None), Recipe):
+        return cast("Preprocessor", recipe)._current()
     if not hasattr(recipe, "to_json_string") or hasattr(recipe, "image_processor"):
         raise TypeError(
             "a recipe is a name, a path, hf://OWNER/NAME, a config's dict or an image processor, "
             f"not a {type(recipe).__name__}"
         )
-    is_pillow = getattr(recipe, "backend", None) == "pil"
-    return Recipe.parse(recipe.to_json_string()).changed(
-        {"resampler": "pillow"} if is_pillow else {}
-    )
+    changes = {"resampler": "pillow"} if getattr(recipe, "backend", None) == "pil" else {}
+    return Recipe.parse(recipe.to_json_string()).changed(to_json(changes), {})

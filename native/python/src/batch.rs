@@ -1,12 +1,12 @@
 //! A batch on its way to Python.
 
-use patchfeed::{Failure, Fields};
+use patchfeed::{Failure, Fields, Info, TensorBatch};
 use pyo3::prelude::*;
 use serde::Serialize;
 
-use crate::tensor::Tensor;
+use crate::tensor::{Named, lend, own};
 
-/// All of a batch but its tensors.
+/// All of a batch but its tensors and infos.
 #[derive(Default, Serialize)]
 pub struct Report {
     pub keys: Vec<String>,
@@ -22,13 +22,22 @@ pub struct Report {
     pub lists: serde_json::Map<String, serde_json::Value>,
 }
 
-/// Its tensors, and its [`Report`] as JSON.
+/// Its tensors, its targets, and as JSON its [`Report`] and its infos, which few callers read.
 #[derive(IntoPyObject)]
-pub struct Delivery(Vec<(String, Tensor)>, String);
+pub struct Delivery(Named, Named, String, String);
 
 impl Delivery {
-    pub fn new(tensors: Vec<(String, Tensor)>, report: &Report) -> Self {
-        Self(tensors, json(report))
+    pub fn new(tensors: Named, report: &Report, infos: &[&Info]) -> Self {
+        Self(tensors, Vec::new(), json(report), json(&infos))
+    }
+}
+
+impl From<TensorBatch> for Delivery {
+    fn from(batch: TensorBatch) -> Self {
+        let TensorBatch { keys, indices, fields, errors, failed, epoch, number, notes, .. } = batch;
+        let lists = Default::default();
+        let report = Report { keys, indices, fields, errors, failed, epoch, number, notes, lists };
+        Self(lend(batch.tensors), own(batch.targets), json(&report), json(&batch.infos))
     }
 }
 

@@ -14,7 +14,7 @@ mod classes {
 pub fn exception(error: Error) -> PyErr {
     match error {
         Error::Invalid(why) => classes::OptionError::new_err(why),
-        Error::Io(why) => classes::InputError::new_err(why),
+        Error::Io(why) | Error::Failures(why) => classes::InputError::new_err(why),
         other => failed(other),
     }
 }

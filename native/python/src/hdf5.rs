@@ -10,10 +10,9 @@ use pyo3::prelude::*;
 use crate::batch::json;
 use crate::errors::exception;
 use crate::fork::Unforked;
-use crate::loader::poll_epoch;
 use crate::options::Options;
 use crate::tensor::Tensor;
-use crate::wait::{blocking, lock, until};
+use crate::wait::{blocking, next_of};
 
 /// The paths of the file's datasets.
 #[pyfunction]
@@ -47,14 +46,12 @@ impl Arrays {
             (name, Some(row)) => Key::row(name, row),
             (name, None) => Key::new(name),
         });
-        let loader = Loader::builder(options.pool(file)?, Order::new(keys)).epochs(1).single();
+        let loader = Loader::builder(options.start(file)?, Order::new(keys)).epochs(1).single();
         Ok(Self(Unforked::new(loader.start().map_err(exception)?.epoch_async().into())))
     }
 
     fn next(&self, py: Python<'_>) -> PyResult<Option<Outcome>> {
-        let epoch = self.0.get()?;
-        let next = until(py, |context| poll_epoch(&mut lock(epoch), context))?;
-        Ok(next.map_err(exception)?.map(|single| match single.loaded {
+        Ok(next_of(py, self.0.get()?)?.map_err(exception)?.map(|single| match single.loaded {
             Ok((_, array)) => Outcome::Array(array.into()),
             Err(failure) => Outcome::Failure(json(&failure)),
         }))

@@ -9,6 +9,7 @@ mod fork;
 #[cfg(feature = "hdf5")]
 mod hdf5;
 mod loader;
+mod logging;
 mod options;
 mod pictures;
 mod preprocessor;
@@ -24,11 +25,18 @@ mod _patchfeed {
     use crate::hdf5::{Arrays, array_names};
     #[pymodule_export]
     use crate::{
-        dataset::Dataset, loader::Loader, preprocessor::Workers, recipe::Recipe, tensor::Tensor,
+        dataset::Dataset, loader::Epoch, loader::Loader, preprocessor::Workers, recipe::Recipe,
+        tensor::Tensor,
     };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
     #[pymodule_export]
     const HAS_HDF5: bool = cfg!(feature = "hdf5");
+
+    #[pymodule_init]
+    fn start(_module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+        crate::logging::start();
+        Ok(())
+    }
 }

@@ -1,9 +1,8 @@
 //! Python's keyword arguments, with errors that name them.
 
 use std::str::FromStr;
-use std::time::Duration;
 
-use patchfeed::{DatasetOptions, Error, Load, Pool};
+use patchfeed::{DatasetOptions, Error, Load, Pool, PoolOptions};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -39,25 +38,17 @@ impl<'py> Options<'py> {
         Ok(options)
     }
 
-    pub fn pool<L: Load>(&self, source: L) -> PyResult<Pool<L>> {
-        let mut pool = Pool::builder();
-        if let Some(workers) = self.get("workers")? {
-            pool = pool.workers(workers);
-        }
-        if let Some(reads) = self.get("reads")? {
-            pool = pool.reads(reads);
-        }
-        if let Some(bytes) = self.get("max_read_bytes")? {
-            pool = pool.max_read_bytes(bytes);
-        }
-        pool = match self.get("timeout")? {
-            None => pool,
-            Some(f64::INFINITY) => pool.no_timeout(),
-            Some(seconds) => pool.timeout(
-                Duration::try_from_secs_f64(seconds)
-                    .map_err(|_| invalid("timeout: expected a number of seconds above 0"))?,
-            ),
-        };
+    pub fn pool(&self) -> PyResult<PoolOptions> {
+        Ok(PoolOptions {
+            workers: self.get("workers")?,
+            timeout: self.get("timeout")?,
+            reads: self.get("reads")?,
+            max_read_bytes: self.get("max_read_bytes")?,
+        })
+    }
+
+    pub fn start<L: Load>(&self, source: L) -> PyResult<Pool<L>> {
+        let pool = self.pool()?;
         self.0.py().detach(|| pool.build(source)).map_err(exception)
     }
 }

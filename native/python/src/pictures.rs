@@ -88,6 +88,7 @@ pub struct Key {
     pub name: String,
     pub picture: Picture,
     pub recipe: Arc<Ready>,
+    pub draw: Draw,
 }
 
 impl Key {
@@ -130,7 +131,8 @@ impl Load for Pictures {
         Ok(Worker { info, kept: Vec::new() })
     }
 
-    fn load(&self, worker: &mut Worker, key: &Arc<Key>, draw: Draw) -> Result<Patches, Fault> {
+    fn load(&self, worker: &mut Worker, key: &Arc<Key>, _: Draw) -> Result<Patches, Fault> {
+        let draw = key.draw;
         let Ready { settings, pixels, blends_floats, .. } = &*key.recipe;
         match &key.picture {
             _ if self.reads(key) => self.decode(worker, key, self.read(key)?, draw),
@@ -174,8 +176,8 @@ impl Load for Pictures {
         worker: &mut Worker,
         key: &Arc<Key>,
         bytes: Vec<u8>,
-        draw: Draw,
+        _: Draw,
     ) -> Result<Patches, Fault> {
-        worker.of_file(key)?.process(&bytes, draw)
+        worker.of_file(key)?.process(&bytes, key.draw)
     }
 }

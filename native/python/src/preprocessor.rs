@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use patchfeed::{DType, Draw, Failure, Location, Padding, Patches, Pool};
+use patchfeed::{Array, DType, Draw, Failure, Location, Padding, Patches, Pool};
 use pyo3::prelude::*;
 
 use crate::batch::{Delivery, Report};
@@ -11,7 +11,7 @@ use crate::options::Options;
 use crate::pictures::{Key, Picture, Pictures};
 use crate::recipe::Recipe;
 use crate::samples;
-use crate::tensor::{Block, Stacked};
+use crate::tensor::own;
 use crate::wait::{block_on, blocking};
 
 /// The pool of a `Preprocessor`, in one process.
@@ -25,19 +25,18 @@ impl Workers {
         py: Python<'_>,
         recipe: &Recipe,
         pictures: Vec<Picture>,
-        seed: u64,
+        draws: impl IntoIterator<Item = Draw>,
         must_join: bool,
     ) -> PyResult<(Vec<Patches>, Report)> {
-        let key = |(index, picture): (_, Picture)| {
+        let key = |(index, (picture, draw)): (_, (Picture, _))| {
             let name = match picture.name() {
                 Some(name) => Location::new(name).to_string(),
                 _ => format!("images[{index}]"),
             };
-            Arc::new(Key { name, picture, recipe: recipe.0.clone() })
+            Arc::new(Key { name, picture, recipe: recipe.0.clone(), draw })
         };
-        let keys = Vec::from_iter(pictures.into_iter().enumerate().map(key));
-        let pool = self.0.get()?.with_draw(Draw { seed, ..Draw::default() });
-        let results = block_on(py, pool.load_async(keys.clone()))?;
+        let keys = Vec::from_iter(pictures.into_iter().zip(draws).enumerate().map(key));
+        let results = block_on(py, self.0.get()?.load_async(keys.clone()))?;
 
         let (mut items, mut report) = (Vec::<Patches>::new(), Report::default());
         for ((index, key), result) in (0..).zip(&keys).zip(results) {
@@ -67,7 +66,7 @@ impl Workers {
 impl Workers {
     #[new]
     fn start(options: Options<'_>) -> PyResult<Self> {
-        Ok(Self(Unforked::new(options.pool(Pictures)?)))
+        Ok(Self(Unforked::new(options.start(Pictures)?)))
     }
 
     /// A batch of the pictures that load. With the option `as_processor` it is laid out as
@@ -79,21 +78,32 @@ impl Workers {
         pictures: Vec<Picture>,
         options: Options<'_>,
     ) -> PyResult<Delivery> {
-        let (as_processor, sizes) = (options.is_on("as_processor")?, options.get("sizes")?);
+        let as_processor = options.is_on("as_processor")?;
+        let sizes = options.get::<Vec<usize>>("sizes")?;
         let padding = options.word("padding")?.unwrap_or(Padding::Budget);
         let seed = options.get("seed")?.unwrap_or(0);
-        let (items, mut report) = self.load(py, recipe, pictures, seed, true)?;
+        let indices = match as_processor {
+            true => {
+                samples::draws(recipe.0.settings.recipe.rules(), pictures.len(), sizes.as_deref())
+            }
+            false => (0..pictures.len() as u64).collect(),
+        };
+        let draws = indices.into_iter().map(|index| Draw { seed, epoch: 0, index });
+        let (items, mut report) = self.load(py, recipe, pictures, draws, true)?;
         if as_processor && !report.errors.is_empty() {
-            return Ok(Delivery::new(Vec::new(), &report));
+            return Ok(Delivery::new(Vec::new(), &report, &[]));
         }
         let ready = recipe.0.clone();
         blocking(py, move || {
-            let mut stacked = Stacked::default();
-            stacked.fill(&ready.settings.recipe, &items, padding)?;
+            let mut tensors = ready.settings.recipe.collate(&items, padding)?;
             if as_processor && !items.is_empty() {
-                report.lists = samples::group(&ready.settings, &items, sizes, &mut stacked)?;
+                report.lists = samples::group(&ready.settings, &items, sizes, &mut tensors)?;
             }
-            Ok(Delivery::new(stacked.into_tensors(), &report))
+            Ok(Delivery::new(
+                own(tensors),
+                &report,
+                &Vec::from_iter(items.iter().map(Patches::info)),
+            ))
         })
     }
 
@@ -104,14 +114,15 @@ impl Workers {
         recipe: &Recipe,
         pictures: Vec<Picture>,
     ) -> PyResult<Delivery> {
-        let (items, report) = self.load(py, recipe, pictures, 0, false)?;
+        let (items, report) =
+            self.load(py, recipe, pictures, std::iter::repeat(Draw::default()), false)?;
         let tensor = |(item, key): (Patches, &String)| {
             let shape = vec![item.size().height as usize, item.size().width as usize, 3];
-            let mut block = Block::zeros(DType::U8, shape);
-            block.bytes().copy_from_slice(item.pixels());
-            (key.clone(), block.into())
+            let mut array = Array::zeros(DType::U8, shape);
+            array.bytes_mut().copy_from_slice(item.pixels());
+            (key.clone(), array.into())
         };
         let tensors = py.detach(|| items.into_iter().zip(&report.keys).map(tensor).collect());
-        Ok(Delivery::new(tensors, &report))
+        Ok(Delivery::new(tensors, &report, &[]))
     }
 }

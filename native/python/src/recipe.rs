@@ -1,9 +1,10 @@
 //! A recipe with the caller's changes, and the transformers config that it stands for.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use patchfeed::{Alpha, DType, Error, Images, Limits, ProcessorConfig, RandomCrop, Resampler};
+use patchfeed::{Alpha, Error, Images, Limits, ProcessorConfig, RecipeOptions, Resampler};
 use pyo3::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -13,49 +14,28 @@ use crate::errors::{exception, invalid};
 use crate::options::Options;
 use crate::wait::blocking;
 
-/// The command's options of the same names.
-#[derive(Clone, Default, Serialize, Deserialize)]
-struct Changes {
-    resampler: Option<Resampler>,
-    patch_size: Option<u32>,
-    max_seq_len: Option<u32>,
-    dtype: Option<DType>,
-    random_crop: Option<f64>,
-    flip: Option<f64>,
-}
-
-impl Changes {
-    fn apply(&self, recipe: patchfeed::Recipe) -> Result<patchfeed::Recipe, Error> {
-        use patchfeed::Recipe;
-        let recipe = self.patch_size.into_iter().try_fold(recipe, Recipe::patch_size)?;
-        let recipe = self.max_seq_len.into_iter().try_fold(recipe, Recipe::max_seq_len)?;
-        let recipe = self.resampler.into_iter().try_fold(recipe, Recipe::resampler)?;
-        self.dtype.into_iter().try_fold(recipe, Recipe::dtype)?.with(|rules| {
-            rules.flip = self.flip.unwrap_or(rules.flip);
-            if let Some(least) = self.random_crop {
-                let ranges = rules.random_crop.unwrap_or_default();
-                rules.random_crop = Some(RandomCrop { scale: [least, 1.0], ..ranges });
-            }
-        })
-    }
-}
-
 /// All that decides a picture's tensors. It pickles as this, so that a copy reads no file.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Settings {
     pub recipe: patchfeed::Recipe,
     pub config: Option<ProcessorConfig>,
-    changes: Changes,
-    fast: bool,
+    changes: RecipeOptions,
+    pub fast: bool,
     pub limits: Limits,
 }
 
 impl Settings {
     fn new(recipe: patchfeed::Recipe, config: Option<ProcessorConfig>) -> Self {
-        Self { recipe, config, changes: Changes::default(), fast: false, limits: Limits::default() }
+        Self {
+            recipe,
+            config,
+            changes: RecipeOptions::default(),
+            fast: false,
+            limits: Limits::default(),
+        }
     }
 
-    pub fn images(&self) -> Images {
+    fn images(&self) -> Images {
         Images::new(self.recipe.clone()).limits(self.limits.clone()).fast(self.fast)
     }
 
@@ -131,16 +111,22 @@ impl Recipe {
         (json(&self.0.settings),)
     }
 
-    /// What the command's `--recipe` takes.
+    /// What the command's `--recipe` takes, and values for the hub's variables.
     #[staticmethod]
-    fn resolve(py: Python<'_>, name: PathBuf) -> PyResult<Self> {
+    fn resolve(
+        py: Python<'_>,
+        name: PathBuf,
+        variables: BTreeMap<String, String>,
+    ) -> PyResult<Self> {
         blocking(py, move || {
-            let recipe = patchfeed::Recipe::resolve(&name)?;
+            let recipe = patchfeed::Recipe::resolve_with(&name, variables)?;
             let Some(config) = name.to_str().and_then(config_of_name) else {
                 return Self::read(recipe);
             };
-            let changes =
-                Changes { resampler: Some(recipe.rules().resampler), ..Changes::default() };
+            let changes = RecipeOptions {
+                resampler: Some(recipe.rules().resampler),
+                ..RecipeOptions::default()
+            };
             Self::of(Settings { changes, ..Settings::new(recipe, Some(config)) })
         })
     }
@@ -159,27 +145,12 @@ impl Recipe {
         })
     }
 
-    /// With the options that every host has.
-    fn changed(&self, options: Options<'_>) -> PyResult<Self> {
+    /// With the options that every host has: `changes` as JSON, and `fast` and `limits`.
+    fn changed(&self, changes: &str, options: Options<'_>) -> PyResult<Self> {
         let mut settings = self.0.settings.clone();
-        let changes = Changes {
-            resampler: options.word("resampler")?,
-            patch_size: options.get("patch_size")?,
-            max_seq_len: options.get("max_seq_len")?,
-            dtype: options.word("dtype")?,
-            random_crop: options.get("random_crop")?,
-            flip: options.get("flip")?,
-        };
+        let changes = RecipeOptions::from_json(changes).map_err(exception)?;
         settings.recipe = changes.apply(settings.recipe).map_err(exception)?;
-        let earlier = settings.changes;
-        settings.changes = Changes {
-            resampler: changes.resampler.or(earlier.resampler),
-            patch_size: changes.patch_size.or(earlier.patch_size),
-            max_seq_len: changes.max_seq_len.or(earlier.max_seq_len),
-            dtype: changes.dtype.or(earlier.dtype),
-            random_crop: changes.random_crop.or(earlier.random_crop),
-            flip: changes.flip.or(earlier.flip),
-        };
+        settings.changes = changes.or(settings.changes);
         settings.fast = options.get("fast")?.unwrap_or(settings.fast);
         if let Some(limits) = options.get::<String>("limits")? {
             let refuse = |why| invalid(format_args!("limits: {why}"));

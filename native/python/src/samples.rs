@@ -1,11 +1,10 @@
 //! Samples of several pictures. The crate makes each picture a sample of its own, where a few image
 //! processors take lists of lists, and pad every sample to the longest.
 
-use patchfeed::{Content, Error, Grid, Patches, RecipeRules, TileRule};
+use patchfeed::{Array, Content, Error, Grid, Patches, RecipeRules, Tensors, TileRule};
 use serde_json::{Map, Value, json};
 
 use crate::recipe::Settings;
-use crate::tensor::{Block, Stacked};
 
 /// Regroups the tensors of `items`, so that sample `n` has `sizes[n]` pictures, and gives the lists
 /// that transformers returns beside them. Without `sizes` the caller gave one flat list.
@@ -13,7 +12,7 @@ pub fn group(
     settings: &Settings,
     items: &[Patches],
     sizes: Option<Vec<usize>>,
-    stacked: &mut Stacked,
+    tensors: &mut Tensors,
 ) -> Result<Map<String, Value>, Error> {
     let rules = settings.recipe.rules();
     let counts_pictures = rules.tensors.iter().any(|output| output.name == "batch_num_images");
@@ -34,8 +33,8 @@ pub fn group(
     if samples.iter().any(|sample| sample.len() != 1) {
         let rows = |item: &Patches| if joins_tiles { item.info().tiles.len() } else { 1 };
         let rows = Vec::from_iter(samples.iter().map(|it| Vec::from_iter(it.iter().map(rows))));
-        for ((_, block), output) in stacked.0.iter_mut().zip(&rules.tensors) {
-            *block = regroup(block, &rows, output.holds);
+        for ((_, array), output) in tensors.iter_mut().zip(&rules.tensors) {
+            *array = regroup(array, &rows, output.holds);
         }
     }
 
@@ -52,6 +51,15 @@ pub fn group(
     Ok(lists)
 }
 
+/// The index of each picture's draw: its own place or, for a clip's frames, that of their clip.
+pub fn draws(rules: &RecipeRules, pictures: usize, sizes: Option<&[usize]>) -> Vec<u64> {
+    // The other models that take lists of pictures pad or tile them, and so have more tensors.
+    let takes_clips = matches!(&rules.tensors[..], [pixels] if pixels.nested);
+    let (whole, own) = ([pictures], (0..pictures as u64).collect());
+    let frames = |(clip, &size)| std::iter::repeat_n(clip, size);
+    if takes_clips { (0..).zip(sizes.unwrap_or(&whole)).flat_map(frames).collect() } else { own }
+}
+
 fn has_tiles(rules: &RecipeRules, rule: TileRule) -> bool {
     rules.tiles.as_ref().is_some_and(|tiles| tiles.rule == rule)
 }
@@ -62,15 +70,15 @@ fn split(item: &Patches) -> Option<Grid> {
 }
 
 /// From `[pictures, rows, ...]`, of which each picture uses so many `rows`, to `[samples, rows, ...]`.
-fn regroup(block: &mut Block, rows: &[Vec<usize>], holds: Content) -> Block {
-    let row_bytes = block.shape[2..].iter().product::<usize>() * block.dtype.size();
+fn regroup(array: &Array, rows: &[Vec<usize>], holds: Content) -> Array {
+    let (dtype, shape) = (array.dtype(), array.shape());
+    let row_bytes = shape[2..].iter().product::<usize>() * dtype.size();
     let longest = rows.iter().map(|sample| sample.iter().sum()).max().unwrap_or(0);
-    let mut grouped =
-        Block::zeros(block.dtype, [&[rows.len(), longest], &block.shape[2..]].concat());
-    let picture_bytes = block.shape[1] * row_bytes;
-    let mut pictures = block.bytes().chunks(picture_bytes.max(1));
+    let mut grouped = Array::zeros(dtype, [&[rows.len(), longest], &shape[2..]].concat());
+    let picture_bytes = shape[1] * row_bytes;
+    let mut pictures = array.bytes().chunks(picture_bytes.max(1));
     for (sample, mut out) in
-        rows.iter().zip(grouped.bytes().chunks_mut((longest * row_bytes).max(1)))
+        rows.iter().zip(grouped.bytes_mut().chunks_mut((longest * row_bytes).max(1)))
     {
         for (count, picture) in sample.iter().zip(&mut pictures) {
             let own;

@@ -2,16 +2,17 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::pin::pin;
-use std::sync::mpsc::{Receiver, channel};
+use std::sync::mpsc::channel;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use patchfeed::Error;
+use patchfeed::{AsyncEpoch, Error};
 use pyo3::prelude::*;
 
-use crate::errors::exception;
+use crate::errors::{exception, failed};
+use crate::logging;
 
 /// The longest that a signal waits for its handler.
 const SLICE: Duration = Duration::from_millis(25);
@@ -26,7 +27,7 @@ impl Wake for Unpark {
 
 /// Polls until there is a result, or a signal's handler raises. A handler may call back into the
 /// package, so `poll` must hold no lock from one call to the next.
-pub fn until<T: Send>(
+fn until<T: Send>(
     py: Python<'_>,
     mut poll: impl FnMut(&mut Context<'_>) -> Poll<T> + Send,
 ) -> PyResult<T> {
@@ -42,6 +43,7 @@ pub fn until<T: Send>(
                 }
             }
         });
+        logging::flush(py)?;
         match polled {
             Poll::Ready(result) => return Ok(result),
             Poll::Pending => py.check_signals()?,
@@ -60,36 +62,23 @@ pub fn blocking<T: Send + 'static>(
     py: Python<'_>,
     work: impl FnOnce() -> Result<T, Error> + Send + 'static,
 ) -> PyResult<T> {
-    let mut task = Task::spawn(work).map_err(exception)?;
-    until(py, move |context| task.poll(context))?.map_err(exception)
+    let (sender, result) = channel();
+    let caller = thread::current();
+    let run = move || {
+        drop(sender.send(catch_unwind(AssertUnwindSafe(work))));
+        caller.unpark();
+    };
+    thread::Builder::new().spawn(run).map_err(failed)?;
+    let result = until(py, move |_| result.try_recv().map_or(Poll::Pending, Poll::Ready))?;
+    result.unwrap_or_else(|panic| resume_unwind(panic)).map_err(exception)
 }
 
-/// Work on a thread of its own.
-pub struct Task<T> {
-    result: Receiver<thread::Result<T>>,
-    waker: Arc<Mutex<Waker>>,
-}
-
-impl<T: Send + 'static> Task<T> {
-    pub fn spawn(work: impl FnOnce() -> T + Send + 'static) -> Result<Self, Error> {
-        let (sender, result) = channel();
-        let waker = Arc::new(Mutex::new(Waker::noop().clone()));
-        let task = Self { result, waker: waker.clone() };
-        let run = move || {
-            if sender.send(catch_unwind(AssertUnwindSafe(work))).is_ok() {
-                lock(&waker).wake_by_ref();
-            }
-        };
-        thread::Builder::new().spawn(run).map(|_| task).map_err(|why| Error::Start(why.to_string()))
-    }
-
-    pub fn poll(&mut self, context: &mut Context<'_>) -> Poll<T> {
-        lock(&self.waker).clone_from(context.waker());
-        match self.result.try_recv() {
-            Ok(result) => Poll::Ready(result.unwrap_or_else(|panic| resume_unwind(panic))),
-            Err(_) => Poll::Pending,
-        }
-    }
+/// The epoch's next batch. A wait that a signal ends loses none.
+pub fn next_of<B: Send>(
+    py: Python<'_>,
+    epoch: &Mutex<AsyncEpoch<B>>,
+) -> PyResult<Result<Option<B>, Error>> {
+    until(py, |context| pin!(lock(epoch).next()).poll(context)).map(Option::transpose)
 }
 
 /// Take a lock only without the GIL, if its holder may need the GIL.

@@ -140,6 +140,7 @@ class Server(ThreadingHTTPServer):
         self.asked, self.release = threading.Event(), threading.Event()
         # Each request's path, and the port that it came from.
         self.requests = []
+        self.tokens = set()
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,)).start()
@@ -161,6 +162,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         self.server.requests.append((self.path, self.client_address[1]))
+        self.server.tokens.add(self.headers.get("Authorization"))
         if "held" in self.path:
             self.server.asked.set()
             self.server.release.wait()

@@ -154,7 +154,7 @@ def test_a_stream_resumes_after_any_batch(kinds, server):
 @pytest.mark.parametrize(
     ("options", "text"),
     [
-        ({"shard": (0, 2)}, "even_batches=False"),
+        ({"shard": (0, 2)}, "even_batches"),
         ({"drop_last": True}, "drop_last"),
         ({"seed": 0}, "seed"),
         ({"sampler": [0]}, "sampler"),

@@ -70,7 +70,8 @@ def test_the_stubs_name_what_is_compiled():
     )
     for stub in (it for it in stubs if isinstance(it, ast.ClassDef)):
         real = getattr(_patchfeed, stub.name)
-        methods = {it.name: it for it in stub.body if not it.name.startswith("_")}
+        functions = (it for it in stub.body if isinstance(it, ast.FunctionDef))
+        methods = {it.name: it for it in functions if not it.name.startswith("_")}
         assert methods.keys() == {name for name in vars(real) if not name.startswith("_")}
         for name, method in methods.items():
             if callable(getattr(real, name)):

@@ -65,6 +65,27 @@ def test_every_spelling_of_a_recipe_gives_the_same(tmp_path, server, paths):
     assert output(*script(code), paths[0], **hub) == "(1, 3, 32, 32)\n"
 
 
+def test_from_pretrained_takes_transformers_arguments(server, tmp_path, monkeypatch):
+    for revision in ("main", "1" * 40):
+        (folder := tmp_path / "owner/name/resolve" / revision / "vision").mkdir(parents=True)
+        (folder / "preprocessor_config.json").write_text(json.dumps(VIT))
+    hub = {"HF_ENDPOINT": server.url, "HF_HOME": str(tmp_path), "HF_HUB_OFFLINE": "0"}
+    for name, value in (hub | {"HF_TOKEN": "implicit"}).items():
+        monkeypatch.setenv(name, value)
+
+    def load(cache, **options):
+        server.tokens.clear()
+        options |= {"subfolder": "vision", "cache_dir": tmp_path / cache}
+        recipe = patchfeed.Preprocessor.from_pretrained("owner/name", **options).recipe
+        return recipe["resampler"], server.tokens
+
+    assert load("a", token="given") == ("torchvision", {"Bearer given"})
+    assert load("b", token=False, use_fast=False) == ("pillow", {None})
+    assert load("a", local_files_only=True) == ("torchvision", set())
+    with pytest.raises(patchfeed.InputError, match="not in the hub's cache"):
+        load("c", local_files_only=True)
+
+
 def test_a_failure_has_its_key_stage_and_kind(paths):
     whole = Path(paths[0]).read_bytes()
     cases = [

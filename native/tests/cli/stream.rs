@@ -93,7 +93,9 @@ fn an_export_has_the_samples_of_the_indexed_dataset() {
 fn ranks_share_a_shuffle_and_open_only_their_own_shards() {
     let remote = Remote::new();
     for rank in 0..2 {
-        remote.export(&format!("out --shuffle 7 --shard {rank}/2")).ends(0, "34 images loaded");
+        remote
+            .export(&format!("out --shuffle 7 --shard {rank}/2 --stream"))
+            .ends(0, "34 images loaded");
         assert_eq!(remote.asked().len(), 17);
     }
     let mut keys = remote.place.keys("out");
@@ -101,7 +103,16 @@ fn ranks_share_a_shuffle_and_open_only_their_own_shards() {
     keys.sort();
     assert_eq!(keys, remote.keys());
     remote.export("out --shuffle 8 --shard 0/2 --resume").ends(2, "--shuffle 7, not 8");
+    remote.export("out --shuffle 7 --shard 0/2 --resume").ends(0, "kept 9 files");
     remote.export("many --shard 39/40").ends(0, "1 image loaded");
+}
+
+#[test]
+fn a_shuffle_is_the_same_for_remote_shards_as_for_local_ones() {
+    let remote = Remote::new();
+    remote.export("remote --shuffle 7").ends(0, "");
+    remote.place.run(&format!("{EXPORT} local --shuffle 7 served")).ends(0, "");
+    assert!(remote.pixels("remote") == remote.pixels("local"));
 }
 
 #[test]

@@ -196,6 +196,19 @@ impl Earlier {
     }
 }
 
+/// What the first sound batch of any rank says of its job.
+pub(super) fn first_record(folder: &Path) -> Option<Record> {
+    names::list(folder).ok()?.into_iter().find_map(|(rank, present)| {
+        let names = Names { folder: folder.into(), rank };
+        present.batches.into_iter().find_map(|number| {
+            match Found::at(&names.batch(number)).ok()? {
+                Found::Batch(stored) if stored.is_intact().ok()? => Some(Record::of(&stored)),
+                _ => None,
+            }
+        })
+    })
+}
+
 pub(super) fn cannot_resume(how: &str) -> Error {
     Error::Invalid(format!("cannot resume: {how}; repeat the first command, or pass --overwrite"))
 }

@@ -2,6 +2,7 @@
 
 import type { ShardStream } from "#dataset-bindings";
 import type { Crew } from "../crew.js";
+import type { Watch } from "../failures.js";
 import { closedError, discardedError } from "../faults.js";
 import { asyncDispose } from "../lifetime.js";
 import type { AnyLoader } from "../loader.js";
@@ -17,20 +18,21 @@ export class ListedShards implements Shards {
   readonly optionRules = shardRules;
   readonly shards: number;
   readonly notes: string[];
+  readonly classNames: Record<string, string[]>;
 
   constructor(
     readonly stream: ShardStream,
     readonly setup: Setup,
   ) {
-    ({ length: this.shards, notes: this.notes } = JSON.parse(stream.about()));
+    ({ length: this.shards, notes: this.notes, classNames: this.classNames } = JSON.parse(stream.about()));
   }
 
-  loader(options: ShardOptions, crew: Crew, load: Load): ShardLoader {
-    return new ShardLoader(this, options, crew, load);
+  loader(options: ShardOptions, crew: Crew, load: Load, watch: Watch): ShardLoader {
+    return new ShardLoader(this, options, crew, load, watch);
   }
 }
 
-const { batchSize, batchTokens, shuffle, shard, dropLast, prefetch, signal } = loaderRules;
+const { batchSize, batchTokens, shuffle, shard, dropLast, prefetch, epochs, signal } = loaderRules;
 const shardRules: is.Rules<ShardOptions> = {
   batchSize,
   batchTokens,
@@ -38,6 +40,9 @@ const shardRules: is.Rules<ShardOptions> = {
   shard,
   dropLast,
   prefetch,
+  epochs,
+  maxFailures: loaderRules.maxFailures,
+  keepGoing: loaderRules.keepGoing,
   signal,
   resume: is.object,
 };
@@ -58,6 +63,8 @@ export class ShardLoader {
   readonly #shards: ListedShards;
   readonly #stream: ShardStream;
   readonly #load: Load;
+  readonly #watch: Watch;
+  readonly #epochs: number;
   readonly #crew: Crew;
   readonly #meter: Meter;
   readonly #closing = new AbortController();
@@ -68,13 +75,16 @@ export class ShardLoader {
 
   constructor(
     shards: ListedShards,
-    { shuffle, shard, resume, signal }: ShardOptions,
+    { shuffle, shard, resume, epochs = Number.POSITIVE_INFINITY, signal }: ShardOptions,
     crew: Crew,
     load: Load,
+    watch: Watch,
   ) {
     this.#shards = shards;
     this.#stream = shards.stream.dealt(shuffle, shard?.rank ?? 0, shard?.world ?? 1);
     this.#load = load;
+    this.#watch = watch;
+    this.#epochs = epochs;
     this.#crew = crew;
     this.#meter = new Meter(shards.setup.rust);
     this.#signal = signal;
@@ -100,7 +110,8 @@ export class ShardLoader {
   async *#epoch(entries: (loader: AnyLoader) => AsyncIterable<object>): AsyncGenerator<object, void> {
     this.#check();
     if (this.#pass) this.setEpoch(this.#pass.epoch + 1);
-    const [{ epoch }, controller, parts] = [this.#position, new AbortController(), this.#parts()];
+    const [{ epoch }, controller] = [this.#position, new AbortController()];
+    const parts = epoch < this.#epochs ? this.#parts() : [];
     const [{ signal }, { setup, notes }] = [controller, this.#shards];
     const abort = () => controller.abort(this.#signal?.reason);
     const list = (part: Part | undefined) => {
@@ -117,7 +128,15 @@ export class ShardLoader {
         const dataset = (await next) as ListedDataset;
         next = list(parts[at + 1]);
         const [shuffle, resume] = [start.seed === null ? undefined : seed, start.within ?? undefined];
-        const loader = this.#load(dataset, { seed, shuffle, shard, resume, signal, epochs: 1 });
+        const loader = this.#load(dataset, {
+          seed,
+          shuffle,
+          shard,
+          resume,
+          signal,
+          epochs: 1,
+          keepGoing: true,
+        });
         for await (const entry of entries(loader)) {
           signal.throwIfAborted();
           const reached = setup.rules.ShardStream.at(
@@ -139,7 +158,7 @@ export class ShardLoader {
 
   [Symbol.asyncIterator](): AsyncGenerator<object, void> {
     const batches = this.#epoch((loader) => loader);
-    return this.#meter.timed(batches, count, (batch) => batch);
+    return this.#watch(this.#meter.timed(batches, count, (batch) => batch));
   }
 
   items(): AsyncGenerator<object, void> {

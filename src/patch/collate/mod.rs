@@ -19,7 +19,7 @@ pub use tensors::{TensorLayout, TensorView, Tensors};
 
 use std::borrow::Borrow;
 
-use crate::{Error, Fault, Info, Layout, Pad, Padding, Recipe, Stage};
+use crate::{Array, Error, Fault, Info, Layout, Pad, Padding, Recipe, Stage};
 use batch::Batch;
 
 impl Recipe {
@@ -49,6 +49,25 @@ impl Recipe {
     ) -> Result<Tensors, Error> {
         let items = borrowed(items);
         Ok(Batch::of(self, &items, padding)?.tensors(&items))
+    }
+
+    /// As [`Recipe::collate`], in the memory of an earlier batch's tensors where that is enough.
+    pub fn collate_over(
+        &self,
+        items: &[impl Borrow<Patches>],
+        padding: Padding,
+        tensors: &mut Tensors,
+    ) -> Result<(), Error> {
+        let mut spares = std::mem::take(tensors).into_iter();
+        for TensorLayout { name, dtype, shape } in self.layout(items, padding)? {
+            let array = match spares.next() {
+                Some((_, spare)) => spare.reused(dtype, shape),
+                None => Array::zeros(dtype, shape),
+            };
+            tensors.0.push((name, array));
+        }
+        let mut buffers = Vec::from_iter(tensors.iter_mut().map(|(_, array)| array.bytes_mut()));
+        self.collate_into(items, padding, &mut buffers)
     }
 
     /// The name, type and shape of each tensor that [`Recipe::collate`] would make.

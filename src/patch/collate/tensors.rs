@@ -7,8 +7,8 @@ use serde::Serialize;
 use crate::{Array, DType};
 
 /// A model's inputs, by name, in the recipe's order.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Tensors(pub(super) Vec<(String, Array)>);
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Tensors(pub(crate) Vec<(String, Array)>);
 
 impl Tensors {
     /// The tensor of this name.
@@ -19,6 +19,11 @@ impl Tensors {
     /// Each name with its tensor.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &Array)> {
         self.0.iter().map(|(name, array)| (name.as_str(), array))
+    }
+
+    /// The same, to change or replace.
+    pub fn iter_mut(&mut self) -> impl ExactSizeIterator<Item = (&str, &mut Array)> {
+        self.0.iter_mut().map(|(name, array)| (name.as_str(), array))
     }
 
     /// The tensors as [`Recipe::pictures`](crate::Recipe::pictures) takes them.

@@ -18,7 +18,7 @@ pub trait Origin: sealed::Sealed {
 }
 
 /// The last step, on the consumer's thread. It is told whether the delivery ends its batch.
-pub(in crate::run) type Finish<K, I, B> = Box<dyn FnMut(Delivery<K, I>, bool) -> B + Send>;
+pub(crate) type Finish<K, I, B> = Box<dyn FnMut(Delivery<K, I>, bool) -> Result<B, Error> + Send>;
 
 /// The options of a loader that will deliver `B`. `start` refuses any mix that cannot work.
 #[must_use]
@@ -74,7 +74,7 @@ impl<O: Origin, B> LoaderBuilder<O, B> {
 
 impl<O: Origin> LoaderBuilder<O, Batch<O::Key, Vec<O::Item>>> {
     pub(in crate::run) fn new(origin: O, joins: Joins<O::Item>) -> Self {
-        let finish = Box::new(|batch: Delivery<_, _>, _| batch.map(Contents::into_items));
+        let finish = Box::new(|batch: Delivery<_, _>, _| Ok(batch.map(Contents::into_items)));
         Self { origin, options: Options::default(), collate: None, finish, joins, forms: 0 }
     }
 
@@ -123,14 +123,14 @@ impl<O: Origin> LoaderBuilder<O, Batch<O::Key, Vec<O::Item>>> {
     fn form<B>(
         self,
         collate: Option<Collate<O::Item>>,
-        finish: impl FnMut(Delivery<O::Key, O::Item>, bool) -> B + Send + 'static,
+        mut finish: impl FnMut(Delivery<O::Key, O::Item>, bool) -> B + Send + 'static,
     ) -> LoaderBuilder<O, B> {
         let Self { origin, options, joins, forms, .. } = self;
         LoaderBuilder {
             origin,
             options,
             collate,
-            finish: Box::new(finish),
+            finish: Box::new(move |batch, ends| Ok(finish(batch, ends))),
             joins,
             forms: forms + 1,
         }

@@ -9,26 +9,26 @@ use crate::run::{contain, lock};
 use crate::{Batch, Error};
 
 /// A batch on its way to the consumer.
-pub(in crate::run) type Delivery<K, I> = Batch<K, Contents<I>>;
+pub(crate) type Delivery<K, I> = Batch<K, Contents<I>>;
 
 /// A batch, or why there is none.
-pub(in crate::run) type Delivered<K, I> = Result<Delivery<K, I>, Error>;
+pub(crate) type Delivered<K, I> = Result<Delivery<K, I>, Error>;
 
 /// Loaders with different collate functions share one pool, so their output travels untyped.
-pub(in crate::run) enum Contents<I> {
+pub(crate) enum Contents<I> {
     Items(Vec<I>),
     Collated(Box<dyn Any + Send>),
 }
 
 impl<I> Contents<I> {
-    pub(super) fn into_items(self) -> Vec<I> {
+    pub(crate) fn into_items(self) -> Vec<I> {
         match self {
             Self::Items(items) => items,
             Self::Collated(_) => unreachable!("this loader has no collate function on its workers"),
         }
     }
 
-    pub(super) fn into_collated<T: 'static>(self) -> T {
+    pub(crate) fn into_collated<T: 'static>(self) -> T {
         match self {
             Self::Collated(value) => *value.downcast().expect("this loader's own collate made it"),
             Self::Items(_) => unreachable!("this loader's workers collate every batch"),
@@ -37,17 +37,17 @@ impl<I> Contents<I> {
 }
 
 /// A collate function that workers run.
-pub(in crate::run) struct Collate<I>(Arc<dyn Fn(Vec<I>) -> Contents<I> + Send + Sync>);
+pub(crate) struct Collate<I>(Arc<dyn Fn(Vec<I>) -> Contents<I> + Send + Sync>);
 
 impl<I> Collate<I> {
-    pub(super) fn new<T: Send + 'static>(
+    pub(crate) fn new<T: Send + 'static>(
         collate: impl Fn(Vec<I>) -> T + Send + Sync + 'static,
     ) -> Self {
         Self(Arc::new(move |items| Contents::Collated(Box::new(collate(items)))))
     }
 
     /// A panic is caught here, as it says nothing about the worker's state.
-    pub(in crate::run) fn run<K>(&self, batch: Batch<K, Vec<I>>) -> Delivered<K, I> {
+    pub(crate) fn run<K>(&self, batch: Batch<K, Vec<I>>) -> Delivered<K, I> {
         let epoch = batch.epoch;
         contain(|| Ok(batch.map(&*self.0))).map_err(|fault| Error::collate(epoch, &fault))
     }
@@ -60,15 +60,15 @@ impl<I> Clone for Collate<I> {
 }
 
 /// The caller's buffers that no batch is using.
-pub(super) struct Spares<B>(Arc<Mutex<Vec<B>>>);
+pub(crate) struct Spares<B>(Arc<Mutex<Vec<B>>>);
 
 impl<B> Spares<B> {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self(Arc::default())
     }
 
     /// Makes a buffer when there is none to spare: waiting for one could wait for ever.
-    pub(super) fn lend(&self, make: impl FnOnce() -> B) -> Filled<B> {
+    pub(crate) fn lend(&self, make: impl FnOnce() -> B) -> Filled<B> {
         let spare = lock(&self.0).pop();
         Filled { buffer: Some(spare.unwrap_or_else(make)), home: Arc::downgrade(&self.0) }
     }

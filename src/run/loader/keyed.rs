@@ -5,11 +5,13 @@
 use std::sync::{Arc, Mutex};
 use std::task::{Poll, ready};
 
-use super::{Contents, Control, Delivered, Feed, Loader, LoaderBuilder, Origin, Progress, sealed};
+use super::{
+    Collate, Contents, Control, Delivered, Feed, Loader, LoaderBuilder, Origin, Progress, sealed,
+};
 use crate::run::pool::{Call, Outcome, Pool, Request};
 use crate::run::{Pause, Wait, contain, lock};
-use crate::schedule::{Joins, Next, Sample, Schedule, Ticket};
-use crate::{Batch, Error, Load, Order, Position};
+use crate::schedule::{Joins, Next, Options, Sample, Schedule, Ticket};
+use crate::{Batch, Error, Load, Order, Position, State};
 
 /// The [`Origin`] of a loader that loads an order's keys on a pool.
 pub struct Keyed<L: Load> {
@@ -68,19 +70,27 @@ impl<L: Load, B: 'static> LoaderBuilder<Keyed<L>, B> {
         self
     }
 
+    /// The share of an epoch's samples that may fail; 0.1 by default. Past it, and past 16 samples,
+    /// the epoch ends with [`Error::Failures`]. So it does when all fail, or 1,000 in a row.
+    pub fn max_failures(mut self, share: f64) -> Self {
+        self.options.max_failures = Some(share);
+        self
+    }
+
+    /// Leaves failures to a loop that reads each batch's `errors`: none is logged, or ends an epoch.
+    pub fn keep_going(mut self, keep_going: bool) -> Self {
+        self.options.keep_going = keep_going;
+        self
+    }
+
     /// Checks the options, and starts prefetching.
     pub fn start(self) -> Result<Loader<B>, Error> {
         self.check()?;
-        let Self { origin: Keyed { pool, order }, mut options, collate, joins, finish, .. } = self;
-        let rules = order.rules()?.clone();
-        options.workers = pool.workers() as u64;
-        let seed = rules.seed.unwrap_or(0);
-        let schedule = Schedule::new(rules, options, &mut |epoch| sample(&order, epoch))?;
-        let call = Arc::new(Call::open(&pool, collate.map(|collate| (collate, joins))));
-        call.check_open()?;
-        let mut feed = KeyedFeed { call: call.clone(), order, seed, joins, schedule };
-        feed.admit();
-        Ok(Loader::new(feed, finish, KeyedControl { call, pool: Mutex::new(Some(pool)) }))
+        let Self { origin: Keyed { pool, order }, options, collate, joins, finish, .. } = self;
+        let failures = options.failures()?;
+        let feed = KeyedFeed::start(&pool, order, options, collate, joins)?;
+        let control = KeyedControl { call: feed.call.clone(), pool: Mutex::new(Some(pool)) };
+        Ok(Loader::new(feed, finish, failures, control))
     }
 }
 
@@ -90,23 +100,39 @@ fn sample<K>(order: &Order<K>, epoch: u64) -> Result<Sample, Error> {
         .map_err(|fault| Error::Invalid(format!("the sampler {}", fault.message)))?
 }
 
-struct KeyedFeed<L: Load> {
+pub(crate) struct KeyedFeed<L: Load> {
     call: Arc<Call<L>>,
     order: Order<L::Key>,
-    seed: u64,
     joins: Joins<L::Item>,
     schedule: Schedule<Outcome<L>>,
 }
 
 impl<L: Load> KeyedFeed<L> {
+    pub(crate) fn start(
+        pool: &Pool<L>,
+        order: Order<L::Key>,
+        mut options: Options,
+        collate: Option<Collate<L::Item>>,
+        joins: Joins<L::Item>,
+    ) -> Result<Self, Error> {
+        options.workers = pool.workers() as u64;
+        let rules = order.rules()?.clone();
+        let schedule = Schedule::new(rules, options, &mut |epoch| sample(&order, epoch))?;
+        let call = Arc::new(Call::open(pool, collate.map(|collate| (collate, joins))));
+        call.check_open()?;
+        let mut feed = Self { call, order, joins, schedule };
+        feed.admit();
+        Ok(feed)
+    }
+
     fn admit(&mut self) {
-        let Self { call, order, seed, schedule, .. } = self;
-        while let Some(Ticket { id, epoch, number, indices }) =
+        let Self { call, order, schedule, .. } = self;
+        while let Some(Ticket { id, epoch, number, indices, seeds }) =
             schedule.admit(&mut |epoch| sample(order, epoch))
         {
             match contain(|| Ok(indices.iter().map(|&index| order.key(index)).collect())) {
                 Ok(keys) => {
-                    let request = Request::new(call.source(), keys, indices, *seed, epoch, number);
+                    let request = Request::new(call.source(), keys, indices, seeds, epoch, number);
                     if let Some(reads) = call.submit(id, request) {
                         schedule.expect_reads(reads);
                     }
@@ -174,10 +200,22 @@ impl<L: Load> Feed for KeyedFeed<L> {
         Ok(())
     }
 
+    fn resume(&mut self, state: State) -> Result<(), Error> {
+        self.call.check_open()?;
+        self.schedule.resume(state.listed()?, &mut |epoch| sample(&self.order, epoch))?;
+        self.refill();
+        Ok(())
+    }
+
     fn progress(&self) -> Progress {
         let Self { schedule, .. } = self;
-        let (len, ends_batch) = (Some(schedule.len()), schedule.ends_batch());
-        Progress { len, position: schedule.position(), ends_batch }
+        let (len, samples) = (Some(schedule.len()), Some(schedule.samples()));
+        let state = schedule.position().map(State::Listed);
+        Progress { len, samples, state, ends_batch: schedule.ends_batch() }
+    }
+
+    fn name(&self, key: &L::Key) -> Option<String> {
+        self.order.name.map(|name| name(key))
     }
 }
 
@@ -199,5 +237,16 @@ impl<L: Load> Control for KeyedControl<L> {
         if !pool.close_if_last() {
             self.call.wait_for_workers();
         }
+    }
+}
+
+/// For a loader that has its pool to itself.
+impl<L: Load> Control for Pool<L> {
+    fn pause(&self) -> Result<Pause, Error> {
+        Pool::pause(self)
+    }
+
+    fn close(&self) {
+        Pool::close(self);
     }
 }

@@ -2,6 +2,7 @@
 
 mod builder;
 mod collate;
+mod drive;
 mod epoch;
 mod keyed;
 
@@ -9,20 +10,23 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 use std::task::Poll;
 
-pub(super) use builder::{Finish, sealed};
+use builder::Finish;
+pub(super) use builder::sealed;
 pub use builder::{LoaderBuilder, Origin};
 pub use collate::Filled;
-pub(super) use collate::{Collate, Contents, Delivered, Delivery};
+pub(crate) use collate::{Collate, Contents, Delivered, Delivery, Spares};
+use drive::{Drive, Driven};
 pub use epoch::{AsyncEpoch, Epoch};
 pub use keyed::Keyed;
+pub(crate) use keyed::KeyedFeed;
 use web_time::Instant;
 
 use super::{Pause, Wait, blocked, lock};
-use crate::schedule::Tally;
-use crate::{Error, Position, Stats};
+use crate::schedule::{Failures, Tally};
+use crate::{Error, Position, State, Stats};
 
 /// The consumer's side of a loader. One thread at a time uses it.
-pub(super) trait Feed: Send + 'static {
+pub(crate) trait Feed: Send + 'static {
     type Key;
     type Item;
 
@@ -30,51 +34,29 @@ pub(super) trait Feed: Send + 'static {
     fn begin(&mut self);
     fn next(&mut self, wait: Wait<'_>) -> Poll<Option<Delivered<Self::Key, Self::Item>>>;
     fn set_epoch(&mut self, epoch: u64) -> Result<(), Error>;
+    fn resume(&mut self, state: State) -> Result<(), Error>;
     fn progress(&self) -> Progress;
+
+    /// The key as text, if it may lie in a shard.
+    fn name(&self, _key: &Self::Key) -> Option<String> {
+        None
+    }
 }
 
 /// The workers' side of a loader. Any thread may use it, even while the consumer waits.
-pub(super) trait Control: Send + Sync + 'static {
+pub(crate) trait Control: Send + Sync + 'static {
     fn pause(&self) -> Result<Pause, Error>;
     fn close(&self);
 }
 
 #[derive(Clone)]
-pub(super) struct Progress {
-    pub(super) len: Option<u64>,
-    pub(super) position: Result<Position, Error>,
+pub(crate) struct Progress {
+    /// The batches of this rank's epoch, and about how many samples they hold.
+    pub(crate) len: Option<u64>,
+    pub(crate) samples: Option<u64>,
+    pub(crate) state: Result<State, Error>,
     /// Whether the latest delivery was a whole batch, or the last item of one.
-    pub(super) ends_batch: bool,
-}
-
-/// A [`Feed`] with its batches in their final form, and so without its own types.
-trait Drive<B>: Send {
-    fn begin(&mut self);
-    fn next(&mut self, wait: Wait<'_>, tally: &mut Tally) -> Poll<Option<Result<B, Error>>>;
-    fn set_epoch(&mut self, epoch: u64) -> Result<(), Error>;
-    fn progress(&self) -> Progress;
-}
-
-impl<F: Feed, B> Drive<B> for (F, Finish<F::Key, F::Item, B>) {
-    fn begin(&mut self) {
-        self.0.begin();
-    }
-
-    fn next(&mut self, wait: Wait<'_>, tally: &mut Tally) -> Poll<Option<Result<B, Error>>> {
-        self.0.next(wait).map_ok(|batch| {
-            let ends_batch = self.0.progress().ends_batch;
-            tally.deliver(batch.keys.len(), batch.errors.len(), ends_batch);
-            (self.1)(batch, ends_batch)
-        })
-    }
-
-    fn set_epoch(&mut self, epoch: u64) -> Result<(), Error> {
-        self.0.set_epoch(epoch)
-    }
-
-    fn progress(&self) -> Progress {
-        self.0.progress()
-    }
+    pub(crate) ends_batch: bool,
 }
 
 struct Consumer<B> {
@@ -111,18 +93,20 @@ impl<B> Inner<B> {
 
 /// Delivers batches of type `B` ahead of their consumer, epoch after epoch.
 ///
-/// [`Loader::builder`] makes one from a pool and an order, and [`Loader::stream`] from a stream.
-/// Dropping it, and its [`Epoch`], stops its work without waiting.
+/// [`Loader::open`] makes one of tensors from names, [`Loader::builder`] one from a pool and an
+/// order, and [`Loader::stream`] one from a stream. Clones are handles of the same loader. Dropping
+/// the last, and its [`Epoch`], stops its work without waiting.
 pub struct Loader<B>(Arc<Inner<B>>);
 
 impl<B: 'static> Loader<B> {
-    pub(super) fn new<F: Feed>(
+    pub(crate) fn new<F: Feed>(
         feed: F,
         finish: Finish<F::Key, F::Item, B>,
+        failures: Option<Failures>,
         control: impl Control,
     ) -> Self {
         let report = Mutex::new((feed.progress(), Stats::default()));
-        let drive: Box<dyn Drive<B>> = Box::new((feed, finish));
+        let drive: Box<dyn Drive<B>> = Box::new(Driven::new(feed, finish, failures));
         let consumer =
             Mutex::new(Consumer { drive: Some(drive), turn: 0, tally: Tally::default() });
         let (control, started) = (Box::new(control), Instant::now());
@@ -150,8 +134,18 @@ impl<B> Loader<B> {
 
     /// Discards all that is prefetched, and makes `epoch` the next one, from its start.
     pub fn set_epoch(&mut self, epoch: u64) -> Result<(), Error> {
+        self.jump(|drive| drive.set_epoch(epoch))
+    }
+
+    /// Discards all that is prefetched, and makes the next epoch go on from a saved
+    /// [`state`](Self::state). One that is refused changes nothing.
+    pub fn load_state(&mut self, state: State) -> Result<(), Error> {
+        self.jump(|drive| drive.resume(state))
+    }
+
+    fn jump(&self, jump: impl FnOnce(&mut dyn Drive<B>) -> Result<(), Error>) -> Result<(), Error> {
         blocked(self.0.timed(|consumer| {
-            consumer.drive.as_mut().ok_or(Error::Closed)?.set_epoch(epoch)?;
+            jump(consumer.drive.as_deref_mut().ok_or(Error::Closed)?)?;
             consumer.turn += 1;
             Poll::Ready(Ok(()))
         }))
@@ -167,7 +161,12 @@ impl<B> Loader<B> {
     ///
     /// Streams and as-ready delivery have none.
     pub fn position(&self) -> Result<Position, Error> {
-        lock(&self.0.report).0.position.clone()
+        self.state()?.listed()
+    }
+
+    /// The [`position`](Self::position), or that in a stream of shards.
+    pub fn state(&self) -> Result<State, Error> {
+        lock(&self.0.report).0.state.clone()
     }
 
     /// What was delivered so far, and how long the consumer waited.
@@ -187,6 +186,12 @@ impl<B> Loader<B> {
         self.0.control.close();
         let drive = lock(&self.0.consumer).drive.take();
         drop(drive);
+    }
+}
+
+impl<B> Clone for Loader<B> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
     }
 }
 

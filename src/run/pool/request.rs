@@ -17,7 +17,7 @@ const STINT: Duration = Duration::from_micros(50);
 pub(in crate::run) struct Request<K> {
     keys: Vec<K>,
     indices: Vec<u64>,
-    seed: u64,
+    seeds: Vec<u64>,
     pub(super) epoch: u64,
     number: u64,
     /// Keys are claimed one at a time, so that none ever waits behind a slow one.
@@ -31,14 +31,14 @@ impl<K: Clone> Request<K> {
         source: &impl Load<Key = K>,
         keys: Vec<K>,
         indices: Vec<u64>,
-        seed: u64,
+        seeds: Vec<u64>,
         epoch: u64,
         number: u64,
     ) -> Arc<Self> {
         // If asking panics, `load` gets the key, and fails or serves it like any other.
         let reads = |&place: &usize| contain(|| Ok(source.reads(&keys[place]))) == Ok(true);
         let (to_read, claimed) = ((0..keys.len()).filter(reads).collect(), AtomicUsize::new(0));
-        Arc::new(Self { keys, indices, seed, epoch, number, claimed, to_read })
+        Arc::new(Self { keys, indices, seeds, epoch, number, claimed, to_read })
     }
 
     pub(super) fn to_read(&self) -> &[usize] {
@@ -54,7 +54,7 @@ impl<K: Clone> Request<K> {
     }
 
     pub(super) fn draw(&self, place: usize) -> Draw {
-        Draw { seed: self.seed, epoch: self.epoch, index: self.indices[place] }
+        Draw { seed: self.seeds[place], epoch: self.epoch, index: self.indices[place] }
     }
 
     pub(super) fn has_unclaimed(&self) -> bool {

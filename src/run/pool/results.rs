@@ -85,7 +85,7 @@ impl<L: Load, I: Iterator<Item = L::Key>> Results<L, I> {
                 self.pool.source(),
                 vec![key],
                 vec![index.wrapping_add(id)],
-                seed,
+                vec![seed],
                 epoch,
                 id,
             );

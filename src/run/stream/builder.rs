@@ -99,6 +99,6 @@ impl<S: Stream, B: 'static> LoaderBuilder<Streamed<S>, B> {
         )?;
         let work = Streaming { factory: origin.factory, collate, joins };
         let crew = Crew::start(work, streams, terms)?;
-        Ok(Loader::new(StreamFeed(crew.0.clone()), finish, crew))
+        Ok(Loader::new(StreamFeed(crew.0.clone()), finish, None, crew))
     }
 }

@@ -9,7 +9,7 @@ use crate::run::Wait;
 use crate::run::crew::{Crew, Shared, Wake};
 use crate::run::loader::{Contents, Control, Delivered, Feed, Progress};
 use crate::schedule::streams::Taken;
-use crate::{Batch, Error, Stream};
+use crate::{Batch, Error, State, Stream};
 
 pub(super) struct StreamFeed<S: Stream>(pub(super) Arc<Shared<Streaming<S>>>);
 
@@ -50,9 +50,16 @@ impl<S: Stream> Feed for StreamFeed<S> {
     }
 
     fn progress(&self) -> Progress {
-        let position = Err(Error::Invalid("a stream has no position to resume from".into()));
-        Progress { len: None, position, ends_batch: true }
+        Progress { len: None, samples: None, state: Err(no_position()), ends_batch: true }
     }
+
+    fn resume(&mut self, _: State) -> Result<(), Error> {
+        Err(no_position())
+    }
+}
+
+fn no_position() -> Error {
+    Error::Invalid("a stream has no position to resume from".into())
 }
 
 impl<S: Stream> Control for Crew<Streaming<S>> {

@@ -6,7 +6,7 @@ mod rows;
 mod shards;
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -53,6 +53,15 @@ struct Listed {
     class_names: BTreeMap<String, Vec<String>>,
     remarks: Remarks,
     options: DatasetOptions,
+    origin: Option<Origin>,
+}
+
+/// The larger dataset that one is a part of.
+#[derive(Debug)]
+enum Origin {
+    Subset(Dataset),
+    /// These inputs have other splits.
+    Split(Vec<OsString>),
 }
 
 impl Dataset {
@@ -68,14 +77,46 @@ impl Dataset {
         inputs: impl IntoIterator<Item = impl AsRef<OsStr>>,
         options: &DatasetOptions,
     ) -> Result<Self, Error> {
-        Ok(Self::new(list(inputs, options, spool())?, options))
+        let inputs = Vec::from_iter(inputs.into_iter().map(|input| input.as_ref().to_owned()));
+        let dataset = Self::new(list(&inputs, options, spool())?, options);
+        let has_others = dataset.splits().len() > 1 && options.one_split().is_some();
+        Ok(if has_others { dataset.part_of(Origin::Split(inputs)) } else { dataset })
+    }
+
+    fn part_of(mut self, origin: Origin) -> Self {
+        Arc::get_mut(&mut self.0).expect("it was just made").origin = Some(origin);
+        self
+    }
+
+    /// The dataset before any subset was taken.
+    pub(crate) fn unfiltered(&self) -> &Self {
+        if let Some(Origin::Subset(larger)) = &self.0.origin { larger.unfiltered() } else { self }
+    }
+
+    /// That, with all of its splits, which this lists.
+    pub(crate) fn whole(&self) -> Result<Self, Error> {
+        match &self.unfiltered().0.origin {
+            Some(Origin::Split(inputs)) => {
+                Self::open_with(inputs, &self.options().clone().split("all"))
+            }
+            _ => Ok(self.unfiltered().clone()),
+        }
     }
 
     fn new((spool, remarks): (Spool<SpooledTempFile>, Remarks), options: &DatasetOptions) -> Self {
         let (len, digest, blocks) = (spool.len(), spool.digest, spool.blocks.starts());
         let (spool, options) = (spool.into(), options.clone());
         let class_names = remarks.catalog.class_names();
-        Self(Arc::new(Listed { spool, len, digest, blocks, class_names, remarks, options }))
+        Self(Arc::new(Listed {
+            spool,
+            len,
+            digest,
+            blocks,
+            class_names,
+            remarks,
+            options,
+            origin: None,
+        }))
     }
 
     /// Samples that were found in another way.
@@ -96,7 +137,8 @@ impl Dataset {
             require(index < len, format_args!("there is no sample {index} among {len}"))?;
             kept.push(self.spool().get(index)?, 1)?;
         }
-        Ok(Self::new((kept, self.0.remarks.clone()), self.options()))
+        Ok(Self::new((kept, self.0.remarks.clone()), self.options())
+            .part_of(Origin::Subset(self.clone())))
     }
 
     /// The samples that `keep` accepts, numbered anew.
@@ -108,7 +150,8 @@ impl Dataset {
                 kept.push(sample, 1)?;
             }
         }
-        Ok(Self::new((kept, self.0.remarks.clone()), self.options()))
+        Ok(Self::new((kept, self.0.remarks.clone()), self.options())
+            .part_of(Origin::Subset(self.clone())))
     }
 
     /// Whether it has no samples, as a filter or a stream's part may leave it.
@@ -138,7 +181,8 @@ impl Dataset {
     /// The samples as a loader's order. With Parquet files among them, it shuffles by row groups.
     pub fn order(&self) -> Order<Sample> {
         let dataset = self.clone();
-        let order = Order::from_fn(self.0.len, move |index| dataset.sample(index));
+        let mut order = Order::from_fn(self.0.len, move |index| dataset.sample(index));
+        order.name = Some(Sample::key);
         let order = self.0.remarks.catalog.undecided.iter().fold(order, |it, why| it.refused(why));
         self.0.blocks.iter().cloned().fold(order, Order::blocks)
     }

@@ -1,5 +1,6 @@
 //! Many shards as a stream of small datasets, each listed while the one before it loads.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::path::Path;
 use std::thread::{self, JoinHandle};
@@ -17,25 +18,7 @@ const MOST_INDEXED: usize = 32;
 /// Shards as a stream with a position. It starts at once, however many there are.
 ///
 /// An epoch is a sequence of [`Part`]s, each with an order for a loader. Over all ranks, it gives
-/// every sample once.
-///
-/// ```no_run
-/// use patchfeed::{DatasetOptions, Images, Loader, Pool, Recipe, Samples, Shards};
-///
-/// let pool = Pool::builder().build(Samples::new(Images::new(Recipe::named("clip")?)))?;
-/// let shards = Shards::open(["s3://bucket/{0000..0999}.tar"], &DatasetOptions::default())?.shuffle(42);
-/// let mut position = shards.start(0);
-/// for part in shards.parts(position)? {
-///     let part = part?;
-///     let builder = Loader::builder(pool.clone(), part.order).batch_size(32).epochs(1);
-///     let mut loader = part.start.within.into_iter().fold(builder, |b, at| b.resume(at)).start()?;
-///     for batch in loader.epoch() {
-///         println!("{} pictures", batch?.items.len());
-///         position = part.start.at(loader.position()?);
-///     }
-/// }
-/// # Ok::<(), patchfeed::Error>(())
-/// ```
+/// every sample once. [`Loader::open`](crate::Loader::open) does all this for the option `stream`.
 #[derive(Clone, Debug)]
 pub struct Shards {
     dealer: Dealer,
@@ -66,25 +49,22 @@ impl Shards {
         Ok(Self { dealer: Dealer::new(names), options: options.clone(), remarks })
     }
 
-    /// This rank's stream, if the inputs are many remote shards, at least one for each rank, and
-    /// nothing else. Otherwise their dataset.
+    /// A stream, if the inputs are many remote shards and nothing else. Otherwise their dataset.
     pub(crate) fn if_many(
         inputs: &[impl AsRef<OsStr>],
         options: &DatasetOptions,
-        rank: Shard,
     ) -> Result<Result<Self, Dataset>, Error> {
         let options = &options.for_loader();
         if inputs.iter().all(|input| may_name_remote(input.as_ref())) {
             let unopened = Unopened { names: Names::default(), others: spool() };
             let (Unopened { names, others }, remarks) = list(inputs, options, unopened)?;
-            let dealer = Dealer { rank, ..Dealer::new(names) };
+            let dealer = Dealer::new(names);
             let count = dealer.shards.len();
             if count == 0 {
                 return Ok(Err(Dataset::new((others, remarks), options)));
             }
             let is_remote = dealer.shards.iter().all(|shard| shard.file.as_url().is_some());
-            let is_many = count > MOST_INDEXED && count as u64 >= rank.world();
-            if is_remote && is_many && others.len() == 0 {
+            if is_remote && count > MOST_INDEXED && others.len() == 0 {
                 return Ok(Ok(Self { dealer, options: options.clone(), remarks }));
             }
         }
@@ -115,9 +95,19 @@ impl Shards {
         &self.remarks.notes
     }
 
+    /// The class names that are known before any shard is opened.
+    pub(crate) fn class_names(&self) -> BTreeMap<String, Vec<String>> {
+        self.remarks.catalog.known_to_a_stream(&self.options)
+    }
+
     /// The start of an epoch.
     pub fn start(&self, epoch: u64) -> ShardPosition {
         self.dealer.start(epoch)
+    }
+
+    /// Refuses another stream's position.
+    pub(crate) fn check(&self, position: ShardPosition) -> Result<(), Error> {
+        self.dealer.check(position)
     }
 
     /// The rest of the epoch that `from` is in. Another stream's position is refused.

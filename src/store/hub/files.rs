@@ -99,5 +99,5 @@ impl OnHub {
 
 /// It reads only a token and a commit's name.
 fn machine() -> Machine {
-    Machine { max_bytes: 1 << 16 }
+    Machine { max_bytes: 1 << 16, variables: Default::default() }
 }

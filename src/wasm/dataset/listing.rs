@@ -189,9 +189,11 @@ impl ShardStream {
         })
     }
 
-    /// Its length and notes, as JSON.
+    /// Its length, notes and class names, as JSON.
     pub fn about(&self) -> String {
-        json!({ "length": self.dealer.shards.len(), "notes": self.remarks.notes }).to_string()
+        let (length, Remarks { notes, catalog, .. }) = (self.dealer.shards.len(), &self.remarks);
+        let class_names = catalog.known_to_a_stream(&self.options);
+        json!({ "length": length, "notes": notes, "classNames": class_names }).to_string()
     }
 
     /// The same shards, for this rank and with this seed.

@@ -33,7 +33,13 @@ async function first<B>(loader: AsyncIterable<B> & { close(): Promise<void> }): 
 /** Loads these indices of the whole dataset, so that each has the random draw that the grid shows. */
 function batchesOf(pool: Pool, entries: Entry[], seed: number, signal: AbortSignal) {
   const inputs = entries.map(toInput);
-  const options = (indices: number[]) => ({ batchSampler: () => [indices], seed, epochs: 1, signal });
+  const options = (indices: number[]) => ({
+    batchSampler: () => [indices],
+    seed,
+    epochs: 1,
+    keepGoing: true,
+    signal,
+  });
   return {
     tensors: (indices: number[]) => first(pool.loader(inputs, options(indices))),
     async headers(indices: number[]): Promise<Header[]> {

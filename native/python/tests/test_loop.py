@@ -1,0 +1,113 @@
+"""What a training loop can rely on. Rust and JavaScript run tests/loaders.json too."""
+
+import io
+import json
+
+import patchfeed
+import pytest
+import torch
+import transformers
+from PIL import Image
+from support import ROOT, draw, exported, keys_of
+from test_datasets import write_tar
+
+TABLE = json.loads((ROOT / "tests/loaders.json").read_text())
+
+
+@pytest.fixture(scope="module")
+def shards(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("shards")
+    for shard in range(9):
+        members = {}
+        for n in range(3 * shard, 3 * shard + 3):
+            Image.new("L", (16 * (1 + n % 5), 16 * (1 + n % 3))).save(png := io.BytesIO(), "PNG")
+            members |= {f"{n}.cls": str(n).encode(), f"{n}.png": png.getvalue()}
+        write_tar(folder / f"{shard}.tar", members)
+    return folder
+
+
+def labels(batches):
+    return [batch.targets["labels"].tolist() for batch in batches]
+
+
+@pytest.mark.parametrize("case", TABLE["cases"], ids=lambda case: json.dumps(case["options"]))
+def test_each_case_of_the_table_in_python_and_the_command(case, shards):
+    options, batches = case["options"], case["batches"]
+    loader = patchfeed.Loader(shards, max_seq_len=16, **options)
+    assert labels(loader) == batches
+    loader.load_state_dict(case["state"])
+    assert labels(loader) == batches[1:]
+    if "weights" not in options:
+        given = {name.replace("_", "-"): it for name, it in options.items() if it is not False}
+        flags = [f"--{name}" if it is True else f"--{name}={it}" for name, it in given.items()]
+        files, _ = exported(shards, "--max-seq-len=16", *flags)
+        found = [[int(one["cls"]) for one in fields] for _, fields, _ in files]
+        assert found == [batch for batch in batches if batch]
+
+
+@pytest.mark.parametrize("case", TABLE["refusals"], ids=lambda case: case["says"])
+def test_each_refusal_of_the_table(case, shards):
+    with pytest.raises(patchfeed.OptionError, match=case["says"]):
+        patchfeed.Loader(shards, **case["options"])
+
+
+def test_failures_are_logged_and_too_many_raise(paths, caplog):
+    missing = [f"missing{n}.jpg" for n in range(17)]
+    assert keys_of(patchfeed.Loader(missing + paths, max_failures=0.5)) == paths
+    assert caplog.messages[0].startswith("patchfeed: missing0.jpg: read: ")
+    assert caplog.messages[10:] == ["patchfeed: 17 of 37 samples failed in this epoch"]
+    with pytest.raises(patchfeed.InputError, match=r"17 of 37 .* the first was missing0\.jpg"):
+        list(patchfeed.Loader(missing + paths))
+
+
+def test_several_ranks_need_a_shard(paths, monkeypatch):
+    with monkeypatch.context() as launcher:
+        launcher.setenv("WORLD_SIZE", "2")
+        with pytest.raises(patchfeed.OptionError, match=r"WORLD_SIZE .* 2 ranks.*auto.*false"):
+            patchfeed.Loader(paths)
+        assert keys_of(patchfeed.Loader(paths, shard=False)) == paths
+    for name, value in {"is_initialized": True, "get_rank": 1, "get_world_size": 4}.items():
+        monkeypatch.setattr(torch.distributed, name, lambda value=value: value)
+    with pytest.raises(patchfeed.OptionError, match=r"process group .* 4 ranks"):
+        patchfeed.Loader(paths)
+    assert keys_of(patchfeed.Loader(paths, shard="auto")) == paths[1::4]
+
+
+def test_labels_are_int64_even_in_an_empty_batch(photos):
+    dataset = patchfeed.Dataset(photos, labels=True).select([19])
+    for rank, expected in enumerate([[2], []]):
+        (batch,) = patchfeed.Loader(dataset, shard=(rank, 2), return_tensors="pt")
+        assert (batch.targets.labels.dtype, batch.targets.labels.tolist()) == (
+            torch.int64,
+            expected,
+        )
+
+
+def test_a_loader_takes_a_configs_keys_and_a_crops_ranges(paths):
+    crop = {"scale": (0.25, 0.25), "ratio": (1, 1)}
+    (batch,) = patchfeed.Loader(paths[0], "vit", size=32, do_normalize=False, random_crop=crop)
+    assert batch.tensors.pixel_values.shape == (1, 3, 32, 32)
+    assert batch.tensors.pixel_values.min() >= 0
+    (info,) = batch.infos
+    assert info["source"] == {"width": 40, "height": 200}
+    assert info["region"]["width"] == info["region"]["height"]
+
+
+def test_a_clips_frames_share_a_draw_and_clips_do_not():
+    processor = patchfeed.Preprocessor(transformers.VideoMAEImageProcessor(), random_crop=0.1)
+    first, second = processor([[draw(64, 64)] * 3] * 2, seed=1)["pixel_values"]
+    assert (first == first[0]).all() and (second == second[0]).all()
+    assert (first != second).any()
+
+
+def test_a_key_that_is_changed_in_place_is_honoured(paths):
+    processor = patchfeed.Preprocessor(transformers.ViTImageProcessor())
+    processor.size["height"] = 64
+    assert processor(paths[0])["pixel_values"].shape == (1, 3, 64, 224)
+    size = processor.size
+    size["width"] = 32
+    assert next(iter(patchfeed.Loader(paths[0], processor))).tensors.pixel_values.shape[3] == 32
+    assert processor.to_dict()["size"] == {"height": 64, "width": 32}
+    size["width"] = "wide"
+    with pytest.raises(patchfeed.OptionError, match="size"):
+        processor(paths[0])

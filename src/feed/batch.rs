@@ -1,0 +1,113 @@
+//! A batch of tensors: what a worker makes of its items, and what the consumer adds.
+
+use std::sync::{Arc, Mutex};
+
+use super::Targets;
+use crate::run::{Collate, Delivery, Spares, lock};
+use crate::{
+    Array, Batch, Error, Failure, Fields, Filled, Info, Loaded, Padding, Recipe, Sample, Tensors,
+};
+
+/// The most notes that a loader keeps and logs. They are of kinds of trouble, and so are few.
+const MAX_NOTES: usize = 200;
+
+/// The samples that loaded, as a model takes them, and those that did not.
+///
+/// Nothing takes a failed sample's place, so a batch can be short, or empty.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct TensorBatch {
+    /// The model's inputs. Once they are dropped, a later batch uses their memory.
+    pub tensors: Filled<Tensors>,
+    /// What the model should answer: `labels`, as `i64`, if the samples have classes.
+    pub targets: Tensors,
+    /// Each sample's name.
+    pub keys: Vec<String>,
+    /// What travels with each picture: its label, caption or boxes.
+    pub fields: Vec<Fields>,
+    /// What was done to each picture, and so the way back to it.
+    pub infos: Vec<Info>,
+    /// Each sample's place in the dataset or, in a stream, among the few shards that are open.
+    pub indices: Vec<u64>,
+    /// The samples that did not load, and why.
+    pub errors: Vec<Failure>,
+    /// The index of each error's sample.
+    pub failed: Vec<u64>,
+    /// The epoch, counted from 0.
+    pub epoch: u64,
+    /// The batch's place in this rank's epoch, from 0.
+    pub number: u64,
+    /// What was left out or changed, and no earlier batch has said. It is logged too.
+    pub notes: Vec<String>,
+}
+
+/// A loader's notes so far, and how many of them its batches have carried.
+#[derive(Clone, Default)]
+pub(super) struct Notes(Arc<Mutex<(Vec<String>, usize)>>);
+
+impl Notes {
+    pub(super) fn add<'a>(&self, notes: impl IntoIterator<Item = &'a String>) {
+        let (known, _) = &mut *lock(&self.0);
+        for note in notes {
+            if known.len() < MAX_NOTES && !known.contains(note) {
+                log::warn!(target: "patchfeed", "{note}");
+                known.push(note.clone());
+            }
+        }
+    }
+
+    fn take(&self) -> Vec<String> {
+        let (known, carried) = &mut *lock(&self.0);
+        known[std::mem::replace(carried, known.len())..].into()
+    }
+}
+
+struct Collated {
+    tensors: Result<Filled<Tensors>, Error>,
+    fields: Vec<Fields>,
+    infos: Vec<Info>,
+    notes: Vec<String>,
+}
+
+/// What a worker does with a batch's items.
+pub(super) fn collate(recipe: Recipe, padding: Padding) -> Collate<Loaded> {
+    let spares = Spares::new();
+    Collate::new(move |items: Vec<Loaded>| {
+        let mut tensors = spares.lend(Tensors::default);
+        let pictures = Vec::from_iter(items.iter().map(|item| &item.patches));
+        let tensors = recipe.collate_over(&pictures, padding, &mut tensors).map(|()| tensors);
+        let infos = pictures.iter().map(|picture| picture.info().clone()).collect();
+        let (fields, notes): (_, Vec<_>) =
+            items.into_iter().map(|it| (it.fields, it.notes)).unzip();
+        Collated { tensors, fields, infos, notes: notes.concat() }
+    })
+}
+
+/// What the consumer does with a batch that [`collate`] made.
+pub(super) fn finish(
+    batch: Delivery<Sample, Loaded>,
+    targets: &mut Targets,
+    told: &Notes,
+) -> Result<TensorBatch, Error> {
+    let Batch { keys, indices, items, errors, failed, epoch, number, .. } = batch;
+    let Collated { tensors, fields, infos, notes } = items.into_collated();
+    told.add(&notes);
+    let mut answers = Vec::new();
+    if let Some(labels) = targets.labels(&fields)? {
+        told.add(&labels.note);
+        answers.push(("labels".into(), Array::from_slice([fields.len()], &labels.numbers)?));
+    }
+    Ok(TensorBatch {
+        tensors: tensors?,
+        targets: Tensors(answers),
+        keys: keys.iter().map(Sample::key).collect(),
+        fields,
+        infos,
+        indices,
+        errors,
+        failed,
+        epoch,
+        number,
+        notes: told.take(),
+    })
+}

@@ -1,0 +1,23 @@
+//! The one call: inputs, a model and [`LoaderOptions`] give batches of tensors.
+//!
+//! `options`, `recipe` and `targets` decide, and do no I/O, so that JavaScript has the same rules.
+//! The rest joins a dataset, a pool and the schedule on threads.
+
+#[cfg(feature = "threads")]
+mod batch;
+#[cfg(feature = "threads")]
+mod open;
+mod options;
+mod recipe;
+#[cfg(feature = "threads")]
+mod stream;
+mod targets;
+
+#[cfg(feature = "threads")]
+pub(crate) use open::count_tokens;
+pub(crate) use options::BATCH_SIZE;
+pub use options::{LoaderOptions, PoolOptions, Ranks, Sampler};
+pub use recipe::{Crop, RecipeOptions};
+pub(crate) use targets::Targets;
+#[cfg(feature = "threads")]
+pub use {batch::TensorBatch, open::Model};

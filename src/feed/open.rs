@@ -1,0 +1,203 @@
+//! Starts a loader of tensors.
+
+use std::ffi::OsStr;
+use std::future::poll_fn;
+use std::path::Path;
+
+use super::batch::{Notes, collate, finish};
+use super::options::Plan;
+use super::stream::ShardFeed;
+use super::{LoaderOptions, Targets, TensorBatch};
+use crate::error::require;
+use crate::run::{Collate, Feed, KeyedFeed, Task, Wait, variable};
+use crate::schedule::Options;
+use crate::{
+    Dataset, DatasetOptions, Error, Headers, Images, Info, Load, Loaded, Loader, Order, Pool,
+    Recipe, Sample, Samples, Shard, Shards,
+};
+
+/// A [`Recipe`], or a name that [`Recipe::resolve`] takes.
+pub trait Model {
+    /// Finds the recipe.
+    fn recipe(self) -> Result<Recipe, Error>;
+}
+
+impl Model for Recipe {
+    fn recipe(self) -> Result<Recipe, Error> {
+        Ok(self)
+    }
+}
+
+impl<T: AsRef<Path>> Model for T {
+    fn recipe(self) -> Result<Recipe, Error> {
+        Recipe::resolve(self)
+    }
+}
+
+impl Loader<TensorBatch> {
+    /// Batches of the `model`'s tensors for the samples that the `inputs` name, made on all cores.
+    ///
+    /// ```
+    /// use patchfeed::{Loader, LoaderOptions};
+    ///
+    /// let options = LoaderOptions { batch_size: Some(4), shuffle: Some(42), ..Default::default() };
+    /// for batch in Loader::open(["samples"], "vit", &options)?.epoch() {
+    ///     assert_eq!(batch?.tensors["pixel_values"].shape(), [4, 3, 224, 224]);
+    /// }
+    /// # Ok::<(), patchfeed::Error>(())
+    /// ```
+    pub fn open(
+        inputs: impl IntoIterator<Item = impl AsRef<OsStr>>,
+        model: impl Model,
+        options: &LoaderOptions,
+    ) -> Result<Self, Error> {
+        let start = Start::new(model, options)?;
+        if options.stream == Some(true) {
+            return start.stream(Shards::open(inputs, &options.dataset)?);
+        }
+        let dataset = Dataset::open_with(inputs, &options.dataset.for_loader())?;
+        start.notes.add(dataset.notes());
+        pollster::block_on(start.listed(&dataset))
+    }
+
+    /// As [`open`](Self::open), on a dataset that is listed already.
+    pub fn over(
+        dataset: &Dataset,
+        model: impl Model,
+        options: &LoaderOptions,
+    ) -> Result<Self, Error> {
+        pollster::block_on(Self::over_async(dataset, model.recipe()?, options))
+    }
+
+    /// As [`over`](Self::over), but the headers that `batch_tokens` needs are awaited. Dropping the
+    /// future stops reading them.
+    pub async fn over_async(
+        dataset: &Dataset,
+        recipe: Recipe,
+        options: &LoaderOptions,
+    ) -> Result<Self, Error> {
+        let own = [&DatasetOptions::default(), dataset.options()];
+        require(
+            options.stream != Some(true) && own.contains(&&options.dataset),
+            "stream and the options of a dataset are for inputs, not for a dataset that is listed",
+        )?;
+        Start::new(recipe, options)?.listed(dataset).await
+    }
+}
+
+/// All that is settled before the samples are known.
+struct Start<'a> {
+    options: &'a LoaderOptions,
+    shard: Shard,
+    images: Images,
+    workers: Workers,
+    notes: Notes,
+}
+
+/// What loads an order's batches.
+pub(super) struct Workers {
+    pool: Pool<Samples>,
+    collate: Collate<Loaded>,
+    pub(super) schedule: Options,
+}
+
+impl Workers {
+    pub(super) fn feed(
+        &self,
+        order: Order<Sample>,
+        schedule: Options,
+    ) -> Result<KeyedFeed<Samples>, Error> {
+        KeyedFeed::start(&self.pool, order, schedule, Some(self.collate.clone()), Samples::joins)
+    }
+}
+
+impl<'a> Start<'a> {
+    fn new(model: impl Model, options: &'a LoaderOptions) -> Result<Self, Error> {
+        let Plan { shard, padding, mut schedule } = options.plan(&variable)?;
+        let recipe = options.recipe.apply(model.recipe()?)?;
+        let images = Images::new(recipe.clone()).limits(options.limits.clone()).fast(options.fast);
+        let pool = options.pool.build(Samples::new(images.clone()))?;
+        schedule.workers = pool.workers() as u64;
+        schedule.check()?;
+        let workers = Workers { pool, collate: collate(recipe, padding), schedule };
+        Ok(Self { options, shard, images, workers, notes: Notes::default() })
+    }
+
+    async fn listed(self, dataset: &Dataset) -> Result<Loader<TensorBatch>, Error> {
+        let Self { options, shard, images, workers, notes } = self;
+        dataset.require_existing()?;
+        let resume = options.resume.map(|state| state.listed()).transpose()?;
+        let schedule = Options { resume, ..workers.schedule.clone() };
+        let mut order = options.order(dataset.order().shard(shard), dataset.len())?;
+        if let Some(budget) = options.batch_tokens {
+            // A wrong option must not wait for every header.
+            let uncounted = order.clone().token_batches(vec![0; dataset.len() as usize], budget);
+            schedule.check_with(uncounted.rules()?)?;
+            let (pool, seed) =
+                (options.pool.build(Headers::new(images))?, options.shuffle.or(options.seed));
+            let counts = count_tokens(dataset, pool, seed, options.epoch, || {}).await?;
+            order = order.token_batches(counts, budget);
+        }
+        let targets = targets_of(dataset, options.target.clone()).await?;
+        let feed = workers.feed(order, schedule)?;
+        loader(feed, workers.pool, &workers.schedule, targets, notes)
+    }
+
+    fn stream(self, shards: Shards) -> Result<Loader<TensorBatch>, Error> {
+        let Self { options, shard, workers, notes, .. } = self;
+        notes.add(shards.notes());
+        let targets = Targets::new(options.target.clone(), &shards.class_names());
+        let shards = options.shuffle.into_iter().fold(shards.shard(shard), Shards::shuffle);
+        let (pool, schedule) = (workers.pool.clone(), workers.schedule.clone());
+        let mut feed = ShardFeed::new(shards, workers, notes.clone());
+        options.resume.map_or(Ok(()), |state| feed.resume(state))?;
+        loader(feed, pool, &schedule, targets, notes)
+    }
+}
+
+async fn targets_of(dataset: &Dataset, named: Option<String>) -> Result<Targets, Error> {
+    let (mut targets, all) =
+        (Targets::new(named, dataset.class_names()), dataset.unfiltered().clone());
+    let first = (!all.is_empty()).then(|| all.sample(0));
+    let Some(field) = first.and_then(|first| targets.unnumbered(first.fields())) else {
+        return Ok(targets);
+    };
+    let task = Task::spawn(move || {
+        let whole = all.whole()?;
+        let text = |index| Some(whole.sample(index).fields().get(&field)?.as_str()?.to_owned());
+        targets.learn(field.clone(), (0..whole.len()).filter_map(text));
+        Ok(targets)
+    });
+    poll_fn(move |context| task.poll(Wait::Wake(context.waker()))).await
+}
+
+fn loader(
+    feed: impl Feed<Key = Sample, Item = Loaded>,
+    pool: Pool<Samples>,
+    schedule: &Options,
+    mut targets: Targets,
+    notes: Notes,
+) -> Result<Loader<TensorBatch>, Error> {
+    let finish = Box::new(move |batch, _| finish(batch, &mut targets, &notes));
+    Ok(Loader::new(feed, finish, schedule.failures()?, pool))
+}
+
+/// Each sample's tokens, from its header. A random crop changes them, so they are counted with the
+/// draws of the first epoch. One that fails has none, and fails again in its batch.
+pub(crate) async fn count_tokens<L: Load<Key = Sample, Item = Info>>(
+    dataset: &Dataset,
+    pool: Pool<L>,
+    seed: Option<u64>,
+    epoch: u64,
+    mut step: impl FnMut(),
+) -> Result<Vec<u32>, Error> {
+    let headers = Loader::builder(pool, dataset.order().seed(seed.unwrap_or(0)));
+    let mut headers =
+        headers.first_epoch(epoch).epochs(epoch.saturating_add(1)).single().start()?;
+    let (mut epoch, mut counts) = (headers.epoch_async(), Vec::new());
+    while let Some(single) = epoch.next().await {
+        counts.push(single?.loaded.map_or(0, |(_, it)| it.tokens.try_into().unwrap_or(u32::MAX)));
+        step();
+    }
+    Ok(counts)
+}

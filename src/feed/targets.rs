@@ -1,0 +1,120 @@
+//! What the model should answer: each sample's class, as a number.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::{Error, Fields};
+
+/// The fields that hold a class, in a dataset that names no classes.
+const USUAL_FIELDS: [&str; 4] = ["label", "labels", "cls", "class"];
+/// The number of a sample that has no class, as in `datasets`.
+const NO_CLASS: i64 = -1;
+
+/// A field with more different texts than this holds captions or ids.
+const MAX_CLASSES: usize = 100_000;
+
+/// Makes each batch's `labels`. The first batch that has a class settles which field holds them.
+#[derive(Debug)]
+pub(crate) struct Targets {
+    named: Option<String>,
+    /// Each field's class numbers by name. In any other, text that spells a whole number is that
+    /// number, as in a tar's `.cls`.
+    classes: BTreeMap<String, BTreeMap<String, i64>>,
+    field: Option<String>,
+    has_seen_samples: bool,
+}
+
+/// One batch's class numbers, and what to say of those that were no class.
+#[derive(Default, Serialize)]
+pub(crate) struct Labels {
+    pub(crate) numbers: Vec<i64>,
+    pub(crate) note: Option<String>,
+}
+
+impl Targets {
+    /// `class_names` are those of the whole dataset, for each field that has any.
+    pub(crate) fn new(named: Option<String>, class_names: &BTreeMap<String, Vec<String>>) -> Self {
+        let number = |(field, names): (&String, &Vec<String>)| {
+            (field.clone(), names.iter().cloned().zip(0..).collect())
+        };
+        let classes = class_names.iter().map(number).collect();
+        Self { named, classes, field: None, has_seen_samples: false }
+    }
+
+    /// The fields that it may read.
+    pub(crate) fn fields(&self) -> Vec<&str> {
+        match &self.named {
+            Some(name) => vec![name],
+            None if self.classes.is_empty() => USUAL_FIELDS.into(),
+            None if self.classes.contains_key(USUAL_FIELDS[0]) => USUAL_FIELDS[..1].into(),
+            None => self.classes.keys().map(String::as_str).collect(),
+        }
+    }
+
+    /// The field whose classes must be [learnt](Self::learn), going by a dataset's first sample:
+    /// the only one that it may read, if that holds words and has no class names.
+    pub(crate) fn unnumbered(&self, first: &Fields) -> Option<String> {
+        let mut present = self.fields();
+        present.retain(|name| first.contains_key(*name));
+        let [field] = present[..] else { return None };
+        let is_word = first[field].is_string() && self.number(first, field).is_none();
+        (is_word && !self.classes.contains_key(field)).then(|| field.into())
+    }
+
+    /// Numbers a field's texts in their sorted order, from those of the whole dataset.
+    pub(crate) fn learn(&mut self, field: String, texts: impl Iterator<Item = String>) {
+        let mut names = BTreeSet::new();
+        for text in texts.filter(|text| !text.is_empty()) {
+            if names.insert(text) && names.len() > MAX_CLASSES {
+                return;
+            }
+        }
+        if names.iter().any(|name| name.trim().parse::<i64>().is_err()) {
+            self.classes.insert(field, names.into_iter().zip(0..).collect());
+        }
+    }
+
+    /// `None` if the samples have no class, which is an error if the caller named its field.
+    pub(crate) fn labels(&mut self, samples: &[Fields]) -> Result<Option<Labels>, Error> {
+        self.has_seen_samples |= !samples.is_empty();
+        if self.field.is_none() {
+            self.field = self.choose(samples)?;
+        }
+        let Some(field) = &self.field else {
+            // A rank's first batch can be empty, where the others' have labels.
+            return Ok((!self.has_seen_samples).then(Labels::default));
+        };
+        let numbers = Vec::from_iter(samples.iter().map(|sample| self.number(sample, field)));
+        let note = || format!("some samples' {field:?} is no class, so their label is {NO_CLASS}");
+        let note = numbers.contains(&None).then(note);
+        Ok(Some(Labels {
+            numbers: numbers.iter().map(|it| it.unwrap_or(NO_CLASS)).collect(),
+            note,
+        }))
+    }
+
+    fn choose(&self, samples: &[Fields]) -> Result<Option<String>, Error> {
+        let mut suited = self.fields();
+        suited.retain(|name| samples.iter().any(|sample| self.number(sample, name).is_some()));
+        let why = match (&suited[..], &self.named, samples.first()) {
+            ([only], ..) => return Ok(Some((*only).into())),
+            (_, Some(name), Some(first)) => match first.get(name) {
+                Some(Value::String(_)) => format!("{name:?} is text, whose classes are not known"),
+                Some(value) => format!("{name:?} holds {value}, which is no class"),
+                None => format!("{name:?} is not among {:?}", Vec::from_iter(first.keys())),
+            },
+            _ => return Ok(None),
+        };
+        Err(Error::Invalid(format!("target: the field {why}")))
+    }
+
+    fn number(&self, sample: &Fields, field: &str) -> Option<i64> {
+        match (sample.get(field)?, self.classes.get(field)) {
+            (Value::String(name), Some(classes)) => classes.get(name).copied(),
+            (Value::String(digits), None) => digits.trim().parse().ok(),
+            (value, _) => value.as_i64(),
+        }
+    }
+}

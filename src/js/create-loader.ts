@@ -1,0 +1,146 @@
+/** `createLoader`: names to batches of tensors, on a pool of its own. Rust settles its options. */
+
+import { createPool, imageRules } from "./create-pool.js";
+import { isDataset, openDataset, openShards } from "./dataset/lazy.js";
+import type { MainHost } from "./hosts/host.js";
+import { asyncDispose } from "./lifetime.js";
+import type { AnyLoader } from "./loader.js";
+import * as is from "./options.js";
+import { loaderRules } from "./order.js";
+import type { WorkerPool } from "./pool.js";
+import { Targets } from "./targets.js";
+import type { Batch, CreateLoaderOptions, Dataset, DatasetInputs } from "./types.js";
+import { mainInstance } from "./wasm.js";
+
+const { batchSize, batchTokens, shuffle, seed, dropLast, evenBatches, epochs, maxFailures } = loaderRules;
+
+/** Those that are plain data, and go to Rust's `LoaderOptions` as they are. */
+const plainRules = {
+  ...{ batchSize, batchTokens, shuffle, seed, dropLast, evenBatches, epochs, maxFailures },
+  numSamples: is.whole(0),
+  replacement: is.boolean,
+  padding: is.oneOf("budget", "longest"),
+  asReady: is.boolean,
+  prefetch: is.whole(1),
+  stream: is.boolean,
+  target: is.text,
+};
+/** `openDataset` checks these. */
+const LISTING = ["imageColumn", "labels", "config", "split", "files", "onFetch", "datasetWasmUrl"];
+
+const rules = {
+  ...imageRules,
+  ...Object.fromEntries(LISTING.map((name) => [name, is.anything])),
+  ...plainRules,
+  shard: is.either(is.oneOf("auto", false), loaderRules.shard),
+  weights: is.object,
+  sampler: is.callback,
+  batchSampler: is.callback,
+  resume: is.object,
+  signal: is.signal,
+};
+
+const pick = (from: object, names: string[]) =>
+  Object.fromEntries(
+    Object.entries(from).filter(([name, value]) => names.includes(name) && value !== undefined),
+  );
+
+class TensorLoader {
+  readonly #pool: WorkerPool;
+  readonly #loader: AnyLoader;
+  readonly #targets: Targets;
+
+  constructor(
+    readonly dataset: Dataset | undefined,
+    pool: WorkerPool,
+    loader: AnyLoader,
+    targets: Targets,
+  ) {
+    this.#pool = pool;
+    this.#loader = loader;
+    this.#targets = targets;
+  }
+
+  get recipe() {
+    return this.#pool.recipe;
+  }
+
+  get length(): number | undefined {
+    return this.#loader.length;
+  }
+
+  async *[Symbol.asyncIterator](): AsyncGenerator<object, void> {
+    for await (const batch of this.#loader)
+      yield { ...batch, targets: this.#targets.of((batch as Batch).fields) };
+  }
+
+  position() {
+    return this.#loader.position();
+  }
+
+  setEpoch(epoch: number): void {
+    this.#loader.setEpoch(epoch);
+  }
+
+  stats() {
+    return this.#loader.stats();
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.#loader.close(), this.#pool.close()]);
+  }
+
+  [asyncDispose](): Promise<void> {
+    return this.close();
+  }
+}
+
+export async function createLoader(
+  host: MainHost,
+  inputs: DatasetInputs | Dataset,
+  options: CreateLoaderOptions = {},
+): Promise<TensorLoader> {
+  is.check(options, rules);
+  const { shard, weights, sampler, batchSampler, stream, target, resume, signal } = options;
+  is.refuse(
+    isDataset(inputs) && (stream || Object.keys(pick(options, LISTING)).length > 0),
+    "stream and the options of a dataset are for inputs, not for a dataset that is listed",
+  );
+  const { bindings: rust } = await mainInstance(host, options.wasmUrl);
+  const given = is.underRustNames({
+    ...pick(options, Object.keys(plainRules)),
+    shard: typeof shard === "object" ? `${shard.rank}/${shard.world}` : shard,
+    weights: weights && [],
+  });
+  const plan = JSON.parse(rust.planLoader(given, Boolean(sampler), Boolean(batchSampler), host.variable));
+  const always = {
+    ...pick(options, ["batchTokens", "shuffle", "dropLast", "prefetch", "epochs", "maxFailures"]),
+    ...{ shard: plan.shard, padding: plan.padding, batchSize: plan.batchSize ?? undefined, resume, signal },
+  };
+  const listed = {
+    ...{
+      seed: options.seed,
+      sampler,
+      batchSampler,
+      evenBatches: plan.evenBatches,
+      inOrder: !options.asReady,
+    },
+    weighted: weights && { weights, samples: options.numSamples, replacement: options.replacement },
+  };
+
+  const pool = await createPool(host, pick(options, Object.keys(imageRules)));
+  try {
+    const listing = pick(options, [...LISTING, "fetch", "hub", "wasmUrl", "signal"]);
+    const open = stream ? openShards : openDataset;
+    const opened = isDataset(inputs) ? inputs : await open(host, inputs as DatasetInputs, listing);
+    const dataset = isDataset(opened) ? opened : undefined;
+    const targets = new Targets(new rust.Targets(target, JSON.stringify(opened.classNames)));
+    const all = () => openDataset(host, inputs as DatasetInputs, { ...listing, split: "all" });
+    if (dataset) await targets.learn(dataset, dataset === inputs ? undefined : all);
+    const loader = pool.loader(opened, { ...always, ...(dataset && listed) } as object);
+    return new TensorLoader(dataset, pool, loader as AnyLoader, targets);
+  } catch (error) {
+    await pool.close();
+    throw error;
+  }
+}
