@@ -69,6 +69,7 @@ impl JobOptions {
             shuffle,
             epoch,
             shard: shard.map(Ranks::Own),
+            pool: self.pool.options(),
             ..LoaderOptions::default()
         }
     }
@@ -181,12 +182,20 @@ pub struct PoolOptions {
     /// Give up on an input after this long [default: 60]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<f64>,
+    /// Wait this long for the dataset's own server while it is away [default: 600]
+    #[arg(long, value_name = "SECONDS")]
+    patience: Option<f64>,
 }
 
 impl PoolOptions {
     pub fn pool<L: Load>(&self, source: L) -> Result<Pool<L>, Error> {
-        let (workers, timeout) = (self.workers.map(usize::from), self.timeout);
-        patchfeed::PoolOptions { workers, timeout, ..Default::default() }.build(source)
+        self.options().build(source)
+    }
+
+    fn options(&self) -> patchfeed::PoolOptions {
+        let Self { workers, timeout, patience, .. } = *self;
+        let workers = workers.map(usize::from);
+        patchfeed::PoolOptions { workers, timeout, patience, ..Default::default() }
     }
 }
 

@@ -1,6 +1,17 @@
 // tests/scenarios.json, which the crate's tests run on threads and on processes.
 
-import { backendTest, collect, equal, inBrowsers, range, sourceUrl, test } from "./harness.js";
+import { openDataset } from "patchfeed";
+import {
+  backendTest,
+  collect,
+  equal,
+  inBrowsers,
+  matches,
+  range,
+  rejects,
+  sourceUrl,
+  test,
+} from "./harness.js";
 import { bmp } from "./pictures.js";
 
 /** Long enough for a small picture on a busy machine. */
@@ -69,6 +80,38 @@ backendTest("the scenario table holds for reads", async (t) => {
     const inputs = row.keys.map((key, at) => ({ key, data: read(key, at) }));
     await meets(loaderFor(await t.pool({ recipe, workers: row.workers }), inputs, row), row, keyed);
     equal(tries, row.tries, row.name);
+  }
+});
+
+test("the scenario table holds for outages", async (t) => {
+  const short = (key) => /([^/]*)\.jpg$/.exec(key)[1];
+  const meet = async (row, at, inputsOf) => {
+    const { name, patience, table, keys } = row;
+    const folder = `${t.server}/away/${Math.random()}/${at}`;
+    const opening = inputsOf(
+      table ? [`${folder}/${table}.csv`] : keys.map((key) => `${folder}/${key}.jpg`),
+      patience,
+    );
+    if (row.unlisted) return rejects(opening, /cannot be listed now.*patience/);
+    const inputs = await opening;
+    const pool = await t.pool({ workers: 1, reads: 1, timeoutMs: TIMEOUT_MS, patience, maxSeqLen: 4 });
+    const [loader, batches] = [pool.loader(inputs, { batchSize: 2, epochs: 1 }), []];
+    try {
+      for await (const { keys, errors } of loader) {
+        batches.push([...keys.map(short), ...errors.map((error) => spell(short(error.key), error))]);
+      }
+    } catch (error) {
+      matches(error.message, /has been away for all of patience/);
+      batches.push("outage");
+      equal([loader.position().epoch, loader.position().next], [0, row.position], name);
+    }
+    equal(batches, row.batches, name);
+    const spelled = ({ key, error }) => (error ? spell(short(key), error) : short(key));
+    if (row.load) equal((await pool.load(inputs)).map(spelled), row.load, name);
+  };
+  for (const [at, row] of (await rowsOf(t, "outages")).entries()) {
+    const asDataset = meet(row, at, (inputs, patience) => openDataset(inputs, { patience }));
+    await Promise.all([asDataset, row.table || meet(row, at, (inputs) => inputs)]);
   }
 });
 

@@ -68,12 +68,15 @@ pub(crate) trait Host: Sync {
     /// This range of those bytes.
     async fn kept(&self, kept: &Kept, range: Range<u64>) -> Result<Vec<u8>, Fault>;
 
-    /// What a Parquet file's footer says. The host runs `parquet::decode` for this and the next,
+    /// What a Parquet file's footer says. The host runs `parquet::decode` for this and the next two,
     /// where a panic costs nothing else, and keeps the footers and row groups that it gives.
     async fn layout(&self, file: &StoredFile) -> Result<Layout, Fault>;
 
     /// These rows of a row group.
     async fn rows(&self, group: &RowGroup, rows: Range<u64>) -> Result<Vec<(Cell, Fields)>, Fault>;
+
+    /// The fields of all rows of a Parquet file, whose `bytes` are at hand.
+    async fn table(&self, file: &StoredFile, bytes: Vec<u8>) -> Result<Vec<Fields>, Fault>;
 
     /// Runs `work(0)` to `work(count - 1)` at the same time.
     async fn together<T: Send>(

@@ -47,6 +47,8 @@ pub(crate) enum Ask {
     Layout(StoredFile),
     /// Bytes: each row as a [`PackedRow`], one after the other.
     Rows(RowGroup, Range<u64>),
+    /// The JSON of each row's fields, as a list of texts.
+    Table(StoredFile, Vec<u8>),
 }
 
 /// A picture and the JSON of its fields, to go through postcard.
@@ -188,6 +190,11 @@ impl Host for Relay {
             Ok((cell.map(|bytes| bytes.to_vec()), Fields::parse(json)?))
         };
         rows.map(row).collect()
+    }
+
+    async fn table(&self, file: &StoredFile, bytes: Vec<u8>) -> Result<Vec<Fields>, Fault> {
+        let rows: Vec<String> = self.json(Ask::Table(file.clone(), bytes)).await?;
+        rows.iter().map(|json| Fields::parse(json)).collect()
     }
 
     async fn together<T: Send>(

@@ -92,12 +92,11 @@ impl Job {
         let (recipe, shard) = (options.recipe.apply(model.recipe()?)?, plan.shard);
         let is_random = recipe.rules().random_crop.is_some() || recipe.rules().flip > 0.0;
         let is_plain = shuffle.or(batch_tokens).is_none() && shard.world() == 1;
+        let listing = options.pool.listing(&options.dataset)?;
         let found = match options.stream {
-            Some(true) => Ok(Shards::open(inputs, &options.dataset)?),
-            None if is_plain && !drop_last && !is_random => {
-                Shards::if_many(inputs, &options.dataset)?
-            }
-            _ => Err(Dataset::open_with(inputs, &options.dataset.for_loader())?),
+            Some(true) => Ok(Shards::open(inputs, &listing)?),
+            None if is_plain && !drop_last && !is_random => Shards::if_many(inputs, &listing)?,
+            _ => Err(Dataset::open_with(inputs, &listing.for_loader())?),
         };
         let (dataset, stream) = match found {
             Ok(shards) => {

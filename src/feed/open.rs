@@ -51,11 +51,12 @@ impl Loader<TensorBatch> {
         model: impl Model,
         options: &LoaderOptions,
     ) -> Result<Self, Error> {
-        let start = Start::new(model, options)?;
+        let (start, listing) =
+            (Start::new(model, options)?, options.pool.listing(&options.dataset)?);
         if options.stream == Some(true) {
-            return start.stream(Shards::open(inputs, &options.dataset)?);
+            return start.stream(Shards::open(inputs, &listing)?);
         }
-        let dataset = Dataset::open_with(inputs, &options.dataset.for_loader())?;
+        let dataset = Dataset::open_with(inputs, &listing.for_loader())?;
         start.notes.add(dataset.notes());
         pollster::block_on(start.listed(&dataset))
     }

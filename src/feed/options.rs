@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 
 use super::RecipeOptions;
 use crate::error::require;
-use crate::schedule::{self, check_epoch, check_seed};
+use crate::schedule::{self, Patience, check_epoch, check_seed};
 use crate::{
     DatasetOptions, Error, Launch, Limits, Load, Order, Padding, Pool, Shard, State, Weights,
 };
@@ -101,15 +101,25 @@ pub struct PoolOptions {
     pub reads: Option<usize>,
     /// No read starts while this many bytes wait to be decoded.
     pub max_read_bytes: Option<u64>,
+    /// The seconds to wait for the dataset's own store while it is away; 600 by default.
+    pub patience: Option<f64>,
 }
 
 impl PoolOptions {
+    /// `listing`, with this patience if it has none of its own.
+    pub fn listing(&self, listing: &DatasetOptions) -> Result<DatasetOptions, Error> {
+        let patience = listing.patience.or(self.patience.map(Patience::limit).transpose()?);
+        Ok(DatasetOptions { patience, ..listing.clone() })
+    }
+
     /// Starts the workers.
     pub fn build<L: Load>(&self, source: L) -> Result<Pool<L>, Error> {
         let mut pool = Pool::builder();
         pool = self.workers.into_iter().fold(pool, |pool, count| pool.workers(count));
         pool = self.reads.into_iter().fold(pool, |pool, count| pool.reads(count));
         pool = self.max_read_bytes.into_iter().fold(pool, |pool, most| pool.max_read_bytes(most));
+        let patience = self.patience.map(Patience::limit).transpose()?;
+        pool = patience.into_iter().fold(pool, |pool, patience| pool.patience(patience));
         let refuse = |_| Error::Invalid("timeout: expected a number of seconds above 0".into());
         match self.timeout {
             None => pool,

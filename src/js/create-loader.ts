@@ -130,7 +130,7 @@ export async function createLoader(
 
   const pool = await createPool(host, pick(options, Object.keys(imageRules)));
   try {
-    const listing = pick(options, [...LISTING, "fetch", "hub", "wasmUrl", "signal"]);
+    const listing = pick(options, [...LISTING, "fetch", "hub", "patience", "wasmUrl", "signal"]);
     const open = stream ? openShards : openDataset;
     const opened = isDataset(inputs) ? inputs : await open(host, inputs as DatasetInputs, listing);
     const dataset = isDataset(opened) ? opened : undefined;

@@ -42,7 +42,6 @@ impl Patience {
     }
 
     /// Checks the option as hosts give it. An infinite one never runs out.
-    #[cfg_attr(not(feature = "wasm"), allow(dead_code))]
     pub(crate) fn limit(seconds: f64) -> Result<Duration, Error> {
         let refusal = || Error::Invalid(format!("patience is 0 or more seconds, not {seconds}"));
         let limit = Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX);

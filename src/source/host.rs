@@ -114,6 +114,10 @@ impl Host for Stores {
         self.groups.rows(self, group, rows)
     }
 
+    async fn table(&self, file: &StoredFile, bytes: Vec<u8>) -> Result<Vec<Fields>, Fault> {
+        parquet::table(file, bytes).await?.iter().map(|json| Fields::parse(json)).collect()
+    }
+
     async fn together<T: Send>(
         &self,
         count: usize,

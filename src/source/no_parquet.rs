@@ -24,3 +24,7 @@ impl RowGroups {
 pub(super) fn layout(_: &Stores, _: &StoredFile) -> Result<Layout, Fault> {
     Err(unbuilt())
 }
+
+pub(super) async fn table(_: &StoredFile, _: Vec<u8>) -> Result<Vec<String>, Fault> {
+    Err(unbuilt())
+}

@@ -9,6 +9,7 @@ use memmap2::MmapMut;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::host::{Stores, now};
+pub(super) use crate::dataset::parquet::decode::table;
 use crate::dataset::parquet::decode::{Footer, KEPT_FOOTERS, KEPT_GROUPS, Row};
 use crate::dataset::parquet::recent::Recent;
 use crate::dataset::parquet::{Layout, RowGroup};

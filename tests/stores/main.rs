@@ -9,6 +9,8 @@ mod http;
 #[cfg(feature = "http")]
 mod hub;
 mod locations;
+#[cfg(feature = "http")]
+mod outages;
 #[cfg(all(feature = "s3", feature = "parquet"))]
 mod published;
 #[cfg(feature = "http")]

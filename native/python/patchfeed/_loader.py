@@ -57,6 +57,7 @@ class Loader:
         workers: int | None = None,
         prefetch: int | None = None,
         timeout: float | None = None,
+        patience: float | None = None,
         reads: int | None = None,
         max_read_bytes: int | None = None,
         **recipe_options: Any,
@@ -93,6 +94,7 @@ class Loader:
             "world": group and group[1],
             "workers": workers,
             "timeout": timeout,
+            "patience": patience,
             "reads": reads,
             "max_read_bytes": max_read_bytes,
         }
@@ -107,7 +109,7 @@ class Loader:
         if isinstance(inputs, Dataset):
             self.dataset = inputs
         elif not stream:
-            self.dataset, listing = Dataset(inputs, **listing, _for_loader=True), {}
+            self.dataset, listing = Dataset(inputs, **listing, patience=patience, _for_loader=True), {}
         source = names_of(cast(Inputs, inputs)) if self.dataset is None else self.dataset._listed
         self._loader = _patchfeed.Loader(source, rules, to_json(plain | listing), others)
         # The epoch that was entered last, unless it has ended.

@@ -35,7 +35,7 @@ impl<'py> Options<'py> {
         (options.config, options.split) = (self.get("config")?, self.get("split")?);
         options.as_datasets = self.is_on("as_datasets")?;
         options.for_loader = self.is_on("for_loader")?;
-        Ok(options)
+        self.pool()?.listing(&options).map_err(exception)
     }
 
     pub fn pool(&self) -> PyResult<PoolOptions> {
@@ -44,6 +44,7 @@ impl<'py> Options<'py> {
             timeout: self.get("timeout")?,
             reads: self.get("reads")?,
             max_read_bytes: self.get("max_read_bytes")?,
+            patience: self.get("patience")?,
         })
     }
 

@@ -72,19 +72,6 @@ pub(super) async fn index(
     Ok(Index { runs, notes: choice.notes, features, ..Index::default() })
 }
 
-/// The fields of all rows, for a table that holds no pictures.
-pub(super) async fn rows(host: &impl Host, file: &StoredFile) -> Result<Vec<Fields>, Fault> {
-    let Layout { columns, groups, .. } = host.layout(file).await?;
-    let fields = Vec::from_iter((0..columns.len()).filter(|&number| columns[number].is_field()));
-    let mut all = Vec::new();
-    for group in filled(file, &groups) {
-        group.check()?;
-        let group = RowGroup { fields: fields.clone(), ..group };
-        all.extend(host.rows(&group, 0..group.rows).await?.into_iter().map(|(_, fields)| fields));
-    }
-    Ok(all)
-}
-
 /// The row groups that have rows, with no columns chosen.
 fn filled(file: &StoredFile, groups: &[u64]) -> impl Iterator<Item = RowGroup> {
     let groups = groups.iter().enumerate().scan(0, |next: &mut u64, (number, &rows)| {

@@ -8,11 +8,14 @@ mod records;
 
 use super::host::Host;
 use super::names::Container;
-use super::{Fields, Place, Sample, Trouble, parquet};
+use super::{Fields, Place, Sample, Trouble};
 use crate::{Fault, Kind, Location, Stage, StoredFile};
 use csv::Csv;
 pub(super) use ids::Ids;
 use lines::Lines;
+
+/// A table in Parquet is read whole.
+const MAX_PARQUET_BYTES: u64 = 1 << 30;
 
 /// A table that is being read, row by row.
 pub(super) struct Table<'a, H> {
@@ -48,7 +51,15 @@ impl<'a, H: Host> Table<'a, H> {
         let (location, mut lines) = (file.location(), Lines::new(host, file, unpacked));
         let form = match Container::of(&location.file_name()) {
             Some(Container::Parquet) => {
-                let rows = parquet::rows(host, file).await?;
+                if file.size() > MAX_PARQUET_BYTES {
+                    let why = format!("the table is over the limit of {MAX_PARQUET_BYTES} bytes");
+                    return Err(Fault::new(Stage::Limits, why).into());
+                }
+                let bytes = match unpacked {
+                    Some(bytes) => bytes.into(),
+                    None => host.read(file, 0..file.size()).await?,
+                };
+                let rows = host.table(file, bytes).await?;
                 let column = jsonl::column_of(&rows[..rows.len().min(200)], location, named)?;
                 Form::Read(rows.into_iter().enumerate(), column)
             }

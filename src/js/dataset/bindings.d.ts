@@ -66,6 +66,7 @@ declare module "#dataset-bindings" {
     parquetRules(): string;
     parquetLayout(file: string): Job<[layout: string]>;
     parquetRows(group: string): Job<Uint8Array[]>;
+    parquetTable(file: string, bytes: Uint8Array): Job<string[]>;
     maxPageBytes(): number;
     opened(reply: string): string;
     versionOf(reply: string, len: number | undefined): string;

@@ -72,6 +72,9 @@ export class Parquet {
         const [layout] = await this.#decode((rules) => rules.parquetLayout(file), reading(signal));
         return { json: JSON.parse(layout) };
       },
+      table: async (file: string, bytes: Uint8Array) => ({
+        json: await this.#decode((rules) => rules.parquetTable(file, bytes), {}),
+      }),
       rows: async (key: string, start: number, end: number) => {
         const decode = async (signal: AbortSignal) => {
           const rows = await this.#decode((rules) => rules.parquetRows(key), reading(signal));

@@ -31,7 +31,7 @@ impl Job {
                 let spelled =
                     Vec::from_iter(asks.iter().map(|(number, ask)| (*number, spell(ask))));
                 for (number, ask) in asks {
-                    if let Ask::Keep(bytes) = ask {
+                    if let Ask::Keep(bytes) | Ask::Table(_, bytes) = ask {
                         self.1.insert(number, bytes);
                     }
                 }
@@ -73,5 +73,6 @@ fn spell(ask: &Ask) -> Value {
         Ask::Kept(range) => json!(["kept", range.start, range.end]),
         Ask::Layout(file) => json!(["layout", to_json(file)]),
         Ask::Rows(group, rows) => json!(["rows", to_json(group), rows.start, rows.end]),
+        Ask::Table(file, _) => json!(["table", to_json(file)]),
     }
 }

@@ -10,7 +10,7 @@ use super::job::Job;
 use super::parse;
 use crate::dataset::Host;
 use crate::dataset::parquet::RowGroup;
-use crate::dataset::parquet::decode::{Footer, KEPT_FOOTERS, KEPT_GROUPS, panicked};
+use crate::dataset::parquet::decode::{Footer, KEPT_FOOTERS, KEPT_GROUPS, panicked, table};
 use crate::dataset::parquet::recent::Recent;
 use crate::dataset::relay::{PackedRow, Relay};
 use crate::wasm::to_json;
@@ -52,6 +52,12 @@ pub fn parquet_rows(group: String) -> Job {
         }
         Ok(rows)
     })
+}
+
+/// The job gives the JSON of each row's fields.
+#[wasm_bindgen(js_name = parquetTable)]
+pub fn parquet_table(file: String, bytes: Vec<u8>) -> Job {
+    Job::new(async move |_| Ok(table(&parse(&file)?, bytes).await?))
 }
 
 async fn footer(host: &Relay, file: &StoredFile) -> Result<Arc<Footer>, Fault> {

@@ -17,7 +17,7 @@ use parquet::column::reader::get_column_reader;
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, ParquetMetaDataReader};
 
-use super::{Layout, RowGroup};
+use super::{Layout, RowGroup, filled};
 use crate::dataset::typed::Column;
 use crate::dataset::{Host, arrow};
 use crate::{Fault, Kind, Stage, StoredFile};
@@ -45,10 +45,16 @@ pub(crate) struct Footer {
 
 impl Footer {
     pub async fn read(host: &impl Host, file: &StoredFile) -> Result<Self, Fault> {
-        let end = file.size().saturating_sub(8);
-        let tail = host.read(file, end..file.size()).await?;
-        let [a, b, c, d, b'P', b'A', b'R', b'1'] = tail[..] else {
-            return Err(not_parquet(&host.read(file, 0..file.size().min(23)).await?));
+        Self::read_by(file.size(), async |range| host.read(file, range).await).await
+    }
+
+    async fn read_by(
+        size: u64,
+        read: impl AsyncFn(Range<u64>) -> Result<Vec<u8>, Fault>,
+    ) -> Result<Self, Fault> {
+        let end = size.saturating_sub(8);
+        let [a, b, c, d, b'P', b'A', b'R', b'1'] = read(end..size).await?[..] else {
+            return Err(not_parquet(&read(0..size.min(23)).await?));
         };
         let len = u64::from(u32::from_le_bytes([a, b, c, d]));
         if len > MAX_FOOTER_BYTES {
@@ -57,7 +63,7 @@ impl Footer {
             return Err(Fault::new(Stage::Limits, why));
         }
         let start = end.checked_sub(len).ok_or_else(|| damaged("its footer is longer than it"))?;
-        let bytes = host.read(file, start..end).await?;
+        let bytes = read(start..end).await?;
         guarded(|| {
             let metadata = ParquetMetaDataReader::decode_metadata(&bytes)?;
             Ok(Self { trees: Tree::all(metadata.file_metadata().schema_descr()), metadata })
@@ -157,6 +163,21 @@ impl Footer {
         let leaves = of_picture.chain(fields.into_iter().flat_map(|tree| tree.leaves.clone()));
         leaves.map(|leaf| self.metadata.row_group(group.number).column(leaf)).collect()
     }
+}
+
+/// Each row's fields as JSON, from all the `bytes` of a table that holds no pictures.
+pub(crate) async fn table(file: &StoredFile, bytes: Vec<u8>) -> Result<Vec<String>, Fault> {
+    let read = async |range: Range<u64>| Ok(bytes[range.start as usize..range.end as usize].into());
+    let footer = Footer::read_by(bytes.len() as u64, read).await?;
+    let Layout { columns, groups, .. } = footer.layout();
+    let fields = Vec::from_iter((0..columns.len()).filter(|&number| columns[number].is_field()));
+    let (whole, mut rows) = ([(0, Bytes::from(bytes))], Vec::new());
+    for group in filled(file, &groups) {
+        let group = RowGroup { fields: fields.clone(), ..group };
+        group.check().and_then(|()| footer.ranges(&group))?;
+        rows.extend(footer.unpack(&group, &whole)?.into_iter().map(|(_, json)| json));
+    }
+    Ok(rows)
 }
 
 fn not_parquet(start: &[u8]) -> Fault {
