@@ -15,6 +15,10 @@ const installed = join(project, "node_modules/patchfeed");
 const pages = readdirSync(installed, { recursive: true })
   .filter((name) => name.endsWith(".md"))
   .map((name) => [name, readFileSync(join(installed, name), "utf8")]);
+const released = join(root, "tests/released/manual");
+const programs = readdirSync(released)
+  .map((name) => [`released/${name}`, readFileSync(join(released, name), "utf8")])
+  .concat(pages);
 
 const CONFIGS = { preprocessor_config: { size: 224 }, config: { model_type: "vit", patch_size: 16 } };
 
@@ -48,7 +52,7 @@ const routes = {
   "/hub/datasets/OWNER/NAME/resolve/main/0.tar": (_request, response) =>
     response.end(readFileSync(join(project, "shards/train-0000.tar"))),
 };
-for (const [, text] of pages) {
+for (const [, text] of programs) {
   for (const [, name] of text.matchAll(/"hf:\/\/([\w.-]+\/[\w.-]+)"/g))
     Object.assign(routes, hubModel(name, "main", CONFIGS));
   for (const [, folder] of text.matchAll(/"(models\/[\w.-]+)"/g)) {
@@ -60,7 +64,7 @@ const hub = await serve({ folders: {}, routes });
 after(() => hub.close());
 process.env.HF_ENDPOINT = `${hub.url}/hub`;
 
-for (const [page, text] of pages) {
+for (const [page, text] of programs) {
   for (const { 1: code, index } of text.matchAll(/^```js\n(.*?)^```/gms)) {
     // One that starts with a file's name is a module for the next.
     const module = /^\/\/ ([\w-]+\.js)\n/.exec(code)?.[1];

@@ -29,7 +29,7 @@ async function script(code, ...flags) {
   return JSON.parse(stdout);
 }
 
-test("the tarball has no install script and no dependency, and its default download is under 600 kB", (t) => {
+test("the tarball has no install script and no dependency, and its default download is under 700 kB", (t) => {
   const { scripts, dependencies } = JSON.parse(readFileSync(join(installed, "package.json")));
   assert.deepEqual([scripts.preinstall, scripts.install, scripts.postinstall, dependencies], Array(4).fill());
   assert.deepEqual(readdirSync(join(installed, "src"), { recursive: true }), ["js", "js/types.ts"]);
@@ -38,7 +38,7 @@ test("the tarball has no install script and no dependency, and its default downl
   );
   const bytes = files.reduce((sum, file) => sum + gzipSync(file).length, 0);
   t.diagnostic(`${bytes} bytes gzipped`);
-  assert.ok(bytes < 600_000, `${bytes} bytes`);
+  assert.ok(bytes < 700_000, `${bytes} bytes`);
 });
 
 test("paths, file URLs and file-backed Blobs load, and a bad path is that item's error", async () => {

@@ -5,7 +5,8 @@
 //!
 //! Beneath it, a [`Recipe`] says what a model takes, and a [`Preprocessor`] applies it to one file's
 //! bytes. A [`Pool`] runs the [`Images`] source, or your own [`Load`], on all cores, and
-//! [`Loader::builder`] deals an [`Order`] of its keys into batches.
+//! [`Loader::builder`] deals an [`Order`] of its keys into batches. The modules have the types that few
+//! programs need to name.
 //!
 //! ```
 //! use patchfeed::{Preprocessor, Recipe};
@@ -21,20 +22,20 @@
 #![cfg_attr(windows, allow(clippy::missing_const_for_thread_local))]
 
 mod array;
-mod audit;
+pub mod audit;
 mod dataset;
 mod draw;
 mod error;
 #[cfg(feature = "threads")]
-mod export;
+pub mod export;
 mod feed;
 #[cfg(feature = "hdf5")]
 pub mod hdf5;
 mod load;
-mod patch;
-mod run;
+pub mod patch;
+pub mod run;
 mod schedule;
-mod source;
+pub mod source;
 mod store;
 #[cfg(any(feature = "wasm", feature = "wasm-datasets"))]
 mod wasm;
@@ -48,11 +49,9 @@ pub use feed::{Model, TensorBatch};
 pub use array::{Array, DType, Element};
 pub use draw::Draw;
 pub use patch::{
-    Alpha, Anchor, Arithmetic, Canvas, Collator, Content, CustomDecoder, Description, Filter,
-    Floats, Grid, Info, Layout, Limits, Margins, Multiple, Normalize, Output, PICTURE_EXTENSIONS,
-    Pad, Padding, Patches, Picture, Pixels, Prepared, Preprocessor, ProcessorConfig, RandomCrop,
-    ReadFile, Recipe, RecipeRules, Rect, Resampler, Round, Sink, Size, SizeRule, Space,
-    TensorLayout, TensorView, Tensors, Tile, TileRule, Tiles, missing_feature,
+    Collator, Content, CustomDecoder, Description, Grid, Info, Layout, Limits, Padding, Patches,
+    Picture, Pixels, Preprocessor, RandomCrop, Recipe, RecipeRules, Rect, Resampler, Size, Space,
+    Tensors, Tile, missing_feature,
 };
 
 // Errors.
@@ -60,35 +59,36 @@ pub use error::{Error, Failure, Fault, Kind, Stage};
 
 // Pools, orders and loaders, for any kind of item.
 pub use load::{Load, Stream};
-pub use run::{
-    AsyncEpoch, Epoch, Filled, Keyed, Loader, LoaderBuilder, Origin, Pause, Pool, PoolBuilder,
-    Results, Streamed,
-};
+pub use run::{Loader, LoaderBuilder, Origin, Pool, PoolBuilder};
 #[cfg(feature = "process")]
-pub use run::{ProcessSource, ProcessStream, process_stream, serve, serve_stream};
+pub use run::{ProcessSource, process_stream, serve, serve_stream};
 pub use schedule::{
     Batch, Launch, Order, OrderKind, Position, Shard, ShardPosition, Single, State, Stats, Weights,
     WorkerInfo,
 };
 
 // Where pictures come from.
-pub use dataset::{
-    DatasetOptions, Fields, LeftOut, Sample, TarEntry, TarIndex, has_image_extension,
-};
+pub use dataset::{DatasetOptions, Fields, Sample};
 #[cfg(feature = "threads")]
-pub use source::{
-    ClassFolder, Dataset, Headers, List, Loaded, Part, Parts, Samples, Shards, TarSample,
-    TarShards, TarStream, Walk, walk,
-};
-pub use source::{ImageWorker, Images, InMemory, MemoryImages, Product, ReadImages, path_key};
+pub use source::{ClassFolder, Dataset, Headers, List, Loaded, Samples, Shards, walk};
+pub use source::{Images, InMemory, MemoryImages, path_key};
 pub use store::{Body, Location, StoredFile};
 
 // Looking a dataset over, and writing it out.
-pub use audit::{Audit, Finding, Spread, Summary, Survey};
+pub use audit::{Audit, Survey};
 #[cfg(feature = "hdf5")]
-pub use export::{ArrayEvent, ArrayExport, ArrayReport};
+pub use export::ArrayExport;
 #[cfg(feature = "threads")]
-pub use export::{Existing, Export, ExportEvent, ExportReport, Job, Outcome, PendingFile, Tally};
+pub use export::{Existing, Export, Job};
+
+// For the crate's own use.
+use dataset::{LeftOut, has_image_extension};
+use patch::{
+    Alpha, Anchor, Arithmetic, Canvas, Filter, Floats, Margins, Multiple, Normalize, Output, Pad,
+    Prepared, Round, SizeRule, TileRule, Tiles,
+};
+use run::{Filled, Keyed};
+use source::{ImageWorker, Product};
 
 #[cfg(fuzzing)]
 pub use {dataset::read_in_memory, patch::decode_jpeg_both_ways};

@@ -29,7 +29,7 @@ def train(args: argparse.Namespace) -> None:
         nn.GELU(),
         nn.AdaptiveAvgPool2d(1),
         nn.Flatten(),
-        nn.Linear(16, len(dataset.classes)),
+        nn.Linear(16, len(dataset.classes or ())),
     )
     optimizer = torch.optim.AdamW(model.parameters(), lr=0.003)
     parts = {"model": model, "optimizer": optimizer, "loader": loader}

@@ -8,13 +8,13 @@ use crate::terminal::Progress;
 use crate::worker::{Workers, with_pool};
 
 /// How items are grouped.
-#[derive(Args, Clone, Copy)]
+#[derive(Args)]
 pub struct BatchOptions {
     /// Inputs in a batch; one that fails leaves its batch shorter [default: 32]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     batch_size: Option<u32>,
     /// Make batches of like-sized pictures, whose number times their most tokens is at most N
-    #[arg(long, value_name = "N", conflicts_with_all = ["batch_size", "stream"], value_parser = value_parser!(u64).range(1..))]
+    #[arg(long, value_name = "N", conflicts_with_all = ["batch_size"], value_parser = value_parser!(u64).range(1..))]
     batch_tokens: Option<u64>,
     /// Leave out the last, short batch, so that every rank has the same number
     #[arg(long)]
@@ -23,6 +23,9 @@ pub struct BatchOptions {
     /// [default: budget, and longest with --batch-tokens]
     #[arg(long, value_name = "budget|longest")]
     pad: Option<Padding>,
+    /// The field whose classes become the tensor "labels" [default: the only one that holds classes]
+    #[arg(long, value_name = "FIELD")]
+    target: Option<String>,
 }
 
 impl BatchOptions {
@@ -30,18 +33,23 @@ impl BatchOptions {
     /// `stream` holds where the options do not say.
     pub fn job(self, options: &JobOptions, stream: Option<bool>) -> Result<Job, Error> {
         let (given, batch_size) = (options.options(), self.batch_size.map(u64::from));
-        let stream = given.stream.or(self.batch_tokens.map(|_| false)).or(stream);
+        let stream = given.stream.or(stream).or(self.batch_tokens.map(|_| false));
         let mut job = options.open(LoaderOptions {
             stream,
             batch_size,
             drop_last: self.drop_last,
+            target: self.target.clone(),
             ..given
         })?;
-        // They are counted here, on the command's kind of workers and under a progress bar.
-        if let Some(budget) = self.batch_tokens {
-            let workers = Workers::headers(&options.pool, &job)?;
-            let progress = Progress::new(job.dataset.len());
-            with_pool!(&workers, pool => job.batch_tokens_with(budget, pool, || progress.advance(1)))?;
+        match self.batch_tokens {
+            None => {}
+            Some(budget) if job.is_stream() => job.batch_tokens(budget)?,
+            // They are counted here, on the command's kind of workers and under a progress bar.
+            Some(budget) => {
+                let workers = Workers::headers(&options.pool, &job)?;
+                let progress = Progress::new(job.dataset.len());
+                with_pool!(&workers, pool => job.batch_tokens_with(budget, pool, || progress.advance(1)))?;
+            }
         }
         job.padding = self.pad.unwrap_or(job.padding);
         Ok(job)

@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::time::Instant;
 
-use patchfeed::{Collator, Error, Load, Loaded, Samples, Tensors};
+use patchfeed::{Collator, Error, Load, Loaded, Samples, Stats, Tensors};
 use serde_json::json;
 
 use crate::batches::BatchOptions;
@@ -28,13 +28,13 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<u64, Error> {
-    let job = args.batches.job(&args.job, None)?;
+    let mut job = args.batches.job(&args.job, None)?;
     Collator::new(&job.recipe, job.padding)?;
-    if job.samples() == 0 && job.part().is_none() {
+    if job.samples() == 0 && !job.is_stream() {
         return Err(Error::Invalid("--shard or --drop-last leaves no input to measure".into()));
     }
     let workers = Workers::samples(&args.job.pool, &job)?;
-    let mut watch = Watch::new(job.samples().saturating_mul(args.rounds.into()));
+    let mut watch = Watch::of(&mut job, args.rounds.into());
     let (recipe, padding) = (job.recipe.clone(), job.padding);
     let stack = move |items: Vec<Loaded>, stacked: &mut Stacked| {
         let pictures = Vec::from_iter(items.iter().map(|item| &item.patches));
@@ -43,27 +43,21 @@ pub fn run(args: Args) -> Result<u64, Error> {
     let epochs = job.epoch + u64::from(args.rounds);
 
     let (started, cpu_before) = (Instant::now(), cpu_time());
-    let (mut loaded, mut failed, mut seconds) = (0, 0, 0.0);
-    for part in job.parts()? {
-        let part = part?;
-        watch.enter(&part, args.rounds.into());
-        let mut loader = with_pool!(&workers, pool => {
-            let loader = part.loader(pool.clone()).joins(Samples::joins).epochs(epochs);
-            loader.collate_into(Stacked::default, stack.clone()).start()?
-        });
-        for batch in (0..args.rounds).flat_map(|_| loader.epoch()) {
-            let batch = black_box(batch?);
-            batch.items.error.clone().map_or(Ok(()), Err)?;
-            batch.errors.iter().for_each(|failure| watch.report(failure));
-            watch.progress.advance((batch.keys.len() + batch.errors.len()) as u64);
-        }
-        seconds = started.elapsed().as_secs_f64();
-        let stats = loader.stats();
-        (loaded, failed) = (loaded + stats.items, failed + stats.failures);
+    let mut loader = with_pool!(&workers, pool => {
+        let loader = job.loader(pool.clone()).joins(Samples::joins).epochs(epochs);
+        loader.collate_into(Stacked::default, stack).start()?
+    });
+    for batch in (0..args.rounds).flat_map(|_| loader.epoch()) {
+        let batch = black_box(batch?);
+        batch.items.error.clone().map_or(Ok(()), Err)?;
+        batch.errors.iter().for_each(|failure| watch.report(failure));
+        watch.progress.advance((batch.keys.len() + batch.errors.len()) as u64);
     }
+    let seconds = started.elapsed().as_secs_f64();
+    let Stats { items: loaded, failures: failed, .. } = loader.stats();
     let count = with_pool!(&workers, pool => pool.workers());
     // A worker process's time is counted once it has ended.
-    drop((watch, workers));
+    drop((loader, watch, workers));
     let cpu = cpu_time().zip(cpu_before).map(|(after, before)| after - before);
 
     let workers = count;

@@ -3,7 +3,9 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use patchfeed::{Audit, Error, Failure, Finding, PendingFile, Sample};
+use patchfeed::audit::Finding;
+use patchfeed::export::PendingFile;
+use patchfeed::{Audit, Error, Failure, Sample};
 use serde_json::json;
 
 use crate::keys::Keys;
@@ -35,36 +37,26 @@ pub fn run(args: Args) -> Result<u64, Error> {
     job.recipe = job.recipe.with(|rules| (rules.random_crop, rules.flip) = (None, 0.0))?;
     let workers = Workers::samples(&args.job.pool, &job)?;
 
-    let (mut audit, mut watch) = (Audit::default(), Watch::new(job.samples()));
+    let (mut audit, mut watch) = (Audit::default(), Watch::of(&mut job, 1));
     let (mut keys, mut flat, mut duplicates) = (Keys::new(), 0, 0);
-    for part in job.parts()? {
-        let part = part?;
-        watch.enter(&part, 1);
-        for single in workers.singles(&part)?.epoch() {
-            let outcome = single?.loaded;
-            watch.count(&outcome);
-            let is_read = match &outcome {
-                Err(failure) => watch.progress.suspend(|| args.print_failure(failure))?,
-                Ok((sample, loaded)) => {
-                    match audit.add(keys.add(&sample.key())?, &loaded.patches) {
-                        Some(finding) => {
-                            match finding {
-                                Finding::Flat { .. } => flat += 1,
-                                _ => duplicates += 1,
-                            }
-                            watch
-                                .progress
-                                .suspend(|| args.print_finding(sample, finding, &mut keys))?
-                        }
-                        None => {
-                            good.iter_mut().try_for_each(|list| add(list, sample)).map(|()| true)?
-                        }
+    for single in workers.singles(&job)?.epoch() {
+        let outcome = single?.loaded;
+        watch.count(&outcome);
+        let is_read = match &outcome {
+            Err(failure) => watch.progress.suspend(|| args.print_failure(failure))?,
+            Ok((sample, loaded)) => match audit.add(keys.add(&sample.key())?, &loaded.patches) {
+                Some(finding) => {
+                    match finding {
+                        Finding::Flat { .. } => flat += 1,
+                        _ => duplicates += 1,
                     }
+                    watch.progress.suspend(|| args.print_finding(sample, finding, &mut keys))?
                 }
-            };
-            if !is_read && good.is_none() {
-                return Ok(watch.tally.failed);
-            }
+                None => good.iter_mut().try_for_each(|list| add(list, sample)).map(|()| true)?,
+            },
+        };
+        if !is_read && good.is_none() {
+            return Ok(watch.tally.failed);
         }
     }
     if watch.tally.loaded > 0 {

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use patchfeed::{Error, Existing, Export, ExportEvent};
+use patchfeed::export::ExportEvent;
+use patchfeed::{Error, Existing, Export};
 
 use crate::batches::BatchOptions;
 use crate::options::JobOptions;
@@ -29,21 +30,20 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<u64, Error> {
     let streamed = args.resume.then(|| Export::is_streamed(&args.out)).flatten();
-    let job = args.batches.job(&args.job, streamed)?;
+    let mut job = args.batches.job(&args.job, streamed)?;
     let workers = Workers::samples(&args.job.pool, &job)?;
     let existing = match (args.resume, args.overwrite) {
         (true, _) => Existing::Resume,
         (_, true) => Existing::Overwrite,
         _ => Existing::Refuse,
     };
-    let mut watch = Watch::new(job.samples());
+    let mut watch = Watch::of(&mut job, 1);
     let export = Export::new(job, &args.out).existing(existing);
     let show = |event: ExportEvent<'_>| match event {
         ExportEvent::Spoilt { path, why } => watch.progress.suspend(|| {
             note(format_args!("{} {why}, and will be made again", path.display()));
         }),
         ExportEvent::Start { samples } => watch.progress.restart(samples),
-        ExportEvent::Part(part) => watch.enter(part, 1),
         ExportEvent::Outcome(outcome) => watch.count_and_report(outcome),
         _ => {}
     };

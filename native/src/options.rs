@@ -77,7 +77,7 @@ impl JobOptions {
     /// As [`job`](Self::job), with these [`options`](Self::options).
     pub fn open(&self, options: LoaderOptions) -> Result<Job, Error> {
         let mut job = Job::open(&self.inputs, &self.recipe.recipe, &options)?;
-        job.notes().for_each(note);
+        job.notes().iter().for_each(note);
         if let Some(list) = &self.only {
             job.dataset = select(&job.dataset, list)?;
         }

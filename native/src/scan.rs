@@ -1,6 +1,7 @@
 //! `patchfeed scan`: what the pictures' headers tell, without decoding them.
 
-use patchfeed::{Error, Info, Spread, Summary, Survey};
+use patchfeed::audit::{Spread, Summary};
+use patchfeed::{Error, Info, Survey};
 use serde_json::json;
 
 use crate::options::JobOptions;
@@ -21,21 +22,17 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<u64, Error> {
-    let job = args.job.job()?;
+    let mut job = args.job.job()?;
     let workers = Workers::headers(&args.job.pool, &job)?;
-    let (mut survey, mut watch) = (Survey::default(), Watch::new(job.samples()));
-    'parts: for part in job.parts()? {
-        let part = part?;
-        watch.enter(&part, 1);
-        for single in workers.singles(&part)?.epoch() {
-            watch.progress.advance(1);
-            match single?.loaded {
-                Err(failure) => watch.report(&failure),
-                Ok((sample, info)) if !args.each => survey.add(&sample.key(), &info),
-                Ok((sample, info)) => {
-                    if !watch.progress.suspend(|| print_one(&sample.key(), &info, args.json))? {
-                        break 'parts;
-                    }
+    let (mut survey, mut watch) = (Survey::default(), Watch::of(&mut job, 1));
+    for single in workers.singles(&job)?.epoch() {
+        watch.progress.advance(1);
+        match single?.loaded {
+            Err(failure) => watch.report(&failure),
+            Ok((sample, info)) if !args.each => survey.add(&sample.key(), &info),
+            Ok((sample, info)) => {
+                if !watch.progress.suspend(|| print_one(&sample.key(), &info, args.json))? {
+                    break;
                 }
             }
         }

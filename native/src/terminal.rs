@@ -61,6 +61,11 @@ impl Progress {
         }))
     }
 
+    /// The same bar, for another thread.
+    pub fn handle(&self) -> Self {
+        Self(self.0.clone())
+    }
+
     /// Starts again from nothing, towards `total`.
     pub fn restart(&mut self, total: u64) {
         if let Some(bar) = &self.0 {

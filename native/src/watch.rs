@@ -1,8 +1,11 @@
 //! Shows a job's outcomes as they come: the progress bar, the first failures, the closing summary.
 
+use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
-use patchfeed::{Failure, Job, Outcome, Tally};
+use patchfeed::export::{Outcome, Tally};
+use patchfeed::{Failure, Job};
 
 use crate::terminal::{Progress, counted, note};
 
@@ -22,12 +25,17 @@ impl Watch {
         Self { tally: Tally::default(), progress, failures: 0, started: Instant::now() }
     }
 
-    /// Takes in a later part of a stream, which will be loaded `rounds` times. The first is known.
-    pub fn enter(&self, part: &Job, rounds: u64) {
-        if part.part().is_some_and(|number| number > 0) {
-            self.progress.suspend(|| part.notes().for_each(note));
-            self.progress.lengthen(part.samples().saturating_mul(rounds));
-        }
+    /// For `rounds` of a job. A stream's samples and notes are added as it is listed.
+    pub fn of(job: &mut Job, rounds: u64) -> Self {
+        let watch = Self::new(job.samples().saturating_mul(rounds));
+        let (progress, told) = (watch.progress.handle(), Mutex::new(BTreeSet::new()));
+        job.watch_parts(move |part| {
+            let mut told = told.lock().unwrap_or_else(PoisonError::into_inner);
+            let new = part.notes().iter().filter(|it| told.insert(String::clone(it)));
+            progress.suspend(|| new.for_each(note));
+            progress.lengthen(part.len());
+        });
+        watch
     }
 
     pub fn count(&mut self, outcome: &Outcome) {

@@ -46,7 +46,8 @@ test("each case of the loaders' table gives its batches, and resumes", async (t)
     await using(shards(), given, async (loader) => {
       const found = [];
       for await (const batch of loader) {
-        if (found.push(labelsOf(batch)) === 1) equal(loader.position(), state, what);
+        const { names: _, ...position } = loader.position();
+        if (found.push(labelsOf(batch)) === 1) equal(position, state, what);
       }
       equal(found, batches, what);
     });
@@ -128,4 +129,31 @@ test("a crop keeps the ranges that it does not name", async () => {
       ratio: [1, 1],
     });
   }
+});
+
+test("full batches fill every place, and mark the repeats", async () => {
+  const bytes = (n) => ([1, 6, 7, 8].includes(n) ? garbage() : bmp(16 * (n + 1), 16));
+  const files = range(11).map((n) => new File([bytes(n)], `${n}.bmp`));
+  await logOf(async () => {
+    const batches = await using(files, { batchSize: 3, fullBatches: true }, collect);
+    const own = batches.map(({ indices, repeats }) => indices.filter((_, at) => !repeats[at]));
+    equal(own, [[0, 2], [3, 4, 5], [], [9, 10]]);
+    equal(
+      batches.flatMap(({ errors }) => errors.map(({ index }) => index)),
+      [1, 6, 7, 8],
+    );
+    for (const { tensors, infos, indices } of batches) {
+      equal([tensors.patches.dims[0], indices.length], [3, 3]);
+      equal(
+        infos.map(({ source }) => source.width / 16 - 1),
+        indices,
+      );
+    }
+  });
+});
+
+test("the members that are named as parts come as bytes", async () => {
+  const members = { "a.bmp": bmp(16, 16), "a.npy": new Uint8Array([0x93, 0]), "b.bmp": bmp(16, 16) };
+  const [{ parts }] = await using(new File([tar(members)], "a.tar"), { parts: ["npy"] }, collect);
+  equal([[...parts[0].npy], parts[1]], [[0x93, 0], {}]);
 });

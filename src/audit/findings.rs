@@ -36,7 +36,8 @@ pub enum Finding {
 /// Finds flat pictures and exact duplicates. It keeps a hash and an index for each picture.
 ///
 /// ```
-/// use patchfeed::{Audit, Finding, Preprocessor, Recipe};
+/// use patchfeed::audit::{Finding};
+/// use patchfeed::{Audit, Preprocessor, Recipe};
 ///
 /// let item = Preprocessor::new(Recipe::jtp3()).process(&std::fs::read("samples/balloons.jpg")?)?;
 /// let mut audit = Audit::default();

@@ -72,8 +72,8 @@ pub(crate) trait Host: Sync {
     /// where a panic costs nothing else, and keeps the footers and row groups that it gives.
     async fn layout(&self, file: &StoredFile) -> Result<Layout, Fault>;
 
-    /// These rows of a row group.
-    async fn rows(&self, group: &RowGroup, rows: Range<u64>) -> Result<Vec<(Cell, Fields)>, Fault>;
+    /// These rows of a row group: each picture, and the JSON of its fields.
+    async fn rows(&self, group: &RowGroup, rows: Range<u64>) -> Result<Vec<(Cell, String)>, Fault>;
 
     /// The fields of all rows of a Parquet file, whose `bytes` are at hand.
     async fn table(&self, file: &StoredFile, bytes: Vec<u8>) -> Result<Vec<Fields>, Fault>;

@@ -51,7 +51,7 @@ pub(crate) use remarks::Remarks;
 pub use sample::Sample;
 pub(crate) use sample::{Extras, Place};
 pub(crate) use spool::Spool;
-pub use tar::{TarEntry, TarIndex};
+use tar::{TarEntry, TarIndex};
 
 use crate::{Error, Fault};
 

@@ -11,6 +11,8 @@ use serde::{Deserialize, Serialize};
 pub struct DatasetOptions {
     /// The column, or the tar member's extension, that holds the picture.
     pub image_column: Option<String>,
+    /// The extensions of the tar members, such as `npy`, whose bytes come with each sample.
+    pub parts: Vec<String>,
     /// Whether the name of the folder that directly holds a picture is its field `label`.
     pub labels: bool,
     /// How long the listing waits for the dataset's own store, while that is away; 600 s by default.
@@ -40,6 +42,12 @@ impl DatasetOptions {
     #[must_use]
     pub fn image_column(self, name: impl Into<String>) -> Self {
         Self { image_column: Some(name.into()), ..self }
+    }
+
+    /// Names the tar members whose bytes come with each sample, by their extensions.
+    #[must_use]
+    pub fn parts(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { parts: names.into_iter().map(Into::into).collect(), ..self }
     }
 
     /// Makes the name of the folder that directly holds a picture its field `label`.

@@ -181,13 +181,13 @@ impl Host for Relay {
         self.json(Ask::Layout(file.clone())).await
     }
 
-    async fn rows(&self, group: &RowGroup, rows: Range<u64>) -> Result<Vec<(Cell, Fields)>, Fault> {
+    async fn rows(&self, group: &RowGroup, rows: Range<u64>) -> Result<Vec<(Cell, String)>, Fault> {
         let bytes = self.ask(Ask::Rows(group.clone(), rows.clone())).await?.1;
         let mut packed = postcard::Deserializer::from_bytes(&bytes);
         let row = |_| {
             let (cell, json): PackedRow<'_> =
                 serde::Deserialize::deserialize(&mut packed).map_err(misanswered)?;
-            Ok((cell.map(|bytes| bytes.to_vec()), Fields::parse(json)?))
+            Ok((cell.map(|bytes| bytes.to_vec()), json.into()))
         };
         rows.map(row).collect()
     }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
 
 use super::host::Host;
 use super::parquet::RowGroup;
@@ -66,9 +67,25 @@ pub(crate) enum Place {
 /// What is read along with a picture.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Extras {
-    pub fields: Fields,
+    /// The JSON of a row's columns, which is parsed only once it has reached its worker.
+    pub row: Option<String>,
     pub members: BTreeMap<String, String>,
+    pub parts: BTreeMap<String, ByteBuf>,
     pub notes: Vec<String>,
+}
+
+impl Extras {
+    /// All the fields of the `sample` that these were read for.
+    pub fn fields(&self, sample: &Sample) -> Result<Fields, Fault> {
+        let mut fields = sample.fields.clone();
+        if let Some(row) = &self.row {
+            fields.append(&mut *Fields::parse(row)?);
+        }
+        for (name, text) in &self.members {
+            fields.entry(name).or_insert_with(|| text.as_str().into());
+        }
+        Ok(fields)
+    }
 }
 
 impl Sample {
@@ -147,7 +164,7 @@ impl Sample {
         }
     }
 
-    /// Reads the picture's bytes, and all its fields. HDF5 is left to the host's library.
+    /// Reads the picture's bytes, and what lies with them. HDF5 is left to the host's library.
     pub(crate) async fn fetch(
         &self,
         host: &impl Host,
@@ -164,25 +181,23 @@ impl Sample {
         limits: &Limits,
         extras: &mut Extras,
     ) -> Result<Vec<u8>, Fault> {
-        extras.fields = self.fields.clone();
         let picture = match &self.place {
             Place::File(file) | Place::Alias { file, .. } => {
                 host.read_whole(file, limits.max_file_bytes).await?
             }
             Place::Member { shard, entry } => {
-                let entry = entry.text_only(&mut extras.notes)?;
+                let entry = entry.wanted(&mut extras.notes)?;
                 entry.check(limits)?;
-                let (picture, members) = entry.read(host, shard).await?;
+                let (picture, mut members) = entry.read(host, shard).await?;
+                let parts = entry.take_parts(&mut members).into_iter();
+                extras.parts = parts.map(|(name, bytes)| (name, bytes.into())).collect();
                 extras.members = tar::texts(members, &mut extras.notes);
-                for (name, text) in &extras.members {
-                    extras.fields.entry(name).or_insert_with(|| text.as_str().into());
-                }
                 picture
             }
             Place::Zipped { archive, member } => member.read(host, archive, limits).await?,
             Place::Row { group, row } => {
-                let (cell, mut fields) = group.row(host, *row).await?;
-                extras.fields.append(&mut fields);
+                let (cell, fields) = group.row(host, *row).await?;
+                extras.row = Some(fields);
                 let column = group.picture.as_ref().map_or("", |(_, name)| name);
                 match cell {
                     Cell::Bytes(bytes) => bytes,
@@ -190,7 +205,7 @@ impl Sample {
                 }
             }
             Place::ArrowRow { file, column, picture, fields, .. } => {
-                extras.fields.append(&mut *Fields::parse(fields)?);
+                extras.row = Some(fields.clone());
                 match picture {
                     Cell::Bytes(bytes) => {
                         limits.check_file(bytes.end - bytes.start)?;

@@ -8,9 +8,9 @@ use serde_json::json;
 use tempfile::SpooledTempFile;
 
 use super::file::{MAX_HEADER_BYTES, PendingFile, TensorFile, cannot, folder_of};
-use super::parts::Mark;
 use super::record::Record;
-use crate::{Collator, Error, Failure, Fault, Fields, Loaded, Stage};
+use crate::feed::{LABELS, Targets};
+use crate::{Collator, DType, Error, Failure, Fault, Fields, Loaded, Stage, State};
 
 /// A mask can be as large as its picture. Past this size, a tensor waits on the disk.
 const MAX_HELD_BYTES: usize = 4 << 20;
@@ -18,12 +18,13 @@ const MAX_HELD_BYTES: usize = 4 << 20;
 const MAX_TEXT_BYTES: usize = MAX_HEADER_BYTES as usize / 10 * 9;
 /// The most that is guessed for the text of an item, or of a batch, before it is known.
 const MAX_GUESSED_BYTES: [usize; 2] = [8 << 10, 16 << 20];
+const POSITION_BYTES: usize = 512;
 
 pub struct BatchFile<'a> {
     pub keys: Vec<String>,
     pub failures: Vec<Failure>,
-    /// Its part, in a stream.
-    pub mark: Option<Mark>,
+    /// In a stream, the position after it.
+    pub after: Option<State>,
     number: u64,
     places: usize,
     record: &'a Record,
@@ -40,7 +41,7 @@ impl<'a> BatchFile<'a> {
         Self {
             keys: Vec::new(),
             failures: Vec::new(),
-            mark: None,
+            after: None,
             number,
             places,
             record,
@@ -91,7 +92,11 @@ impl<'a> BatchFile<'a> {
     }
 
     /// The whole file, or `None` if no sample loaded.
-    pub fn finish(&mut self, collator: &mut Collator) -> Result<Option<PendingFile>, Error> {
+    pub fn finish(
+        &mut self,
+        collator: &mut Collator,
+        targets: Option<&mut Targets>,
+    ) -> Result<Option<PendingFile>, Error> {
         if self.keys.is_empty() {
             return Ok(None);
         }
@@ -102,9 +107,15 @@ impl<'a> BatchFile<'a> {
         // The widest types go first, which keeps each one aligned.
         let mut layout = Vec::from_iter(layout.into_iter().enumerate());
         layout.sort_by_key(|(at, tensor)| (*at != pixels, usize::MAX - tensor.dtype.size()));
+        let mut labels = targets.map(|it| it.labels(&self.fields)).transpose()?.flatten();
+        let count = layout.len();
         for (at, tensor) in layout {
             self.tensors.release(at, &mut file)?;
             file.end_tensor(at, &tensor.name, tensor.dtype, &tensor.shape)?;
+            if let Some(labels) = labels.take() {
+                file.write(&Vec::from_iter(labels.numbers.iter().flat_map(|it| it.to_le_bytes())))?;
+                file.end_tensor(count, LABELS, DType::I64, &[labels.numbers.len()])?;
+            }
         }
         file.finish(self.metadata()).map(Some)
     }
@@ -115,7 +126,7 @@ impl<'a> BatchFile<'a> {
         metadata.insert("keys", json!(self.keys).to_string());
         metadata.insert("fields", json!(self.fields).to_string());
         metadata.insert("errors", json!(self.failures).to_string());
-        metadata.extend(self.mark.as_ref().map(|mark| ("part", json!(mark).to_string())));
+        metadata.extend(self.after.map(|after| ("position", json!(after).to_string())));
         if self.members.iter().any(|members| !members.is_empty()) {
             metadata.insert("members", json!(self.members).to_string());
         }
@@ -126,7 +137,7 @@ impl<'a> BatchFile<'a> {
     fn guess_header_bytes(&self) -> usize {
         let item = (2 * self.text_bytes + 32).min(MAX_GUESSED_BYTES[0]);
         let rest = item.saturating_mul(self.places.saturating_sub(1)).min(MAX_GUESSED_BYTES[1]);
-        json!(self.metadata()).to_string().len() + 1024 + rest
+        json!(self.metadata()).to_string().len() + 1024 + POSITION_BYTES + rest
     }
 }
 

@@ -1,24 +1,22 @@
 //! A dataset, and all that decides which tensors come of it, in which batches.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::parts::Streamed;
+use super::open::Streamed;
 use crate::error::require;
-use crate::feed::{BATCH_SIZE, count_tokens};
+use crate::feed::{BATCH_SIZE, LABELS, Targets, count_tokens, in_token_batches, targets_of};
+use crate::schedule::{Options, Plan};
 use crate::{
     Batch, Dataset, Error, Headers, Images, Info, Keyed, Limits, Load, Loader, LoaderBuilder,
 };
-use crate::{Order, Padding, Pool, Recipe, Sample, Shard};
+use crate::{Order, Padding, Pool, Recipe, Sample, Shard, State};
 
 type Builder<L> = LoaderBuilder<Keyed<L>, Batch<Sample, Vec<<L as Load>::Item>>>;
 
-const NEEDS_DATASET: &str = "drop_last and a budget of tokens need a whole dataset, not a stream";
-
 /// One pass over a dataset. [`Export`](crate::Export) writes it, and records it in every file.
 ///
-/// One from [`open`](Self::open) may be the first of several [`parts`](Self::parts). Its dataset,
-/// counts and loaders are then those of that part alone.
+/// One from [`open`](Self::open) may be a [stream](Self::is_stream) of shards. Its `dataset` is then
+/// only the first few.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Job {
@@ -42,6 +40,10 @@ pub struct Job {
     pub drop_last: bool,
     /// How far a batch's pictures are padded.
     pub padding: Padding,
+    /// The field that holds each sample's class, as in [`LoaderOptions`](crate::LoaderOptions).
+    pub target: Option<String>,
+    /// Whether its files have `labels`. Some stored exports do not.
+    pub(super) has_targets: bool,
     pub(super) tokens: Option<Tokens>,
     pub(super) stream: Option<Streamed>,
 }
@@ -67,6 +69,8 @@ impl Job {
             batch_size: BATCH_SIZE as usize,
             drop_last: false,
             padding: Padding::Budget,
+            target: None,
+            has_targets: true,
             tokens: None,
             stream: None,
         }
@@ -91,9 +95,19 @@ impl Job {
         pool: &Pool<L>,
         step: impl FnMut(),
     ) -> Result<(), Error> {
-        require(self.stream.is_none(), NEEDS_DATASET)?;
-        let counts = count_tokens(&self.dataset, pool.clone(), self.shuffle, self.epoch, step);
-        self.tokens = Some(Tokens { counts: pollster::block_on(counts)?.into(), budget });
+        let counts = match &mut self.stream {
+            Some(stream) => {
+                let (shards, pool) = (stream.shards.clone(), pool.clone());
+                let order = move |tell| in_token_batches(&shards, pool.clone(), budget, tell);
+                stream.order = Arc::new(order);
+                Vec::new()
+            }
+            None => {
+                let Self { dataset, shuffle, epoch, .. } = &*self;
+                pollster::block_on(count_tokens(dataset, pool.clone(), *shuffle, *epoch, step))?
+            }
+        };
+        self.tokens = Some(Tokens { counts: counts.into(), budget });
         if self.recipe.rules().pads_sequences() {
             self.padding = Padding::Longest;
         }
@@ -102,41 +116,33 @@ impl Job {
 
     /// Options for a loader that delivers this job's batches from `pool`, in one epoch, whatever fails.
     pub fn loader<L: Load<Key = Sample>>(&self, pool: Pool<L>) -> Builder<L> {
-        let loader = self.in_epoch(Loader::builder(pool, self.order()));
-        let loader = loader.drop_last(self.drop_last).keep_going(true);
-        self.fixed_size().into_iter().fold(loader, LoaderBuilder::batch_size)
+        self.loader_with(pool, self.options(None))
     }
 
     /// As [`loader`](Self::loader), for this rank's first `count` samples, one in each batch. No
     /// other is read ahead, which matters for a remote dataset.
-    pub fn loader_of_first<L: Load<Key = Sample>>(
-        &self,
-        count: usize,
-        pool: Pool<L>,
-    ) -> Result<Builder<L>, Error> {
-        let own = self.order();
-        let first = Vec::from_iter(own.iter_indices(self.epoch)?.take(count));
-        let order = self.dataset.order().seed(own.rules()?.seed.unwrap_or(0));
-        Ok(self.in_epoch(Loader::builder(pool, order.sampler(move |_, _| first.clone()))))
+    pub fn loader_of_first<L: Load<Key = Sample>>(&self, count: u64, pool: Pool<L>) -> Builder<L> {
+        self.loader_with(pool, self.first(count))
     }
 
-    /// How many samples this rank's batches cover.
+    /// How many samples this rank has, up to `most`. A stream is listed no further than that.
+    pub fn samples_up_to(&self, most: u64) -> Result<u64, Error> {
+        self.plan(self.first(most))?.map(|batch| Ok(batch?.keys.len() as u64)).sum()
+    }
+
+    /// How many samples this rank's batches cover. A stream cannot tell, and gives 0.
     pub fn samples(&self) -> u64 {
         self.count(self.drop_last)
     }
 
-    /// How many samples this rank's batches would cover, with or without `drop_last`.
+    /// The same, with or without `drop_last`.
     pub(super) fn count(&self, drop_last: bool) -> u64 {
-        // A stream's ranks mostly take whole shards, and then all of a part is this rank's.
-        let shard = self.order().own_shard();
-        let len = self.dataset.len();
+        let (shard, len) = (self.shard.unwrap_or_default(), self.dataset.len());
         match self.fixed_size().map(|size| size.max(1) as u64) {
+            _ if self.is_stream() => 0,
             Some(size) if drop_last => len / size.saturating_mul(shard.world()) * size,
-            Some(_) => len.saturating_sub(shard.rank()).div_ceil(shard.world()),
-            None => {
-                let batches = self.order().iter_batches(self.epoch, None, drop_last);
-                batches.into_iter().flatten().map(|batch| batch.len() as u64).sum()
-            }
+            Some(_) => shard.share_of(len),
+            None => self.sizes(drop_last).map(|size| size as u64).sum(),
         }
     }
 
@@ -145,46 +151,68 @@ impl Job {
         self.tokens.is_none().then_some(self.batch_size)
     }
 
-    /// Those of an export's batch `numbers` that are in this part, as its loader counts them.
-    pub(super) fn own(&self, numbers: &BTreeSet<u64>) -> BTreeSet<u64> {
-        let first = self.start().batch;
-        numbers.range(first..self.next().batch).map(|number| number - first).collect()
+    /// How many samples are in each of this rank's batches. A stream cannot tell, and gives none.
+    pub(super) fn sizes(&self, drop_last: bool) -> impl Iterator<Item = usize> + use<> {
+        let batches = self.order(false).iter_batches(self.epoch, self.fixed_size(), drop_last);
+        batches.into_iter().flatten().map(|batch| batch.len())
     }
 
-    /// How many samples are in this rank's batches, other than these.
-    pub(super) fn samples_outside(&self, numbers: &BTreeSet<u64>) -> Result<u64, Error> {
-        let batches = (0..numbers.last().map_or(0, |last| last + 1)).zip(self.batches()?);
-        let inside = batches.filter(|(number, _)| numbers.contains(number));
-        Ok(self.samples() - inside.map(|(_, batch)| batch.len() as u64).sum::<u64>())
+    /// What numbers its samples' classes, unless its files have no `labels` of that kind.
+    pub(super) fn targets(&self) -> Result<Option<Targets>, Error> {
+        let named = self.target.clone();
+        if !self.has_targets || self.recipe.rules().tensors.iter().any(|it| it.name == LABELS) {
+            return Ok(None);
+        }
+        Ok(Some(match &self.stream {
+            Some(stream) => Targets::new(named, &stream.shards.class_names()),
+            None => pollster::block_on(targets_of(&self.dataset, named))?,
+        }))
     }
 
     /// Refuses what a loader would, without starting one.
     pub(super) fn check(&self) -> Result<(), Error> {
         require(self.batch_size > 0, "the batch size must be at least 1")?;
-        require(self.stream.is_none() || !self.drop_last, NEEDS_DATASET)?;
-        self.batches().map(drop)
+        self.plan(self.options(None)).map(drop)
     }
 
-    /// The indices in each of this rank's batches.
-    pub(super) fn batches(&self) -> Result<impl Iterator<Item = Vec<u64>> + use<>, Error> {
-        self.order().iter_batches(self.epoch, self.fixed_size(), self.drop_last)
+    /// The options of its epoch, from its start or `from` there.
+    pub(super) fn options(&self, from: Option<State>) -> Options {
+        Options {
+            batch_size: self.fixed_size().map(|size| size as u64),
+            drop_last: self.drop_last,
+            first_epoch: if from.is_some() { 0 } else { self.epoch },
+            epochs: Some(self.epoch.saturating_add(1)),
+            resume: from,
+            keep_going: true,
+            ends_at_seams: self.stream.as_ref().is_some_and(|stream| stream.ends_at_seams),
+            ..Options::default()
+        }
     }
 
-    fn in_epoch<L: Load, B>(
+    pub(super) fn loader_with<L: Load<Key = Sample>>(
         &self,
-        loader: LoaderBuilder<Keyed<L>, B>,
-    ) -> LoaderBuilder<Keyed<L>, B> {
-        loader.first_epoch(self.epoch).epochs(self.epoch.saturating_add(1))
+        pool: Pool<L>,
+        options: Options,
+    ) -> Builder<L> {
+        Loader::builder(pool, self.order(true)).scheduled(options)
     }
 
-    fn order(&self) -> Order<Sample> {
-        if let Some(stream) = &self.stream {
-            return stream.order.clone();
-        }
-        let mut order = self.dataset.order().shard(self.shard.unwrap_or_default());
-        if let Some(Tokens { counts, budget }) = self.tokens.clone() {
-            order = order.token_batches(counts, budget);
-        }
-        self.shuffle.into_iter().fold(order, Order::shuffle)
+    /// The batches that a loader with these `options` would have.
+    pub(super) fn plan(&self, options: Options) -> Result<Plan<Sample>, Error> {
+        Plan::new(self.order(false), options)
+    }
+
+    fn first(&self, count: u64) -> Options {
+        Options { batch_size: None, drop_last: false, until: Some(count), ..self.options(None) }
+    }
+
+    /// The watcher is told of a stream's parts only if they are listed `to_load`.
+    fn order(&self, to_load: bool) -> Order<Sample> {
+        let order = match (&self.stream, self.tokens.clone()) {
+            (Some(stream), _) => stream.order(to_load),
+            (None, None) => self.dataset.order(),
+            (None, Some(it)) => self.dataset.order().token_batches(it.counts, it.budget),
+        };
+        self.shuffle.into_iter().fold(order.shard(self.shard.unwrap_or_default()), Order::shuffle)
     }
 }

@@ -10,7 +10,7 @@ mod errors;
 mod file;
 mod folder;
 mod job;
-mod parts;
+mod open;
 mod record;
 mod resume;
 mod tally;
@@ -25,10 +25,11 @@ use file::Syncer;
 use folder::Folder;
 pub use job::Job;
 use record::Record;
-use resume::{Left, Resume};
+use resume::{Left, Resume, Stretch};
 pub use tally::{Outcome, Tally};
 use writer::Writer;
 
+use crate::schedule::Options;
 use crate::{Collator, Dataset, Error, Load, Loaded, Pool, Sample, Samples};
 
 /// What an export does about an earlier one in its folder.
@@ -76,11 +77,9 @@ pub enum ExportEvent<'a> {
     },
     /// Loading begins.
     Start {
-        /// How many outcomes will follow, apart from those of a stream's later parts.
+        /// How many outcomes will follow; 0 for a stream, which cannot tell.
         samples: u64,
     },
-    /// A later part of a stream is listed, and all its samples will follow.
-    Part(&'a Job),
     /// A sample loaded, or failed.
     Outcome(&'a Outcome),
 }
@@ -131,7 +130,7 @@ impl Export {
         pool: &Pool<L>,
         mut watch: impl FnMut(ExportEvent<'_>),
     ) -> Result<ExportReport, Error> {
-        let job = &self.job;
+        let job = &self.as_begun();
         let collator = Collator::new(&job.recipe, job.padding)?;
         job.check()?;
         if job.may_lack_inputs() {
@@ -143,37 +142,48 @@ impl Export {
         let record = Record::new(job);
         let (folder, has_earlier) = Folder::claim(&self.folder, &record, self.existing)?;
         let mut syncer = Syncer::default();
-        let mut left = Left::default();
+        let mut left = Left::all();
         let replaces = has_earlier && self.existing == Existing::Overwrite;
         let whole = replaces.then(|| job.whole()).transpose()?;
         if let Some(whole) = &whole {
             refuse_missing(whole, "the earlier export is left as it is")?;
         } else if has_earlier {
-            let resume = Resume { job, record: &record, folder: &folder };
-            left = resume.run(pool, &mut syncer, &mut watch)?;
+            left = Resume::new(job, &record, &folder, &mut syncer)?.run(pool, &mut watch)?;
         }
 
-        let to_do = left.begun.iter().map(|part| part.samples_outside(&left.done(part)));
-        let first = if left.next == job.start() { job.samples() } else { 0 };
-        watch(ExportEvent::Start { samples: first + to_do.sum::<Result<u64, _>>()? });
+        watch(ExportEvent::Start { samples: job.samples().saturating_sub(left.done_samples) });
         let mut writer = Writer::new(job, &record, &folder, &left.sound, collator, syncer)?;
         writer.replaces = replaces;
-        for part in left.begun.iter().cloned().map(Ok).chain(job.parts_from(left.next)?) {
-            let part = part?;
-            if part.start() != job.start() && part.start().part >= left.next.part {
-                watch(ExportEvent::Part(&part));
-            }
-            writer.begin(&part)?;
-            let loader = part.loader(pool.clone()).skip_batches(left.done(&part));
-            for single in loader.single().start()?.epoch() {
-                writer.add(single?, &mut watch)?;
+        let mut end = left.end;
+        for &Stretch { from, until } in &left.stretches {
+            let options = Options { until, skip: &left.sound - &left.stale, ..job.options(from) };
+            let mut loader = job.loader_with(pool.clone(), options).single().start()?;
+            for single in loader.epoch() {
+                let (single, after) = (single?, loader.state()?);
+                end = if until.is_none() { Some(after) } else { end };
+                writer.add(single, after, &mut watch)?;
             }
         }
         if writer.replaces && !whole.is_some_and(|whole| self.loads_elsewhere(&whole, pool)) {
             let message = "no input loaded, so the earlier export is left as it is";
             return Err(Error::Invalid(message.into()));
         }
-        writer.finish()
+        let mut report = writer.finish()?;
+        if job.is_stream() && job.drop_last {
+            let rest = job.plan(Options { drop_last: false, ..job.options(end) })?;
+            report.dropped = rest.map(|it| Ok(it?.keys.len() as u64)).sum::<Result<_, Error>>()?;
+        }
+        Ok(report)
+    }
+
+    /// The job, in the form of the export that it resumes.
+    fn as_begun(&self) -> Job {
+        let (mut job, resumes) = (self.job.clone(), self.existing == Existing::Resume);
+        if let Some(earlier) = resumes.then(|| folder::first_record(&self.folder)).flatten() {
+            job.has_targets = earlier.has_targets();
+            job.stream.iter_mut().for_each(|it| it.ends_at_seams = earlier.ends_at_seams());
+        }
+        job
     }
 
     /// For a rank whose own share gave nothing: whether one of the job's first samples loads.

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::Job;
 use super::file::{FORMAT_VERSION, Stored};
-use super::parts::Streamed;
+use super::open::Streamed;
 use crate::{Recipe, Shard};
 
 pub const OTHER_INPUTS: &str = "was made from other inputs, or another order or spelling";
@@ -46,6 +46,12 @@ impl Record {
             |counts: &[u32]| format!("{:08x}", crc32fast::hash(bytemuck::cast_slice(counts)));
         let when_given = [
             ("stream", json!(stream.map(|_| true))),
+            (
+                "across_seams",
+                json!(job.stream.as_ref().and_then(|it| (!it.ends_at_seams).then_some(true))),
+            ),
+            ("targets", json!(job.has_targets.then_some(true))),
+            ("target", json!(job.target)),
             ("epoch", json!((job.epoch > 0).then_some(job.epoch))),
             ("image_column", json!(dataset.options().image_column)),
             ("labels", json!(dataset.options().labels.then_some(true))),
@@ -87,6 +93,15 @@ impl Record {
         self.setting("stream") == true
     }
 
+    /// Whether it is a stream in which each part ends with its own short batch.
+    pub fn ends_at_seams(&self) -> bool {
+        self.is_streamed() && self.setting("across_seams") != true
+    }
+
+    pub fn has_targets(&self) -> bool {
+        self.setting("targets") == true
+    }
+
     pub fn shard(&self) -> Option<Shard> {
         self.setting("shard").as_str()?.parse().ok()
     }
@@ -122,6 +137,8 @@ impl Record {
         });
         Some(match name.as_str() {
             "inputs" => format!("was made from {then} inputs, and now there are {now}"),
+            "targets" => "was made without the tensor labels".into(),
+            "across_seams" => "was made when a stream's batches ended at every fourth shard".into(),
             "inputs_digest" => OTHER_INPUTS.into(),
             "tokens_digest" => {
                 "was made when the pictures had other sizes, or others failed".into()

@@ -2,12 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::Deserialize;
+
 use super::file::{Found, Stored, Syncer};
 use super::folder::{Folder, cannot_resume};
-use super::parts::{Mark, Start};
 use super::record::{OTHER_INPUTS, Record};
 use super::{ExportEvent, Job};
-use crate::{Error, Failure, Load, Pool, Sample, Stage};
+use crate::schedule::Planned;
+use crate::{Error, Failure, Load, Pool, Sample, ShardPosition, Stage, State};
 
 const MISPLACED: &str = "holds another batch";
 
@@ -18,132 +20,181 @@ pub struct Left {
     pub sound: BTreeSet<u64>,
     /// Those of them that lack a sample which now fares otherwise.
     pub stale: BTreeSet<u64>,
-    /// The parts that were begun, and are not done.
-    pub begun: Vec<Job>,
-    /// Where the parts start that were not begun.
-    pub next: Start,
+    /// How many samples the others cover, as far as those were listed.
+    pub done_samples: u64,
+    /// Where the batches lie that must be made.
+    pub stretches: Vec<Stretch>,
+    /// The state after the last batch that was looked at.
+    pub end: Option<State>,
 }
 
 impl Left {
-    /// The batches of `part` that need not be made, as its loader counts them.
-    pub fn done(&self, part: &Job) -> BTreeSet<u64> {
-        &part.own(&self.sound) - &part.own(&self.stale)
+    pub fn all() -> Self {
+        Self { stretches: vec![Stretch { from: None, until: None }], ..Self::default() }
     }
 }
 
-/// A sample that is missing from a sound batch.
-struct Gap {
+/// The batches after a state, or from the start, and before a number, or to the end.
+pub struct Stretch {
+    pub from: Option<State>,
+    pub until: Option<u64>,
+}
+
+/// Where the next part starts, in an export whose parts each end with their own short batch.
+#[derive(Deserialize)]
+struct Mark {
+    next: Seam,
+}
+
+#[derive(Deserialize)]
+struct Seam {
+    part: u64,
     batch: u64,
-    index: u64,
-    stage: Stage,
+}
+
+/// A batch that was held against its samples.
+struct Checked {
+    number: u64,
+    before: Option<State>,
+    samples: u64,
+    /// The samples that it lacks, each with the stage that it failed at.
+    gaps: Vec<(Sample, Stage)>,
 }
 
 pub struct Resume<'a> {
-    pub job: &'a Job,
-    pub record: &'a Record,
-    pub folder: &'a Folder<'a>,
+    job: &'a Job,
+    record: &'a Record,
+    folder: &'a Folder<'a>,
+    syncer: &'a mut Syncer,
+    present: BTreeSet<u64>,
+    spoilt: BTreeMap<u64, &'static str>,
+    left: Left,
 }
 
-impl Resume<'_> {
+impl<'a> Resume<'a> {
+    pub fn new(
+        job: &'a Job,
+        record: &'a Record,
+        folder: &'a Folder<'a>,
+        syncer: &'a mut Syncer,
+    ) -> Result<Self, Error> {
+        let (present, spoilt, left) = (folder.batches()?, BTreeMap::new(), Left::default());
+        Ok(Self { job, record, folder, syncer, present, spoilt, left })
+    }
+
     /// Checks every batch, and then deletes those that cannot stay. Another job's file is refused.
     pub fn run<L: Load<Key = Sample>>(
-        &self,
+        mut self,
         pool: &Pool<L>,
-        syncer: &mut Syncer,
         watch: &mut impl FnMut(ExportEvent<'_>),
     ) -> Result<Left, Error> {
-        let (mut left, present) = (Left::default(), self.folder.batches()?);
-        while present.last().is_some_and(|&last| last >= left.next.batch) {
-            if let Some(next) = self.finished(left.next, &present, syncer)? {
-                left.sound.extend(left.next.batch..next.batch);
-                left.next = next;
-            } else if let Some(part) = self.job.part_at(left.next)? {
-                let gaps = self.check_part(&part, &present, &mut left.sound, syncer, watch)?;
-                // A folder may be back, a file mended, or the machine less busy. Only loading can tell.
-                let again = pool.iter(gaps.iter().map(|gap| part.dataset.sample(gap.index)));
-                for (gap, (_, outcome)) in gaps.iter().zip(again) {
-                    if !outcome.is_err_and(|failure| failure.stage == gap.stage) {
-                        left.stale.insert(gap.batch);
-                    }
-                }
-                left.next = part.next();
-                if part.samples_outside(&left.done(&part))? > 0 {
-                    left.begun.push(part);
-                }
-            } else {
-                break;
-            }
+        let mut next = Some(0);
+        while let Some(number) = next {
+            let number = self.pass_finished(number)?;
+            next = self.check_from(number, pool)?;
         }
-        // These lie past the end, so none can stay.
-        for &number in present.range(left.next.batch..) {
-            let why = self.check(self.job, number, &[])?.err().unwrap_or(MISPLACED);
+        let unsound = &self.present - &self.left.sound;
+        for &number in &unsound {
+            let why = match self.spoilt.get(&number) {
+                Some(why) => why,
+                // It lies past the end.
+                None => self.check(number, &[])?.err().unwrap_or(MISPLACED),
+            };
             watch(ExportEvent::Spoilt { path: &self.folder.names.batch(number), why });
         }
-        if !left.stale.is_empty() {
+        if !self.left.stale.is_empty() {
             // On Windows, not every disk lets an open file be replaced.
-            syncer.wait()?;
+            self.syncer.wait()?;
         }
-        self.folder.reopen(present.difference(&left.sound).copied())?;
-        Ok(left)
+        self.folder.reopen(unsound.into_iter()).map(|()| self.left)
     }
 
-    /// Where the next part starts, if the files alone show that a stream's part at `start` is all
-    /// there, with no failures.
-    fn finished(
-        &self,
-        start: Start,
-        present: &BTreeSet<u64>,
-        syncer: &mut Syncer,
-    ) -> Result<Option<Start>, Error> {
-        let mut first: Option<Mark> = None;
-        for (number, _) in
-            (start.batch..).zip(present.range(start.batch..)).take_while(|(a, b)| a == *b)
-        {
-            let Found::Batch(stored) = Found::at(&self.folder.names.batch(number))? else { break };
-            let Some(mark) = stored.json::<Mark>("part") else { break };
-            let is_done = mark.start == start
-                && mark == *first.get_or_insert_with(|| mark.clone())
-                && self.record.difference(&Record::of(&stored)).is_none()
-                && self.is_named_rightly(&stored, number)
-                && stored.text("errors") == "[]"
-                && stored.is_intact()?;
-            if !is_done {
+    /// Keeps a stream's files from `number` on, as far as they need no listing, and gives the next
+    /// number. The last of them is still to be checked, which shows that the shards are the same.
+    fn pass_finished(&mut self, mut number: u64) -> Result<u64, Error> {
+        let mut after = self.left.end;
+        while let Some(stored) = self.finished(number)? {
+            (self.left.end, after) = (after, self.state_after(&stored, number)?.or(after));
+            self.keep(number, stored)?;
+            number += 1;
+        }
+        Ok(number)
+    }
+
+    /// Holds the files against their samples, to the end or to a [`finished`](Self::finished) one
+    /// from `number` on. Then it gives the number after that.
+    fn check_from<L: Load<Key = Sample>>(
+        &mut self,
+        number: u64,
+        pool: &Pool<L>,
+    ) -> Result<Option<u64>, Error> {
+        let (mut checked, mut next, mut is_unfinished) = (Vec::new(), None, false);
+        for batch in self.job.plan(self.job.options(self.left.end))? {
+            let Planned { number: at, keys, after } = batch?;
+            let (before, samples, mut gaps) = (self.left.end, keys.len() as u64, Vec::new());
+            match self.present.contains(&at).then(|| self.check(at, &keys)).transpose()? {
+                Some(Ok((stored, missing))) => self.keep(at, stored).map(|()| gaps = missing)?,
+                Some(Err(why)) => drop(self.spoilt.insert(at, why)),
+                None => is_unfinished = self.present.last().is_none_or(|&last| at > last),
+            }
+            checked.push(Checked { number: at, before, samples, gaps });
+            if is_unfinished {
                 break;
             }
-            stored.into_syncable().map_or(Ok(()), |file| syncer.add(file))?;
-            if number + 1 == mark.next.batch {
-                return Ok(Some(mark.next));
+            self.left.end = Some(after);
+            if at >= number && self.finished(at)?.is_some() {
+                next = Some(at + 1);
+                break;
             }
         }
-        Ok(None)
+        // A folder may be back, a file mended, or the machine less busy. Only loading can tell.
+        let gaps = checked.iter().flat_map(|it| it.gaps.iter().map(|gap| (it.number, gap)));
+        let again = pool.iter(gaps.clone().map(|(_, (sample, _))| sample.clone()));
+        for ((number, (_, stage)), (_, outcome)) in gaps.zip(again) {
+            if !outcome.is_err_and(|failure| failure.stage == *stage) {
+                self.left.stale.insert(number);
+            }
+        }
+        let Left { sound, stale, done_samples, stretches, .. } = &mut self.left;
+        let is_done = |it: &&Checked| sound.contains(&it.number) && !stale.contains(&it.number);
+        let (done, to_make): (Vec<_>, Vec<_>) = checked.iter().partition(is_done);
+        *done_samples += done.iter().map(|it| it.samples).sum::<u64>();
+        if let Some((first, last)) = to_make.first().zip(to_make.last()) {
+            let until = (!is_unfinished).then_some(last.number + 1);
+            stretches.push(Stretch { from: first.before, until });
+        }
+        Ok(next)
     }
 
-    /// Adds the batches of `part` that can stay to `sound`, and tells what they lack.
-    fn check_part(
-        &self,
-        part: &Job,
-        present: &BTreeSet<u64>,
-        sound: &mut BTreeSet<u64>,
-        syncer: &mut Syncer,
-        watch: &mut impl FnMut(ExportEvent<'_>),
-    ) -> Result<Vec<Gap>, Error> {
-        let (first, mut gaps) = (part.start().batch, Vec::new());
-        let mut batches = (first..).zip(part.batches()?);
-        for &number in present.range(first..part.next().batch) {
-            let indices = batches.find(|(at, _)| *at == number).unwrap_or_default().1;
-            match self.check(part, number, &indices)? {
-                Ok((stored, missing)) => {
-                    sound.insert(number);
-                    gaps.extend(missing);
-                    // The run that wrote it may have been killed before it was on the disk.
-                    stored.into_syncable().map_or(Ok(()), |file| syncer.add(file))?;
-                }
-                Err(why) => {
-                    watch(ExportEvent::Spoilt { path: &self.folder.names.batch(number), why })
-                }
-            }
+    fn keep(&mut self, number: u64, stored: Stored) -> Result<(), Error> {
+        self.left.sound.insert(number);
+        // The run that wrote it may have been killed before it was on the disk.
+        stored.into_syncable().map_or(Ok(()), |file| self.syncer.add(file))
+    }
+
+    /// The file of a stream's batch, if it alone shows that it is all there, with no failures.
+    fn finished(&self, number: u64) -> Result<Option<Stored>, Error> {
+        if !self.job.is_stream() || !self.present.contains(&number) {
+            return Ok(None);
         }
-        Ok(gaps)
+        let Found::Batch(stored) = Found::at(&self.folder.names.batch(number))? else {
+            return Ok(None);
+        };
+        let is_done = self.record.difference(&Record::of(&stored)).is_none()
+            && self.is_named_rightly(&stored, number)
+            && stored.text("errors") == "[]"
+            && stored.is_intact()?;
+        Ok(is_done.then_some(stored))
+    }
+
+    fn state_after(&self, stored: &Stored, number: u64) -> Result<Option<State>, Error> {
+        match stored.json("part") {
+            Some(Mark { next: Seam { part, batch } }) if batch == number + 1 => {
+                let start = self.job.plan(self.job.options(None))?.state()?.stream()?;
+                Ok(Some(State::Stream(ShardPosition { part, batch, ..start })))
+            }
+            _ => Ok(stored.json("position")),
+        }
     }
 
     fn is_named_rightly(&self, stored: &Stored, number: u64) -> bool {
@@ -151,23 +202,16 @@ impl Resume<'_> {
             && stored.json("batch").is_none_or(|written: u64| written == number)
     }
 
-    /// The file of the batch of `indices` and what it lacks, or what is wrong with it.
-    fn check(
-        &self,
-        part: &Job,
-        number: u64,
-        indices: &[u64],
-    ) -> Result<Result<(Stored, Vec<Gap>), &'static str>, Error> {
+    /// The file of the batch of `samples` and what it lacks, or what is wrong with it.
+    fn check(&self, number: u64, samples: &[Sample]) -> Result<Verdict, Error> {
         let path = self.folder.names.batch(number);
+        let refuse = |how: &str| Err(cannot_resume(&format!("{} {how}", path.display())));
         let stored = match Found::at(&path)? {
             Found::Batch(stored) if stored.is_intact()? => stored,
             _ => return Ok(Err("is not whole")),
         };
-        let is_named_rightly = self.is_named_rightly(&stored, number);
-        let other_shards = is_named_rightly && stored.json("part") != part.mark();
-        let difference = self.record.difference(&Record::of(&stored));
-        if let Some(how) = difference.or_else(|| other_shards.then(|| OTHER_INPUTS.into())) {
-            return Err(cannot_resume(&format!("{} {how}", path.display())));
+        if let Some(how) = self.record.difference(&Record::of(&stored)) {
+            return refuse(&how);
         }
         if stored.is_suspect()? {
             return Ok(Err("has no checksum, and zeros where data should be"));
@@ -177,15 +221,22 @@ impl Resume<'_> {
         held.extend(failures.iter().map(|failure| failure.key.clone()));
 
         let stages = BTreeMap::from_iter(failures.iter().map(|it| (it.key.as_str(), it.stage)));
-        let mut keys = Vec::from_iter(indices.iter().map(|&at| part.dataset.sample(at).key()));
-        let gaps = keys.iter().zip(indices).filter_map(|(key, &index)| {
+        let mut keys = Vec::from_iter(samples.iter().map(Sample::key));
+        let gaps = keys.iter().zip(samples).filter_map(|(key, sample)| {
             // A picture that does not suit the recipe or its batch loads, and is still left out.
             let stage = *stages.get(key.as_str()).filter(|stage| **stage != Stage::Resize)?;
-            Some(Gap { batch: number, index, stage })
+            Some((sample.clone(), stage))
         });
         let gaps = gaps.collect();
         held.sort_unstable();
         keys.sort_unstable();
-        Ok(if held == keys && is_named_rightly { Ok((stored, gaps)) } else { Err(MISPLACED) })
+        match self.is_named_rightly(&stored, number) {
+            true if held == keys => Ok(Ok((stored, gaps))),
+            // A stream's record has only the names of its shards.
+            true if self.job.is_stream() => refuse(OTHER_INPUTS),
+            _ => Ok(Err(MISPLACED)),
+        }
     }
 }
+
+type Verdict = Result<(Stored, Vec<(Sample, Stage)>), &'static str>;

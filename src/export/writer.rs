@@ -1,49 +1,33 @@
 //! Takes a loader's samples one by one, and puts each batch in place as it ends.
 
 use std::collections::{BTreeSet, HashSet};
-use std::iter::{self, Peekable};
+use std::iter::Peekable;
 
 use super::batch::BatchFile;
 use super::errors::{ErrorList, read_kept};
 use super::file::Syncer;
 use super::folder::Folder;
-use super::parts::Mark;
 use super::record::Record;
 use super::{ExportEvent, ExportReport, Job};
-use crate::{Collator, Error, Failure, Loaded, Sample, Single};
+use crate::feed::Targets;
+use crate::{Collator, Error, Failure, Loaded, Sample, Single, State};
 
 pub struct Writer<'a> {
     /// Whether an earlier export is yet to be deleted. It stays until a sample has loaded.
     pub replaces: bool,
-    part: CurrentPart,
+    /// The number and the size of each batch that is yet to come, unless it is a stream's.
+    sizes: Peekable<Box<dyn Iterator<Item = (u64, usize)>>>,
+    usual_size: usize,
     record: &'a Record,
     folder: &'a Folder<'a>,
     /// The earlier run's batches that are sound. Some may be made again.
     sound: &'a BTreeSet<u64>,
     collator: Collator,
+    targets: Option<Targets>,
     syncer: Syncer,
     batch: Option<BatchFile<'a>>,
     errors: ErrorList<'a>,
     report: ExportReport,
-}
-
-/// The part of the job whose samples are coming.
-struct CurrentPart {
-    first_batch: u64,
-    mark: Option<Mark>,
-    /// The number and the size of each batch that is yet to come.
-    sizes: Peekable<Box<dyn Iterator<Item = (u64, usize)>>>,
-}
-
-impl CurrentPart {
-    fn new(
-        first_batch: u64,
-        mark: Option<Mark>,
-        sizes: impl Iterator<Item = usize> + 'static,
-    ) -> Self {
-        let sizes: Box<dyn Iterator<Item = _>> = Box::new((first_batch..).zip(sizes));
-        Self { first_batch, mark, sizes: sizes.peekable() }
-    }
 }
 
 impl<'a> Writer<'a> {
@@ -62,31 +46,38 @@ impl<'a> Writer<'a> {
             errors: folder.names.errors(),
             ..ExportReport::default()
         };
-        let (replaces, part, batch) = (false, CurrentPart::new(0, None, iter::empty()), None);
-        Ok(Self { replaces, part, record, folder, sound, collator, syncer, batch, errors, report })
+        let sizes: Box<dyn Iterator<Item = _>> = Box::new((0..).zip(job.sizes(job.drop_last)));
+        let (sizes, usual_size) = (sizes.peekable(), job.batch_size);
+        let (replaces, batch, targets) = (false, None, job.targets()?);
+        Ok(Self {
+            replaces,
+            sizes,
+            usual_size,
+            record,
+            folder,
+            sound,
+            collator,
+            targets,
+            syncer,
+            batch,
+            errors,
+            report,
+        })
     }
 
-    /// Says that the next samples are those of `part`.
-    pub fn begin(&mut self, part: &Job) -> Result<(), Error> {
-        let sizes = part.batches()?.map(|batch| batch.len());
-        self.part = CurrentPart::new(part.start().batch, part.mark(), sizes);
-        Ok(())
-    }
-
+    /// Takes the next sample, and the loader's state `after` it.
     pub fn add(
         &mut self,
         Single { loaded, number, ends_batch, .. }: Single<Sample, Loaded>,
+        after: State,
         watch: &mut impl FnMut(ExportEvent<'_>),
     ) -> Result<(), Error> {
-        let CurrentPart { first_batch, mark, sizes } = &mut self.part;
-        let number = *first_batch + number;
         let mut batch = self.batch.take().unwrap_or_else(|| {
-            let places = sizes.find(|(at, _)| *at == number).map_or(1, |(_, size)| size);
-            let mut batch =
-                BatchFile::new(self.folder.names.batch(number), number, places, self.record);
-            batch.mark.clone_from(mark);
+            let size = self.sizes.find(|(at, _)| *at == number).map(|(_, size)| size);
+            let (path, places) = (self.folder.names.batch(number), size.unwrap_or(self.usual_size));
             // The others reach the disk while later ones load.
-            batch.urgent(sizes.peek().is_none())
+            let is_last = size.is_some() && self.sizes.peek().is_none();
+            BatchFile::new(path, number, places, self.record).urgent(is_last)
         });
         let outcome = loaded.and_then(|(sample, loaded)| {
             let key = sample.key();
@@ -105,6 +96,7 @@ impl<'a> Writer<'a> {
             Err(failure) => batch.failures.push(failure),
         }
         if ends_batch {
+            batch.after = matches!(after, State::Stream(_)).then_some(after);
             return self.end_batch(number, batch);
         }
         self.batch = Some(batch);
@@ -122,7 +114,7 @@ impl<'a> Writer<'a> {
     }
 
     fn end_batch(&mut self, number: u64, mut batch: BatchFile<'_>) -> Result<(), Error> {
-        let file = batch.finish(&mut self.collator)?;
+        let file = batch.finish(&mut self.collator, self.targets.as_mut())?;
         if self.sound.contains(&number) {
             // An input of the earlier file may be away by now, and must not be lost for that.
             let earlier = read_kept(&self.folder.names.batch(number))?.json::<Vec<String>>("keys");

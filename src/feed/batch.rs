@@ -1,9 +1,11 @@
 //! A batch of tensors: what a worker makes of its items, and what the consumer adds.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use super::Targets;
+use super::{LABELS, Targets};
 use crate::run::{Collate, Delivery, Spares, lock};
+use crate::schedule::filled;
 use crate::{
     Array, Batch, Error, Failure, Fields, Filled, Info, Loaded, Padding, Recipe, Sample, Tensors,
 };
@@ -13,7 +15,7 @@ const MAX_NOTES: usize = 200;
 
 /// The samples that loaded, as a model takes them, and those that did not.
 ///
-/// Nothing takes a failed sample's place, so a batch can be short, or empty.
+/// Without the option `full_batches`, a batch can be short, or empty.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct TensorBatch {
@@ -25,6 +27,10 @@ pub struct TensorBatch {
     pub keys: Vec<String>,
     /// What travels with each picture: its label, caption or boxes.
     pub fields: Vec<Fields>,
+    /// Each sample's bytes that the option `parts` names.
+    pub parts: Vec<BTreeMap<String, Vec<u8>>>,
+    /// Whether each sample only fills a place, and comes in its own place too. Leave these out of a score.
+    pub repeats: Vec<bool>,
     /// What was done to each picture, and so the way back to it.
     pub infos: Vec<Info>,
     /// Each sample's place in the dataset or, in a stream, among the few shards that are open.
@@ -65,45 +71,57 @@ impl Notes {
 struct Collated {
     tensors: Result<Filled<Tensors>, Error>,
     fields: Vec<Fields>,
+    parts: Vec<BTreeMap<String, Vec<u8>>>,
     infos: Vec<Info>,
     notes: Vec<String>,
 }
 
-/// What a worker does with a batch's items.
-pub(super) fn collate(recipe: Recipe, padding: Padding) -> Collate<Loaded> {
+/// Repeats `list` until it has `size` entries.
+fn fill<T: Clone>(mut list: Vec<T>, size: usize) -> Vec<T> {
+    filled(list.len(), size).skip(list.len()).for_each(|at| list.push(list[at].clone()));
+    list
+}
+
+/// What a worker does with a batch's items, which it repeats up to `size`.
+pub(super) fn collate(recipe: Recipe, padding: Padding, size: usize) -> Collate<Loaded> {
     let spares = Spares::new();
     Collate::new(move |items: Vec<Loaded>| {
         let mut tensors = spares.lend(Tensors::default);
-        let pictures = Vec::from_iter(items.iter().map(|item| &item.patches));
+        let pictures = fill(items.iter().map(|item| &item.patches).collect(), size);
         let tensors = recipe.collate_over(&pictures, padding, &mut tensors).map(|()| tensors);
         let infos = pictures.iter().map(|picture| picture.info().clone()).collect();
-        let (fields, notes): (_, Vec<_>) =
-            items.into_iter().map(|it| (it.fields, it.notes)).unzip();
-        Collated { tensors, fields, infos, notes: notes.concat() }
+        let (fields, parts, notes): (_, _, Vec<_>) =
+            items.into_iter().map(|it| (it.fields, it.parts, it.notes)).collect();
+        let (fields, parts) = (fill(fields, size), fill(parts, size));
+        Collated { tensors, fields, parts, infos, notes: notes.concat() }
     })
 }
 
 /// What the consumer does with a batch that [`collate`] made.
 pub(super) fn finish(
     batch: Delivery<Sample, Loaded>,
+    size: usize,
     targets: &mut Targets,
     told: &Notes,
 ) -> Result<TensorBatch, Error> {
+    let own = batch.loaded();
     let Batch { keys, indices, items, errors, failed, epoch, number, .. } = batch;
-    let Collated { tensors, fields, infos, notes } = items.into_collated();
+    let Collated { tensors, fields, parts, infos, notes } = items.into_collated();
     told.add(&notes);
     let mut answers = Vec::new();
     if let Some(labels) = targets.labels(&fields)? {
         told.add(&labels.note);
-        answers.push(("labels".into(), Array::from_slice([fields.len()], &labels.numbers)?));
+        answers.push((LABELS.into(), Array::from_slice([fields.len()], &labels.numbers)?));
     }
     Ok(TensorBatch {
         tensors: tensors?,
         targets: Tensors(answers),
-        keys: keys.iter().map(Sample::key).collect(),
+        keys: fill(keys.iter().map(Sample::key).collect(), size),
+        repeats: (0..fields.len()).map(|place| place >= own).collect(),
         fields,
+        parts,
         infos,
-        indices,
+        indices: fill(indices, size),
         errors,
         failed,
         epoch,

@@ -9,15 +9,13 @@ mod batch;
 mod open;
 mod options;
 mod recipe;
-#[cfg(feature = "threads")]
-mod stream;
 mod targets;
 
 #[cfg(feature = "threads")]
-pub(crate) use open::count_tokens;
+pub(crate) use open::{count_tokens, in_token_batches, targets_of};
 pub(crate) use options::BATCH_SIZE;
 pub use options::{LoaderOptions, PoolOptions, Ranks, Sampler};
 pub use recipe::{Crop, RecipeOptions};
-pub(crate) use targets::Targets;
+pub(crate) use targets::{LABELS, Targets};
 #[cfg(feature = "threads")]
 pub use {batch::TensorBatch, open::Model};

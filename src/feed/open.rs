@@ -6,14 +6,13 @@ use std::path::Path;
 
 use super::batch::{Notes, collate, finish};
 use super::options::Plan;
-use super::stream::ShardFeed;
 use super::{LoaderOptions, Targets, TensorBatch};
 use crate::error::require;
-use crate::run::{Collate, Feed, KeyedFeed, Task, Wait, variable};
+use crate::run::{Task, Wait, variable};
 use crate::schedule::Options;
 use crate::{
-    Dataset, DatasetOptions, Error, Headers, Images, Info, Load, Loaded, Loader, Order, Pool,
-    Recipe, Sample, Samples, Shard, Shards,
+    Dataset, DatasetOptions, Error, Headers, Images, Info, Load, Loader, Order, Pool, Recipe,
+    Sample, Samples, Shards,
 };
 
 /// A [`Recipe`], or a name that [`Recipe::resolve`] takes.
@@ -54,7 +53,7 @@ impl Loader<TensorBatch> {
         let (start, listing) =
             (Start::new(model, options)?, options.pool.listing(&options.dataset)?);
         if options.stream == Some(true) {
-            return start.stream(Shards::open(inputs, &listing)?);
+            return start.stream(&Shards::open(inputs, &listing)?);
         }
         let dataset = Dataset::open_with(inputs, &listing.for_loader())?;
         start.notes.add(dataset.notes());
@@ -89,74 +88,70 @@ impl Loader<TensorBatch> {
 /// All that is settled before the samples are known.
 struct Start<'a> {
     options: &'a LoaderOptions,
-    shard: Shard,
+    plan: Plan,
     images: Images,
-    workers: Workers,
-    notes: Notes,
-}
-
-/// What loads an order's batches.
-pub(super) struct Workers {
     pool: Pool<Samples>,
-    collate: Collate<Loaded>,
-    pub(super) schedule: Options,
-}
-
-impl Workers {
-    pub(super) fn feed(
-        &self,
-        order: Order<Sample>,
-        schedule: Options,
-    ) -> Result<KeyedFeed<Samples>, Error> {
-        KeyedFeed::start(&self.pool, order, schedule, Some(self.collate.clone()), Samples::joins)
-    }
+    notes: Notes,
 }
 
 impl<'a> Start<'a> {
     fn new(model: impl Model, options: &'a LoaderOptions) -> Result<Self, Error> {
-        let Plan { shard, padding, mut schedule } = options.plan(&variable)?;
+        let mut plan = options.plan(&variable)?;
         let recipe = options.recipe.apply(model.recipe()?)?;
-        let images = Images::new(recipe.clone()).limits(options.limits.clone()).fast(options.fast);
+        let images = Images::new(recipe).limits(options.limits.clone()).fast(options.fast);
         let pool = options.pool.build(Samples::new(images.clone()))?;
-        schedule.workers = pool.workers() as u64;
-        schedule.check()?;
-        let workers = Workers { pool, collate: collate(recipe, padding), schedule };
-        Ok(Self { options, shard, images, workers, notes: Notes::default() })
+        plan.schedule.workers = pool.workers() as u64;
+        plan.schedule.check()?;
+        Ok(Self { options, plan, images, pool, notes: Notes::default() })
     }
 
     async fn listed(self, dataset: &Dataset) -> Result<Loader<TensorBatch>, Error> {
-        let Self { options, shard, images, workers, notes } = self;
+        let Self { options, plan, .. } = &self;
         dataset.require_existing()?;
-        let resume = options.resume.map(|state| state.listed()).transpose()?;
-        let schedule = Options { resume, ..workers.schedule.clone() };
-        let mut order = options.order(dataset.order().shard(shard), dataset.len())?;
+        let mut order = options.order(dataset.order().shard(plan.shard), dataset.len())?;
         if let Some(budget) = options.batch_tokens {
             // A wrong option must not wait for every header.
             let uncounted = order.clone().token_batches(vec![0; dataset.len() as usize], budget);
-            schedule.check_with(uncounted.rules()?)?;
-            let (pool, seed) =
-                (options.pool.build(Headers::new(images))?, options.shuffle.or(options.seed));
-            let counts = count_tokens(dataset, pool, seed, options.epoch, || {}).await?;
+            plan.schedule.check_with(uncounted.rules()?)?;
+            let seed = options.shuffle.or(options.seed);
+            let counts = count_tokens(dataset, self.headers()?, seed, options.epoch, || {}).await?;
             order = order.token_batches(counts, budget);
         }
         let targets = targets_of(dataset, options.target.clone()).await?;
-        let feed = workers.feed(order, schedule)?;
-        loader(feed, workers.pool, &workers.schedule, targets, notes)
+        self.start(order, targets)
     }
 
-    fn stream(self, shards: Shards) -> Result<Loader<TensorBatch>, Error> {
-        let Self { options, shard, workers, notes, .. } = self;
+    fn stream(self, shards: &Shards) -> Result<Loader<TensorBatch>, Error> {
+        let (Self { options, plan, .. }, notes) = (&self, self.notes.clone());
         notes.add(shards.notes());
+        let tell = move |part: &Dataset| notes.add(part.notes());
+        let order = match options.batch_tokens {
+            Some(budget) => in_token_batches(shards, self.headers()?, budget, tell),
+            None => shards.order_told(tell),
+        };
+        let order = options.order(order.shard(plan.shard), 0)?;
         let targets = Targets::new(options.target.clone(), &shards.class_names());
-        let shards = options.shuffle.into_iter().fold(shards.shard(shard), Shards::shuffle);
-        let (pool, schedule) = (workers.pool.clone(), workers.schedule.clone());
-        let mut feed = ShardFeed::new(shards, workers, notes.clone());
-        options.resume.map_or(Ok(()), |state| feed.resume(state))?;
-        loader(feed, pool, &schedule, targets, notes)
+        self.start(order, targets)
+    }
+
+    fn headers(&self) -> Result<Pool<Headers>, Error> {
+        self.options.pool.build(Headers::new(self.images.clone()))
+    }
+
+    fn start(
+        self,
+        order: Order<Sample>,
+        mut targets: Targets,
+    ) -> Result<Loader<TensorBatch>, Error> {
+        let Self { options, plan, images, pool, notes } = self;
+        let collate = collate(images.recipe, plan.padding, plan.fill);
+        let finish = Box::new(move |batch, _| finish(batch, plan.fill, &mut targets, &notes));
+        let schedule = Options { resume: options.resume, ..plan.schedule };
+        Loader::builder(pool, order).finished(Some(collate), finish).scheduled(schedule).start()
     }
 }
 
-async fn targets_of(dataset: &Dataset, named: Option<String>) -> Result<Targets, Error> {
+pub(crate) async fn targets_of(dataset: &Dataset, named: Option<String>) -> Result<Targets, Error> {
     let (mut targets, all) =
         (Targets::new(named, dataset.class_names()), dataset.unfiltered().clone());
     let first = (!all.is_empty()).then(|| all.sample(0));
@@ -172,15 +167,19 @@ async fn targets_of(dataset: &Dataset, named: Option<String>) -> Result<Targets,
     poll_fn(move |context| task.poll(Wait::Wake(context.waker()))).await
 }
 
-fn loader(
-    feed: impl Feed<Key = Sample, Item = Loaded>,
-    pool: Pool<Samples>,
-    schedule: &Options,
-    mut targets: Targets,
-    notes: Notes,
-) -> Result<Loader<TensorBatch>, Error> {
-    let finish = Box::new(move |batch, _| finish(batch, &mut targets, &notes));
-    Ok(Loader::new(feed, finish, schedule.failures()?, pool))
+/// A stream in batches under a `budget` of tokens, which `pool` counts for each part as it comes.
+pub(crate) fn in_token_batches<L: Load<Key = Sample, Item = Info>>(
+    shards: &Shards,
+    pool: Pool<L>,
+    budget: u64,
+    tell: impl Fn(&Dataset) + Send + Sync + 'static,
+) -> Order<Sample> {
+    let order = shards.order_with(move |part, seed| {
+        tell(part);
+        let counts = pollster::block_on(count_tokens(part, pool.clone(), Some(seed), 0, || {}))?;
+        Ok(part.order().token_batches(counts, budget))
+    });
+    order.token_batches(vec![0; shards.locations().len()], budget)
 }
 
 /// Each sample's tokens, from its header. A random crop changes them, so they are counted with the

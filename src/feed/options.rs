@@ -18,6 +18,7 @@ use crate::{
 };
 
 pub(crate) const BATCH_SIZE: u64 = 32;
+const MOST_FILLED: u64 = 1 << 20;
 
 /// All that a caller may say about a loader of tensors. Each option has the same name in Python,
 /// JavaScript and the command. In JSON the groups `dataset`, `recipe` and `pool` are flat.
@@ -66,8 +67,11 @@ pub struct LoaderOptions {
     pub batch_tokens: Option<u64>,
     /// Leaves out an epoch's short last batch.
     pub drop_last: bool,
-    /// Whether a rank that would be a batch short gets an empty one; it does by default.
+    /// Whether all ranks get equally many batches, the last one empty if need be; they do by
+    /// default. Without it, the ranks of a stream take whole shards.
     pub even_batches: Option<bool>,
+    /// Has other samples take the places of those that fail or are missing, marked as repeats.
+    pub full_batches: bool,
     /// By default the recipe's budget or, with `batch_tokens`, each batch's longest picture.
     pub padding: Option<Padding>,
     /// Delivers batches as they finish.
@@ -204,6 +208,8 @@ pub(crate) type Variable<'a> = &'a dyn Fn(&str) -> Option<String>;
 pub(crate) struct Plan {
     pub(crate) shard: Shard,
     pub(crate) padding: Padding,
+    /// A batch of fewer samples repeats them, up to so many.
+    pub(crate) fill: usize,
     pub(crate) schedule: schedule::Options,
 }
 
@@ -221,7 +227,7 @@ impl LoaderOptions {
         require(self.weights.is_some() || self.num_samples.is_none(), "num_samples needs weights")?;
         let (shard, even_batches) = (self.shard(variable)?, self.even_batches.unwrap_or(true));
         if self.stream == Some(true) {
-            self.check_stream(even_batches && shard.world() > 1)?;
+            self.check_stream()?;
         }
         let by_tokens = self.batch_tokens.is_some();
         let by_size = !by_tokens && self.batch_sampler.is_none();
@@ -229,6 +235,7 @@ impl LoaderOptions {
             batch_size: self.batch_size.or(by_size.then_some(BATCH_SIZE)),
             drop_last: self.drop_last,
             even_batches,
+            full_batches: self.full_batches,
             prefetch: self.prefetch,
             as_ready: self.as_ready,
             first_epoch: self.epoch,
@@ -238,7 +245,12 @@ impl LoaderOptions {
         };
         schedule.failures()?;
         let padding = if by_tokens { Padding::Longest } else { Padding::Budget };
-        Ok(Plan { shard, padding: self.padding.unwrap_or(padding), schedule })
+        let fill = schedule.batch_size.filter(|_| self.full_batches).unwrap_or(0);
+        require(
+            fill <= MOST_FILLED,
+            format_args!("full_batches takes a batch size up to {MOST_FILLED}"),
+        )?;
+        Ok(Plan { shard, padding: self.padding.unwrap_or(padding), fill: fill as usize, schedule })
     }
 
     fn shard(&self, variable: Variable<'_>) -> Result<Shard, Error> {
@@ -251,24 +263,18 @@ impl LoaderOptions {
         }
     }
 
-    fn check_stream(&self, must_be_even: bool) -> Result<(), Error> {
+    fn check_stream(&self) -> Result<(), Error> {
         let others = [
             ("seed", self.seed.is_some()),
             ("weights", self.weights.is_some()),
             ("sampler", self.sampler.is_some()),
             ("batch_sampler", self.batch_sampler.is_some()),
-            ("batch_tokens", self.batch_tokens.is_some()),
-            ("drop_last", self.drop_last),
             ("as_ready", self.as_ready),
         ];
         for (name, is_given) in others {
             require(!is_given, format_args!("{name} needs a whole dataset, not a stream"))?;
         }
-        require(
-            !must_be_even,
-            "the ranks of a stream take whole shards, so their batch counts can differ: turn \
-             even_batches off if your loop allows for that, or leave stream off",
-        )
+        Ok(())
     }
 
     /// The order of these samples, but for a budget of tokens.

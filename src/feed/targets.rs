@@ -7,6 +7,8 @@ use serde_json::Value;
 
 use crate::{Error, Fields};
 
+/// The name of the tensor of class numbers.
+pub(crate) const LABELS: &str = "labels";
 /// The fields that hold a class, in a dataset that names no classes.
 const USUAL_FIELDS: [&str; 4] = ["label", "labels", "cls", "class"];
 /// The number of a sample that has no class, as in `datasets`.

@@ -30,15 +30,25 @@ declare module "#bindings" {
   /** Gives an epoch's indices, its batches, or the text of its failure. */
   export type Sampler = (epoch: number) => Float64Array | Float64Array[] | string;
 
+  /** A list of held inputs, or a dataset. */
+  export type Numbered = { at(index: number): unknown };
+
+  /** For each sample: what it is among, and in `draws` its seed, epoch and index. */
+  export type Ticket = [id: number, epoch: number, lists: Numbered[], draws: Float64Array];
+
   export interface Schedule {
-    admit(sampler: Sampler): Float64Array | undefined;
-    finish(id: number): void;
+    admit(sampler: Sampler): Ticket | undefined;
+    wanted(): string | undefined;
+    supply(inputs: Numbered, about: string, tokens: Uint32Array): void;
+    withhold(why: string): void;
+    standIn(id: number): Ticket | undefined;
+    finish(id: number, outage: string | undefined): void;
     begin(): void;
     take(): number | "wait" | "end";
     setEpoch(epoch: number): void;
     floor(): number;
-    batches(): number;
-    samples(): number;
+    batches(): number | undefined;
+    samples(): number | undefined;
     position(): string;
   }
 
@@ -55,13 +65,6 @@ declare module "#bindings" {
     ): string | undefined;
     end(samples: number | undefined): string | undefined;
     says(): string[];
-  }
-
-  export interface Targets {
-    fields(): string[];
-    unnumbered(first: string): string | undefined;
-    learn(field: string, texts: string[]): void;
-    labels(samples: string): string;
   }
 
   export interface Window {
@@ -128,17 +131,12 @@ declare module "#bindings" {
     hear(url: string, isLoose: boolean, status: number): void;
     blame(url: string, fault: string): string;
     silenceMs(leftMs: number | undefined): number;
-    planLoader(
-      options: string,
-      hasSampler: boolean,
-      hasBatchSampler: boolean,
-      variable: (name: string) => string | undefined,
-    ): string;
+    filled(loaded: number, size: number): Uint32Array;
     Failures: new (maxShare: number | undefined) => Failures;
-    Targets: new (named: string | undefined, classNames: string) => Targets;
     Engine: new (recipe: string, limits: string, fast: boolean) => Engine;
     Schedule: new (
       settings: string,
+      inputs: Numbered | undefined,
       weights: Float64Array,
       tokens: Uint32Array,
       sampler: Sampler,

@@ -20,7 +20,7 @@ export class Call {
   #state: "open" | "asking" | "ended" | { thrown: unknown } = "open";
 
   constructor(crew: Crew, window: Window, work: Work, draw: Draw, source: Source) {
-    this.#queue = new Queue(crew, work, (id) => window.finish(id));
+    this.#queue = new Queue(crew, work, ({ id }) => window.finish(id));
     this.#window = window;
     this.#source = source;
     this.#intake = work.intake;
@@ -79,7 +79,9 @@ export class Call {
     else if (this.#queue.isOpen) {
       const inputs = [this.#intake.hold(value)];
       this.#reads ||= this.#intake.reads(inputs);
-      this.#queue.start({ id: this.#window.open(), draw: this.#draw, indices: [this.taken++], inputs }, true);
+      const [index, { epoch }] = [this.taken++, this.#draw];
+      const draws = [{ ...this.#draw, index: this.#draw.index + index }];
+      this.#queue.start({ id: this.#window.open(), epoch, draws, indices: [index], inputs }, true);
     }
   }
 

@@ -1,7 +1,7 @@
 /** `createLoader`: names to batches of tensors, on a pool of its own. Rust settles its options. */
 
 import { createPool, imageRules } from "./create-pool.js";
-import { isDataset, openDataset, openShards } from "./dataset/lazy.js";
+import { isDataset, loadRules, openDataset, openShards } from "./dataset/lazy.js";
 import type { MainHost } from "./hosts/host.js";
 import { asyncDispose } from "./lifetime.js";
 import type { AnyLoader } from "./loader.js";
@@ -10,7 +10,6 @@ import { loaderRules } from "./order.js";
 import type { WorkerPool } from "./pool.js";
 import { Targets } from "./targets.js";
 import type { Batch, CreateLoaderOptions, Dataset, DatasetInputs } from "./types.js";
-import { mainInstance } from "./wasm.js";
 
 const { batchSize, batchTokens, shuffle, seed, dropLast, evenBatches, epochs, maxFailures } = loaderRules;
 
@@ -20,13 +19,14 @@ const plainRules = {
   numSamples: is.whole(0),
   replacement: is.boolean,
   padding: is.oneOf("budget", "longest"),
+  fullBatches: is.boolean,
   asReady: is.boolean,
   prefetch: is.whole(1),
   stream: is.boolean,
   target: is.text,
 };
 /** `openDataset` checks these. */
-const LISTING = ["imageColumn", "labels", "config", "split", "files", "onFetch", "datasetWasmUrl"];
+const LISTING = ["imageColumn", "parts", "labels", "config", "split", "files", "onFetch", "datasetWasmUrl"];
 
 const rules = {
   ...imageRules,
@@ -103,10 +103,11 @@ export async function createLoader(
   is.check(options, rules);
   const { shard, weights, sampler, batchSampler, stream, target, resume, signal } = options;
   is.refuse(
-    isDataset(inputs) && (stream || Object.keys(pick(options, LISTING)).length > 0),
+    isDataset(inputs) &&
+      (stream || Object.keys(pick(options, LISTING)).some((name) => name !== "datasetWasmUrl")),
     "stream and the options of a dataset are for inputs, not for a dataset that is listed",
   );
-  const { bindings: rust } = await mainInstance(host, options.wasmUrl);
+  const rust = await loadRules(host, options);
   const given = is.underRustNames({
     ...pick(options, Object.keys(plainRules)),
     shard: typeof shard === "object" ? `${shard.rank}/${shard.world}` : shard,
@@ -115,16 +116,11 @@ export async function createLoader(
   const plan = JSON.parse(rust.planLoader(given, Boolean(sampler), Boolean(batchSampler), host.variable));
   const always = {
     ...pick(options, ["batchTokens", "shuffle", "dropLast", "prefetch", "epochs", "maxFailures"]),
+    evenBatches: plan.evenBatches,
     ...{ shard: plan.shard, padding: plan.padding, batchSize: plan.batchSize ?? undefined, resume, signal },
   };
   const listed = {
-    ...{
-      seed: options.seed,
-      sampler,
-      batchSampler,
-      evenBatches: plan.evenBatches,
-      inOrder: !options.asReady,
-    },
+    ...{ seed: options.seed, sampler, batchSampler, inOrder: !options.asReady },
     weighted: weights && { weights, samples: options.numSamples, replacement: options.replacement },
   };
 
@@ -137,8 +133,9 @@ export async function createLoader(
     const targets = new Targets(new rust.Targets(target, JSON.stringify(opened.classNames)));
     const all = () => openDataset(host, inputs as DatasetInputs, { ...listing, split: "all" });
     if (dataset) await targets.learn(dataset, dataset === inputs ? undefined : all);
-    const loader = pool.loader(opened, { ...always, ...(dataset && listed) } as object);
-    return new TensorLoader(dataset, pool, loader as AnyLoader, targets);
+    const filling = { fullBatches: options.fullBatches, fill: plan.fill };
+    const loader = pool.loader(opened, { ...always, ...(dataset && listed) } as object, filling);
+    return new TensorLoader(dataset, pool, loader, targets);
   } catch (error) {
     await pool.close();
     throw error;

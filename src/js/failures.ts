@@ -5,10 +5,13 @@ import { describe } from "./faults.js";
 import type { BatchError, FailureOptions } from "./types.js";
 
 /** Passes on one epoch's batches. `samples` is how many it has on this rank, where that is known. */
-export type Watch = (batches: AsyncIterable<object>, samples?: () => number) => AsyncGenerator<object, void>;
+export type Watch = (
+  batches: AsyncIterable<object>,
+  samples?: () => number | undefined,
+) => AsyncGenerator<object, void>;
 
-/** For a batch's `errors`, each one's place among its keys and errors together. */
-export const slotsOf = new WeakMap<object, number[]>();
+/** For a batch's `errors`: each one's place among its keys and errors together, and how many of its own keys loaded. */
+export const countsOf = new WeakMap<object, { slots: number[]; loaded: number }>();
 
 export const warn = (line: string) => console.warn(`patchfeed: ${line}`);
 
@@ -25,12 +28,12 @@ export function watcher(rust: Bindings, options: FailureOptions & { resume?: obj
     resumed = "null";
     for await (const batch of batches) {
       const { keys, errors } = batch as { keys: unknown[]; errors: BatchError<unknown>[] };
-      for (const key of keys) if (typeof key === "string") failures.see(key);
+      const { slots = [], loaded = keys.length } = countsOf.get(errors) ?? {};
+      for (const key of keys.slice(0, loaded)) if (typeof key === "string") failures.see(key);
       const names = errors.map(({ key }) => describe(key));
       const faults = errors.map(({ stage, kind, message }) => JSON.stringify({ stage, kind, message }));
-      const slots = Uint32Array.from(slotsOf.get(errors) ?? []);
-      const ending = heed(failures.deliver(keys.length, names, faults, slots, samples?.()));
-      if (!ending || keys.length > 0) yield batch;
+      const ending = heed(failures.deliver(loaded, names, faults, Uint32Array.from(slots), samples?.()));
+      if (!ending || loaded > 0) yield batch;
       if (ending) throw ending;
     }
     const ending = heed(failures.end(samples?.()));

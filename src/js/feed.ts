@@ -1,30 +1,40 @@
-/** Drives a loader's `Schedule`: it starts what may start, and hands out what may leave. */
+/** Drives a loader's `Schedule`: it starts what may start, lists what is wanted, and hands out what may leave. */
 
-import type { Schedule } from "#bindings";
+import type { Schedule, Ticket } from "#bindings";
 import type { Crew } from "./crew.js";
-import { discardedError } from "./faults.js";
+import { describe, discardedError } from "./faults.js";
 import type { Order } from "./order.js";
 import { type Loaded, Queue, type Work } from "./queue.js";
-import type { Position } from "./types.js";
+import type { Draw, Position } from "./types.js";
 
-/** A list of held inputs, or a dataset. */
-type Numbered = { at(index: number): unknown };
+/** Rust's `Wanted`. */
+export type Wanted = { shards: number[]; seed: number };
+
+/** Lists a part of a stream, and gives the arguments of `Schedule.supply`. */
+export type ListPart = (wanted: Wanted, signal: AbortSignal) => Promise<Parameters<Schedule["supply"]>>;
+
+interface Parts {
+  work: Work;
+  prefetches: boolean;
+  listPart: ListPart | undefined;
+  /** A sample's key, in words. */
+  name(input: unknown, index: number): string;
+}
 
 export class Feed {
   readonly queue: Queue;
-  readonly #inputs: Numbered;
   readonly #order: Order;
-  readonly #prefetches: boolean;
+  readonly #parts: Parts;
   /** Counts the epochs entered, so that an iterator can tell that another has taken over. */
   #pass = 0;
+  #listing: { wanted: string; controller: AbortController } | undefined;
 
-  constructor(crew: Crew, inputs: Numbered, order: Order, work: Work, prefetches: boolean) {
-    const { schedule } = order;
-    this.#inputs = inputs;
+  constructor(crew: Crew, order: Order, parts: Parts) {
     this.#order = order;
-    this.#prefetches = prefetches;
-    this.queue = new Queue(crew, work, (id) => schedule.finish(id));
-    if (prefetches && this.queue.isOpen) this.#admit();
+    this.#parts = parts;
+    this.queue = new Queue(crew, parts.work, (loaded) => this.#finish(loaded));
+    this.queue.ending.addEventListener("abort", () => this.#listing?.controller.abort());
+    if (parts.prefetches && this.queue.isOpen) this.#admit();
   }
 
   /** Throws once the feed or its pool is closed. */
@@ -33,7 +43,7 @@ export class Feed {
     return this.#order.schedule;
   }
 
-  samples(): number {
+  samples(): number | undefined {
     return this.#order.schedule.samples();
   }
 
@@ -48,14 +58,14 @@ export class Feed {
       this.queue.check();
       if (pass !== this.#pass) throw discardedError();
       this.#admit();
-      const next = this.schedule.take();
+      const next = this.#take();
       if (next === "wait") {
         await this.queue.wait();
         continue;
       }
       const batch = next === "end" ? undefined : this.queue.take(next);
       // Refill before the consumer has the batch, as it may then keep this thread busy.
-      if (this.#prefetches) this.#admit();
+      if (this.#parts.prefetches) this.#admit();
       if (!batch) return;
       yield batch;
     }
@@ -64,22 +74,72 @@ export class Feed {
   setEpoch(epoch: number): void {
     this.schedule.setEpoch(epoch);
     this.#discard();
-    if (this.#prefetches) this.#admit();
+    if (this.#parts.prefetches) this.#admit();
+  }
+
+  #take() {
+    try {
+      return this.schedule.take();
+    } catch (error) {
+      this.#discard();
+      throw error;
+    }
   }
 
   /** Drops what the schedule no longer wants, and starts a new pass. */
   #discard(): number {
     this.queue.discard(this.schedule.floor());
+    this.#list();
     return ++this.#pass;
   }
 
   #admit(): void {
-    const { sampler } = this.#order;
-    for (let ticket = this.schedule.admit(sampler); ticket; ticket = this.schedule.admit(sampler)) {
-      const [id = 0, epoch = 0, ...indices] = ticket;
-      const seeds = indices.splice(indices.length / 2);
-      const inputs = indices.map((index) => this.#inputs.at(index));
-      this.queue.start({ id, draw: { seed: 0, epoch, index: 0 }, seeds, indices, inputs }, false);
-    }
+    const { sampler, schedule } = this.#order;
+    for (let ticket = schedule.admit(sampler); ticket; ticket = schedule.admit(sampler)) this.#start(ticket);
+    this.#list();
+  }
+
+  #start([id, epoch, lists, numbers]: Ticket, instead?: Loaded): void {
+    const draws = lists.map((_, at) => {
+      const [seed, epoch, index] = numbers.subarray(3 * at);
+      return { seed, epoch, index } as Draw;
+    });
+    const indices = draws.map(({ index }) => index);
+    const inputs = lists.map((list, at) => list.at(indices[at] as number));
+    this.queue.start({ id, epoch, draws, indices, inputs, instead }, false);
+  }
+
+  #finish(loaded: Loaded): void {
+    const [{ schedule }, { id, results, inputs, indices, instead }] = [this.#order, loaded];
+    const [outage] = results.flatMap((result, at) => {
+      if (!("fault" in result) || result.fault.kind !== "outage") return [];
+      const { stage, message } = result.fault;
+      return `${this.#parts.name(inputs[at], indices[at] as number)}: ${stage}: ${message}`;
+    });
+    const standIn = !outage && results.every((result) => "fault" in result) && schedule.standIn(id);
+    if (standIn) this.#start(standIn, instead ?? loaded);
+    else schedule.finish(id, outage);
+  }
+
+  #list(): void {
+    const [{ schedule }, { listPart }] = [this.#order, this.#parts];
+    const wanted = listPart && schedule.wanted();
+    if (wanted === this.#listing?.wanted) return;
+    this.#listing?.controller.abort();
+    this.#listing = undefined;
+    if (!listPart || !wanted) return;
+    const controller = new AbortController();
+    const settle = (supply: () => void) => {
+      if (controller.signal.aborted || !this.queue.isOpen) return;
+      this.#listing = undefined;
+      supply();
+      if (this.#parts.prefetches) this.#admit();
+      this.queue.changed.raise();
+    };
+    this.#listing = { wanted, controller };
+    listPart(JSON.parse(wanted), controller.signal).then(
+      (part) => settle(() => schedule.supply(...part)),
+      (error) => settle(() => schedule.withhold(describe(error))),
+    );
   }
 }

@@ -13,7 +13,7 @@ export interface Forms {
   stackRules: Record<string, is.Rule>;
   /** How items are finished one by one, and as a batch. `ahead` counts batches. */
   singly(output: OutputOptions, ahead: number): Finish | undefined;
-  stacked(options: StackOptions, ahead: number): Finish | undefined;
+  stacked(options: StackOptions & { fill?: number | undefined }, ahead: number): Finish | undefined;
   /** An item as `collate` gets it, and what it adds to its outcome. */
   item(item: unknown): unknown;
   outcome(item: unknown): object;
@@ -64,12 +64,12 @@ export const pictureForms: Forms = {
       },
     };
   },
-  stacked: ({ padding = "budget" }, ahead) => ({
+  stacked: ({ padding = "budget", fill }, ahead) => ({
     ahead,
     singly: false,
     jobs(results) {
       const pictures = results.flatMap(decodedIn);
-      return pictures.length > 0 ? [{ pictures, padding }] : [];
+      return pictures.length > 0 ? [{ pictures, padding, fill }] : [];
     },
     merge(results, [answer]) {
       if (!answer) return { results };

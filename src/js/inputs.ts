@@ -25,6 +25,7 @@ export class Held {
     readonly content: unknown,
     readonly fields?: Fields,
     readonly asDatasets?: boolean,
+    readonly parts?: Record<string, Uint8Array>,
   ) {}
 }
 

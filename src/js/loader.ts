@@ -37,7 +37,7 @@ export class FeedLoader {
     this.#meter = meter;
   }
 
-  get length(): number {
+  get length(): number | undefined {
     return this.#feed.schedule.batches();
   }
 

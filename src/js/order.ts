@@ -1,9 +1,9 @@
 /** Turns a loader's options into Rust's `Schedule`, which holds every rule about order and prefetch. */
 
-import type { Bindings, Sampler, Schedule } from "#bindings";
+import type { Bindings, Numbered, Sampler, Schedule } from "#bindings";
 import { describe } from "./faults.js";
 import * as is from "./options.js";
-import type { LoaderOptions } from "./types.js";
+import type { LoaderOptions, ShardOptions } from "./types.js";
 
 const count = is.whole(0);
 const positionRules = {
@@ -39,6 +39,15 @@ export const loaderRules: is.Rules<LoaderOptions> = {
   signal: is.signal,
 };
 
+const { batchSize, batchTokens, shuffle, shard, dropLast, evenBatches, prefetch, epochs, signal } =
+  loaderRules;
+export const shardRules: is.Rules<ShardOptions> = {
+  ...{ batchSize, batchTokens, shuffle, shard, dropLast, evenBatches, prefetch, epochs, signal },
+  maxFailures: loaderRules.maxFailures,
+  keepGoing: loaderRules.keepGoing,
+  resume: is.object,
+};
+
 export interface Order {
   schedule: Schedule;
   sampler: Sampler;
@@ -68,9 +77,21 @@ function samplingOf({ shuffle, sampler, batchSampler, weighted }: LoaderOptions,
 }
 
 /** How many inputs there are, and how many workers and reads they may keep busy. `blocks` are row groups' starts. */
-type Size = { len: number; workers: number; reads: number; blocks: readonly number[] | undefined };
+export interface Size {
+  len: number;
+  workers: number;
+  reads: number;
+  blocks?: readonly number[] | undefined;
+  /** If the inputs are the shards of a stream, the digest of their names. */
+  stream?: number;
+}
 
-export function makeOrder(rust: Bindings, size: Size, options: LoaderOptions, tokens: Uint32Array): Order {
+export function makeOrder(
+  rust: Bindings,
+  [inputs, size]: [Numbered | undefined, Size],
+  options: LoaderOptions & { fullBatches?: boolean | undefined },
+  tokens: Uint32Array,
+): Order {
   const {
     shuffle,
     seed = shuffle,
@@ -95,6 +116,8 @@ export function makeOrder(rust: Bindings, size: Size, options: LoaderOptions, to
     evenBatches: options.evenBatches ?? false,
     prefetch: prefetch === "epoch" ? Number.MAX_SAFE_INTEGER : prefetch,
     asReady: options.inOrder === false,
+    fullBatches: options.fullBatches,
+    keepGoing: options.keepGoing,
     epochs,
     resume,
   });
@@ -107,5 +130,5 @@ export function makeOrder(rust: Bindings, size: Size, options: LoaderOptions, to
     }
   };
   const weights = Float64Array.from(options.weighted?.weights ?? []);
-  return { schedule: new rust.Schedule(settings, weights, tokens, sample), sampler: sample };
+  return { schedule: new rust.Schedule(settings, inputs, weights, tokens, sample), sampler: sample };
 }

@@ -5,16 +5,17 @@ import { Call } from "./call.js";
 import type { Crew } from "./crew.js";
 import type { ListedDataset } from "./dataset/dataset.js";
 import { isDataset, isShards } from "./dataset/lazy.js";
-import type { ListedShards, ShardLoader } from "./dataset/shards.js";
+import type { ListedShards } from "./dataset/shards.js";
 import { TokenLoader } from "./dataset/tokens.js";
-import { slotsOf, watcher } from "./failures.js";
-import { Feed } from "./feed.js";
+import { countsOf, watcher } from "./failures.js";
+import { describe } from "./faults.js";
+import { Feed, type ListPart } from "./feed.js";
 import type { Forms } from "./forms.js";
-import { checkIterable, holdAll, type Intake, isCollection } from "./inputs.js";
+import { checkIterable, Held, holdAll, type Intake, isCollection } from "./inputs.js";
 import { asyncDispose } from "./lifetime.js";
 import { type AnyLoader, FeedLoader } from "./loader.js";
 import * as is from "./options.js";
-import { loaderRules, makeOrder } from "./order.js";
+import { loaderRules, makeOrder, type Size, shardRules } from "./order.js";
 import type { Result } from "./protocol.js";
 import type { Finish, Loaded, Work } from "./queue.js";
 import { Meter } from "./stats.js";
@@ -24,19 +25,22 @@ import type {
   Draw,
   EachOptions,
   Fields,
+  Info,
   Inputs,
   LoaderOptions,
   LoadOptions,
   OutputOptions,
   Pause,
   Recipe,
-  ShardOptions,
   StackOptions,
 } from "./types.js";
 
 type AnyLoaderOptions = LoaderOptions &
   OutputOptions &
   StackOptions & { collate?: Collate<unknown, unknown> };
+/** What only `createLoader` asks for. `fill` is the size that a short batch is repeated up to. */
+type Filling = { fullBatches?: boolean | undefined; fill?: number | undefined };
+type Listed = unknown[] | ListedDataset;
 type CallOptions = EachOptions & OutputOptions;
 
 export interface Parts {
@@ -132,11 +136,15 @@ export class WorkerPool {
     }
   }
 
-  loader(inputs: Iterable<unknown> | ListedShards, options: AnyLoaderOptions = {}): AnyLoader | ShardLoader {
-    const { crew, rust, intake, forms, recipe } = this.#parts;
+  loader(
+    inputs: Iterable<unknown> | ListedShards,
+    options: AnyLoaderOptions = {},
+    filling: Filling = {},
+  ): AnyLoader {
+    const { crew, workers, intake, forms, recipe } = this.#parts;
     // A custom collate gets the items as they are, so it has no use for the options that stack them.
     const ownRules = options.collate ? forms.outputRules : forms.stackRules;
-    const rules = isShards(inputs) ? inputs.optionRules : loaderRules;
+    const rules = isShards(inputs) ? shardRules : loaderRules;
     is.check(options, { ...rules, collate: is.callback, ...ownRules });
     const isListed = isDataset(inputs) || isShards(inputs);
     is.refuse(
@@ -145,56 +153,73 @@ export class WorkerPool {
     );
     if (isDataset(inputs)) is.refuse(inputs.undecided, String(inputs.undecided));
     crew.check();
-    const given = { ...options };
-    if (isShards(inputs)) {
-      const load = (part: ListedDataset, own: LoaderOptions) => this.#loader(part, { ...given, ...own });
-      return inputs.loader(given as ShardOptions, crew, load, watcher(rust, given));
-    }
+    const padding = options.padding ?? (options.batchTokens ? "longest" : undefined);
+    const given = { ...options, ...filling, padding };
+    if (isShards(inputs)) return this.#feed(inputs, given, new Uint32Array(inputs.shards), workers > 0);
     checkIterable(inputs, Symbol.iterator);
-    return this.#loader(isDataset(inputs) ? inputs : holdAll(inputs, intake), given);
-  }
-
-  #loader(held: unknown[] | ListedDataset, options: AnyLoaderOptions): AnyLoader {
-    const { workers } = this.#parts;
-    if (!options.batchTokens) return this.#feed(held, options, new Uint32Array(), workers > 0);
-    const headers = (signal: AbortSignal) => {
-      // A random crop changes the count, so these are the first epoch's draws.
-      const call = { decode: false, inOrder: false, seed: options.shuffle ?? options.seed ?? 0, signal };
-      return this.#results(() => held[Symbol.iterator](), onHeld(this.#work(call, undefined)), call);
-    };
-    const padded = { ...options, padding: options.padding ?? "longest" };
+    const held = isDataset(inputs) ? inputs : holdAll(inputs, intake);
+    if (!given.batchTokens) return this.#feed(held, given, new Uint32Array(), workers > 0);
+    // A random crop changes the count, so these are the first epoch's draws.
+    const count = (signal: AbortSignal) => this.#tokens(held, given.shuffle ?? given.seed ?? 0, signal);
     // Each has a batch to itself, so that no position lies past the end.
     const unknown = () => new Uint32Array(held.length).fill(is.U32);
     const start = (tokens?: Uint32Array) =>
-      this.#feed(held, padded, tokens ?? unknown(), Boolean(tokens) && workers > 0);
-    return new TokenLoader(held.length, { headers, start }, options.signal);
+      this.#feed(held, given, tokens ?? unknown(), Boolean(tokens) && workers > 0);
+    return new TokenLoader({ count, start }, given.signal);
+  }
+
+  /** From each input's header. One that fails has none. It fails again, and is reported, in its batch. */
+  async #tokens(held: Listed, seed: number, signal: AbortSignal): Promise<Uint32Array> {
+    const [call, tokens] = [{ decode: false, inOrder: false, seed, signal }, new Uint32Array(held.length)];
+    const headers = this.#results(() => held[Symbol.iterator](), onHeld(this.#work(call, undefined)), call);
+    for await (const header of headers) tokens[header.index] = (header as { info?: Info }).info?.tokens ?? 0;
+    return tokens;
+  }
+
+  #size(inputs: Listed | ListedShards, options: LoaderOptions): Size {
+    const { workers, intake } = this.#parts;
+    if (isShards(inputs)) return { len: inputs.shards, workers, reads: 0, stream: inputs.digest };
+    const blocks = options.blocks ?? (isDataset(inputs) ? inputs.blocks : undefined);
+    // Prefetch grows by one input for each read. But one read serves a row group, and these batches hold many.
+    const some = Array.isArray(inputs) ? inputs : [inputs.at(0), inputs.at(-1)];
+    return {
+      len: inputs.length,
+      workers,
+      blocks,
+      reads: blocks || options.batchTokens ? 0 : intake.reads(some),
+    };
+  }
+
+  #lister(stream: ListedShards, options: LoaderOptions): ListPart {
+    const { batchTokens } = options;
+    return async ({ shards, seed }, signal) => {
+      const part = await stream.list(shards, signal);
+      const tokens = batchTokens ? await this.#tokens(part, seed, signal) : new Uint32Array();
+      return [part, JSON.stringify({ ...this.#size(part, options), batchTokens }), tokens];
+    };
   }
 
   #feed(
-    held: unknown[] | ListedDataset,
-    options: AnyLoaderOptions,
+    inputs: Listed | ListedShards,
+    options: AnyLoaderOptions & Filling,
     tokens: Uint32Array,
     prefetches: boolean,
   ) {
-    const { crew, rust, workers, intake, forms } = this.#parts;
-    const { collate, batchSize, batchTokens, batchSampler, padding, into } = options;
-    const blocks = options.blocks ?? (isDataset(held) ? held.blocks : undefined);
-    // Prefetch grows by one input for each read. But one read serves a row group, and these batches hold many.
-    const reads =
-      blocks || batchTokens ? 0 : intake.reads(Array.isArray(held) ? held : [held.at(0), held.at(-1)]);
-    const order = makeOrder(rust, { len: held.length, workers, reads, blocks }, options, tokens);
+    const { crew, rust, intake, forms } = this.#parts;
+    const { collate, batchSize, batchTokens, batchSampler, padding, into, fill } = options;
+    const [held, listPart] = isShards(inputs) ? [undefined, this.#lister(inputs, options)] : [inputs];
+    const order = makeOrder(rust, [held, this.#size(inputs, options)], options, tokens);
     const batched =
       Boolean(batchSize ?? batchSampler ?? collate ?? padding ?? into) || Boolean(options.evenBatches);
     const ahead = this.#ahead(batchSampler || batchTokens ? Number.POSITIVE_INFINITY : (batchSize ?? 1));
     const finish = batched && !collate ? forms.stacked(options, ahead) : forms.singly(options, ahead);
     const presenter = {
-      batch: (loaded: Loaded) => this.#batch(loaded, { into }, collate),
+      batch: (loaded: Loaded) => this.#batch(loaded, { into, fill }, collate),
       watch: watcher(rust, options),
-      single: batched
-        ? undefined
-        : (loaded: Loaded) => ({ ...this.#outcome(loaded), epoch: loaded.draw.epoch }),
+      single: batched ? undefined : (loaded: Loaded) => ({ ...this.#outcome(loaded), epoch: loaded.epoch }),
     };
-    const feed = new Feed(crew, held, order, this.#work(options, finish), prefetches);
+    const name = (input: unknown, index: number) => describe(intake.names(input, index).key);
+    const feed = new Feed(crew, order, { work: this.#work(options, finish), prefetches, listPart, name });
     return new FeedLoader(feed, crew, presenter, new Meter(rust));
   }
 
@@ -218,34 +243,42 @@ export class WorkerPool {
     return { ...{ ok: "item" in result, ...intake.names(inputs[0], index), ...rest }, index };
   }
 
-  async #batch(loaded: Loaded, options: StackOptions, collate: AnyLoaderOptions["collate"]): Promise<object> {
-    const { intake, forms, recipe } = this.#parts;
-    const [keys, items, indices, fields]: [unknown[], unknown[], number[], (Fields | undefined)[]] = [
-      [],
-      [],
-      [],
-      [],
-    ];
-    const errors: BatchError<unknown>[] = [];
-    const slots: number[] = [];
-    slotsOf.set(errors, slots);
-    loaded.results.forEach((result, slot) => {
-      const index = loaded.indices[slot] as number;
-      const names = intake.names(loaded.inputs[slot], index);
+  /** A batch's samples that loaded, and its errors. */
+  #sorted({ results, indices, inputs }: Loaded) {
+    const samples: { key: unknown; fields?: Fields; parts: object; index: number; item: unknown }[] = [];
+    const [errors, slots]: [BatchError<unknown>[], number[]] = [[], []];
+    results.forEach((result, slot) => {
+      const [index, input] = [indices[slot] as number, inputs[slot]];
+      const names = this.#parts.intake.names(input, index);
       if ("fault" in result) {
         errors.push({ key: names.key, index, ...result.fault });
         slots.push(slot);
-        return;
-      }
-      keys.push(names.key);
-      fields.push(names.fields);
-      indices.push(index);
-      items.push(result.item);
+      } else
+        samples.push({
+          ...names,
+          parts: (input instanceof Held && input.parts) || {},
+          index,
+          item: result.item,
+        });
     });
+    return { samples, errors, slots };
+  }
+
+  async #batch(loaded: Loaded, options: StackOptions & Filling, collate: AnyLoaderOptions["collate"]) {
+    const [{ rust, forms, recipe }, { epoch, instead, tensors }] = [this.#parts, loaded];
+    const sorted = this.#sorted(loaded);
+    const [{ errors, slots }, own] = instead ? [this.#sorted(instead), 0] : [sorted, sorted.samples.length];
+    countsOf.set(errors, { slots, loaded: own });
+    const places = options.fill && rust.filled(sorted.samples.length, options.fill);
+    const samples = places ? [...places].flatMap((at) => sorted.samples[at] ?? []) : sorted.samples;
+    const [keys, indices, items, fields, parts] = (["key", "index", "item", "fields", "parts"] as const).map(
+      (name) => samples.map((sample) => sample[name]),
+    ) as [unknown[], unknown[], unknown[], unknown[], unknown[]];
     const contents = collate
       ? { value: await collate(items.map(forms.item)) }
-      : forms.batch(items, loaded.tensors, options);
-    return { epoch: loaded.draw.epoch, keys, indices, errors, ...(recipe && { fields }), ...contents };
+      : forms.batch(items, tensors, options);
+    const more = options.fill !== undefined && { parts, repeats: keys.map((_, place) => place >= own) };
+    return { epoch, keys, indices, errors, ...(recipe && { fields }), ...more, ...contents };
   }
 
   pause(): Promise<Pause> {

@@ -51,6 +51,8 @@ export interface LoadJob {
 export interface CollateJob {
   pictures: Decoded[];
   padding?: StackOptions["padding"];
+  /** Fewer pictures are repeated, up to so many. */
+  fill?: number | undefined;
 }
 
 /** A job that is a fault has failed already. */

@@ -36,14 +36,15 @@ export interface Work {
   signal: AbortSignal | undefined;
 }
 
-/** One batch to load. The draw's index is that of the list's first input. */
+/** One batch to load. */
 export interface Ticket {
   id: number;
-  draw: Draw;
-  /** Each input's own seed, in place of the draw's. */
-  seeds?: number[];
+  epoch: number;
+  draws: Draw[];
   indices: number[];
   inputs: unknown[];
+  /** The batch that this one stands in for, since nothing of it loaded. */
+  instead?: Loaded | undefined;
 }
 
 export type Loaded = Ticket & Finished;
@@ -57,20 +58,26 @@ export class Queue {
   readonly changed = new Signal();
   readonly #crew: Crew;
   readonly #work: Work;
-  readonly #onReady: (id: number) => void;
+  readonly #onReady: (loaded: Loaded) => void;
   /** In the order of their ids; and those that are loaded, in the order they came. */
   readonly #entries = new Map<number, Entry>();
   readonly #loaded = new Set<Entry>();
   readonly #abort = () => this.#end(this.#work.signal?.reason, true);
+  readonly #ending = new AbortController();
   #ended: { reason: unknown } | undefined;
 
   /** `onReady` tells of a batch that may be taken. */
-  constructor(crew: Crew, work: Work, onReady: (id: number) => void) {
+  constructor(crew: Crew, work: Work, onReady: (loaded: Loaded) => void) {
     this.#crew = crew;
     this.#work = work;
     this.#onReady = onReady;
     if (work.signal?.aborted) this.#ended = { reason: work.signal.reason };
     else work.signal?.addEventListener("abort", this.#abort);
+  }
+
+  /** It is aborted when the queue ends. */
+  get ending(): AbortSignal {
+    return this.#ending.signal;
   }
 
   get isOpen(): boolean {
@@ -95,10 +102,10 @@ export class Queue {
   /** `last` says that its inputs will not be loaded again. */
   start(ticket: Ticket, last: boolean): void {
     const { intake, finish } = this.#work;
+    this.#loaded.delete(this.#entries.get(ticket.id) as Entry);
     const packed = ticket.inputs.map((input) => intake.pack(input, last));
     const jobs = packed.map((one, slot): Job => {
-      const seed = ticket.seeds?.[slot] ?? ticket.draw.seed;
-      const draw = { ...ticket.draw, seed, index: ticket.draw.index + (ticket.indices[slot] as number) };
+      const draw = ticket.draws[slot] as Draw;
       return "fault" in one ? { fault: one.fault } : { input: one.input, draw, asDatasets: one.asDatasets };
     });
     const complete = !finish || (finish.singly && this.#entries.size < finish.ahead);
@@ -151,7 +158,7 @@ export class Queue {
 
   #ready(entry: Entry, finished: Finished): void {
     Object.assign(entry, finished, { state: "ready" });
-    this.#onReady(entry.id);
+    this.#onReady(entry);
     this.changed.raise();
   }
 
@@ -189,6 +196,7 @@ export class Queue {
   #end(reason: unknown, interrupt: boolean): void {
     if (this.#ended) return;
     this.#ended = { reason };
+    this.#ending.abort();
     this.#work.signal?.removeEventListener("abort", this.#abort);
     this.#forget([...this.#entries.values()], interrupt);
     this.changed.raise();

@@ -1,6 +1,6 @@
 /** The conversions around Rust's `Targets`. */
 
-import type { Targets as Rules } from "#bindings";
+import type { Targets as Rules } from "#dataset-bindings";
 import { warn } from "./failures.js";
 import type { Dataset, Fields, Tensors } from "./types.js";
 

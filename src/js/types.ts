@@ -274,6 +274,8 @@ export type DatasetInputs = DatasetInput | Iterable<DatasetInput>;
 export interface DatasetOptions extends Pick<RecipeOptions, "fetch" | "hub" | "wasmUrl"> {
   /** The column, or the tar member's extension, that holds the picture. */
   imageColumn?: string | undefined;
+  /** The extensions of the tar members, such as `npy`, whose bytes come with each sample of `createLoader`. */
+  parts?: string[] | undefined;
   /** Makes the name of the folder that directly holds a picture its field `label`. */
   labels?: boolean | undefined;
   /** One of a dataset's variants. Without it, the default one is taken. */
@@ -350,13 +352,15 @@ export interface Shards {
 export type OpenDataset = (input: DatasetInputs, options?: DatasetOptions) => Promise<Dataset>;
 export type OpenShards = (input: DatasetInputs, options?: DatasetOptions) => Promise<Shards>;
 
-/** Where one rank stands in a stream of shards. Plain JSON, the same as Rust's. */
+/** Where a loader stands in a stream of shards. Plain JSON, the same as Rust's. */
 export interface ShardPosition {
   version: number;
   seed: number | null;
   shards: number;
+  names?: number | null | undefined;
   rank: [rank: number, world: number];
   epoch: number;
+  batch?: number | undefined;
   part: number;
   within: Position | null;
 }
@@ -364,7 +368,15 @@ export interface ShardPosition {
 export interface ShardOptions
   extends Pick<
       LoaderOptions,
-      "batchSize" | "batchTokens" | "shuffle" | "shard" | "dropLast" | "prefetch" | "epochs" | "signal"
+      | "batchSize"
+      | "batchTokens"
+      | "shuffle"
+      | "shard"
+      | "dropLast"
+      | "evenBatches"
+      | "prefetch"
+      | "epochs"
+      | "signal"
     >,
     FailureOptions {
   resume?: ShardPosition | undefined;
@@ -372,7 +384,7 @@ export interface ShardOptions
 
 /** It cannot know its length, and its indices count within a few shards. */
 export interface ShardLoader<B = Batch<string>, Single = Outcome<string>>
-  extends Omit<Loader<B, Single>, "length" | "ready" | "position"> {
+  extends Omit<Loader<B, Single>, "length" | "position"> {
   position(): ShardPosition;
 }
 
@@ -718,6 +730,8 @@ export interface CreateLoaderOptions
   shard?: Shard | "auto" | false | undefined;
   /** Default: `true`. */
   evenBatches?: boolean | undefined;
+  /** Has other samples take the places of those that fail or are missing, marked as `repeats`. */
+  fullBatches?: boolean | undefined;
   /** Draws `numSamples` samples an epoch (default: as many as there are), by one weight for each. */
   weights?: ArrayLike<number> | undefined;
   numSamples?: number | undefined;
@@ -737,6 +751,10 @@ export interface CreateLoaderOptions
 export interface TensorBatch extends Batch<string> {
   /** What the model should answer: `labels`, as int64, if the samples have classes. */
   targets: Tensors;
+  /** Each sample's bytes that the option `parts` names. */
+  parts: Record<string, Uint8Array>[];
+  /** Whether each sample only fills a place, and comes in its own place too. Leave these out of a score. */
+  repeats: boolean[];
 }
 
 /** Each `for await` over it is one epoch. */

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::collate::{item_bytes, thumbnail_bytes};
+use super::collate::item_bytes;
 use super::color::{self, Converter};
 use super::decode::{self, CustomDecoder, Opened, Options, Order, Pixels};
 use super::fast::{is_oversampled, resize_bytes_first};
@@ -225,7 +225,7 @@ impl Preprocessor {
         let whole = Resize::copy(plan.info.orientation, plan.info.source);
         let resizes = if rules.trim { vec![&whole] } else { plan.firsts() };
         let defer = fast && resizes.iter().all(|first| is_oversampled(first, 1));
-        let spare = thumbnail_bytes(rules, &plan.info);
+        let spare = plan.made(rules)[1..].iter().map(|view| view.bytes() as usize).sum();
         let Scratch { decode, color, render } = &mut *self.scratch;
         let alpha = plan.info.alpha.unwrap_or(rules.alpha);
         let converter = &mut Converter::new(channels, alpha, transform, defer, color);
@@ -252,6 +252,6 @@ impl Preprocessor {
             pictures = renderer.resize(&page, &plan.firsts());
         }
         let bytes = renderer.finish(&plan, pictures);
-        Ok(Patches::new(Arc::clone(&recipe), plan.info, bytes))
+        Ok(Patches::new(Arc::clone(&recipe), plan, bytes))
     }
 }

@@ -7,18 +7,16 @@ mod pool;
 #[cfg(feature = "process")]
 mod process;
 mod stream;
-#[cfg(feature = "threads")]
 mod task;
 
 pub use crew::Pause;
 pub(crate) use launcher::variable;
 pub use loader::{AsyncEpoch, Epoch, Filled, Keyed, Loader, LoaderBuilder, Origin};
-pub(crate) use loader::{Collate, Delivered, Delivery, Feed, KeyedFeed, Progress, Spares};
+pub(crate) use loader::{Collate, Delivery, Spares};
 pub use pool::{Pool, PoolBuilder, Results};
 #[cfg(feature = "process")]
 pub use process::{ProcessSource, ProcessStream, process_stream, serve, serve_stream};
 pub use stream::Streamed;
-#[cfg(feature = "threads")]
 pub(crate) use task::Task;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -28,13 +28,32 @@ pub struct Batch<K, T> {
     pub number: u64,
     /// Each error's place among the batch's keys and errors together.
     pub(crate) slots: Vec<usize>,
+    /// Whether its keys are others, in the place of its own, none of which loaded.
+    pub(crate) stands_in: bool,
+}
+
+/// For each place of a batch that is filled up to `size`, which of its `loaded` items is there.
+pub(crate) fn filled(loaded: usize, size: usize) -> impl Iterator<Item = usize> + Clone {
+    (0..loaded).cycle().take(size.max(loaded))
 }
 
 impl<K, T> Batch<K, T> {
     /// Collates here and now. `collate` may borrow, so it can fill a buffer of the caller's.
     pub fn map<U>(self, collate: impl FnOnce(T) -> U) -> Batch<K, U> {
-        let Self { keys, indices, items, errors, failed, epoch, number, slots } = self;
-        Batch { keys, indices, items: collate(items), errors, failed, epoch, number, slots }
+        let Self { keys, indices, items, errors, failed, epoch, number, slots, stands_in } = self;
+        let items = collate(items);
+        Batch { keys, indices, items, errors, failed, epoch, number, slots, stands_in }
+    }
+
+    /// This batch in the place of `empty`, whose errors it takes for its own.
+    pub(crate) fn standing_in(self, empty: Self) -> Self {
+        let Self { errors, failed, slots, .. } = empty;
+        Self { errors, failed, slots, stands_in: true, ..self }
+    }
+
+    /// How many of its own keys loaded.
+    pub(crate) fn loaded(&self) -> usize {
+        if self.stands_in { 0 } else { self.keys.len() }
     }
 }
 
@@ -45,8 +64,8 @@ impl<K, T> Batch<K, Vec<T>> {
             Vec::with_capacity(capacity),
             Vec::with_capacity(capacity),
         );
-        let (errors, failed, slots) = Default::default();
-        Self { keys, indices, items, errors, failed, epoch, number, slots }
+        let (errors, failed, slots, stands_in) = Default::default();
+        Self { keys, indices, items, errors, failed, epoch, number, slots, stands_in }
     }
 
     /// Adds a key's result. The first item that loaded decides what may join; any other fails alone.

@@ -19,6 +19,8 @@ pub(crate) struct Rules {
     /// The first index of each run of keys that are best loaded together.
     pub(crate) blocks: Option<Arc<[u64]>>,
     pub(crate) tokens: Option<TokenBudget>,
+    /// If the keys are the shards of a stream, a digest of their names.
+    pub(crate) stream: Option<u32>,
 }
 
 /// How an epoch's indices are chosen.
@@ -63,6 +65,12 @@ enum Kind {
 impl Rules {
     pub(super) fn check(&self) -> Result<(), Error> {
         check_seed(self.seed.unwrap_or(0))?;
+        let is_shuffled = matches!(self.sampling, Sampling::Shuffled);
+        let is_plain = matches!(self.sampling, Sampling::Listed) && self.seed.is_none();
+        require(
+            self.stream.is_none() || is_shuffled || is_plain,
+            "a stream of shards takes no order but a shuffle",
+        )?;
         if let Some(starts) = &self.blocks {
             require(
                 starts.is_sorted()
@@ -109,6 +117,12 @@ impl Rules {
             positions: batches.len() as u64,
             kind: Kind::Sampled(Sample::Batches(batches)),
         })
+    }
+
+    /// The sequence of rules that have no sampler.
+    pub(super) fn unsampled(&self, epoch: u64) -> Sequence {
+        self.sequence(epoch, &mut |_| unreachable!("there is no sampler"))
+            .expect("only one can fail")
     }
 
     fn of_keys(&self, epoch: u64, sampler: Sampler<'_>) -> Result<Sequence, Error> {
@@ -180,8 +194,14 @@ impl Deal {
         self.shard.world().saturating_mul(self.batch_size)
     }
 
-    pub(super) fn batches(self, sequence: &Sequence) -> u64 {
-        let left = sequence.positions.saturating_sub(self.start);
+    /// The same, of whole batches only.
+    pub(super) fn whole(self) -> Self {
+        Self { last: Last::Dropped, ..self }
+    }
+
+    /// How many batches this rank has, of a sequence with so many `positions`.
+    pub(super) fn batches(self, positions: u64) -> u64 {
+        let left = positions.saturating_sub(self.start);
         match self.last {
             Last::Kept => left.saturating_sub(self.shard.rank()).div_ceil(self.round()),
             Last::Dropped => left / self.round(),
@@ -190,15 +210,14 @@ impl Deal {
     }
 
     /// The global position once every rank has delivered `batches` batches.
-    pub(super) fn after(self, sequence: &Sequence, batches: u64) -> u64 {
-        self.start.saturating_add(batches.saturating_mul(self.round())).min(sequence.positions)
+    pub(super) fn after(self, positions: u64, batches: u64) -> u64 {
+        self.start.saturating_add(batches.saturating_mul(self.round())).min(positions)
     }
 
-    pub(super) fn batch(self, sequence: &Sequence, batch: u64) -> Vec<u64> {
-        let first = self.after(sequence, batch).saturating_add(self.shard.rank());
-        let count =
-            self.after(sequence, batch + 1).saturating_sub(first).div_ceil(self.shard.world());
-        sequence.at((0..count).map(|step| first + step * self.shard.world()))
+    /// The global positions in this rank's `batch`.
+    pub(super) fn batch(self, positions: u64, batch: u64) -> impl Iterator<Item = u64> + Clone {
+        let (first, end) = (self.after(positions, batch), self.after(positions, batch + 1));
+        (0..self.shard.share_of(end - first)).map(move |nth| first + self.shard.nth(nth))
     }
 }
 
@@ -213,7 +232,8 @@ pub(super) struct Repeats {
 impl Repeats {
     /// For each index of this rank's `batch`, how often it came before. Batches must rise.
     pub(super) fn before(&mut self, sequence: &Sequence, deal: Deal, batch: u64) -> Vec<u64> {
-        let (first, end) = (deal.after(sequence, batch), deal.after(sequence, batch + 1));
+        let (first, end) =
+            (deal.after(sequence.positions, batch), deal.after(sequence.positions, batch + 1));
         let mut own = Vec::new();
         for position in std::mem::replace(&mut self.counted, end)..end {
             let is_own = position >= first && deal.shard.takes(position - first);
@@ -237,7 +257,7 @@ impl Sequence {
     }
 
     /// The indices at these positions.
-    fn at(&self, positions: impl Iterator<Item = u64>) -> Vec<u64> {
+    pub(super) fn at(&self, positions: impl Iterator<Item = u64>) -> Vec<u64> {
         match &self.kind {
             Kind::Blocks(shuffle) => positions.map(|p| shuffle.index(p)).collect(),
             Kind::Listed => positions.collect(),

@@ -1,109 +1,29 @@
 //! Feeds an order's batches through a window, epoch after epoch, and keeps the position.
 //!
 //! A driver calls `admit` until it gives nothing, reports each batch with `finish`, and hands out
-//! what `take` gives. After `begin`, `set_epoch` or `take`, there may be room to admit more.
+//! what `take` gives. For a stream of shards it also lists the part that is `wanted`, and gives that
+//! to `supply`. After `begin`, `set_epoch`, `supply` or `take`, there may be more to admit.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 
-use super::deal::{Deal, Last, Repeats, Sampler, Sequence};
-use super::random::seed_of_repeat;
-use super::{Failures, Position, Rules, Sampling, Window, default_prefetch, lean_prefetch};
+use super::deal::{Deal, Last, Sampler};
+use super::lap::{Lap, Pick};
+use super::route::{Route, Wanted};
+use super::{Options, Position, Rules, Shard, ShardPosition, State, Window, check_epoch};
 use crate::Error;
 use crate::error::require;
 
-/// A loader's options, as the caller gave them.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Options {
-    /// 0 when loading on the caller's thread.
-    pub(crate) workers: u64,
-    /// How many reads the pool may have under way; 0 if its workers do their own reading.
-    pub(crate) reads: u64,
-    pub(crate) batch_size: Option<u64>,
-    /// Each position passes through the window by itself, and the prefetch counts positions.
-    pub(crate) single: bool,
-    pub(crate) drop_last: bool,
-    /// A rank that would be a batch short gets an empty one.
-    pub(crate) even_batches: bool,
-    pub(crate) prefetch: Option<u64>,
-    pub(crate) as_ready: bool,
-    pub(crate) first_epoch: u64,
-    /// Epochs from this one on are empty.
-    pub(crate) epochs: Option<u64>,
-    pub(crate) resume: Option<Position>,
-    pub(crate) max_failures: Option<f64>,
-    /// No failure is logged, and none ends an epoch.
-    pub(crate) keep_going: bool,
-    /// Batch numbers to leave out of the first epoch.
-    pub(crate) skip: BTreeSet<u64>,
-}
-
-impl Options {
-    /// The checks that hold for sources and streams alike.
-    pub(crate) fn check(&self) -> Result<(), Error> {
-        require(self.batch_size != Some(0), "the batch size must be at least 1")?;
-        require(self.prefetch != Some(0), "prefetch must be at least 1 batch")?;
-        require(self.epochs != Some(0), "epochs must be at least 1")?;
-        require(self.workers > 0 || self.prefetch.is_none(), "prefetch needs at least one worker")?;
-        require(self.workers > 0 || !self.as_ready, "as-ready delivery needs at least one worker")?;
-        require(
-            self.first_epoch == 0 || self.resume.is_none(),
-            "a position names its own epoch, so it takes no first epoch",
-        )?;
-        require(!self.single || !self.even_batches, "single items cannot make an empty batch")?;
-        require(!self.as_ready || self.resume.is_none(), "as-ready delivery cannot resume")
-    }
-
-    /// All the checks of a loader over this order.
-    pub(crate) fn check_with(&self, rules: &Rules) -> Result<(), Error> {
-        rules.check()?;
-        self.check()?;
-        if matches!(rules.sampling, Sampling::BatchSampler) {
-            require(
-                self.batch_size.is_none() && !self.drop_last,
-                "a batch sampler makes its own batches, so it takes no batch size and cannot drop the last",
-            )?;
-        }
-        require(
-            rules.tokens.is_none() || self.batch_size.is_none(),
-            "a token budget makes its own batches, so it takes no batch size",
-        )?;
-        require(
-            !self.is_piecewise(rules) || !self.as_ready,
-            "a batch's single items come only in order",
-        )
-    }
-
-    /// What watches the failures. Single items need nothing, as each is a result to look at.
-    pub(crate) fn failures(&self) -> Result<Option<Failures>, Error> {
-        let failures = Failures::new(self.max_failures)?;
-        Ok((!self.keep_going && !self.single).then_some(failures))
-    }
-
-    /// Whether a batch of several items is delivered one item at a time.
-    fn is_piecewise(&self, rules: &Rules) -> bool {
-        self.single && (rules.makes_batches() || self.batch_size.is_some())
-    }
-
-    /// How many tickets the window holds.
-    fn capacity(&self, rules: &Rules) -> u64 {
-        let Self { workers, reads, batch_size, prefetch, .. } = *self;
-        prefetch.unwrap_or(match self.is_piecewise(rules) {
-            true => lean_prefetch(workers, reads),
-            false => default_prefetch(workers, reads, batch_size.unwrap_or(1)),
-        })
-    }
-}
+/// How often other samples are tried for a batch in which none loads.
+const MOST_STAND_INS: u64 = 16;
 
 /// A batch that may start, or one position of it.
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) struct Ticket {
+pub(crate) struct Ticket<P> {
     pub(crate) id: u64,
     pub(crate) epoch: u64,
     /// The batch's place in this rank's epoch, from 0.
     pub(crate) number: u64,
-    pub(crate) indices: Vec<u64>,
-    /// The seed of each one's draw: the order's, unless the index has come before in this epoch.
-    pub(crate) seeds: Vec<u64>,
+    pub(crate) picks: Vec<Pick<P>>,
 }
 
 /// What the consumer gets next.
@@ -113,126 +33,174 @@ pub(crate) enum Next<T> {
     Ready(u64, T),
     /// Nothing until more is admitted or finished.
     Wait,
-    /// The sampler failed for this epoch. `End` follows.
+    /// Nothing until the part that is wanted is supplied.
+    Unlisted,
+    /// The epoch cannot go on. `End` follows.
     Failed(Error),
     End,
 }
 
-/// One epoch on its way through the window.
-#[derive(Debug)]
-struct Lap {
-    sequence: Option<Sequence>,
-    error: Option<Error>,
-    deal: Deal,
-    /// Batches admitted or skipped, of `batches`.
-    dealt: u64,
-    batches: u64,
-    /// With single delivery, the indices and seeds not yet admitted of the batch dealt last.
-    rest: VecDeque<(u64, u64)>,
-    repeats: Option<Repeats>,
-    /// For each ticket that is not yet delivered: the global position after it, and whether it
-    /// ends its batch.
-    undelivered: VecDeque<(u64, bool)>,
-    /// One past the id of the last admitted batch.
-    end_id: u64,
-}
-
-#[derive(Debug)]
-pub(crate) struct Schedule<T> {
+/// `T` is a finished batch, and `P` the driver's handle of an order's or a part's keys.
+pub(crate) struct Schedule<T, P> {
     rules: Rules,
+    route: Option<Route>,
+    keys: P,
     options: Options,
-    window: Window<T>,
+    window: Window<Result<T, Error>>,
     /// The current epoch, then the next. Prefetch reaches no further.
-    laps: VecDeque<Lap>,
-    position: Position,
+    laps: VecDeque<Lap<P>>,
+    /// How often each batch has been given stand-ins.
+    attempts: BTreeMap<u64, u64>,
+    state: State,
     /// Whether the consumer has entered the current epoch.
     begun: bool,
+    /// Nothing is read until the consumer asks: after an outage, and where a stream may yet be
+    /// moved, since a listing is dear.
+    is_halted: bool,
     ends_batch: bool,
-    /// Batches in the whole of the epoch that was current last.
-    len: u64,
-    /// This rank's share of that epoch's samples, rounded up.
-    samples: u64,
+    /// This rank's batches and samples in the epoch that was current last.
+    size: (u64, u64),
 }
 
-impl<T> Schedule<T> {
+impl<T, P: Clone> Schedule<T, P> {
     /// Refuses every combination that cannot work, and samples the first epoch.
-    pub(crate) fn new(rules: Rules, options: Options, sampler: Sampler<'_>) -> Result<Self, Error> {
+    pub(crate) fn new(
+        (rules, keys): (Rules, P),
+        options: Options,
+        sampler: Sampler<'_>,
+    ) -> Result<Self, Error> {
         options.check_with(&rules)?;
-        let position = options.resume.unwrap_or(Position::new(&rules, options.first_epoch, 0));
+        let route = Route::new(&rules, options.even_batches);
+        let state = options.resume.unwrap_or(start(&rules, route.as_ref(), options.first_epoch));
         let window = Window::new(options.capacity(&rules), options.as_ready);
-        let laps = VecDeque::new();
-        let (begun, ends_batch, len, samples) = (false, true, 0, 0);
-        let mut schedule =
-            Self { rules, options, window, laps, position, begun, ends_batch, len, samples };
-        schedule.enter(position, sampler).map(|()| schedule)
+        let (laps, attempts, begun, is_halted, size) = Default::default();
+        let mut schedule = Self {
+            rules,
+            route,
+            keys,
+            options,
+            window,
+            laps,
+            attempts,
+            state,
+            begun,
+            is_halted,
+            ends_batch: true,
+            size,
+        };
+        schedule.enter(state, sampler).map(|()| schedule)
     }
 
-    /// Discards everything, so that the next `begin` goes on from `position`. One that is refused
+    /// Discards everything, so that the next `begin` goes on from `state`. One that is refused
     /// changes nothing.
-    pub(crate) fn resume(&mut self, position: Position, sampler: Sampler<'_>) -> Result<(), Error> {
+    pub(crate) fn resume(&mut self, state: State, sampler: Sampler<'_>) -> Result<(), Error> {
         require(!self.options.as_ready, "as-ready delivery cannot resume")?;
-        self.enter(position, sampler)?;
+        self.enter(state, sampler)?;
         self.options.skip.clear();
         Ok(())
     }
 
-    fn enter(&mut self, position: Position, sampler: Sampler<'_>) -> Result<(), Error> {
-        position.check(&self.rules)?;
-        let mut lap = self.lap(position.epoch, position.next, sampler);
+    fn enter(&mut self, saved: State, sampler: Sampler<'_>) -> Result<(), Error> {
+        check_epoch(saved.epoch())?;
+        let state = match &self.route {
+            Some(route) => {
+                let from @ ShardPosition { epoch, batch, part, within, .. } = saved.stream()?;
+                route.check(from)?;
+                State::Stream(ShardPosition { batch, part, within, ..route.start(epoch) })
+            }
+            None => {
+                let from = saved.listed()?;
+                from.check(&self.rules)?;
+                State::Listed(Position::new(&self.rules, from.epoch, from.next))
+            }
+        };
+        let mut lap = self.lap(state, sampler);
         lap.error.take().map_or(Ok(()), Err)?;
-        self.window.discard(u64::MAX);
-        self.laps = [lap].into();
-        self.position = Position::new(&self.rules, position.epoch, position.next);
-        self.begun = false;
+        self.go_to(state);
+        self.laps.push_back(lap);
         self.measure();
         Ok(())
     }
 
+    /// Discards everything, so that the next `begin` enters `epoch`, without its first `skip` batches.
+    pub(crate) fn set_epoch(&mut self, epoch: u64, skip: u32) -> Result<(), Error> {
+        check_epoch(epoch)?;
+        self.options.skip = (0..skip.into()).collect();
+        self.go_to(self.start(epoch));
+        Ok(())
+    }
+
+    fn go_to(&mut self, state: State) {
+        self.window.discard(u64::MAX);
+        self.laps.clear();
+        self.attempts.clear();
+        (self.state, self.begun, self.is_halted) = (state, false, self.route.is_some());
+    }
+
     /// The next batch that may start, if the window has room. Never more than one epoch's worth
     /// is held, whatever the prefetch.
-    pub(crate) fn admit(&mut self, sampler: Sampler<'_>) -> Option<Ticket> {
+    pub(crate) fn admit(&mut self, sampler: Sampler<'_>) -> Option<Ticket<P>> {
         for ahead in 0..2 {
             let pieces = self.options.batch_size.filter(|_| self.options.single).unwrap_or(1);
-            let limit = if ahead == 0 { u64::MAX } else { self.len.max(1).saturating_mul(pieces) };
+            let most =
+                if ahead == 0 { u64::MAX } else { self.size.0.max(1).saturating_mul(pieces) };
             // Without workers, nothing is gained by sampling the next epoch early.
             let early = ahead > 0 && self.options.workers == 0;
-            if early || !self.window.has_room() || self.window.held() >= limit {
+            if self.is_halted || early || !self.window.has_room() || self.window.held() >= most {
                 return None;
             }
             if self.laps.len() == ahead {
-                self.add_lap(sampler);
+                let from = if ahead == 0 { self.state } else { self.start(self.state.epoch() + 1) };
+                self.laps.push_back(self.lap(from, sampler));
+                self.measure();
             }
-            let lap = &mut self.laps[ahead];
-            let Some(sequence) = &lap.sequence else { continue };
-            while lap.dealt < lap.batches || !lap.rest.is_empty() {
-                let is_new = lap.rest.is_empty();
-                lap.dealt += u64::from(is_new);
-                let batch = lap.dealt - 1;
-                let number = lap.deal.start.div_ceil(lap.deal.round()) + batch;
-                if is_new {
-                    if ahead == 0 && self.options.skip.contains(&number) {
+            let Self { laps, options, window, .. } = self;
+            let lap = &mut laps[ahead];
+            while !lap.rest.is_empty() || lap.dealt < lap.batches() && !has_enough(lap, options) {
+                if lap.rest.is_empty() {
+                    lap.dealt += 1;
+                    if ahead == 0 && options.skip.contains(&lap.number(lap.dealt - 1)) {
                         continue;
                     }
-                    let before =
-                        lap.repeats.as_mut().map(|it| it.before(sequence, lap.deal, batch));
-                    let times = before.into_iter().flatten().chain(std::iter::repeat(0));
-                    let seeds = times.map(|it| seed_of_repeat(self.rules.seed.unwrap_or(0), it));
-                    lap.rest = lap.deal.batch(sequence, batch).into_iter().zip(seeds).collect();
+                    lap.rest = lap.picks(lap.dealt - 1);
                 }
-                let (indices, seeds) = match self.options.single {
+                let picks = match options.single {
                     true if lap.rest.is_empty() => continue,
-                    true => lap.rest.drain(..1).unzip(),
-                    false => lap.rest.drain(..).unzip(),
+                    true => lap.rest.drain(..1).collect(),
+                    false => std::mem::take(&mut lap.rest).into(),
                 };
-                let (id, ends_batch) = (self.window.open(), lap.rest.is_empty());
+                let (id, batch) = (window.open(), lap.dealt - 1);
                 lap.end_id = id + 1;
-                let next = lap.deal.after(sequence, batch + u64::from(ends_batch));
-                lap.undelivered.push_back((next, ends_batch));
-                let epoch = self.position.epoch + ahead as u64;
-                return Some(Ticket { id, epoch, number, indices, seeds });
+                lap.undelivered.push_back((id, batch, lap.rest.is_empty()));
+                return Some(Ticket { id, epoch: lap.epoch(), number: lap.number(batch), picks });
+            }
+            if !lap.awaited.is_empty() {
+                return None;
             }
         }
         None
+    }
+
+    /// The part to list: the one after that which is being dealt. It stays until it is supplied.
+    pub(crate) fn wanted(&self) -> Option<Wanted> {
+        let lap = self.laps.iter().find(|lap| !lap.awaited.is_empty() && lap.error.is_none())?;
+        let is_near = lap.is_in_last_part() || lap.dealt == lap.batches();
+        let is_needed = self.options.until.is_none_or(|end| lap.number(lap.batches()) < end);
+        let route = self.route.as_ref().filter(|_| is_near && is_needed && !self.is_halted)?;
+        Some(route.wanted(lap.epoch(), lap.awaited.start))
+    }
+
+    /// Takes the part that is [`wanted`](Self::wanted): the rules that it was listed with, and its keys.
+    pub(crate) fn supply(&mut self, listed: Result<(Rules, P), Error>) {
+        let Self { route: Some(route), laps, options, .. } = self else { return };
+        let Some(lap) = laps.iter_mut().find(|lap| !lap.awaited.is_empty()) else { return };
+        let added = listed.and_then(|(listed, keys)| {
+            let rules = route.order(lap.epoch(), lap.awaited.start, listed);
+            rules.check()?;
+            lap.add(keys, (&rules, 0, rules.unsampled(0)), rules.shard, options)
+        });
+        lap.error = added.err();
+        self.measure();
     }
 
     /// The keys turn out to need reading, with so many reads under way at once.
@@ -241,9 +209,22 @@ impl<T> Schedule<T> {
         self.window.set_capacity(self.options.capacity(&self.rules));
     }
 
-    /// Keeps a finished batch. Returns false if it was discarded meanwhile.
-    pub(crate) fn finish(&mut self, id: u64, batch: T) -> bool {
-        self.window.finish(id, batch)
+    /// What to load in place of a batch in which nothing loaded, before it is finished.
+    pub(crate) fn stand_in(&mut self, id: u64) -> Option<Ticket<P>> {
+        let lap = self.laps.iter().find(|lap| id < lap.end_id && self.options.full_batches)?;
+        let &(_, batch, _) = lap.undelivered.iter().find(|ticket| ticket.0 == id)?;
+        let attempt = self.attempts.entry(id).or_default();
+        *attempt += 1;
+        let picks = (*attempt <= MOST_STAND_INS).then(|| lap.stand_ins(batch, *attempt))?;
+        Some(Ticket { id, epoch: lap.epoch(), number: lap.number(batch), picks })
+    }
+
+    /// Keeps a finished batch, unless it was discarded meanwhile. `outage` is its first failure of
+    /// that kind, which ends the epoch before it, unless the caller looks at every failure.
+    pub(crate) fn finish(&mut self, id: u64, batch: T, outage: Option<String>) {
+        let outage = outage.filter(|_| self.options.watches_failures());
+        self.attempts.remove(&id);
+        self.window.finish(id, outage.map_or(Ok(batch), |why| Err(Error::Outage(why))));
     }
 
     /// The consumer enters an epoch. One that it left early is discarded.
@@ -251,7 +232,7 @@ impl<T> Schedule<T> {
         if self.begun {
             self.advance();
         }
-        self.begun = true;
+        (self.begun, self.is_halted) = (true, false);
     }
 
     /// What the consumer gets next in the epoch that it has begun.
@@ -260,17 +241,41 @@ impl<T> Schedule<T> {
             return Next::End;
         }
         let Some(lap) = self.laps.front_mut() else { return Next::Wait };
-        if let Some(error) = lap.error.take() {
-            return Next::Failed(error);
+        let has_enough = has_enough(lap, &self.options);
+        if (has_enough || lap.dealt == lap.batches())
+            && lap.rest.is_empty()
+            && lap.undelivered.is_empty()
+        {
+            return match (lap.error.take(), has_enough || lap.awaited.is_empty()) {
+                (Some(error), true) => Next::Failed(error),
+                (Some(error), false) => self.halt(error),
+                (None, false) => Next::Unlisted,
+                (None, true) => {
+                    self.advance();
+                    Next::End
+                }
+            };
         }
-        if lap.dealt == lap.batches && lap.rest.is_empty() && lap.undelivered.is_empty() {
-            self.advance();
-            return Next::End;
+        let Some((id, finished)) = self.window.take(lap.end_id) else { return Next::Wait };
+        let at = lap.undelivered.iter().position(|ticket| ticket.0 == id);
+        let (_, batch, ends_batch) =
+            at.and_then(|at| lap.undelivered.remove(at)).unwrap_or_default();
+        match finished {
+            Err(error) if self.options.as_ready => Next::Failed(error),
+            Err(error) => self.halt(error),
+            Ok(finished) => {
+                (self.state, self.ends_batch) =
+                    (lap.pass(batch + u64::from(ends_batch)), ends_batch);
+                Next::Ready(id, finished)
+            }
         }
-        let Some((id, batch)) = self.window.take(lap.end_id) else { return Next::Wait };
-        (self.position.next, self.ends_batch) =
-            lap.undelivered.pop_front().unwrap_or((self.position.next, true));
-        Next::Ready(id, batch)
+    }
+
+    /// Ends the epoch where it stands, so that the next `begin` goes on from there.
+    fn halt(&mut self, error: Error) -> Next<T> {
+        self.go_to(self.state);
+        self.is_halted = true;
+        Next::Failed(error)
     }
 
     /// Whether what was taken last is a whole batch, or the last position of one.
@@ -278,35 +283,24 @@ impl<T> Schedule<T> {
         self.ends_batch
     }
 
-    /// Discards everything, so that the next `begin` enters `epoch` at its start.
-    pub(crate) fn set_epoch(&mut self, epoch: u64) -> Result<(), Error> {
-        let position = Position::new(&self.rules, epoch, 0);
-        position.check(&self.rules)?;
-        self.window.discard(u64::MAX);
-        self.laps.clear();
-        self.options.skip.clear();
-        (self.position, self.begun) = (position, false);
-        Ok(())
-    }
-
     /// Work on batches with an id below this is no longer wanted.
     pub(crate) fn floor(&self) -> u64 {
         self.window.floor()
     }
 
-    /// How many batches the whole of the current epoch has on this rank.
-    pub(crate) fn len(&self) -> u64 {
-        self.len
+    /// How many batches the whole of the current epoch has on this rank, and about how many samples
+    /// they hold. A stream cannot tell.
+    pub(crate) fn size(&self) -> Option<(u64, u64)> {
+        self.route.is_none().then_some(self.size)
     }
 
-    /// About how many samples those batches hold.
-    pub(crate) fn samples(&self) -> u64 {
-        self.samples
-    }
-
-    pub(crate) fn position(&self) -> Result<Position, Error> {
+    pub(crate) fn state(&self) -> Result<State, Error> {
         require(!self.options.as_ready, "as-ready delivery has no position to resume from")?;
-        Ok(self.position)
+        Ok(self.state)
+    }
+
+    fn start(&self, epoch: u64) -> State {
+        start(&self.rules, self.route.as_ref(), epoch)
     }
 
     fn advance(&mut self) {
@@ -314,61 +308,46 @@ impl<T> Schedule<T> {
             self.window.discard(lap.end_id);
         }
         self.options.skip.clear();
-        self.position = Position::new(&self.rules, self.position.epoch + 1, 0);
-        self.begun = false;
+        (self.state, self.begun) = (self.start(self.state.epoch() + 1), false);
         self.measure();
     }
 
     fn measure(&mut self) {
-        if let Some(Lap { sequence: Some(sequence), deal, .. }) = self.laps.front() {
-            self.len = Deal { start: 0, ..*deal }.batches(sequence);
-            self.samples = sequence.samples().div_ceil(deal.shard.world());
-        }
+        self.size = self.laps.front().and_then(Lap::size).unwrap_or(self.size);
     }
 
-    fn add_lap(&mut self, sampler: Sampler<'_>) {
-        let epoch = self.position.epoch + self.laps.len() as u64;
-        let start = if self.laps.is_empty() { self.position.next } else { 0 };
-        self.laps.push_back(self.lap(epoch, start, sampler));
-        self.measure();
-    }
-
-    fn lap(&self, epoch: u64, start: u64, sampler: Sampler<'_>) -> Lap {
-        let Options { batch_size, drop_last, even_batches, epochs, .. } = self.options;
-        let last = match (drop_last, even_batches) {
+    fn lap(&self, from: State, sampler: Sampler<'_>) -> Lap<P> {
+        let Self { rules, options, .. } = self;
+        let last = match (options.drop_last, options.even_batches) {
             (true, _) => Last::Dropped,
             (false, true) => Last::OnEveryRank,
             (false, false) => Last::Kept,
         };
-        let deal =
-            Deal { shard: self.rules.shard, batch_size: batch_size.unwrap_or(1), last, start };
-        let sampled = epochs.is_none_or(|epochs| epoch < epochs).then(|| {
-            let sequence = self.rules.sequence(epoch, sampler)?;
-            require(
-                start <= sequence.positions,
-                format_args!(
-                    "cannot resume at {start}: the epoch has {} positions",
-                    sequence.positions
-                ),
-            )?;
-            Ok(sequence)
-        });
-        let (sequence, error) = match sampled.transpose() {
-            Ok(sequence) => (sequence, None),
-            Err(error) => (None, Some(error)),
-        };
-        let batches = sequence.as_ref().map_or(0, |sequence| deal.batches(sequence));
-        let undelivered = VecDeque::new();
-        Lap {
-            sequence,
-            error,
-            deal,
-            dealt: 0,
-            batches,
-            rest: VecDeque::new(),
-            repeats: self.rules.may_repeat().then(Repeats::default),
-            undelivered,
-            end_id: 0,
+        let is_dealt = self.route.is_none() || options.even_batches;
+        let shard = if is_dealt { rules.shard } else { Shard::default() };
+        let deal = Deal { shard, batch_size: options.batch_size.unwrap_or(1), last, start: 0 };
+        let epoch = from.epoch();
+        if options.epochs.is_some_and(|end| epoch >= end) {
+            return Lap::new(from, deal, 0..0);
         }
+        if let (Some(route), State::Stream(at)) = (&self.route, from) {
+            return Lap::new(from, deal, at.part..route.parts());
+        }
+        let mut lap = Lap::new(from, deal, 0..1);
+        let add = |it| lap.add(self.keys.clone(), (rules, epoch, it), Shard::default(), options);
+        lap.error = rules.sequence(epoch, sampler).and_then(add).err();
+        lap.awaited = 0..0;
+        lap
     }
+}
+
+fn start(rules: &Rules, route: Option<&Route>, epoch: u64) -> State {
+    match route {
+        Some(route) => State::Stream(route.start(epoch)),
+        None => State::Listed(Position::new(rules, epoch, 0)),
+    }
+}
+
+fn has_enough<P: Clone>(lap: &Lap<P>, options: &Options) -> bool {
+    options.until.is_some_and(|end| lap.number(lap.dealt) >= end)
 }

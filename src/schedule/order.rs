@@ -5,15 +5,22 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::deal::{Deal, Last};
-use super::{Rules, Sample, Sampling, Shard, TokenBudget, Weights};
+use super::{Rules, Sample, Sampling, Shard, TokenBudget, Wanted, Weights};
 use crate::Error;
+use crate::error::require;
+
+/// Makes a key from its index.
+pub(crate) type Keys<K> = Arc<dyn Fn(u64) -> K + Send + Sync>;
+type ListPart<K> = dyn Fn(&Wanted) -> Result<(Rules, Keys<K>), Error> + Send + Sync;
 
 /// Which keys an epoch holds, and in what sequence: a pure function of seed, epoch and position.
 ///
 /// Clones share the keys. Options that contradict each other are refused when a loader starts.
 #[derive(Clone)]
 pub struct Order<K> {
-    key: Arc<dyn Fn(u64) -> K + Send + Sync>,
+    pub(crate) key: Keys<K>,
+    /// Lists a part, if this is a stream of shards.
+    pub(crate) list: Option<Arc<ListPart<K>>>,
     sampler: Option<Arc<dyn Fn(u64, u64) -> Sample + Send + Sync>>,
     rules: Rules,
     conflict: Option<Cow<'static, str>>,
@@ -41,7 +48,19 @@ impl<K> Order<K> {
     /// `len` keys, each made from its index when it is needed.
     pub fn from_fn(len: u64, key: impl Fn(u64) -> K + Send + Sync + 'static) -> Self {
         let rules = Rules { len, ..Rules::default() };
-        Self { key: Arc::new(key), sampler: None, rules, conflict: None, name: None }
+        Self { key: Arc::new(key), list: None, sampler: None, rules, conflict: None, name: None }
+    }
+
+    /// A stream of so many `shards`, with a digest of their `names`. `list` gives a part's keys.
+    pub(crate) fn stream(
+        shards: u64,
+        names: u32,
+        list: impl Fn(&Wanted) -> Result<Self, Error> + Send + Sync + 'static,
+    ) -> Self {
+        let mut order = Self::from_fn(shards, |_| unreachable!("a stream's keys are its parts'"));
+        order.rules.stream = Some(names);
+        order.list = Some(Arc::new(move |wanted| list(wanted).map(|part| (part.rules, part.key))));
+        order
     }
 
     /// Shuffles all keys, anew each epoch. The seed is below 2^53.
@@ -104,7 +123,7 @@ impl<K> Order<K> {
         self.sampling(Sampling::BatchSampler)
     }
 
-    /// The indices that this rank takes in `epoch`, in sequence.
+    /// The indices that this rank takes in `epoch`, in sequence. A stream of shards has none.
     pub fn indices(&self, epoch: u64) -> Result<Vec<u64>, Error> {
         self.iter_indices(epoch).map(Iterator::collect)
     }
@@ -122,25 +141,18 @@ impl<K> Order<K> {
         drop_last: bool,
     ) -> Result<impl Iterator<Item = Vec<u64>> + use<K>, Error> {
         let rules = self.rules()?;
+        require(self.list.is_none(), "a stream of shards has no indices")?;
         let sequence = rules.sequence(epoch, &mut |epoch| self.sample(epoch))?;
         let batch_size = batch_size.unwrap_or(1) as u64;
         let last = if drop_last { Last::Dropped } else { Last::Kept };
         let deal = Deal { shard: rules.shard, batch_size, last, start: 0 };
-        Ok((0..deal.batches(&sequence)).map(move |batch| deal.batch(&sequence, batch)))
+        let positions = sequence.positions;
+        Ok((0..deal.batches(positions)).map(move |batch| sequence.at(deal.batch(positions, batch))))
     }
 
     /// The same order, on which no loader starts.
     pub(crate) fn refused(self, why: &str) -> Self {
         Self { conflict: Some(why.to_owned().into()), ..self }
-    }
-
-    pub(crate) fn own_shard(&self) -> Shard {
-        self.rules.shard
-    }
-
-    /// The key at `index` of the caller's list.
-    pub(crate) fn key(&self, index: u64) -> K {
-        (self.key)(index)
     }
 
     pub(crate) fn rules(&self) -> Result<&Rules, Error> {

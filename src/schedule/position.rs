@@ -8,7 +8,7 @@ use super::{Rules, Sampling};
 use crate::Error;
 use crate::error::require;
 
-const VERSION: u32 = 1;
+pub(super) const VERSION: u32 = 1;
 
 /// Where a loader stands. Its JSON is the same in Rust and JavaScript, and on every rank that has
 /// taken the same number of batches.
@@ -31,7 +31,7 @@ pub struct Position {
     pub order: Option<OrderKind>,
 }
 
-/// Where a rank stands in a stream of shards. It is serde, and each rank saves its own.
+/// Where a loader stands in a stream of shards. Ranks that take whole shards each save their own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ShardPosition {
@@ -41,25 +41,20 @@ pub struct ShardPosition {
     pub seed: Option<u64>,
     /// How many shards the stream has.
     pub shards: u64,
-    /// The rank that saved it, and how many ranks there were.
+    /// A digest of their names.
+    #[serde(default)]
+    pub names: Option<u32>,
+    /// The rank that saved it, and how many ranks there were; `[0, 1]` if it is that of all ranks.
     pub rank: [u64; 2],
     /// The epoch, counted from 0.
     pub epoch: u64,
+    /// The number of the next batch.
+    #[serde(default)]
+    pub batch: u64,
     /// How many of the epoch's parts are done.
     pub part: u64,
     /// The place in the next part, unless that is its start.
     pub within: Option<Position>,
-}
-
-impl ShardPosition {
-    /// The place in the stream, when the loader of the part at `self` stands at `within`.
-    #[must_use]
-    pub fn at(self, within: Position) -> Self {
-        match within.epoch {
-            0 => Self { within: Some(within), ..self },
-            _ => Self { part: self.part + 1, within: None, ..self },
-        }
-    }
 }
 
 /// The position of a loader of either kind. Its JSON is that of the position itself.
@@ -81,6 +76,14 @@ impl State {
         epoch
     }
 
+    /// The place in the order, or in the stream's part.
+    pub(super) fn within(self) -> Option<Position> {
+        match self {
+            Self::Listed(position) => Some(position),
+            Self::Stream(position) => position.within,
+        }
+    }
+
     pub(crate) fn is_mid_epoch(self) -> bool {
         match self {
             Self::Listed(position) => position.next > 0,
@@ -90,14 +93,18 @@ impl State {
 
     pub(crate) fn listed(self) -> Result<Position, Error> {
         let Self::Listed(position) = self else {
-            return Err(Error::Invalid("the position is that of a stream of shards".into()));
+            return Err(Error::Invalid(
+                "cannot resume: the position is that of a stream of shards".into(),
+            ));
         };
         Ok(position)
     }
 
     pub(crate) fn stream(self) -> Result<ShardPosition, Error> {
         let Self::Stream(position) = self else {
-            return Err(Error::Invalid("the position is not that of a stream of shards".into()));
+            return Err(Error::Invalid(
+                "cannot resume: the position is not of a stream of shards".into(),
+            ));
         };
         Ok(position)
     }

@@ -21,6 +21,7 @@ pub(super) enum Purpose {
     Retry = 4,
     Tokens = 5,
     Repeat = 6,
+    StandIn = 7,
 }
 
 /// The seed of the draw of an index that has come so many `times` before in its epoch.

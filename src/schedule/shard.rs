@@ -59,6 +59,16 @@ impl Shard {
         position % self.world == self.rank
     }
 
+    /// How many of `positions` are this rank's.
+    pub(crate) fn share_of(self, positions: u64) -> u64 {
+        positions.saturating_sub(self.rank).div_ceil(self.world)
+    }
+
+    /// This rank's position number `nth`, from 0.
+    pub(super) fn nth(self, nth: u64) -> u64 {
+        nth.saturating_mul(self.world).saturating_add(self.rank)
+    }
+
     /// One stream worker's part of this rank's share. The share is the same for any worker count.
     pub fn split(self, worker: WorkerInfo) -> Self {
         let world = self.world.saturating_mul(worker.workers.max(1) as u64);

@@ -110,7 +110,7 @@ impl Host for Stores {
         parquet::layout(self, file)
     }
 
-    async fn rows(&self, group: &RowGroup, rows: Range<u64>) -> Result<Vec<(Cell, Fields)>, Fault> {
+    async fn rows(&self, group: &RowGroup, rows: Range<u64>) -> Result<Vec<(Cell, String)>, Fault> {
         self.groups.rows(self, group, rows)
     }
 

@@ -1,4 +1,4 @@
-//! The built-in sources and streams. They join `dataset`, `store` and `patch`; `run` schedules them.
+//! The built-in sources. They join `dataset`, `store` and `patch`; `run` schedules them.
 
 mod budget;
 #[cfg(feature = "threads")]
@@ -19,18 +19,16 @@ pub(crate) mod recipe;
 #[cfg(feature = "threads")]
 mod scratch;
 #[cfg(feature = "threads")]
-mod tar;
-#[cfg(feature = "threads")]
 mod walk;
 
 pub use images::*;
 #[cfg(feature = "threads")]
 pub use {
     classes::ClassFolder,
-    dataset::{Dataset, Headers, Loaded, Part, Parts, Samples, Shards},
+    dataset::{Dataset, Headers, Loaded, Samples, Shards},
     list::List,
-    tar::{TarSample, TarShards, TarStream},
     walk::{Walk, walk},
 };
 
+pub use crate::dataset::{LeftOut, has_image_extension};
 pub use crate::store::key::path_key;

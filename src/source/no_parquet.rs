@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::host::Stores;
 use crate::dataset::parquet::{Layout, RowGroup};
 use crate::dataset::typed::{Cell, unbuilt};
-use crate::{Fault, Fields, StoredFile};
+use crate::{Fault, StoredFile};
 
 #[derive(Default)]
 pub(super) struct RowGroups {}
@@ -16,7 +16,7 @@ impl RowGroups {
         _: &Stores,
         _: &RowGroup,
         _: Range<u64>,
-    ) -> Result<Vec<(Cell, Fields)>, Fault> {
+    ) -> Result<Vec<(Cell, String)>, Fault> {
         Err(unbuilt())
     }
 }

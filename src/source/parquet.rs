@@ -14,7 +14,7 @@ use crate::dataset::parquet::decode::{Footer, KEPT_FOOTERS, KEPT_GROUPS, Row};
 use crate::dataset::parquet::recent::Recent;
 use crate::dataset::parquet::{Layout, RowGroup};
 use crate::dataset::typed::Cell;
-use crate::{Fault, Fields, StoredFile};
+use crate::{Fault, StoredFile};
 
 /// The allocator keeps a thread's freed memory for that thread, so few threads may ever hold a row
 /// group. The many readers only fetch, into pages that go straight back to the system.
@@ -46,7 +46,7 @@ impl RowGroups {
         stores: &Stores,
         group: &RowGroup,
         wanted: Range<u64>,
-    ) -> Result<Vec<(Cell, Fields)>, Fault> {
+    ) -> Result<Vec<(Cell, String)>, Fault> {
         let kept =
             self.recent.get(group, || Ok((self.unpack(stores, group)?, group.rows.into())))?;
         let ((rows, untaken), count) = (&*kept, wanted.end - wanted.start);
@@ -54,8 +54,7 @@ impl RowGroups {
             self.recent.forget(group);
         }
         let rows = rows.iter().skip(wanted.start as usize).take(count as usize);
-        rows.map(|(cell, json)| Ok((cell.map(|bytes| bytes.to_vec()), Fields::parse(json)?)))
-            .collect()
+        Ok(rows.map(|(cell, json)| (cell.map(|bytes| bytes.to_vec()), json.clone())).collect())
     }
 
     fn unpack(&self, stores: &Stores, group: &RowGroup) -> Result<Vec<Row>, Fault> {

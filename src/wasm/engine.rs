@@ -8,7 +8,7 @@ use wasm_bindgen::prelude::*;
 
 use super::to_json;
 use crate::patch::fault_of_panic;
-use crate::schedule::Batch;
+use crate::schedule::{Batch, filled};
 use crate::{
     Collator, Draw, Error, Fault, Info, Limits, Padding, Patches, Pixels, Preprocessor, Recipe,
     Stage,
@@ -26,6 +26,9 @@ struct Request {
     infos: Vec<Info>,
     /// Asks for a batch, and says whether its padding stops at the longest item.
     longest: Option<bool>,
+    /// A batch of fewer pictures repeats them, up to so many.
+    #[serde(default)]
+    fill: usize,
     /// Whether a file goes on to what `tensors` and `picture` ask for, or stays in 8 bits.
     complete: bool,
     decode: bool,
@@ -159,7 +162,12 @@ impl Engine {
         let faults = batch.errors.into_iter().map(Fault::from);
         reply.report.refused = batch.failed.into_iter().zip(faults).collect();
         match request.longest {
-            Some(longest) => self.send_tensors(batch.items, longest, reply),
+            Some(longest) => {
+                let mut items = batch.items;
+                let repeats = filled(items.len(), request.fill).skip(items.len());
+                repeats.for_each(|at| items.push(items[at].clone()));
+                self.send_tensors(items, longest, reply)
+            }
             None => batch.items.pop().map_or(Ok(()), |item| self.complete(item, &request, reply)),
         }
     }
@@ -203,7 +211,8 @@ impl Engine {
         let pushed = items.into_iter().try_for_each(|item| collator.push(item, &mut sink));
         pushed.and(collator.finish(&mut sink))?;
         reply.buffers.extend(tensors.into_iter().map(|(array, _)| array));
-        let describe = |it: crate::TensorLayout| (it.name, it.dtype.to_string(), it.shape, None);
+        let describe =
+            |it: crate::patch::TensorLayout| (it.name, it.dtype.to_string(), it.shape, None);
         reply.report.layouts = layouts.into_iter().map(describe).collect();
         Ok(())
     }

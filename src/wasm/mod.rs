@@ -8,7 +8,7 @@ mod dataset;
 #[cfg(feature = "wasm")]
 mod engine;
 #[cfg(feature = "wasm")]
-mod feed;
+mod failures;
 mod host;
 #[cfg(feature = "wasm")]
 mod info;

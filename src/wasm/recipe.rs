@@ -6,8 +6,9 @@ use wasm_bindgen::prelude::*;
 
 use super::engine::picture;
 use super::host::Machine;
+use crate::patch::TensorView;
 use crate::source::recipe;
-use crate::{Location, Recipe, RecipeOptions, Size, TensorView};
+use crate::{Location, Recipe, RecipeOptions, Size};
 
 /// The names of the built-in recipes.
 #[wasm_bindgen(js_name = recipeNames)]

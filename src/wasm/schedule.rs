@@ -6,10 +6,11 @@ use js_sys::{Array, Float64Array, Function};
 use serde::Deserialize;
 use wasm_bindgen::prelude::*;
 
+use super::to_json;
 use crate::schedule::{
-    self, Next, Options, Rules, Sample, Sampling, TokenBudget, default_prefetch,
+    self, Next, Options, Rules, Sample, Sampling, Ticket, TokenBudget, default_prefetch,
 };
-use crate::{Error, Position, Shard, Weights};
+use crate::{Error, Shard, State, Weights};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -26,9 +27,23 @@ struct Settings {
     prefetch: Option<u64>,
     as_ready: bool,
     epochs: Option<u64>,
-    resume: Option<Position>,
+    resume: Option<State>,
+    #[serde(default)]
+    full_batches: bool,
+    #[serde(default)]
+    keep_going: bool,
+    stream: Option<u32>,
     blocks: Option<Vec<u64>>,
     batch_tokens: Option<u64>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Part {
+    len: u64,
+    blocks: Option<Vec<u64>>,
+    batch_tokens: Option<u64>,
+    reads: u64,
 }
 
 #[derive(Deserialize)]
@@ -59,14 +74,15 @@ fn sample(sampler: &Function, epoch: u64) -> Result<Sample, Error> {
 
 /// See [`schedule::Schedule`], whose methods these are.
 #[wasm_bindgen]
-pub struct Schedule(schedule::Schedule<()>);
+pub struct Schedule(schedule::Schedule<(), JsValue>);
 
 #[wasm_bindgen]
 impl Schedule {
-    /// Takes its settings as JSON.
+    /// Takes its settings as JSON. Tickets hand `keys` back.
     #[wasm_bindgen(constructor)]
     pub fn new(
         settings: &str,
+        keys: JsValue,
         weights: Vec<f64>,
         tokens: Vec<u32>,
         sampler: &Function,
@@ -88,7 +104,8 @@ impl Schedule {
         let blocks = settings.blocks.map(Into::into);
         let tokens =
             settings.batch_tokens.map(|budget| TokenBudget { tokens: tokens.into(), budget });
-        let rules = Rules { len, seed, sampling, shard: Shard::new(rank, world)?, blocks, tokens };
+        let (shard, stream) = (Shard::new(rank, world)?, settings.stream);
+        let rules = Rules { len, seed, sampling, shard, blocks, tokens, stream };
         let options = Options {
             workers,
             reads,
@@ -99,22 +116,49 @@ impl Schedule {
             as_ready,
             epochs,
             resume,
+            full_batches: settings.full_batches,
+            keep_going: settings.keep_going,
             ..Options::default()
         };
-        Ok(Self(schedule::Schedule::new(rules, options, &mut |epoch| sample(sampler, epoch))?))
+        Ok(Self(schedule::Schedule::new((rules, keys), options, &mut |epoch| {
+            sample(sampler, epoch)
+        })?))
     }
 
-    /// `[id, epoch, ...indices, ...seeds]` of a batch that may start.
-    pub fn admit(&mut self, sampler: &Function) -> Option<Vec<f64>> {
-        let ticket = self.0.admit(&mut |epoch| sample(sampler, epoch))?;
-        let numbers =
-            [ticket.id, ticket.epoch].into_iter().chain(ticket.indices).chain(ticket.seeds);
-        Some(numbers.map(|n| n as f64).collect())
+    /// A batch that may start.
+    pub fn admit(&mut self, sampler: &Function) -> Option<Array> {
+        self.0.admit(&mut |epoch| sample(sampler, epoch)).map(spell)
+    }
+
+    /// The JSON of the part to list.
+    pub fn wanted(&self) -> Option<String> {
+        self.0.wanted().map(|wanted| to_json(&wanted))
+    }
+
+    /// That part's keys and, as JSON, their number, blocks, budget of tokens and reads.
+    pub fn supply(&mut self, keys: JsValue, about: &str, tokens: Vec<u32>) -> Result<(), JsError> {
+        let Part { len, blocks, batch_tokens, reads } = serde_json::from_str(about)?;
+        let tokens = batch_tokens.map(|budget| TokenBudget { tokens: tokens.into(), budget });
+        let rules = Rules { len, blocks: blocks.map(Into::into), tokens, ..Rules::default() };
+        self.0.expect_reads(reads);
+        self.0.supply(Ok((rules, keys)));
+        Ok(())
+    }
+
+    /// That part cannot be listed.
+    pub fn withhold(&mut self, why: String) {
+        self.0.supply(Err(Error::Io(why)));
+    }
+
+    /// What to load in place of a batch in which nothing loaded.
+    #[wasm_bindgen(js_name = standIn)]
+    pub fn stand_in(&mut self, id: f64) -> Option<Array> {
+        self.0.stand_in(id as u64).map(spell)
     }
 
     /// A batch is loaded.
-    pub fn finish(&mut self, id: f64) {
-        self.0.finish(id as u64, ());
+    pub fn finish(&mut self, id: f64, outage: Option<String>) {
+        self.0.finish(id as u64, (), outage);
     }
 
     /// The consumer enters an epoch.
@@ -126,7 +170,7 @@ impl Schedule {
     pub fn take(&mut self) -> Result<JsValue, JsError> {
         match self.0.take() {
             Next::Ready(id, ()) => Ok((id as f64).into()),
-            Next::Wait => Ok("wait".into()),
+            Next::Wait | Next::Unlisted => Ok("wait".into()),
             Next::Failed(error) => Err(error.into()),
             Next::End => Ok("end".into()),
         }
@@ -135,7 +179,7 @@ impl Schedule {
     /// Discards everything, so that the next epoch is this one.
     #[wasm_bindgen(js_name = setEpoch)]
     pub fn set_epoch(&mut self, epoch: f64) -> Result<(), JsError> {
-        Ok(self.0.set_epoch(epoch as u64)?)
+        Ok(self.0.set_epoch(epoch as u64, 0)?)
     }
 
     /// Batches with an id below this are no longer wanted.
@@ -144,19 +188,27 @@ impl Schedule {
     }
 
     /// The batches in the current epoch.
-    pub fn batches(&self) -> f64 {
-        self.0.len() as f64
+    pub fn batches(&self) -> Option<f64> {
+        self.0.size().map(|(batches, _)| batches as f64)
     }
 
     /// About how many samples they hold.
-    pub fn samples(&self) -> f64 {
-        self.0.samples() as f64
+    pub fn samples(&self) -> Option<f64> {
+        self.0.size().map(|(_, samples)| samples as f64)
     }
 
     /// The position, as JSON.
     pub fn position(&self) -> Result<String, JsError> {
-        Ok(serde_json::to_string(&self.0.position()?)?)
+        Ok(to_json(&self.0.state()?))
     }
+}
+
+/// `[id, epoch, each sample's keys, each one's seed, epoch and index]`.
+fn spell(Ticket { id, epoch, picks, .. }: Ticket<JsValue>) -> Array {
+    let draws = picks.iter().flat_map(|(_, draw)| [draw.seed, draw.epoch, draw.index]);
+    let draws = Float64Array::from(&Vec::from_iter(draws.map(|number| number as f64))[..]);
+    let keys = Array::from_iter(picks.into_iter().map(|(keys, _)| keys));
+    Array::of4(&(id as f64).into(), &(epoch as f64).into(), &keys, &draws)
 }
 
 /// See [`schedule::Window`]. It has the default prefetch of single items.

@@ -1,4 +1,4 @@
-//! Turns each `rust` block of the README and the manual into a function.
+//! Turns each `rust` block of the README, the manual and the released manual into a function.
 //!
 //! A block sees `patchfeed::*`, and comes after the statements of `setup/PAGE.rs.in`, which make what
 //! its page takes for granted. If it defines a function NAME, `calls/NAME.rs.in` follows it. One that is marked `no_run` is only compiled.
@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 fn main() -> io::Result<()> {
-    for watched in ["../../README.md", "../../docs", "setup", "calls"] {
+    for watched in ["../../README.md", "../../docs", "../released/manual", "setup", "calls"] {
         println!("cargo::rerun-if-changed={watched}");
     }
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets it"));
     let mut pages = vec![PathBuf::from("../../README.md")];
-    for entry in fs::read_dir("../../docs")? {
+    for entry in fs::read_dir("../../docs")?.chain(fs::read_dir("../released/manual")?) {
         pages.extend(Some(entry?.path()).filter(|path| path.extension() == Some("md".as_ref())));
     }
     pages.sort();
@@ -22,6 +22,7 @@ fn main() -> io::Result<()> {
     for page in pages {
         let name = page.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
         let setup = statements("setup", &name)?;
+        let name = if page.starts_with("../released") { format!("released-{name}") } else { name };
         for Block { line, runs, code } in blocks(&fs::read_to_string(&page)?) {
             if code.contains("hdf5") && !cfg!(feature = "hdf5") {
                 continue;

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use patchfeed::run::Streamed;
 use patchfeed::{
     Batch, Draw, Error, Fault, Images, Kind, Load, Loader, LoaderBuilder, Order, Patches, Pool,
-    Recipe, Stage, Stream, Streamed, WorkerInfo,
+    Recipe, Stage, Stream, WorkerInfo,
 };
 use serde_json::{Value, json};
 
@@ -86,7 +87,7 @@ impl Load for Obedient {
     }
 }
 
-type Keyed<L> = LoaderBuilder<patchfeed::Keyed<L>, Batch<String, Vec<<L as Load>::Item>>>;
+type Keyed<L> = LoaderBuilder<patchfeed::run::Keyed<L>, Batch<String, Vec<<L as Load>::Item>>>;
 
 fn keyed<L: Load<Key = String>>(source: L, scenario: &Value) -> Keyed<L> {
     let pool = Pool::builder().workers(number(&scenario["workers"])).timeout(TIMEOUT);

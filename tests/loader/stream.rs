@@ -3,9 +3,8 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use patchfeed::{
-    Batch, Error, Fault, Loader, LoaderBuilder, Shard, Stage, Stream, Streamed, WorkerInfo,
-};
+use patchfeed::run::Streamed;
+use patchfeed::{Batch, Error, Fault, Loader, LoaderBuilder, Shard, Stage, Stream, WorkerInfo};
 
 use crate::support::*;
 

@@ -4,9 +4,8 @@ use std::process::Command;
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::Duration;
 
-use patchfeed::{
-    Batch, Draw, Error, Fault, Keyed, Load, Loader, LoaderBuilder, Order, Pool, WorkerInfo,
-};
+use patchfeed::run::Keyed;
+use patchfeed::{Batch, Draw, Error, Fault, Load, Loader, LoaderBuilder, Order, Pool, WorkerInfo};
 
 /// No wait in a test is longer.
 pub const DEADLINE: Duration = Duration::from_secs(60);

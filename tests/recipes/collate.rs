@@ -1,8 +1,8 @@
 //! Padding, the caller's buffers, limits, and the way back to a picture.
 
+use patchfeed::patch::{Alpha, Output, Pad, SizeRule, TensorView};
 use patchfeed::{
-    Alpha, Content, DType, Grid, Layout, Limits, Output, Pad, Padding, Patches, Preprocessor,
-    Recipe, Size, SizeRule, Stage, TensorView,
+    Content, DType, Grid, Layout, Limits, Padding, Patches, Preprocessor, Recipe, Size, Stage,
 };
 use serde_json::json;
 

@@ -1,6 +1,7 @@
 //! Which of a model's files its recipe is read from.
 
-use patchfeed::{Error, Recipe, SizeRule};
+use patchfeed::patch::SizeRule;
+use patchfeed::{Error, Recipe};
 use serde_json::{Value, json};
 
 use crate::{assert_refused, every_host, read};

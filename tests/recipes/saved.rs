@@ -1,6 +1,7 @@
 //! Users' own recipes, and the file format that keeps them.
 
-use patchfeed::{DType, Recipe, Resampler, SizeRule};
+use patchfeed::patch::SizeRule;
+use patchfeed::{DType, Recipe, Resampler};
 use serde_json::{Value, json};
 
 use crate::{assert_refused, every_host, expected, named, read, recipe_of};

@@ -1,8 +1,7 @@
 //! Points and boxes between a file and the model's input, checked against the tensors' own pixels.
 
-use patchfeed::{
-    Arithmetic, DType, Draw, Filter, Layout, Picture, Preprocessor, RandomCrop, Recipe, Size, Space,
-};
+use patchfeed::patch::{Arithmetic, Filter};
+use patchfeed::{DType, Draw, Layout, Picture, Preprocessor, RandomCrop, Recipe, Size, Space};
 use serde_json::json;
 
 use crate::{every_host, load, load_with, png_of, read, small_recipes};

@@ -53,7 +53,9 @@ fn each_case_of_the_table_gives_its_batches_and_resumes() {
         let mut loader = open(&root, &options).unwrap();
         let mut epoch = loader.epoch().map(labels);
         let first = epoch.next();
-        assert_eq!(json!(loader.state().unwrap()), case["state"], "{options}");
+        let mut state = json!(loader.state().unwrap());
+        state.as_object_mut().unwrap().remove("names");
+        assert_eq!(state, case["state"], "{options}");
         assert_eq!(&Vec::from_iter(first.into_iter().chain(epoch)), batches, "{options}");
 
         loader.load_state(serde_json::from_value(case["state"].clone()).unwrap()).unwrap();
@@ -181,4 +183,28 @@ fn a_batch_says_what_was_done_to_each_picture() {
     assert_eq!(tensors["pixel_values"].shape(), [2, 3, 224, 224]);
     assert_eq!(Vec::from_iter(infos.iter().map(|info| info.source.width)), [80, 32]);
     assert!(keys[0].ends_with("1.tar::4.png"));
+}
+
+#[test]
+fn full_batches_fill_every_place_and_mark_the_repeats() {
+    let root = tempdir().unwrap();
+    for n in 0..11 {
+        let bytes = if [1, 6, 7, 8].contains(&n) { Vec::new() } else { picture(n) };
+        write(root.path().join(format!("{n:02}.png")), bytes);
+    }
+    for (shard, own, failed) in [("0/1", "0 2|3 4 5||9 10", 4), ("3/4", "3", 1), ("11/12", "", 0)] {
+        let options = json!({ "batch_size": 3, "full_batches": true, "shard": shard });
+        let batches = Vec::from_iter(open(&root, &options).unwrap().epoch().map(Result::unwrap));
+        let spell = |batch: &TensorBatch| {
+            let (pixels, mut own) = (batch.tensors["patches"].bytes(), Vec::new());
+            for (at, &index) in batch.indices.iter().enumerate() {
+                assert_eq!(u64::from(pixels[at * pixels.len() / 3]), index);
+                own.extend((!batch.repeats[at]).then(|| index.to_string()));
+            }
+            assert_eq!([batch.keys.len(), batch.fields.len(), batch.infos.len()], [3; 3]);
+            own.join(" ")
+        };
+        assert_eq!(Vec::from_iter(batches.iter().map(spell)).join("|"), own);
+        assert_eq!(batches.iter().map(|batch| batch.errors.len()).sum::<usize>(), failed);
+    }
 }

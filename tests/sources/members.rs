@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use patchfeed::{Dataset, DatasetOptions, Kind, TarIndex};
+use patchfeed::{Dataset, DatasetOptions, Kind};
 use serde_json::json;
-use tar::{Builder, EntryType, Header};
+use tar::Builder;
 use tempfile::tempdir;
 
 use crate::{load, load_dataset, picture, tar, write};
@@ -132,21 +132,6 @@ fn a_hole_costs_what_it_covers_and_is_reported() {
     let mut unfinished = whole[..2048].to_vec();
     unfinished.resize(100 << 10, 0);
     assert_eq!(samples(&unfinished), "0, 1, !s.tar");
-}
-
-#[test]
-fn a_huge_long_name_header_is_refused_unread() {
-    let root = tempdir().unwrap();
-    let path = root.path().join("s.tar");
-    for kind in [EntryType::GNULongName, EntryType::XHeader] {
-        let mut header = Header::new_gnu();
-        header.set_entry_type(kind);
-        header.set_size(3 << 30);
-        header.set_cksum();
-        write(&path, header.as_bytes());
-        std::fs::File::options().write(true).open(&path).unwrap().set_len(4 << 30).unwrap();
-        assert_eq!(TarIndex::read(&path).fault.unwrap().kind, Kind::TooLarge);
-    }
 }
 
 #[test]

@@ -1,9 +1,8 @@
 //! Datasets by name: cards, configs, splits and classes. The Python package's tests hold the same
 //! rules against `datasets` itself.
 
-use patchfeed::{
-    Alpha, Dataset, DatasetOptions, Images, Loader, Pool, Recipe, Samples, Shards, Size,
-};
+use patchfeed::patch::Alpha;
+use patchfeed::{Dataset, DatasetOptions, Images, Loader, Pool, Recipe, Samples, Shards, Size};
 use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 

@@ -2,75 +2,130 @@
 
 use std::path::Path;
 
+use patchfeed::run::Keyed;
 use patchfeed::{
-    DatasetOptions, Images, Loader, Pool, Recipe, Samples, Shard, ShardPosition, Shards,
+    Batch, DatasetOptions, Error, Images, Loaded, Loader, LoaderBuilder, Order, Pool, Recipe,
+    Sample, Samples, Shard, Shards, State,
 };
 use tempfile::tempdir;
 
 use crate::{picture, tar, write};
 
-/// A stream of `count` shards of three pictures, whose levels count from 0.
-fn shards(root: &Path, count: u8) -> Shards {
-    for n in 0..count {
-        let members = ["a.png", "b.png", "c.png"].into_iter().zip((3 * n..).map(picture));
-        write(root.join(format!("{n:02}.tar")), tar(members));
+type Builder = LoaderBuilder<Keyed<Samples>, Batch<Sample, Vec<Loaded>>>;
+
+/// A stream of shards with so many pictures each, whose levels count from 0.
+fn stream(root: &Path, sizes: &[u8]) -> Order<Sample> {
+    let mut levels = 0..;
+    for (n, &size) in sizes.iter().enumerate() {
+        let members = (0..size).zip(&mut levels).map(|(at, n)| (format!("{at}.png"), picture(n)));
+        let members = Vec::from_iter(members);
+        write(root.join(format!("{n:02}.tar")), tar(members.iter().map(|(a, b)| (&**a, b))));
     }
-    Shards::open([root], &DatasetOptions::default()).unwrap()
+    Shards::open([root], &DatasetOptions::default()).unwrap().order()
 }
 
-/// The levels in each batch from `position` on, and the position after it.
-fn batches(shards: &Shards, position: ShardPosition) -> Vec<(Vec<u8>, ShardPosition)> {
+fn loader(order: &Order<Sample>, batch_size: usize) -> Builder {
     let pool = Pool::builder().workers(2).build(Samples::new(Images::new(Recipe::jtp3()))).unwrap();
-    let mut batches = Vec::new();
-    for part in shards.parts(position).unwrap().map(Result::unwrap) {
-        let builder = Loader::builder(pool.clone(), part.order).batch_size(5).epochs(1);
-        let builder = part.start.within.into_iter().fold(builder, |builder, at| builder.resume(at));
-        let mut loader = builder.start().unwrap();
-        for batch in loader.epoch() {
-            let levels = batch.unwrap().items.iter().map(|item| item.patches.pixels()[0]).collect();
-            batches.push((levels, part.start.at(loader.position().unwrap())));
+    Loader::builder(pool, order.clone()).batch_size(batch_size)
+}
+
+/// The levels in each batch of one epoch, and the state after it.
+fn batches(builder: Builder) -> Vec<(Vec<u8>, State)> {
+    let mut loader = builder.start().unwrap();
+    let levels = |items: Vec<Loaded>| items.iter().map(|item| item.patches.pixels()[0]).collect();
+    loader.epoch().map(|batch| (levels(batch.unwrap().items), loader.state().unwrap())).collect()
+}
+
+fn levels(builder: Builder) -> Vec<Vec<u8>> {
+    batches(builder).into_iter().map(|(levels, _)| levels).collect()
+}
+
+#[test]
+fn batches_cross_the_seams_and_ranks_together_give_each_sample_once() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..25 {
+        let root = tempdir().unwrap();
+        let sizes = Vec::from_iter((0..random.usize(1..14)).map(|_| random.u8(1..5)));
+        let (plain, all) = (stream(root.path(), &sizes), Vec::from_iter(0..sizes.iter().sum()));
+        let (size, world, even) = (random.usize(1..20), random.u64(1..8), random.bool());
+        assert_eq!(levels(loader(&plain, size)), Vec::from_iter(all.chunks(size)));
+        assert_eq!(levels(loader(&plain, size).drop_last(true)).len(), all.len() / size);
+
+        let rank = |rank| plain.clone().shuffle(7).shard(Shard::new(rank, world).unwrap());
+        let ranks = (0..world).map(|n| levels(loader(&rank(n), size).even_batches(even)));
+        let ranks = Vec::from_iter(ranks);
+        assert!(!even || ranks.iter().all(|own| own.len() == ranks[0].len()), "{ranks:?}");
+        assert!(ranks.iter().flat_map(|own| own.iter().rev().skip(1)).all(|it| it.len() == size));
+        let mut seen = ranks.concat().concat();
+        seen.sort_unstable();
+        assert_eq!(seen, all, "{sizes:?} on {world} ranks");
+    }
+}
+
+#[test]
+fn a_saved_position_resumes_after_its_batch() {
+    let root = tempdir().unwrap();
+    let plain = stream(root.path(), &[3; 10]).shuffle(7);
+    for (shard, even) in [("0/1", false), ("1/2", false), ("1/2", true), ("0/11", false)] {
+        let order = plain.clone().shard(shard.parse().unwrap());
+        let start = || loader(&order, if shard == "0/11" { 1 } else { 4 }).even_batches(even);
+        let whole = batches(start().first_epoch(3));
+        assert_ne!(levels(start()), levels(start().first_epoch(3)));
+        for (done, (_, state)) in whole.iter().enumerate() {
+            let saved = serde_json::from_str(&serde_json::to_string(state).unwrap()).unwrap();
+            assert_eq!(batches(start().resume_from(saved)), whole[done + 1..]);
         }
     }
-    batches
-}
-
-fn levels(shards: &Shards, epoch: u64) -> Vec<u8> {
-    batches(shards, shards.start(epoch)).into_iter().flat_map(|(levels, _)| levels).collect()
 }
 
 #[test]
-fn ranks_together_give_each_sample_once_in_an_order_of_the_epochs_own() {
-    for (count, world) in [(9, 2), (2, 3)] {
-        let root = tempdir().unwrap();
-        let (plain, all) = (shards(root.path(), count), Vec::from_iter(0..3 * count));
-        assert_eq!(levels(&plain, 1), all);
-        let rank = |rank| plain.clone().shuffle(7).shard(Shard::new(rank, world).unwrap());
-        let epoch = |epoch| Vec::from_iter((0..world).flat_map(|n| levels(&rank(n), epoch)));
-        let mut first = epoch(0);
-        assert_ne!(first, epoch(1));
-        first.sort_unstable();
-        assert_eq!(first, all);
-    }
-}
-
-#[test]
-fn a_saved_position_resumes_after_its_batch_and_in_no_other_stream() {
+fn even_ranks_share_a_position_which_resumes_on_any_number_of_them() {
     let root = tempdir().unwrap();
-    let shards = shards(root.path(), 6).shuffle(7);
-    let whole = batches(&shards, shards.start(3));
-    for (done, (_, position)) in whole.iter().enumerate() {
-        let saved = serde_json::from_str(&serde_json::to_string(position).unwrap()).unwrap();
-        assert_eq!(batches(&shards, saved), whole[done + 1..]);
-    }
-    let refusal = shards.shuffle(8).parts(whole[0].1).unwrap_err().to_string();
+    let order = stream(root.path(), &[3; 10]).shuffle(7);
+    let rank =
+        |shard: &str| loader(&order.clone().shard(shard.parse().unwrap()), 2).even_batches(true);
+    let [first, second] = ["0/2", "1/2"].map(|shard| batches(rank(shard))[..4].to_vec());
+    assert_eq!(first[3].1, second[3].1);
+    let rest = ["0/3", "1/3", "2/3"].map(|shard| levels(rank(shard).resume_from(first[3].1)));
+    let before = first.into_iter().chain(second).flat_map(|(levels, _)| levels);
+    let mut seen = Vec::from_iter(before.chain(rest.concat().concat()));
+    seen.sort_unstable();
+    assert_eq!(seen, Vec::from_iter(0..30));
+}
+
+#[test]
+fn a_position_resumes_in_no_other_stream() {
+    let root = tempdir().unwrap();
+    let [here, moved, other] =
+        ["here/a", "moved/a", "here/b"].map(|it| stream(&root.path().join(it), &[3; 6]));
+    let saved = batches(loader(&here.clone().shuffle(7), 5))[0].1;
+    let resume = |order: Order<_>| loader(&order, 5).resume_from(saved).start().map(drop);
+    assert_eq!(resume(moved.shuffle(7)), Ok(()));
+    assert!(resume(other.shuffle(7)).unwrap_err().to_string().contains("other shards"));
+    let refusal = resume(here.shuffle(8)).unwrap_err().to_string();
     assert!(refusal.contains("seed 7") && refusal.contains("seed 8"), "{refusal}");
 }
 
 #[test]
 fn a_shard_is_not_opened_until_its_part_is_near() {
     let root = tempdir().unwrap();
-    let shards = shards(root.path(), 9);
-    let mut parts = shards.parts(shards.start(0)).unwrap();
-    write(root.path().join("08.tar"), tar([("late.png", "")]));
-    assert!(parts.nth(2).unwrap().unwrap().dataset.sample(0).key().ends_with("late.png"));
+    let mut loader = loader(&stream(root.path(), &[3; 9]), 1).prefetch(1).start().unwrap();
+    let mut epoch = loader.epoch();
+    epoch.nth(5).unwrap().unwrap();
+    write(root.path().join("08.tar"), tar([("late.png", picture(0))]));
+    assert!(epoch.last().unwrap().unwrap().keys[0].key().ends_with("late.png"));
+}
+
+#[test]
+fn a_part_that_cannot_be_listed_ends_the_epoch_before_its_samples() {
+    let root = tempdir().unwrap();
+    stream(root.path(), &[1; 5]);
+    write(root.path().join("04.tar"), tar([("a.jpg", picture(4))]));
+    let shards = Shards::open([root.path()], &DatasetOptions::default().image_column("png"));
+    let mut loader = loader(&shards.unwrap().order(), 3).start().unwrap();
+    let keys = |batch: Batch<Sample, _>| batch.keys.len();
+    let found = Vec::from_iter(loader.epoch().map(|batch| batch.map(keys)));
+    assert!(matches!(found[..], [Ok(3), Err(Error::Invalid(_))]), "{found:?}");
+    write(root.path().join("04.tar"), tar([("a.png", picture(4))]));
+    assert_eq!(Vec::from_iter(loader.epoch().map(|batch| batch.map(keys))), [Ok(2)]);
 }

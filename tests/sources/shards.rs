@@ -1,8 +1,6 @@
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use patchfeed::{
-    Fault, Images, Loader, Recipe, Shard, Stream, TarIndex, TarSample, TarShards, WorkerInfo,
-};
+use patchfeed::{Dataset, DatasetOptions, Failure, Images, Kind, Loaded, Pool, Recipe, Samples};
 use tar::{Builder, EntryType, Header};
 use tempfile::tempdir;
 
@@ -24,94 +22,30 @@ fn numbered(numbers: std::ops::Range<u8>) -> Vec<u8> {
     archive.into_inner().unwrap()
 }
 
-/// `count` shards of five pictures.
-fn shards(root: &Path, count: u8) -> Vec<PathBuf> {
-    let make = |n| {
-        let path = root.join(format!("{n}.tar"));
-        write(&path, numbered(n * 5..n * 5 + 5));
-        path
-    };
-    (0..count).map(make).collect()
+fn load(dataset: &Dataset) -> Vec<(String, Result<Loaded, Failure>)> {
+    let pool = Pool::builder().workers(0).build(Samples::new(Images::new(Recipe::jtp3()))).unwrap();
+    let samples = (0..dataset.len()).map(|index| dataset.sample(index));
+    pool.iter(samples).map(|(sample, loaded)| (sample.key(), loaded)).collect()
 }
 
-fn dataset(paths: &[PathBuf]) -> TarShards {
-    TarShards::new(paths, Images::new(Recipe::jtp3()))
-}
-
-fn epoch(
-    dataset: &TarShards,
-    worker: WorkerInfo,
-    epoch: u64,
-) -> Vec<(String, Result<TarSample, Fault>)> {
-    let mut stream = dataset.stream(worker).unwrap();
-    stream.begin(epoch).unwrap();
-    std::iter::from_fn(|| stream.next()).collect()
-}
-
-fn labels(dataset: &TarShards, worker: WorkerInfo, number: u64) -> Vec<i64> {
-    epoch(dataset, worker, number).into_iter().map(|(_, s)| s.unwrap().label().unwrap()).collect()
+fn all(path: &Path) -> Vec<(String, Result<Loaded, Failure>)> {
+    load(&Dataset::open([path]).unwrap())
 }
 
 #[test]
-fn ranks_and_workers_together_give_each_picture_once() {
+fn the_members_that_are_named_as_parts_come_as_bytes() {
     let root = tempdir().unwrap();
-    let paths = shards(root.path(), 7);
-    let mut random = fastrand::Rng::with_seed(1);
-    for seed in 0..60 {
-        let (count, world) = (random.usize(0..=7), random.u64(1..5));
-        let mut all = Vec::new();
-        for rank in 0..world {
-            let part =
-                dataset(&paths[..count]).shuffle(seed).shard(Shard::new(rank, world).unwrap());
-            let workers = random.usize(1..5);
-            all.extend((0..workers).flat_map(|w| labels(&part, WorkerInfo::new(w, workers), 2)));
-        }
-        all.sort();
-        assert_eq!(all, Vec::from_iter(0..count as i64 * 5), "seed {seed}");
+    let (path, mut archive) = (root.path().join("s.tar"), Builder::new(Vec::new()));
+    for (name, bytes) in [("a.NPY", vec![0x93, 0]), ("a.cls", b"7".into()), ("a.pth", vec![0xff])] {
+        add(&mut archive, name, bytes);
     }
-}
-
-#[test]
-fn one_shard_still_feeds_every_worker() {
-    let root = tempdir().unwrap();
-    let one = dataset(&shards(root.path(), 1));
-    assert_eq!([0, 1].map(|w| labels(&one, WorkerInfo::new(w, 2), 0)), [vec![0, 2, 4], vec![1, 3]]);
-}
-
-#[test]
-fn the_shuffle_follows_the_seed_and_the_epoch() {
-    let root = tempdir().unwrap();
-    let (plain, only) = (dataset(&shards(root.path(), 6)), WorkerInfo::new(0, 1));
-    assert_eq!(labels(&plain, only, 3), Vec::from_iter(0..30));
-    let order = |seed, epoch| labels(&plain.clone().shuffle(seed), only, epoch);
-    assert_eq!(order(1, 0), order(1, 0));
-    assert!(order(1, 0) != order(1, 1) && order(1, 0) != order(2, 0));
-    assert!(!order(1, 0).iter().map(|n| n / 5).is_sorted());
-    assert!(!order(1, 0).chunks(5).all(<[i64]>::is_sorted));
-}
-
-#[test]
-fn a_loader_streams_labelled_pictures_epoch_after_epoch() {
-    let root = tempdir().unwrap();
-    let shards = dataset(&shards(root.path(), 3)).shuffle(4);
-    let builder = Loader::stream(move |worker| shards.stream(worker)).workers(2);
-    let mut loader = builder.shuffle(4, 8).batch_size(4).start().unwrap();
-    for _ in 0..2 {
-        let samples = Vec::from_iter(loader.epoch().flat_map(|batch| batch.unwrap().items));
-        assert_eq!(samples.len(), 15);
-        assert!(samples.iter().all(|s| s.label() == Some(s.patches.pixels()[0].into())));
-    }
-}
-
-#[test]
-fn skipping_lands_where_loading_would() {
-    let root = tempdir().unwrap();
-    let (shards, only) = (dataset(&shards(root.path(), 3)).shuffle(9), WorkerInfo::new(0, 1));
-    let all = epoch(&shards, only, 1);
-    let mut stream = shards.stream(only).unwrap();
-    stream.begin(1).unwrap();
-    assert_eq!(stream.skip(7).unwrap(), all[6].0);
-    assert_eq!(stream.next().unwrap(), all[7]);
+    ["a.png", "b.png"].iter().for_each(|name| add(&mut archive, name, picture(1)));
+    write(&path, archive.into_inner().unwrap());
+    let found =
+        load(&Dataset::open_with([&path], &DatasetOptions::default().parts(["npy"])).unwrap());
+    let [a, b] = [0, 1].map(|at| found[at].1.as_ref().unwrap());
+    assert_eq!(Vec::from_iter(a.parts.values()), [&[0x93, 0]]);
+    assert_eq!((&a.fields["cls"], a.notes.len(), b.parts.len()), (&"7".into(), 1, 0));
 }
 
 #[test]
@@ -133,14 +67,14 @@ fn members_find_their_picture_wherever_they_lie() {
     let path = root.path().join("s.tar");
     write(&path, archive.into_inner().unwrap());
 
-    let found = epoch(&dataset(&[path]), WorkerInfo::new(0, 1), 0);
+    let found = all(&path);
     let names = Vec::from_iter(found.iter().map(|(key, _)| key.split_once("s.tar::").unwrap().1));
     assert_eq!(names, [&format!("{long}.PNG"), "v1.0/a.png", "hard.png", "soft.png"]);
     let sample = |n: usize| found[n].1.as_ref();
     let cat = sample(1).unwrap();
     assert_eq!(
-        (cat.text("txt"), cat.text("meta.json"), cat.label()),
-        (Some("a cat"), Some("{}"), None)
+        serde_json::json!(cat.members),
+        serde_json::json!({ "txt": "a cat", "meta.json": "{}" })
     );
     assert!(sample(0).unwrap().members.is_empty());
     assert_eq!(sample(2).unwrap().patches, cat.patches);
@@ -154,8 +88,7 @@ fn a_shard_cut_anywhere_says_so_and_gives_only_whole_pictures() {
     // The archive ends in two blocks of zeros, of which the second adds nothing.
     for length in (0..whole.len() - 512).step_by(64) {
         write(&path, &whole[..length]);
-        let cut = dataset(std::slice::from_ref(&path));
-        let found = [0, 1].map(|worker| epoch(&cut, WorkerInfo::new(worker, 2), 0)).concat();
+        let found = all(&path);
         let named = found.iter().filter(|(key, sample)| key.ends_with("s.tar") && sample.is_err());
         assert_eq!(named.count(), 1, "cut at {length}");
         let loaded = found.iter().filter(|(_, sample)| sample.is_ok()).count();
@@ -177,19 +110,33 @@ fn a_damaged_or_foreign_file_is_told_apart() {
         (&[b'x'; 2000], 0, "not a tar archive"),
     ] {
         write(&path, bytes);
-        let index = TarIndex::read(&path);
-        assert_eq!(index.entries.len(), entries);
-        assert!(index.fault.as_ref().unwrap().message.contains(words), "{index:?}");
+        let mut found = all(&path);
+        let failure = found.pop().unwrap().1.unwrap_err();
+        assert!(found.len() == entries && failure.message.contains(words), "{failure}");
     }
 }
 
 #[test]
-fn a_shard_that_is_replaced_between_epochs_is_refused() {
+fn a_shard_that_is_replaced_after_its_listing_is_refused() {
     let root = tempdir().unwrap();
-    let (paths, only) = (shards(root.path(), 1), WorkerInfo::new(0, 1));
-    let shards = dataset(&paths);
-    assert_eq!(labels(&shards, only, 0).len(), 5);
-    write(&paths[0], numbered(7..9));
-    let kinds = epoch(&shards, only, 1).into_iter().map(|(_, sample)| sample.unwrap_err().kind);
-    assert_eq!(Vec::from_iter(kinds), [patchfeed::Kind::Changed]);
+    let path = root.path().join("s.tar");
+    write(&path, numbered(0..1));
+    let dataset = Dataset::open([&path]).unwrap();
+    write(&path, numbered(7..9));
+    assert_eq!(load(&dataset)[0].1.as_ref().unwrap_err().kind, Kind::Changed);
+}
+
+#[test]
+fn a_huge_long_name_header_is_refused_unread() {
+    let root = tempdir().unwrap();
+    let path = root.path().join("s.tar");
+    for kind in [EntryType::GNULongName, EntryType::XHeader] {
+        let mut header = Header::new_gnu();
+        header.set_entry_type(kind);
+        header.set_size(3 << 30);
+        header.set_cksum();
+        write(&path, header.as_bytes());
+        std::fs::File::options().write(true).open(&path).unwrap().set_len(4 << 30).unwrap();
+        assert_eq!(all(&path)[0].1.as_ref().unwrap_err().kind, Kind::TooLarge);
+    }
 }

@@ -39,8 +39,10 @@ pageTest("downloads, findings and random crops are the command's", async ({ user
     for (const name of ["version", "keys", "fields", "recipe"]) {
       assert.deepEqual(JSON.parse(ours.metadata[name]), JSON.parse(theirs.metadata[name]), name);
     }
-    assert.deepEqual(Object.keys(ours.tensors).sort(), Object.keys(theirs.tensors).sort());
-    for (const [name, { bytes, ...layout }] of Object.entries(theirs.tensors)) {
+    // The page saves the model's inputs, and no targets.
+    const { labels: _, ...inputs } = theirs.tensors;
+    assert.deepEqual(Object.keys(ours.tensors).sort(), Object.keys(inputs).sort());
+    for (const [name, { bytes, ...layout }] of Object.entries(inputs)) {
       const { dtype, shape, bytes: ourBytes } = ours.tensors[name];
       assert.deepEqual({ dtype, shape, same: ourBytes.equals(bytes) }, { ...layout, same: true }, name);
     }

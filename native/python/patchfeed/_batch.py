@@ -15,6 +15,7 @@ from ._patchfeed import Tensor
 
 TensorKind: TypeAlias = Literal["np", "pt"] | None
 Named: TypeAlias = list[tuple[str, Tensor]]
+Delivery: TypeAlias = tuple[Named, Named, Tensor, list[dict[str, bytes]], str, str]
 Convert: TypeAlias = Callable[[Tensor], Any]
 
 log = logging.getLogger("patchfeed")
@@ -51,7 +52,7 @@ class Tensors(dict[str, Any]):
 
 @dataclass
 class Batch:
-    """The samples that loaded, and those that did not. Nothing takes a failed one's place."""
+    """The samples that loaded, and those that did not."""
 
     tensors: Tensors
     targets: Tensors
@@ -59,8 +60,12 @@ class Batch:
     keys: list[str]
     fields: list[dict[str, Any]]
     """For each key, what travels with its picture: label, caption, boxes."""
+    parts: list[dict[str, bytes]]
+    """For each key, the bytes that the option `parts` names."""
     indices: list[int]
     """Each key's place in the dataset."""
+    repeats: Any
+    """For each key, a flag: it only fills a place, and must be left out of a score."""
     errors: list[Failure]
     failed: list[int]
     """Each error's place in the dataset."""
@@ -73,6 +78,13 @@ class Batch:
     def infos(self) -> list[dict[str, Any]]:
         """For each key, what was done to its picture: its size, crop, flip and padding."""
         return list(json.loads(self._infos))
+
+    def to(self, *args: Any, **kwargs: Any) -> "Batch":
+        """Moves `tensors`, `targets` and `repeats`, in place, as `Tensors.to` does."""
+        self.tensors.to(*args, **kwargs)
+        self.targets.to(*args, **kwargs)
+        self.repeats = Tensors(repeats=self.repeats).to(*args, **kwargs).repeats
+        return self
 
 
 def to_numpy(tensor: Tensor) -> Any:
@@ -101,13 +113,14 @@ def converter(kind: TensorKind) -> Convert:
     return to_torch
 
 
-def unpack(delivery: tuple[Named, Named, str, str], convert: Convert) -> tuple[Batch, list[str]]:
+def unpack(delivery: Delivery, convert: Convert) -> tuple[Batch, list[str]]:
     """A batch from the compiled part, and the notes that came with it."""
     tensors, targets = (Tensors({name: convert(it) for name, it in own}) for own in delivery[:2])
-    report = json.loads(delivery[2])
+    repeats, parts, text, infos = delivery[2:]
+    report = json.loads(text) | {"repeats": convert(repeats), "parts": parts}
     tensors.update(report.pop("lists"))
-    notes, errors = report.pop("notes"), [failure(parts) for parts in report.pop("errors")]
-    return Batch(tensors, targets, errors=errors, _infos=delivery[3], **report), notes
+    notes, errors = report.pop("notes"), [failure(it) for it in report.pop("errors")]
+    return Batch(tensors, targets, errors=errors, _infos=infos, **report), notes
 
 
 def tell(notes: Iterable[str], told: list[str]) -> None:

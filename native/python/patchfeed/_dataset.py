@@ -29,7 +29,8 @@ class Dataset:
     `config` and `split` choose among a dataset's. Without a split it has them all, and if there are
     several no loader starts on it. With `labels`, the name of the folder that directly holds a
     picture is its field `label`. `image_column` names the column, or the tar member's extension,
-    that holds the picture. The listing waits `patience` seconds for a server that is away.
+    that holds the picture, and `parts` the members whose bytes come with it. The listing
+    waits `patience` seconds for a server that is away.
     """
 
     def __init__(
@@ -40,10 +41,12 @@ class Dataset:
         split: str | None = None,
         labels: bool = False,
         image_column: str | None = None,
+        parts: Iterable[str] = (),
         patience: float | None = None,
         _for_loader: bool = False,
     ) -> None:
-        options = {"config": config, "labels": labels, "image_column": image_column}
+        options: dict[str, Any] = {"config": config, "labels": labels, "image_column": image_column}
+        options["parts"] = [parts] if isinstance(parts, str) else list(parts)
         rows = self._rows = rows_of(inputs, split)
         if rows is None:
             options |= {"split": split, "patience": patience, "for_loader": _for_loader}

@@ -2,8 +2,10 @@
 
 import json
 import operator
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias, cast
 
 from . import _patchfeed
@@ -23,7 +25,8 @@ class Loader:
     `inputs` are what a `Dataset` takes, or one. `recipe` and its options are what a `Preprocessor`
     takes. `shuffle` is a seed. `shard` is `"auto"`, `(rank, world_size)`, or `False` for all of the
     data. Every rank gets the same number of batches, the last one empty if need be. A sample that
-    fails is logged, and is in `batch.errors`. Too many end the epoch with an `InputError`.
+    fails is logged, and is in `batch.errors`. Too many end the epoch with an `InputError`. With
+    `full_batches`, other samples fill such places, and are marked in `batch.repeats`.
     """
 
     def __init__(
@@ -35,6 +38,7 @@ class Loader:
         batch_tokens: int | None = None,
         drop_last: bool = False,
         even_batches: bool = True,
+        full_batches: bool = False,
         padding: Literal["budget", "longest"] | None = None,
         return_tensors: TensorKind = None,
         shuffle: int | bool | None = None,
@@ -53,6 +57,7 @@ class Loader:
         split: str | None = None,
         labels: bool = False,
         image_column: str | None = None,
+        parts: Iterable[str] = (),
         stream: bool = False,
         workers: int | None = None,
         prefetch: int | None = None,
@@ -66,18 +71,16 @@ class Loader:
         rules = Preprocessor(recipe, **recipe_options)._current()
         if isinstance(shuffle, bool):
             shuffle, seed = (seed or 0, None) if shuffle else (None, seed)
-        group = process_group()
-        if shard == "auto" and group:
-            shard = group
         plain: dict[str, Any] = {
             "batch_size": batch_size,
             "batch_tokens": batch_tokens,
             "drop_last": drop_last,
             "even_batches": even_batches,
+            "full_batches": full_batches,
             "padding": padding,
             "shuffle": shuffle,
             "seed": seed,
-            "shard": "/".join(map(str, shard)) if isinstance(shard, tuple | list) else shard,
+            "shard": shard,
             "num_samples": num_samples,
             "replacement": replacement,
             "as_ready": as_ready,
@@ -91,7 +94,6 @@ class Loader:
             "weights": None if weights is None else list(weights),
             "sampler": of_epoch(sampler, operator.index),
             "batch_sampler": of_epoch(batch_sampler, lambda batch: [*map(operator.index, batch)]),
-            "world": group and group[1],
             "workers": workers,
             "timeout": timeout,
             "patience": patience,
@@ -103,19 +105,67 @@ class Loader:
             "split": split,
             "labels": labels,
             "image_column": image_column,
+            "parts": [parts] if isinstance(parts, str) else list(parts),
         }
         self.dataset: Dataset | None = None
         """The samples of all ranks. A stream has no list of them."""
         if isinstance(inputs, Dataset):
             self.dataset = inputs
         elif not stream:
-            self.dataset, listing = Dataset(inputs, **listing, patience=patience, _for_loader=True), {}
+            self.dataset, listing = (
+                Dataset(inputs, **listing, patience=patience, _for_loader=True),
+                {},
+            )
         source = names_of(cast(Inputs, inputs)) if self.dataset is None else self.dataset._listed
-        self._loader = _patchfeed.Loader(source, rules, to_json(plain | listing), others)
+        self._inputs = source, rules, others
+        self._options = plain | listing
         # The epoch that was entered last, unless it has ended.
-        self._entered: _patchfeed.Epoch | None = None
+        self._entered: Entered | None = None
+        # The process group that it was started in, and whether one must still come.
+        self._group, self._awaits_group = process_group(), False
+        try:
+            self._started = self._start()
+        except OptionError:
+            # Lightning's processes know their ranks only once `fit` has made the group.
+            is_known = self._group or "RANK" in os.environ
+            if shard != "auto" or is_known or "torch.distributed" not in sys.modules:
+                raise
+            self._started, self._awaits_group = self._start(shard=False), True
         self.notes: list[str] = [] if self.dataset is None else self.dataset.notes
         """What was left out or changed so far. Each is also logged, once."""
+
+    def _start(self, **changes: object) -> _patchfeed.Loader:
+        (source, rules, others), options = self._inputs, self._options | changes
+        shard = self._group if options["shard"] == "auto" and self._group else options["shard"]
+        options["shard"] = "/".join(map(str, shard)) if isinstance(shard, tuple | list) else shard
+        world = {"world": self._group and self._group[1]}
+        return _patchfeed.Loader(source, rules, to_json(options), others | world)
+
+    def _restart(self, **changes: object) -> None:
+        """Goes on from its position with other options, or in the process group of today."""
+        state = None if self._started.epoch() is None else json.loads(self._started.state())
+        started = self._start(**changes, resume=state)
+        self._started.close()
+        self._started, self._entered = started, None
+        self._options |= changes
+
+    @property
+    def _loader(self) -> _patchfeed.Loader:
+        """The compiled loader, for this rank's share as far as that is known by now."""
+        if self._options["shard"] in (None, "auto") and not self._entered:
+            earlier, group = self._group, process_group() or self._group
+            if self._awaits_group or group != earlier:
+                self._group, self._awaits_group = group, True
+                self._restart()
+                self._awaits_group = False
+        return self._started
+
+    @property
+    def sampler(self) -> "Epochs":
+        """Where Lightning looks for `set_epoch`."""
+        return Epochs(self)
+
+    batch_sampler = None
 
     def __iter__(self) -> Iterator[Batch]:
         """The next epoch. The rest of one that was left early is discarded."""
@@ -132,9 +182,16 @@ class Loader:
 
     def set_epoch(self, epoch: int) -> None:
         """Makes `epoch` the next one. If it is the next already, a resumed position stays."""
+        if self._entered and self._entered.is_spent and not self._options["as_ready"]:
+            # Frameworks count batches, and never ask for the one after the last.
+            spent, self._entered = self._entered.epoch, None
+            self._started.next(spent)
         if self._entered or self._loader.epoch() != epoch:
-            self._loader.set_epoch(epoch)
-            self._entered = None
+            self._skip_into(epoch, 0)
+
+    def _skip_into(self, epoch: int, batches: int) -> None:
+        self._loader.set_epoch(epoch, batches)
+        self._entered = None
 
     def state_dict(self) -> dict[str, Any]:
         """The place after the last batch that was delivered, as Rust and JavaScript save it."""
@@ -147,17 +204,30 @@ class Loader:
 
     def stats(self) -> dict[str, float]:
         """What was delivered. If `waiting_share` is well above 0, the loader is the bottleneck."""
-        return dict(json.loads(self._loader.stats()))
+        return dict(json.loads(self._started.stats()))
 
     def close(self) -> None:
         """Stops the workers, as dropping the loader does. Its position stays readable."""
-        self._loader.close()
+        self._started.close()
 
     def __enter__(self) -> "Loader":
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+class Epochs:
+    """What a framework sets a loader's epoch through."""
+
+    def __init__(self, owner: Loader) -> None:
+        self.owner = owner
+
+    def set_epoch(self, epoch: int) -> None:
+        # Of a loader with no length, Lightning takes a batch before it names the epoch.
+        loader = self.owner._loader
+        if not (self.owner._entered and loader.len() is None and loader.epoch() == epoch):
+            self.owner.set_epoch(epoch)
 
 
 class Epoch:
@@ -173,14 +243,26 @@ class Epoch:
     def __next__(self) -> Batch:
         owner = self.owner
         if self.entered is None:
-            self.entered = owner._entered = owner._loader.begin()
-        if (delivery := owner._loader.next(self.entered)) is None:
-            if owner._entered is self.entered:
+            self.entered = owner._loader.begin()
+            owner._entered = Entered(self.entered)
+        loader, epoch = owner._started, self.entered
+        if (delivery := loader.next(epoch)) is None:
+            if owner._entered and owner._entered.epoch is epoch:
                 owner._entered = None
             raise StopIteration
         batch, notes = unpack(delivery, owner._convert)
         owner.notes += notes
+        if owner._entered:
+            owner._entered.is_spent = batch.number + 1 == loader.len()
         return batch
+
+
+@dataclass
+class Entered:
+    """An epoch that has begun. It does not hold its loader, which must stop once it is dropped."""
+
+    epoch: _patchfeed.Epoch
+    is_spent: bool = False
 
 
 def process_group() -> tuple[int, int] | None:

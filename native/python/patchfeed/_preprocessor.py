@@ -140,7 +140,7 @@ class Preprocessor:
         if not files:
             return images
         self._current()
-        tensors, _, report, _ = self._workers().decode(self._decoding, files)
+        tensors, *_, report, _ = self._workers().decode(self._decoding, files)
         if errors := json.loads(report)["errors"]:
             raise failure(errors[0])
         # Channels come first, which no size of picture makes ambiguous.

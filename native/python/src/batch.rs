@@ -1,10 +1,12 @@
 //! A batch on its way to Python.
 
-use patchfeed::{Failure, Fields, Info, TensorBatch};
+use std::collections::BTreeMap;
+
+use patchfeed::{Array, DType, Failure, Fields, Info, TensorBatch};
 use pyo3::prelude::*;
 use serde::Serialize;
 
-use crate::tensor::{Named, lend, own};
+use crate::tensor::{Named, Tensor, lend, own};
 
 /// All of a batch but its tensors and infos.
 #[derive(Default, Serialize)]
@@ -22,13 +24,17 @@ pub struct Report {
     pub lists: serde_json::Map<String, serde_json::Value>,
 }
 
-/// Its tensors, its targets, and as JSON its [`Report`] and its infos, which few callers read.
+type Parts = Vec<BTreeMap<String, Vec<u8>>>;
+
+/// Its tensors, targets, repeats and parts; and as JSON its [`Report`] and its infos, which few callers read.
 #[derive(IntoPyObject)]
-pub struct Delivery(Named, Named, String, String);
+pub struct Delivery(Named, Named, Tensor, Parts, String, String);
 
 impl Delivery {
     pub fn new(tensors: Named, report: &Report, infos: &[&Info]) -> Self {
-        Self(tensors, Vec::new(), json(report), json(&infos))
+        let samples = report.keys.len();
+        let (repeats, parts) = (flags(&vec![false; samples]), vec![BTreeMap::new(); samples]);
+        Self(tensors, Vec::new(), repeats, parts, json(report), json(&infos))
     }
 }
 
@@ -37,8 +43,22 @@ impl From<TensorBatch> for Delivery {
         let TensorBatch { keys, indices, fields, errors, failed, epoch, number, notes, .. } = batch;
         let lists = Default::default();
         let report = Report { keys, indices, fields, errors, failed, epoch, number, notes, lists };
-        Self(lend(batch.tensors), own(batch.targets), json(&report), json(&batch.infos))
+        let (tensors, targets) = (lend(batch.tensors), own(batch.targets));
+        Self(
+            tensors,
+            targets,
+            flags(&batch.repeats),
+            batch.parts,
+            json(&report),
+            json(&batch.infos),
+        )
     }
+}
+
+fn flags(flags: &[bool]) -> Tensor {
+    let mut array = Array::zeros(DType::Bool, vec![flags.len()]);
+    array.bytes_mut().iter_mut().zip(flags).for_each(|(byte, &flag)| *byte = flag.into());
+    array.into()
 }
 
 pub fn json(value: &impl Serialize) -> String {

@@ -14,7 +14,9 @@ mod classes {
 pub fn exception(error: Error) -> PyErr {
     match error {
         Error::Invalid(why) => classes::OptionError::new_err(why),
-        Error::Io(why) | Error::Failures(why) => classes::InputError::new_err(why),
+        Error::Io(_) | Error::Failures(_) | Error::Outage(_) => {
+            classes::InputError::new_err(error.to_string())
+        }
         other => failed(other),
     }
 }

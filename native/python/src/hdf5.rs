@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 
 use patchfeed::hdf5::{File, Key};
-use patchfeed::{Array, AsyncEpoch, Loader, Order, Single};
+use patchfeed::run::AsyncEpoch;
+use patchfeed::{Array, Loader, Order, Single};
 use pyo3::prelude::*;
 
 use crate::batch::json;

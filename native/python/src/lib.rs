@@ -14,7 +14,6 @@ mod options;
 mod pictures;
 mod preprocessor;
 mod recipe;
-mod samples;
 mod tensor;
 mod wait;
 

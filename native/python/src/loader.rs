@@ -5,7 +5,8 @@ use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use patchfeed::{AsyncEpoch, Error, LoaderOptions, Ranks, Sampler, TensorBatch};
+use patchfeed::run::AsyncEpoch;
+use patchfeed::{Error, LoaderOptions, Ranks, Sampler, TensorBatch};
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use serde_json::json;
@@ -129,8 +130,8 @@ impl Loader {
         Ok(py.detach(|| batch.map(Delivery::from)))
     }
 
-    fn set_epoch(&self, py: Python<'_>, epoch: u64) -> PyResult<()> {
-        self.change(py, |loader| loader.set_epoch(epoch))
+    fn set_epoch(&self, py: Python<'_>, epoch: u64, skip: u32) -> PyResult<()> {
+        self.change(py, |loader| loader.skip_into(epoch, skip))
     }
 
     fn load_state(&self, py: Python<'_>, state: &str) -> PyResult<()> {

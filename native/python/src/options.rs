@@ -32,6 +32,7 @@ impl<'py> Options<'py> {
     pub fn dataset(&self) -> PyResult<DatasetOptions> {
         let mut options = DatasetOptions::default().labels(self.is_on("labels")?);
         options.image_column = self.get("image_column")?;
+        options.parts = self.get("parts")?.unwrap_or_default();
         (options.config, options.split) = (self.get("config")?, self.get("split")?);
         options.as_datasets = self.is_on("as_datasets")?;
         options.for_loader = self.is_on("for_loader")?;

@@ -4,9 +4,8 @@
 use std::ffi::OsString;
 use std::sync::Arc;
 
-use patchfeed::{
-    Draw, Fault, ImageWorker, Images, Kind, Load, Location, Patches, Pixels, Stage, WorkerInfo,
-};
+use patchfeed::source::ImageWorker;
+use patchfeed::{Draw, Fault, Images, Kind, Load, Location, Patches, Pixels, Stage, WorkerInfo};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 

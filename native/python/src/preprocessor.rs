@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use patchfeed::patch::samples;
 use patchfeed::{Array, DType, Draw, Failure, Location, Padding, Patches, Pool};
 use pyo3::prelude::*;
 
@@ -10,7 +11,6 @@ use crate::fork::Unforked;
 use crate::options::Options;
 use crate::pictures::{Key, Picture, Pictures};
 use crate::recipe::Recipe;
-use crate::samples;
 use crate::tensor::own;
 use crate::wait::{block_on, blocking};
 
@@ -97,7 +97,9 @@ impl Workers {
         blocking(py, move || {
             let mut tensors = ready.settings.recipe.collate(&items, padding)?;
             if as_processor && !items.is_empty() {
-                report.lists = samples::group(&ready.settings, &items, sizes, &mut tensors)?;
+                let (rules, grids) =
+                    (ready.settings.recipe.rules(), ready.settings.key("return_row_col_info"));
+                report.lists = samples::group(rules, grids == true, &items, sizes, &mut tensors)?;
             }
             Ok(Delivery::new(
                 own(tensors),

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use patchfeed::{Alpha, Error, Images, Limits, ProcessorConfig, RecipeOptions, Resampler};
+use patchfeed::patch::{Alpha, ProcessorConfig};
+use patchfeed::{Error, Images, Limits, RecipeOptions, Resampler};
 use pyo3::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};

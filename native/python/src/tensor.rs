@@ -3,7 +3,8 @@
 use std::any::Any;
 use std::mem::replace;
 
-use patchfeed::{Array, DType, Filled, Tensors};
+use patchfeed::run::Filled;
+use patchfeed::{Array, DType, Tensors};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 

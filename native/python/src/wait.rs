@@ -8,7 +8,8 @@ use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use patchfeed::{AsyncEpoch, Error};
+use patchfeed::Error;
+use patchfeed::run::AsyncEpoch;
 use pyo3::prelude::*;
 
 use crate::errors::{exception, failed};

@@ -16,6 +16,7 @@ import tempfile
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import patchfeed
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -87,11 +88,16 @@ def of_tensors(tensors):
     return digest(*(tensors[name].tobytes() for name in sorted(tensors)))
 
 
-def rest_of_epoch(name, state):
-    """Each sample that comes after the position, with what it drew."""
+def rest_of_epoch(name, state, sizes=None):
+    """Each sample that comes after the position, with what it drew. `sizes` cut them anew."""
     with patchfeed.Loader(**LOADERS[name]) as loader:
         loader.load_state_dict(state)
-        return [f"{' '.join(batch.keys)} {of_tensors(batch.tensors)}" for batch in loader]
+        batches = [{"keys": np.array(batch.keys), **batch.tensors} for batch in loader]
+    if sizes:
+        whole = {name: np.concatenate([it[name] for it in batches]) for name in batches[0]}
+        cut = {name: np.split(it, np.cumsum(sizes)[:-1]) for name, it in whole.items()}
+        batches = [{name: it[at] for name, it in cut.items()} for at in range(len(sizes))]
+    return [f"{' '.join(batch.pop('keys'))} {of_tensors(batch)}" for batch in batches]
 
 
 def tensors_of(recipe):

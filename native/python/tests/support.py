@@ -82,7 +82,11 @@ def delivered(loader):
     """The same of one epoch of a loader that gives torch's tensors."""
     batches, errors = [], []
     for batch in loader:
-        batches += [(batch.keys, batch.fields, digest(batch.tensors))] if batch.keys else []
+        batches += (
+            [(batch.keys, batch.fields, digest(batch.tensors | batch.targets))]
+            if batch.keys
+            else []
+        )
         errors += [(error.key, error.stage, error.kind) for error in batch.errors]
     return batches, errors
 

@@ -154,8 +154,6 @@ def test_a_stream_resumes_after_any_batch(kinds, server):
 @pytest.mark.parametrize(
     ("options", "text"),
     [
-        ({"shard": (0, 2)}, "even_batches"),
-        ({"drop_last": True}, "drop_last"),
         ({"seed": 0}, "seed"),
         ({"sampler": [0]}, "sampler"),
         ({"prefetch": 0}, "prefetch"),

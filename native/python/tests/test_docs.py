@@ -7,13 +7,17 @@ import shutil
 import tarfile
 
 import h5py
+import pytest
 import transformers
 from patchfeed import _patchfeed
 from support import ROOT, output
 from test_auto_processor import tokenizer
 
 
-def test_the_examples_run_and_the_first_two_give_the_same(photos, paths, tmp_path, monkeypatch):
+@pytest.mark.parametrize("folder", ["docs", "tests/released/manual"])
+def test_the_examples_run_and_the_first_two_give_the_same(
+    folder, photos, paths, tmp_path, monkeypatch
+):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(photos, "photos")
     shutil.copy(paths[0], "cat.jpg")
@@ -30,14 +34,15 @@ def test_the_examples_run_and_the_first_two_give_the_same(photos, paths, tmp_pat
         seen.append(set(zip(pictures, labels.tolist(), strict=True)))
 
     names = {"train": train}
-    for code in re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S):
+    for code in re.findall(r"```python\n(.*?)```", (ROOT / folder / "python.md").read_text(), re.S):
         exec(code, names)
     theirs, ours = seen
     assert len(ours & theirs) == len(paths)
     assert names["arrays"][1].tolist() == [1.0, 2.0]
 
 
-def test_the_readme_goes_from_two_names_to_labelled_batches(server, tmp_path, paths):
+@pytest.mark.parametrize("folder", [".", "tests/released/manual"])
+def test_the_readme_goes_from_two_names_to_labelled_batches(folder, server, tmp_path, paths):
     files = {
         "api/datasets/OWNER/NAME/tree/main?recursive=true": '[{"type": "file", "path": "0.tar"}]',
         "google/vit-base-patch16-224/resolve/main/preprocessor_config.json": (
@@ -48,15 +53,15 @@ def test_the_readme_goes_from_two_names_to_labelled_batches(server, tmp_path, pa
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True)
         (tmp_path / name).write_text(text)
-    folder = tmp_path / "datasets/OWNER/NAME/resolve/main"
-    with tarfile.open(folder / "0.tar", "w") as shard:
+    served = tmp_path / "datasets/OWNER/NAME/resolve/main"
+    with tarfile.open(served / "0.tar", "w") as shard:
         shard.add(paths[0], "0.jpg")
-        shard.add(folder / "0.cls", "0.cls")
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
+        shard.add(served / "0.cls", "0.cls")
+    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / folder / "README.md").read_text(), re.S)
     train = "train = lambda pixel_values, fields: print(pixel_values.shape, fields)\n"
     hub = {"HF_ENDPOINT": server.url, "HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "0"}
     printed = output("-c", train + code, HF_HUB_DISABLE_IMPLICIT_TOKEN="1", **hub)
-    assert printed == "(1, 3, 32, 32) [{'cls': '3'}]\n"
+    assert printed in ("(1, 3, 32, 32) [3]\n", "(1, 3, 32, 32) [{'cls': '3'}]\n")
 
 
 def test_the_stubs_name_what_is_compiled():

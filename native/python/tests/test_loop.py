@@ -2,13 +2,15 @@
 
 import io
 import json
+import shutil
+from pathlib import Path
 
 import patchfeed
 import pytest
 import torch
 import transformers
 from PIL import Image
-from support import ROOT, draw, exported, keys_of
+from support import ROOT, digest, draw, exported, keys_of
 from test_datasets import write_tar
 
 TABLE = json.loads((ROOT / "tests/loaders.json").read_text())
@@ -37,12 +39,16 @@ def test_each_case_of_the_table_in_python_and_the_command(case, shards):
     assert labels(loader) == batches
     loader.load_state_dict(case["state"])
     assert labels(loader) == batches[1:]
-    if "weights" not in options:
+    # The command has no weights and no full batches, and its ranks take whole shards.
+    is_even_stream = "stream" in options and "shard" in options and "even_batches" not in options
+    if not (is_even_stream or {"weights", "full_batches"} & options.keys()):
         given = {name.replace("_", "-"): it for name, it in options.items() if it is not False}
         flags = [f"--{name}" if it is True else f"--{name}={it}" for name, it in given.items()]
         files, _ = exported(shards, "--max-seq-len=16", *flags)
         found = [[int(one["cls"]) for one in fields] for _, fields, _ in files]
         assert found == [batch for batch in batches if batch]
+        wanted = [digest({"labels": torch.tensor(batch)})["labels"] for batch in found]
+        assert [tensors["labels"] for *_, tensors in files] == wanted
 
 
 @pytest.mark.parametrize("case", TABLE["refusals"], ids=lambda case: case["says"])
@@ -111,3 +117,49 @@ def test_a_key_that_is_changed_in_place_is_honoured(paths):
     size["width"] = "wide"
     with pytest.raises(patchfeed.OptionError, match="size"):
         processor(paths[0])
+
+
+def test_a_group_that_is_made_after_the_loader_still_counts(paths, monkeypatch):
+    auto, unsharded = patchfeed.Loader(paths, shard="auto"), patchfeed.Loader(paths)
+    # As in Lightning's other processes.
+    monkeypatch.setenv("WORLD_SIZE", "4")
+    early, never = (patchfeed.Loader(paths, shard="auto") for _ in range(2))
+    with pytest.raises(patchfeed.OptionError, match="not RANK"):
+        len(never)
+    for name, value in {"is_initialized": True, "get_rank": 1, "get_world_size": 4}.items():
+        monkeypatch.setattr(torch.distributed, name, lambda value=value: value)
+    assert keys_of(auto) == keys_of(early) == paths[1::4]
+    with pytest.raises(patchfeed.OptionError, match="4 ranks"):
+        keys_of(unsharded)
+
+
+def test_an_epoch_whose_end_is_never_asked_for_is_still_judged(paths, caplog):
+    loader = patchfeed.Loader(["missing.jpg", *paths], batch_size=21)
+    next(iter(loader))
+    loader.sampler.set_epoch(1)
+    assert caplog.messages[-1] == "patchfeed: 1 of 21 samples failed in this epoch"
+    assert next(iter(loader)).epoch == 1
+
+
+def test_full_batches_mark_their_repeats_and_parts_are_bytes(tmp_path, paths):
+    picture = Path(paths[0]).read_bytes()
+    write_tar(
+        tmp_path / "a.tar", {"a.jpg": picture, "a.npy": b"\x93", "b.jpg": b"", "c.jpg": picture}
+    )
+    options = {"batch_size": 3, "full_batches": True, "parts": ["npy"], "return_tensors": "pt"}
+    (batch,) = patchfeed.Loader(tmp_path / "a.tar", "vit", **options)
+    assert batch.to("cpu").repeats.tolist() == [False, False, True]
+    assert batch.parts == [{"npy": b"\x93"}, {}, {"npy": b"\x93"}]
+    assert (len(batch.tensors.pixel_values), batch.failed) == (3, [1])
+
+
+def test_patience_ends_the_epoch_before_the_batch_that_is_away(server, tmp_path, paths):
+    for name in "a.jpg", "held.jpg":
+        shutil.copy(paths[0], tmp_path / name)
+    urls = [f"{server.url}/{name}.jpg" for name in ("a", "held")]
+    loader = patchfeed.Loader(urls, batch_size=1, patience=0, timeout=2, reads=1)
+    with pytest.raises(patchfeed.InputError, match=r"held\.jpg.*patience"):
+        list(loader)
+    assert loader.state_dict()["next"] == 1
+    server.release.set()
+    assert keys_of(loader) == urls[1:]

@@ -4,8 +4,9 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::Path;
 
+use patchfeed::export::{ArrayEvent, ArrayReport};
 use patchfeed::hdf5::{Entry, File, Key, Request, Response, Splitter};
-use patchfeed::{ArrayEvent, ArrayExport, ArrayReport, Error, List, Load, Pool, ProcessSource};
+use patchfeed::{ArrayExport, Error, List, Load, Pool, ProcessSource};
 
 use super::Export;
 use crate::options::refuse_existing;

@@ -5,7 +5,8 @@ mod strip;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use patchfeed::{Error, Job, PendingFile};
+use patchfeed::Error;
+use patchfeed::export::PendingFile;
 
 use crate::options::{JobOptions, refuse_existing};
 use crate::terminal::{note, print};
@@ -37,10 +38,10 @@ pub fn run(args: Args) -> Result<u64, Error> {
         return Err(Error::Invalid("the sheet is a PNG file, so --out must end in .png".into()));
     }
     refuse_existing(&args.out, args.overwrite)?;
-    let job = args.job.job()?;
+    let mut job = args.job.job()?;
     let workers = Workers::samples(&args.job.pool, &job)?;
-    let parts = first_parts(&job, args.limit)?;
-    let places = parts.iter().map(Job::samples).sum::<u64>();
+    // One more shows that some are left out.
+    let places = if job.is_stream() { job.samples_up_to(args.limit + 1)? } else { job.samples() };
     let count = places.min(args.limit) as usize;
     if count == 0 {
         return Err(Error::Invalid("--shard leaves this rank no input to show".into()));
@@ -61,32 +62,30 @@ pub fn run(args: Args) -> Result<u64, Error> {
 
     let mut watch = Watch::new(count as u64);
     let mut place = 0;
-    for part in &parts {
-        watch.enter(part, 0);
-        let mut loader = with_pool!(&workers, pool => {
-            part.loader_of_first(count - place, pool.clone())?.single().start()?
-        });
-        for single in loader.epoch() {
-            let outcome = single?.loaded;
-            watch.count_and_report(&outcome);
-            let key = match &outcome {
-                Ok((sample, loaded)) => {
-                    strip.draw(place % columns, &loaded.patches);
-                    sample.key()
-                }
-                Err(failure) => {
-                    strip.cross(place % columns);
-                    failure.key.clone()
-                }
-            };
-            strip.name(place % columns, &key);
-            let (row, column) = (place / columns + 1, place % columns + 1);
-            watch.progress.suspend(|| print(format_args!("row {row}, column {column}: {key}")))?;
-            place += 1;
-            if place.is_multiple_of(columns) || place == count {
-                file.with(|_| rows.write_all(&strip.pixels))?;
-                strip.erase();
+    job.watch_parts(|part| part.notes().iter().for_each(note));
+    let mut loader = with_pool!(&workers, pool => {
+        job.loader_of_first(count as u64, pool.clone()).single().start()?
+    });
+    for single in loader.epoch() {
+        let outcome = single?.loaded;
+        watch.count_and_report(&outcome);
+        let key = match &outcome {
+            Ok((sample, loaded)) => {
+                strip.draw(place % columns, &loaded.patches);
+                sample.key()
             }
+            Err(failure) => {
+                strip.cross(place % columns);
+                failure.key.clone()
+            }
+        };
+        strip.name(place % columns, &key);
+        let (row, column) = (place / columns + 1, place % columns + 1);
+        watch.progress.suspend(|| print(format_args!("row {row}, column {column}: {key}")))?;
+        place += 1;
+        if place.is_multiple_of(columns) || place == count {
+            file.with(|_| rows.write_all(&strip.pixels))?;
+            strip.erase();
         }
     }
     file.with(|_| rows.finish().map_err(png_error))?;
@@ -95,26 +94,12 @@ pub fn run(args: Args) -> Result<u64, Error> {
 
     let failed = watch.finish(&format!("; the sheet is {}", args.out.display()));
     if places > args.limit {
-        let bound = if job.part().is_some() { "at least " } else { "" };
+        let bound = if job.is_stream() { "at least " } else { "" };
         note(format_args!(
             "it shows the first {count} of {bound}{places} inputs; see --limit and --shuffle"
         ));
     }
     Ok(failed)
-}
-
-/// The parts that hold the first `limit` samples and one more, which shows that some are left out.
-fn first_parts(job: &Job, limit: u64) -> Result<Vec<Job>, Error> {
-    let (mut parts, mut samples) = (Vec::new(), 0);
-    for part in job.parts()? {
-        let part = part?;
-        samples += part.samples();
-        parts.push(part);
-        if samples > limit {
-            break;
-        }
-    }
-    Ok(parts)
 }
 
 fn default_cell(count: usize) -> usize {

@@ -71,7 +71,7 @@ fn format_version_1_has_these_tensors_and_this_metadata() {
         "inputs": 2, "inputs_digest": "380ef267c8113321", "batch_size": 32, "drop_last": false,
         "pad": "budget", "shuffle": null, "shard": null, "fast": false, "max_pixels": 178_956_970,
         "max_side": 1_000_000, "max_file_bytes": 1 << 30, "max_metadata_bytes": 16 << 20,
-        "max_output_bytes": 1 << 30,
+        "max_output_bytes": 1 << 30, "targets": true,
     });
     assert_eq!(batch.json("job"), job);
 }

@@ -1,4 +1,4 @@
-//! Many remote shards, which every command takes part by part.
+//! Many remote shards, which every command takes as a stream.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -67,7 +67,8 @@ fn show_opens_only_the_first_shards() {
     let remote = Remote::new();
     for limit in [8, 10] {
         let ran = remote.run(&format!("show --out {limit}.png --cell 16 --limit {limit}"));
-        let shown = ran.ends(0, &format!("the first {limit} of at least 16 inputs")).stdout;
+        let shown =
+            ran.ends(0, &format!("the first {limit} of at least {} inputs", limit + 1)).stdout;
         let keys = shown.lines().map(|line| line.split_once(": ").unwrap().1);
         assert_eq!(Vec::from_iter(keys), remote.keys()[..limit]);
         assert!(remote.asked().iter().all(|&shard| shard < 12));
@@ -83,9 +84,11 @@ fn an_export_has_the_samples_of_the_indexed_dataset() {
     assert_eq!(remote.place.keys("out"), remote.keys());
     assert!(remote.pixels("out") == remote.pixels("indexed"));
     let sizes = Vec::from_iter(remote.place.batches("out").iter().map(|it| it.keys().len()));
-    assert_eq!(sizes, [[5, 3].repeat(8), vec![4]].concat());
+    assert_eq!(sizes, [vec![5; 13], vec![3]].concat());
 
     remote.export("even --drop-last").ends(0, "--drop-last left out 3 inputs");
+    remote.export("streamed --drop-last --stream").ends(0, "--drop-last left out 3 inputs");
+    remote.export("streamed --drop-last --resume").ends(0, "--drop-last left out 3 inputs");
     remote.export("even --resume").ends(2, "cannot resume");
 }
 
@@ -103,7 +106,7 @@ fn ranks_share_a_shuffle_and_open_only_their_own_shards() {
     keys.sort();
     assert_eq!(keys, remote.keys());
     remote.export("out --shuffle 8 --shard 0/2 --resume").ends(2, "--shuffle 7, not 8");
-    remote.export("out --shuffle 7 --shard 0/2 --resume").ends(0, "kept 9 files");
+    remote.export("out --shuffle 7 --shard 0/2 --resume").ends(0, "kept 7 files");
     remote.export("many --shard 39/40").ends(0, "1 image loaded");
 }
 
@@ -121,13 +124,13 @@ fn a_resume_ends_with_the_files_of_an_unbroken_run() {
     remote.export("whole").ends(0, "");
     remote.export("out").ends(0, "");
     remote.export("out").ends(2, "pass --resume");
-    for name in ["00014.safetensors", "00015.safetensors", "00016.safetensors", "errors.jsonl"] {
+    for name in ["00011.safetensors", "00012.safetensors", "00013.safetensors", "errors.jsonl"] {
         remote.remove(&format!("out/{name}"));
     }
     let files = remote.place.files("out");
     remote.place.write("out/00005.safetensors", &files["00005.safetensors"][..9000]);
     remote.place.write("out/00099.safetensors", &files["00001.safetensors"]);
-    remote.export("out --resume").ends(0, "wrote 4 files").ends(0, "kept 13 files");
+    remote.export("out --resume").ends(0, "wrote 4 files").ends(0, "kept 10 files");
     remote.place.assert_same("out", "whole");
 }
 
@@ -135,12 +138,12 @@ fn a_resume_ends_with_the_files_of_an_unbroken_run() {
 fn a_resume_asks_for_the_first_part_and_the_unfinished_ones() {
     let remote = Remote::new();
     remote.export("out").ends(0, "");
-    for number in [5, 15, 16] {
+    for number in [5, 12, 13] {
         remote.remove(&format!("out/{number:05}.safetensors"));
     }
     remote.asked();
-    remote.export("out --resume").ends(0, "10 images loaded");
-    assert_eq!(remote.asked(), Vec::from_iter((0..4).chain(8..12).chain(28..SHARDS)));
+    remote.export("out --resume").ends(0, "13 images loaded");
+    assert_eq!(remote.asked(), Vec::from_iter((0..4).chain(8..20).chain(24..SHARDS)));
     assert_eq!(remote.place.keys("out"), remote.keys());
 }
 
@@ -148,7 +151,7 @@ fn a_resume_asks_for_the_first_part_and_the_unfinished_ones() {
 fn a_shard_that_has_gone_costs_no_earlier_export() {
     let remote = Remote::new();
     remote.export("out").ends(0, "");
-    remote.remove("out/00011.safetensors");
+    remote.remove("out/00008.safetensors");
     let before = remote.place.files("out");
     remote.remove("served/21.tar");
     remote.export("out --overwrite").ends(2, "21.tar does not exist");

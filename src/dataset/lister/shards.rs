@@ -10,7 +10,7 @@ use crate::dataset::{Fields, Place, Sample, Trouble, partitions, shard, zip};
 use crate::{Error, Fault, Location};
 
 /// A file, and what its place in a dataset gives to every sample in it.
-#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Unopened {
     pub file: Location,
     pub(super) fields: Fields,
@@ -125,7 +125,10 @@ impl<H: Host, S: Sink> Lister<'_, H, S> {
         asked: bool,
     ) -> Result<(), Error> {
         let (file, before, mut unlabelled) = (&shard.file, self.sink.len(), 0);
-        for (first, count) in runs {
+        for (mut first, count) in runs {
+            if let Place::Member { entry, .. } = &mut first.place {
+                entry.name_parts(&self.options.parts);
+            }
             unlabelled += count * u64::from(self.push_labelled(shard.holding(first), count).await?);
         }
         fault.map_or(Ok(()), |fault| self.push_failure(file, fault, asked))?;

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::host::Host;
 use super::shard::Index;
 use super::typed::{self, Cell, Column, PEEKED_ROWS};
-use super::{Fields, Place, Sample, Trouble};
+use super::{Place, Sample, Trouble};
 use crate::{Fault, Stage, StoredFile};
 
 const MAX_GROUP_ROWS: u64 = 10_000_000;
@@ -83,8 +83,8 @@ fn filled(file: &StoredFile, groups: &[u64]) -> impl Iterator<Item = RowGroup> {
 }
 
 impl RowGroup {
-    /// The picture and the fields of one row.
-    pub(super) async fn row(&self, host: &impl Host, row: u64) -> Result<(Cell, Fields), Fault> {
+    /// The picture of one row, and the JSON of its fields.
+    pub(super) async fn row(&self, host: &impl Host, row: u64) -> Result<(Cell, String), Fault> {
         let missing = || Fault::new(Stage::Read, "the row is missing");
         host.rows(self, row..row + 1).await?.pop().ok_or_else(missing)
     }

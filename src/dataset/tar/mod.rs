@@ -8,14 +8,12 @@ pub(super) mod stretches;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::host::{Host, Window};
 use super::names::{Content, LeftOut, file_name, is_hidden};
 use super::text;
-use crate::store::key::path_key;
 use crate::store::{StoredFile, Version};
 use crate::{Error, Fault, Kind, Limits, Location, Stage};
 use gzip::{Inflated, Stop};
@@ -27,10 +25,12 @@ const MAX_SLACK_BYTES: u64 = 64 << 10;
 
 /// Where one picture, and the members beside it, lie in one version of a shard.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct TarEntry {
+pub(crate) struct TarEntry {
     pub(crate) name: String,
     pub(crate) picture: Result<Range<u64>, Fault>,
     pub(crate) members: Vec<(String, Range<u64>)>,
+    /// The extensions of the members that are wanted as bytes.
+    parts: Vec<String>,
     version: Version,
     /// What the ranges are of, if the shard is gzipped.
     pub(crate) inflated: Option<Inflated>,
@@ -41,8 +41,7 @@ pub struct TarEntry {
 /// Members belong together when their paths are equal up to the first dot of the file name. Every
 /// picture is an entry, and so is a sample that has lost its picture, which fails to load.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct TarIndex {
+pub(crate) struct TarIndex {
     /// The samples, as stored.
     pub entries: Vec<TarEntry>,
     /// Why some of the shard could not be read. `entries` holds the rest.
@@ -115,6 +114,7 @@ impl TarIndex {
             name: members[group.number].name.clone(),
             picture: group.picture,
             members: group.members,
+            parts: Vec::new(),
             version: shard.version().clone(),
             inflated: inflated.clone(),
         };
@@ -153,13 +153,20 @@ async fn inflated_headers(
     headers::Listing { fault: Some(fault), ..listing }
 }
 
-/// A picture's bytes, and those of the members beside it.
-pub(crate) type Contents = (Vec<u8>, BTreeMap<String, Vec<u8>>);
+/// The bytes of the members beside a picture, by extension.
+type Members = BTreeMap<String, Vec<u8>>;
 
 impl TarEntry {
-    /// The picture's key: `SHARD::MEMBER`.
-    pub fn key(&self, shard: &Path) -> String {
-        format!("{}::{}", path_key(shard), self.name)
+    /// Wants the members with these extensions as bytes.
+    pub(crate) fn name_parts(&mut self, names: &[String]) {
+        let own = self.members.iter().map(|(extension, _)| extension);
+        let is_named = |own: &&String| names.iter().any(|name| name.eq_ignore_ascii_case(own));
+        self.parts = own.filter(is_named).cloned().collect();
+    }
+
+    /// Takes those out of the `members` that were read.
+    pub(crate) fn take_parts(&self, members: &mut Members) -> Members {
+        self.parts.iter().filter_map(|name| members.remove_entry(name)).collect()
     }
 
     /// The lengths of the picture, and of all the members beside it.
@@ -176,7 +183,11 @@ impl TarEntry {
     }
 
     /// Reads it all, once it has passed [`check`](Self::check).
-    pub(crate) async fn read(&self, host: &impl Host, shard: &Location) -> Result<Contents, Fault> {
+    pub(crate) async fn read(
+        &self,
+        host: &impl Host,
+        shard: &Location,
+    ) -> Result<(Vec<u8>, Members), Fault> {
         let (file, picture) = self.whole_picture(shard)?;
         let read = async |bytes: Range<u64>| match &self.inflated {
             Some(inflated) => inflated.read(host, &file, bytes).await,
@@ -231,11 +242,14 @@ impl TarEntry {
         Ok((file, picture))
     }
 
-    /// The same entry without the members that cannot be labels or captions, which `notes` names.
-    pub(crate) fn text_only(&self, notes: &mut Vec<String>) -> Result<Self, Fault> {
+    /// The same entry with only its parts, labels and captions. `notes` names the other members.
+    pub(crate) fn wanted(&self, notes: &mut Vec<String>) -> Result<Self, Fault> {
         let mut members = Vec::new();
         for (extension, bytes) in &self.members {
             match (Content::of(extension), length(bytes)) {
+                _ if self.parts.contains(extension) => {
+                    members.push((extension.clone(), bytes.clone()));
+                }
                 (Content::Text | Content::Unknown, ..=MAX_TEXT_BYTES) => {
                     members.push((extension.clone(), bytes.clone()));
                 }
@@ -257,10 +271,7 @@ impl TarEntry {
 }
 
 /// The members that are text. `notes` names the others, and those that were not UTF-8.
-pub(super) fn texts(
-    members: BTreeMap<String, Vec<u8>>,
-    notes: &mut Vec<String>,
-) -> BTreeMap<String, String> {
+pub(super) fn texts(members: Members, notes: &mut Vec<String>) -> BTreeMap<String, String> {
     let mut texts = BTreeMap::new();
     for (extension, bytes) in members {
         let text = match str::from_utf8(&bytes) {

@@ -30,15 +30,17 @@ declare module "#dataset-bindings" {
     extend(step: Step): void;
     isUnlisted(index: number): boolean;
     sample(index: number): [key: string, fields: Fields, file: Place | null, asDatasets: boolean];
-    fetch(index: number, maxFileBytes: number, fields: Fields): Job<[picture: Uint8Array, notes: string[]]>;
+    fetch(
+      index: number,
+      maxFileBytes: number,
+      fields: Fields,
+      parts: object,
+    ): Job<[picture: Uint8Array, notes: string[]]>;
   }
 
   export interface ShardStream {
     about(): string;
-    dealt(seed: number | undefined, rank: number, world: number): ShardStream;
-    start(epoch: number): string;
-    parts(from: string): string;
-    list(shards: string): Job<Listing>;
+    list(shards: Uint32Array): Job<Listing>;
   }
 
   export interface OnHub {
@@ -58,6 +60,13 @@ declare module "#dataset-bindings" {
     free(): void;
   }
 
+  export interface Targets {
+    fields(): string[];
+    unnumbered(first: string): string | undefined;
+    learn(field: string, texts: string[]): void;
+    labels(samples: string): string;
+  }
+
   export type HubMachine = Pick<Machine, "variable" | "read">;
 
   export interface Rules {
@@ -73,12 +82,16 @@ declare module "#dataset-bindings" {
     checkVersion(wanted: string, found: string): void;
     hasRange(reply: string, version: string, start: number, end: number): boolean;
     checkWhole(reply: string): void;
+    planLoader(
+      options: string,
+      hasSampler: boolean,
+      hasBatchSampler: boolean,
+      variable: (name: string) => string | undefined,
+    ): string;
+    Targets: new (named: string | undefined, classNames: string) => Targets;
     Audit: new () => { add(index: number, info: string, rgba: Uint8Array): string };
     Listing: Record<"open" | "start", (inputs: string, options: string) => Job<Listing>>;
-    ShardStream: {
-      open(inputs: string, options: string): Job<ShardStream>;
-      at(start: string, within: string): string;
-    };
+    ShardStream: { open(inputs: string, options: string): Job<ShardStream> };
     OnHub: new (name: string, trusted: boolean, machine: HubMachine) => OnHub;
   }
 

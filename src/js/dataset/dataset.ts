@@ -85,13 +85,14 @@ export class ListedDataset implements Dataset {
     const index = given < 0 ? given + this.length : given;
     if (!Number.isInteger(index) || index < 0 || index >= this.length) return undefined;
     const [key, fields, file, asDatasets] = ruled(() => this.#listing.sample(index));
+    const parts = {};
     const read: Read = async ({ signal, maxFileBytes }) => {
-      const job = this.#listing.fetch(index, maxFileBytes, fields);
+      const job = this.#listing.fetch(index, maxFileBytes, fields, parts);
       const [picture, notes] = await run(job, this.#stores.fetching(signal));
       addNotes(this.notes, notes);
       return picture;
     };
-    return new Listed(key, file ? this.#stores.whole(file) : read, fields, asDatasets) as Sample;
+    return new Listed(key, file ? this.#stores.whole(file) : read, fields, asDatasets, parts) as Sample;
   }
 
   async read(index: number, options: Abortable = {}): Promise<Contents> {
@@ -107,7 +108,9 @@ export class ListedDataset implements Dataset {
       typeof data === "function"
         ? data
         : async ({ signal }) =>
-            (await run(this.#listing.fetch(index, maxFileBytes, fields), this.#stores.fetching(signal)))[0];
+            (
+              await run(this.#listing.fetch(index, maxFileBytes, fields, {}), this.#stores.fetching(signal))
+            )[0];
     const once = () => attempt(rust, read, { maxFileBytes, timeoutMs: is.DEFAULT_TIMEOUT_MS }, signal);
     const listed = !this.#listing.isUnlisted(index);
     const result = await (listed ? persist(rust, index, once, signal, this.#setup.patience) : once());

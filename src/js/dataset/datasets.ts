@@ -27,6 +27,7 @@ const isFile = (value: unknown): value is File =>
 
 const optionRules: is.Rules<DatasetOptions> = {
   imageColumn: is.text,
+  parts: ["a list of names", (names) => Array.isArray(names) && names.every((it) => typeof it === "string")],
   labels: is.boolean,
   config: is.text,
   split: is.text,
@@ -89,7 +90,7 @@ function machineOf({ hub }: DatasetOptions, host: MainHost): HubMachine {
 }
 
 /** An instance of its own, whose memory goes when its holder does. */
-async function loadRules(host: MainHost, wasm: Wasm, { datasetWasmUrl }: AuditOptions) {
+export async function loadRules(host: MainHost, wasm: Wasm, { datasetWasmUrl }: AuditOptions) {
   const module = await wasm.compile(host, datasetWasmUrl ?? host.datasetWasmUrl(), "datasetWasmUrl");
   const rules = makeBindings();
   await rules.default({ module_or_path: module });
@@ -99,14 +100,14 @@ async function loadRules(host: MainHost, wasm: Wasm, { datasetWasmUrl }: AuditOp
 
 async function prepare(host: MainHost, wasm: Wasm, input: DatasetInputs, options: DatasetOptions) {
   is.check(options, optionRules);
-  const { imageColumn, labels, config, split, fetch: given, files = [], signal, onFetch } = options;
+  const { imageColumn, parts, labels, config, split, fetch: given, files = [], signal, onFetch } = options;
   const { places, diskOf } = layOut(input, files, host);
   const fetch = typeof given === "function" ? given : plainOptions(given);
   const [{ bindings: rust }, rules] = await Promise.all([
     wasm.mainInstance(host, options.wasmUrl),
     loadRules(host, wasm, options),
   ]);
-  const settings = JSON.stringify({ image_column: imageColumn, labels, config, split });
+  const settings = JSON.stringify({ image_column: imageColumn, parts, labels, config, split });
   const patience = new rust.Patience(options.patience);
   const setup: Setup = {
     rust,

@@ -34,6 +34,11 @@ export async function openShards(host: MainHost, input: DatasetInputs, options?:
   return code.openShards(host, wasm, ...given);
 }
 
+/** An instance of the rules of datasets. */
+export async function loadRules(host: MainHost, options: AuditOptions) {
+  return (await import("./datasets.js")).loadRules(host, wasm, options);
+}
+
 export async function createAudit(host: MainHost, options: AuditOptions = {}) {
   return (await import("./datasets.js")).createAudit(host, wasm, options);
 }

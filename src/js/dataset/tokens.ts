@@ -3,18 +3,16 @@
 import { closedError } from "../faults.js";
 import { asyncDispose } from "../lifetime.js";
 import type { AnyLoader } from "../loader.js";
-import type { Info, Pause, Position, Stats } from "../types.js";
+import type { Pause, Position, Stats } from "../types.js";
 
 export interface Steps {
-  /** Every input's header, in any order. */
-  headers(signal: AbortSignal): AsyncIterable<{ index: number; info?: Info }>;
+  count(signal: AbortSignal): Promise<Uint32Array>;
   /** The loader. Without `tokens`, it loads nothing, but checks the options and keeps the position. */
   start(tokens?: Uint32Array): AnyLoader;
 }
 
 export class TokenLoader implements AnyLoader {
   readonly #controller = new AbortController();
-  readonly #length: number;
   readonly #steps: Steps;
   readonly #signal: AbortSignal | undefined;
   #loader: AnyLoader;
@@ -22,24 +20,20 @@ export class TokenLoader implements AnyLoader {
   #measuring: Promise<void> | undefined;
   #measured = false;
 
-  constructor(length: number, steps: Steps, signal: AbortSignal | undefined) {
-    this.#length = length;
+  constructor(steps: Steps, signal: AbortSignal | undefined) {
     this.#steps = steps;
     this.#signal = signal;
     this.#loader = steps.start();
   }
 
   async #measure(): Promise<void> {
-    const [{ signal }, tokens] = [this.#controller, new Uint32Array(this.#length)];
+    const { signal } = this.#controller;
     const abort = () => this.#controller.abort(this.#signal?.reason);
     this.#signal?.throwIfAborted();
     this.#signal?.addEventListener("abort", abort);
-    try {
-      // One that fails has no tokens. It fails again, and is reported, in its batch.
-      for await (const { index, info } of this.#steps.headers(signal)) tokens[index] = info?.tokens ?? 0;
-    } finally {
-      this.#signal?.removeEventListener("abort", abort);
-    }
+    const tokens = await this.#steps
+      .count(signal)
+      .finally(() => this.#signal?.removeEventListener("abort", abort));
     await this.#loader.close();
     signal.throwIfAborted();
     this.#loader = this.#steps.start(tokens);
@@ -47,7 +41,7 @@ export class TokenLoader implements AnyLoader {
     if (this.#epoch !== undefined) this.#loader.setEpoch(this.#epoch);
   }
 
-  get length(): number {
+  get length(): number | undefined {
     if (this.#measured) return this.#loader.length;
     throw new Error("with batchTokens, the length is known once the first batch has come");
   }

@@ -53,7 +53,11 @@ export function requestFor(job: ToLoader, shape: Raw["shape"]): string {
   const own =
     "draw" in job
       ? { draw: job.draw, shape, as_datasets: job.asDatasets }
-      : { infos: job.pictures.map(({ info }) => info), longest: job.padding && job.padding === "longest" };
+      : {
+          infos: job.pictures.map(({ info }) => info),
+          fill: job.fill,
+          longest: job.padding && job.padding === "longest",
+        };
   // JSON writes an allowance of Infinity as null.
   return JSON.stringify({ ...own, ...output, complete, allowance });
 }

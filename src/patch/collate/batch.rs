@@ -136,7 +136,7 @@ impl<'a> Batch<'a> {
                     _ => Subject { rules, info, tile, dtype }.write(holds, self.extent.size, out),
                 });
             }
-            // Phi-4 attends to the empty tiles that pad a batch.
+            // A mask of patches counts the empty tiles that pad a batch as shown.
             if holds == Content::PatchMask { fill_with_ones(share, dtype) } else { pad(share) }
         }
     }

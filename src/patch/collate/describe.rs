@@ -4,9 +4,6 @@ use super::levels;
 use crate::patch::plan;
 use crate::{Content, DType, Grid, Info, RecipeRules, Rect, Size, Tile};
 
-/// Phi-4 adds the thumbnail's tokens, a mark after each of its 16 rows, and one between the views.
-const PHI4_THUMBNAIL_TOKENS: u32 = 256 + 16 + 1;
-
 /// One picture or tile, and the type of the tensor that describes it.
 pub(super) struct Subject<'a> {
     pub(super) rules: &'a RecipeRules,
@@ -42,7 +39,9 @@ impl Subject<'_> {
             Content::Mask => {
                 return mask(info.zeros.place(self.tile.size), padded.width, dtype, out);
             }
-            Content::PatchMask => return mask(self.shown(self.tile), columns, dtype, out),
+            Content::PatchMask => {
+                return mask(plan::shown(rules, info, self.tile), columns, dtype, out);
+            }
             Content::Coords => cells(|i, j| [i, j]),
             Content::Positions => cells(|i, j| [j, i]),
             Content::Grid => vec![rows, columns],
@@ -65,7 +64,7 @@ impl Subject<'_> {
             Content::Blocks => {
                 vec![(info.size().area() / Size::square(rules.block()).area()) as u32]
             }
-            Content::Phi4Tokens => vec![self.phi4_tokens()],
+            Content::PooledTokens => vec![plan::pooled_tokens(rules, info)],
             Content::MergeSize => vec![rules.merge_size()],
             Content::One => vec![1],
             Content::Zero | Content::Pixels => vec![0],
@@ -77,32 +76,6 @@ impl Subject<'_> {
             _ => write_integers::<8>(&numbers, used),
         }
         rest
-    }
-
-    /// The patches of `tile` that show some of the picture. A thumbnail's all count.
-    fn shown(&self, tile: Tile) -> Rect {
-        let (side, picture) = (self.rules.patch_size, self.info.padding.place(self.info.resized));
-        let Grid { rows, columns } = self.rules.grid(tile.size);
-        let span = |start: u32, len: u32, from: u32, count: u32| match tile.thumbnail {
-            true => (0, count),
-            false => {
-                let first = (start.saturating_sub(from) / side).min(count);
-                (first, (start + len).saturating_sub(from).div_ceil(side).min(count) - first)
-            }
-        };
-        let (x, width) = span(picture.x, picture.width, tile.rect.x, columns);
-        let (y, height) = span(picture.y, picture.height, tile.rect.y, rows);
-        Rect { x, y, width, height }
-    }
-
-    /// Every second patch that shows the picture, and a mark after each row of them.
-    fn phi4_tokens(&self) -> u32 {
-        let tokens = |&tile: &Tile| {
-            let Rect { width, height, .. } = self.shown(tile);
-            height.div_ceil(2) * (width.div_ceil(2) + u32::from(tile.rect.x == 0))
-        };
-        let tiles = self.info.tiles.iter().filter(|tile| !tile.thumbnail);
-        tiles.map(tokens).fold(PHI4_THUMBNAIL_TOKENS, u32::saturating_add)
     }
 }
 

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{TensorLayout, Tensors, batch::Batch};
 use crate::error::require;
-use crate::patch::plan::{Choice, Plan};
-use crate::{Error, Fault, Grid, Info, Padding, Recipe, RecipeRules, Size, Tile, TileRule};
+use crate::patch::plan::{Choice, Made, Plan};
+use crate::{Error, Fault, Grid, Info, Padding, Recipe, Size, Tile};
 
 /// One picture as the model will see it, and the recipe that makes tensors of it.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -16,15 +16,17 @@ use crate::{Error, Fault, Grid, Info, Padding, Recipe, RecipeRules, Size, Tile, 
 pub struct Patches {
     recipe: Arc<Recipe>,
     info: Info,
-    /// The canvas and any thumbnail, as RGB. If floats were resized, their elements follow.
+    /// Its views, one after another.
     #[serde(with = "serde_bytes")]
     pixels: Vec<u8>,
+    #[serde(skip)]
+    views: Vec<Made>,
 }
 
 impl Patches {
-    pub(crate) fn new(recipe: Arc<Recipe>, info: Info, pixels: Vec<u8>) -> Self {
-        let item = Self { recipe, info, pixels };
-        debug_assert!(item.is_consistent());
+    pub(crate) fn new(recipe: Arc<Recipe>, plan: Plan, pixels: Vec<u8>) -> Self {
+        let item = Self { views: plan.made(recipe.rules()), recipe, info: plan.info, pixels };
+        debug_assert_eq!(item.planned_views().as_ref(), Some(&item.views));
         item
     }
 
@@ -58,6 +60,20 @@ impl Patches {
         &self.pixels[..3 * self.size().area() as usize]
     }
 
+    /// The size and the RGB bytes of each view: [`Patches::pixels`], and then any others, such as a thumbnail.
+    pub fn views(&self) -> impl Iterator<Item = (Size, &[u8])> {
+        self.stored().map(|(made, rgb, _)| (made.size, rgb))
+    }
+
+    /// Each view's RGB bytes, and its elements if it has any.
+    fn stored(&self) -> impl Iterator<Item = (Made, &[u8], &[u8])> {
+        self.views.iter().scan(&self.pixels[..], |rest, &made| {
+            let (rgb, floats) =
+                rest.split_off(..made.bytes() as usize)?.split_at(made.rgb_bytes() as usize);
+            Some((made, rgb, floats))
+        })
+    }
+
     /// [`Patches::pixels`] as an image.
     #[cfg(feature = "image")]
     pub fn to_image(&self) -> image::RgbImage {
@@ -88,8 +104,9 @@ impl Patches {
 
     /// The item that had this [`Patches::info`] and these [`Patches::bytes`].
     pub fn from_parts(recipe: Arc<Recipe>, info: Info, bytes: Vec<u8>) -> Result<Self, Error> {
-        let item = Self { recipe, info, pixels: bytes };
-        require(item.is_consistent(), "the pixels do not fit their recipe").map(|()| item)
+        let item = Self { recipe, info, pixels: bytes, views: Vec::new() };
+        let unfit = || Error::Invalid("the pixels do not fit their recipe".into());
+        Ok(Self { views: item.planned_views().ok_or_else(unfit)?, ..item })
     }
 
     pub(super) fn check_recipe(&self, recipe: &Recipe, index: usize) -> Result<(), Error> {
@@ -104,53 +121,30 @@ impl Patches {
     /// The interleaved samples from the top left of `tile` on, the pixels from one row to the next,
     /// and whether the samples are already elements of the tensor.
     pub(super) fn samples(&self, tile: Tile) -> (&[u8], usize, bool) {
-        let rules = self.recipe.rules();
-        let [canvas, thumbnail, _] = parts(rules, &self.info).map(|bytes| bytes as usize);
-        let (width, stride) = (tile.size.width as usize, self.size().width as usize);
-        if is_floats(rules, tile) {
-            (&self.pixels[canvas + thumbnail..], width, true)
-        } else if tile.thumbnail {
-            (&self.pixels[canvas..], width, false)
-        } else {
-            (
-                &self.pixels[3 * (tile.rect.y as usize * stride + tile.rect.x as usize)..],
-                stride,
-                false,
-            )
+        let view = self.stored().nth(tile.thumbnail.into());
+        let (Made { size, .. }, rgb, floats) = view.expect("the plan made a view for each tile");
+        let stride = size.width as usize;
+        match floats {
+            [] if tile.thumbnail => (rgb, stride, false),
+            [] => {
+                (&rgb[3 * (tile.rect.y as usize * stride + tile.rect.x as usize)..], stride, false)
+            }
+            _ => (floats, stride, true),
         }
     }
 
-    /// Whether the recipe would have planned the same, and made as many bytes.
-    fn is_consistent(&self) -> bool {
+    /// Its views, if the recipe would have planned the same, and made as many bytes.
+    fn planned_views(&self) -> Option<Vec<Made>> {
         let (rules, info) = (self.recipe.rules(), &self.info);
-        let Some(Ok(plan)) = Choice::of(info).map(|choice| Plan::new(rules, choice)) else {
-            return false;
-        };
-        let Info { profile, alpha, .. } = *info;
-        let bytes = parts(rules, &plan.info).into_iter().fold(0, u64::saturating_add);
-        *info == Info { format: info.format.clone(), profile, alpha, ..plan.info }
+        let plan = Plan::new(rules, Choice::of(info)?).ok()?;
+        let (views, Info { profile, alpha, .. }) = (plan.made(rules), info);
+        let bytes = views.iter().map(|view| view.bytes()).fold(0, u64::saturating_add);
+        let (format, profile, alpha) = (info.format.clone(), *profile, *alpha);
+        let fits = *info == Info { format, profile, alpha, ..plan.info }
             && bytes == self.pixels.len() as u64
-            && super::item_bytes(rules, info) <= isize::MAX as u64
+            && super::item_bytes(rules, info) <= isize::MAX as u64;
+        fits.then_some(views)
     }
-}
-
-fn is_floats(rules: &RecipeRules, tile: Tile) -> bool {
-    let is_phi4 = rules.tiles.as_ref().is_some_and(|tiles| tiles.rule == TileRule::Phi4);
-    rules.floats.is_some() || tile.thumbnail && is_phi4
-}
-
-/// The bytes that a thumbnail adds to an item.
-pub(crate) fn thumbnail_bytes(rules: &RecipeRules, info: &Info) -> usize {
-    let [_, thumbnail, floats] = parts(rules, info);
-    if thumbnail == 0 { 0 } else { (thumbnail + floats) as usize }
-}
-
-/// The bytes of an item's canvas, of its thumbnail, and of its floats.
-fn parts(rules: &RecipeRules, info: &Info) -> [u64; 3] {
-    let samples = |tile: Option<Tile>| tile.map_or(0, |tile| 3 * tile.size.area());
-    let thumbnail = samples(info.inputs().find(|tile| tile.thumbnail));
-    let floats = samples(info.inputs().find(|&tile| is_floats(rules, tile)));
-    [3 * info.size().area(), thumbnail, floats.saturating_mul(rules.dtype.size() as u64)]
 }
 
 impl fmt::Debug for Patches {

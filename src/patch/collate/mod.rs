@@ -7,12 +7,12 @@ mod item;
 pub(super) mod levels;
 mod patchify;
 mod picture;
+pub mod samples;
 mod shape;
 mod tensors;
 
 pub use collator::{Collator, Sink};
 pub use item::Patches;
-pub(crate) use item::thumbnail_bytes;
 pub use picture::Picture;
 pub(crate) use shape::item_bytes;
 pub use tensors::{TensorLayout, TensorView, Tensors};

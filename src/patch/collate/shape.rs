@@ -58,7 +58,7 @@ impl Extent {
             TileMask => vec![rules.tiles.as_ref().map_or(0, |tiles| tiles.max.into())],
             GridThw => vec![3],
             Grid | SourceSize | ResizedSize | CanvasSize | RuleSize | TileGrid => vec![2],
-            TileCount | TileRows | TileColumns | TileGridId | Blocks | Phi4Tokens | MergeSize
+            TileCount | TileRows | TileColumns | TileGridId | Blocks | PooledTokens | MergeSize
             | Zero | One => Vec::new(),
         }
     }

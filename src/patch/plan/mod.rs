@@ -10,6 +10,7 @@ mod view;
 pub use info::{Info, Space, Tile};
 pub use rect::{Margins, Rect};
 pub(crate) use size::resized;
+pub(crate) use tiles::{pooled_tokens, shown};
 pub(crate) use view::{FloatResize, Resize, Step, View};
 
 use crate::{
@@ -24,6 +25,24 @@ pub(crate) struct Plan {
     pub(crate) info: Info,
     /// The canvas, then any thumbnail.
     pub(crate) views: Vec<View>,
+}
+
+/// What a view ends as: RGB bytes and then, if its last step is of floats, their elements.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Made {
+    pub(crate) size: Size,
+    /// The bytes of each element, or 0.
+    pub(crate) element_bytes: u64,
+}
+
+impl Made {
+    pub(crate) fn rgb_bytes(self) -> u64 {
+        self.size.area().saturating_mul(3)
+    }
+
+    pub(crate) fn bytes(self) -> u64 {
+        self.rgb_bytes().saturating_mul(1 + self.element_bytes)
+    }
 }
 
 /// The part of a picture that a plan is for.
@@ -134,11 +153,25 @@ impl Plan {
             .fold(0, u64::saturating_add)
     }
 
+    /// What each view ends as.
+    pub(crate) fn made(&self, rules: &RecipeRules) -> Vec<Made> {
+        let made = |view: &View| {
+            let size = view.steps.iter().fold(self.start_of(view), |size, step| step.size(size));
+            let is_floats = matches!(view.steps.last(), Some(Step::Floats(_)));
+            Made { size, element_bytes: if is_floats { rules.dtype.size() as u64 } else { 0 } }
+        };
+        self.views.iter().map(made).collect()
+    }
+
+    fn start_of(&self, view: &View) -> Size {
+        view.first.as_ref().map_or(self.info.size(), |first| first.crop.size())
+    }
+
     /// The size of each picture that the views make on their way.
     pub(crate) fn sizes(&self) -> Vec<Size> {
         let mut sizes = Vec::new();
         for view in &self.views {
-            let mut size = view.first.as_ref().map_or(self.info.size(), |first| first.crop.size());
+            let mut size = self.start_of(view);
             sizes.extend(view.first.is_some().then_some(size));
             for step in &view.steps {
                 size = step.size(size);

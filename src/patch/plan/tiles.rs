@@ -1,11 +1,32 @@
 //! The tile rules: each chooses a grid, and the size that a picture has on it.
 
 use super::size::{self, least, most, over, product};
-use super::{Margins, Rect, Tile};
+use super::{Info, Margins, Rect, Tile};
 use crate::{Anchor, Fault, Grid, RecipeRules, Size, SizeRule, Stage, TileRule, Tiles};
 
 const ONE: Grid = Grid { rows: 1, columns: 1 };
 const MIN_PHI4_SIDE: f64 = 10.0;
+/// Phi-4 adds the thumbnail's tokens, a mark after each of its 16 rows, and one between the views.
+const PHI4_THUMBNAIL_TOKENS: u32 = 256 + 16 + 1;
+
+/// What a rule makes its thumbnail of.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Thumbnail {
+    Picture,
+    Canvas,
+    /// The canvas, in floats and with the recipe's filter. The canvas itself is then bilinear.
+    Floats,
+}
+
+impl Thumbnail {
+    pub(super) fn of(rule: TileRule) -> Self {
+        match rule {
+            TileRule::Idefics3 => Self::Canvas,
+            TileRule::Phi4 => Self::Floats,
+            _ => Self::Picture,
+        }
+    }
+}
 
 /// How one picture is cut.
 pub(super) struct Cut {
@@ -73,16 +94,40 @@ pub(super) fn cut(rules: &RecipeRules, tiles: &Tiles, source: Size) -> Result<Cu
     }));
     let is_first = matches!(tiles.rule, TileRule::Llava | TileRule::Phi4);
     if tiles.thumbnail && (is_first || list.len() > 1) {
-        let rect = if of_canvas(tiles.rule) { Rect::whole(canvas) } else { padding.place(resized) };
+        let rect = match Thumbnail::of(tiles.rule) {
+            Thumbnail::Picture => padding.place(resized),
+            _ => Rect::whole(canvas),
+        };
         let at = if is_first { 0 } else { list.len() };
         list.insert(at, Tile { rect, size: thumbnail, thumbnail: true });
     }
     Ok(Cut { grid, between, resized, padding, tiles: list })
 }
 
-/// Whether the thumbnail is made of the canvas, and not of the picture itself.
-pub(super) fn of_canvas(rule: TileRule) -> bool {
-    matches!(rule, TileRule::Idefics3 | TileRule::Phi4)
+/// The patches of `tile` that show some of the picture. A thumbnail's all count.
+pub(crate) fn shown(rules: &RecipeRules, info: &Info, tile: Tile) -> Rect {
+    let (side, picture) = (rules.patch_size, info.padding.place(info.resized));
+    let Grid { rows, columns } = rules.grid(tile.size);
+    let span = |start: u32, len: u32, from: u32, count: u32| match tile.thumbnail {
+        true => (0, count),
+        false => {
+            let first = (start.saturating_sub(from) / side).min(count);
+            (first, (start + len).saturating_sub(from).div_ceil(side).min(count) - first)
+        }
+    };
+    let (x, width) = span(picture.x, picture.width, tile.rect.x, columns);
+    let (y, height) = span(picture.y, picture.height, tile.rect.y, rows);
+    Rect { x, y, width, height }
+}
+
+/// Phi-4's count: every second patch that shows the picture, and a mark after each row of them.
+pub(crate) fn pooled_tokens(rules: &RecipeRules, info: &Info) -> u32 {
+    let tokens = |&tile: &Tile| {
+        let Rect { width, height, .. } = shown(rules, info, tile);
+        height.div_ceil(2) * (width.div_ceil(2) + u32::from(tile.rect.x == 0))
+    };
+    let tiles = info.tiles.iter().filter(|tile| !tile.thumbnail);
+    tiles.map(tokens).fold(PHI4_THUMBNAIL_TOKENS, u32::saturating_add)
 }
 
 fn canvas(tiles: &Tiles, grid: Grid) -> [f64; 2] {

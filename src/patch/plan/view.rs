@@ -1,7 +1,8 @@
 //! The steps that make each view of a picture.
 
-use super::{Info, Margins, Rect, tiles};
-use crate::{Filter, Floats, RecipeRules, Resampler, Size, SizeRule, TileRule};
+use super::tiles::Thumbnail;
+use super::{Info, Margins, Rect};
+use crate::{Filter, Floats, RecipeRules, Resampler, Size, SizeRule};
 
 /// The orientation that turns a picture as each of 1 to 8 does, and then clockwise.
 const THEN_CLOCKWISE: [u8; 8] = [6, 7, 8, 5, 2, 3, 4, 1];
@@ -71,10 +72,10 @@ impl Step {
     }
 }
 
-/// One look at a picture: its canvas, or a thumbnail.
+/// A picture after a list of steps: its canvas, say, or a thumbnail.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct View {
-    /// The resize that takes the rows as they are decoded. Without one, it starts from the canvas.
+    /// The resize that takes the rows as they are decoded. Without one, it starts from the first view.
     pub(crate) first: Option<Resize>,
     pub(crate) steps: Vec<Step>,
 }
@@ -89,8 +90,8 @@ pub(super) fn views(rules: &RecipeRules, info: &Info, between: Option<Size>) -> 
     // torchvision's resized_crop has no pre-reduction, nor has Pillow's nearest filter.
     let reduces = rules.reduce && rules.random_crop.is_none() && rules.filter != Filter::Nearest;
     let gap = reduces.then_some(3);
-    let rule = rules.tiles.as_ref().map(|tiles| tiles.rule);
-    let filter = if rule == Some(TileRule::Phi4) { Filter::Bilinear } else { rules.filter };
+    let rule = rules.tiles.as_ref().map(|tiles| Thumbnail::of(tiles.rule));
+    let filter = if rule == Some(Thumbnail::Floats) { Filter::Bilinear } else { rules.filter };
     let usual = |from| Resize { filter, resampler: rules.resampler, gap, ..Resize::copy(1, from) };
     let region =
         Resize { orientation, source, flip: info.flip, ..usual(upright) }.to(source.size());
@@ -129,13 +130,13 @@ pub(super) fn views(rules: &RecipeRules, info: &Info, between: Option<Size>) -> 
     let thumbnail = info.tiles.iter().find(|tile| tile.thumbnail).zip(rule).map(|(tile, rule)| {
         let (resized, crop) = (tile.size, Rect::whole(tile.size));
         let step = match rule {
-            _ if !tiles::of_canvas(rule) => {
+            Thumbnail::Picture => {
                 return View { first: Some(region.to(resized)), steps: Vec::new() };
             }
-            TileRule::Phi4 => {
+            Thumbnail::Floats => {
                 Step::Floats(FloatResize { resized, crop, filter: rules.filter, manner: None })
             }
-            _ => Step::Resize(usual(info.size()).to(resized)),
+            Thumbnail::Canvas => Step::Resize(usual(info.size()).to(resized)),
         };
         View { first: None, steps: vec![step] }
     });

@@ -29,7 +29,8 @@ use crate::{DType, Error};
 /// [`RecipeRules`] that have been checked to work together.
 ///
 /// ```
-/// use patchfeed::{Filter, RandomCrop, Recipe};
+/// use patchfeed::patch::{Filter};
+/// use patchfeed::{RandomCrop, Recipe};
 ///
 /// let long = Recipe::named("siglip2")?.max_seq_len(576)?;
 /// let training = Recipe::named("vit")?.with(|rules| {

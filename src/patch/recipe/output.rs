@@ -103,7 +103,7 @@ words! {
         /// The number of blocks of patches.
         Blocks = "blocks",
         /// The number of tokens that Phi-4 makes of the tiles.
-        Phi4Tokens = "phi4_tokens",
+        PooledTokens = "phi4_tokens",
         /// The layout's `merge_size`.
         MergeSize = "merge_size",
         /// 0, as for a count of extra crops.

@@ -248,7 +248,10 @@ impl RecipeRules {
                 "needs the layout image"
             }
             (
-                Content::PatchMask | Content::TileGridId | Content::TileMask | Content::Phi4Tokens,
+                Content::PatchMask
+                | Content::TileGridId
+                | Content::TileMask
+                | Content::PooledTokens,
                 _,
             ) if self.tiles.is_none() => "needs tiles",
             (Content::Pixels, None) => return None,

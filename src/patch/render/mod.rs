@@ -19,10 +19,10 @@ use crate::{Alpha, Fault, Kind, Margins, Picture, RecipeRules, Stage};
 /// Buffers that a worker keeps between pictures.
 #[derive(Default)]
 pub(super) struct Scratch {
-    /// One for each resize that runs at a time: the canvas's and the thumbnail's.
-    resize: [resize::Scratch; 2],
+    /// One for each resize that runs at a time.
+    resize: Vec<resize::Scratch>,
     /// Likewise, where chroma is resized apart, and a row for joining it to its luma.
-    chroma: [resize::Scratch; 2],
+    chroma: Vec<resize::Scratch>,
     luma: Plane,
 }
 
@@ -38,7 +38,7 @@ type Resized = Option<Vec<u8>>;
 pub(super) struct Renderer<'a> {
     pub(super) rules: &'a RecipeRules,
     pub(super) fast: bool,
-    /// Room to leave after each picture, so that the canvas takes its thumbnail without moving.
+    /// Room to leave after each picture, so that the first view takes the others without moving.
     pub(super) spare: usize,
     /// The profile that a second thread helps with, if one does.
     pub(super) shared: Option<color::Matrix>,
@@ -170,7 +170,7 @@ impl Renderer<'_> {
                 };
             }
             match (&mut canvas, picture) {
-                (Some(canvas), Some(thumbnail)) => canvas.pixels.extend(thumbnail.pixels),
+                (Some(canvas), Some(other)) => canvas.pixels.extend(other.pixels),
                 (_, picture) => canvas = picture,
             }
         }
@@ -202,8 +202,9 @@ fn resizers<'a>(
     shrink: usize,
     fast: bool,
     channels: usize,
-    scratch: &'a mut [resize::Scratch],
+    scratch: &'a mut Vec<resize::Scratch>,
 ) -> Vec<Resizer<'a>> {
+    scratch.resize_with(scratch.len().max(resizes.len()), Default::default);
     let start = |(resize, scratch): (&&Resize, _)| {
         let layout = Layout::new(resize, shrink);
         Resizer::new(if fast { layout.roughly() } else { layout }, channels, scratch)

@@ -64,6 +64,11 @@ impl<O: Origin, B> LoaderBuilder<O, B> {
         self
     }
 
+    /// Replaces the options of the schedule.
+    pub(crate) fn scheduled(self, options: Options) -> Self {
+        Self { options, ..self }
+    }
+
     pub(in crate::run) fn check(&self) -> Result<(), Error> {
         require(
             self.forms <= 1,
@@ -125,14 +130,15 @@ impl<O: Origin> LoaderBuilder<O, Batch<O::Key, Vec<O::Item>>> {
         collate: Option<Collate<O::Item>>,
         mut finish: impl FnMut(Delivery<O::Key, O::Item>, bool) -> B + Send + 'static,
     ) -> LoaderBuilder<O, B> {
+        self.finished(collate, Box::new(move |batch, ends| Ok(finish(batch, ends))))
+    }
+
+    pub(crate) fn finished<B>(
+        self,
+        collate: Option<Collate<O::Item>>,
+        finish: Finish<O::Key, O::Item, B>,
+    ) -> LoaderBuilder<O, B> {
         let Self { origin, options, joins, forms, .. } = self;
-        LoaderBuilder {
-            origin,
-            options,
-            collate,
-            finish: Box::new(move |batch, ends| Ok(finish(batch, ends))),
-            joins,
-            forms: forms + 1,
-        }
+        LoaderBuilder { origin, options, collate, finish, joins, forms: forms + 1 }
     }
 }

@@ -11,7 +11,7 @@ use crate::{Error, State};
 pub(super) trait Drive<B>: Send {
     fn begin(&mut self);
     fn next(&mut self, wait: Wait<'_>, tally: &mut Tally) -> Poll<Option<Result<B, Error>>>;
-    fn set_epoch(&mut self, epoch: u64) -> Result<(), Error>;
+    fn set_epoch(&mut self, epoch: u64, skip: u32) -> Result<(), Error>;
     fn resume(&mut self, state: State) -> Result<(), Error>;
     fn progress(&self) -> Progress;
 }
@@ -41,7 +41,8 @@ impl<F: Feed, B> Driven<F, B> {
     ) -> Result<(), Error> {
         let Some(failures) = &mut self.failures else { return Ok(()) };
         let verdict = match batch {
-            Some(Delivery { keys, errors, slots, .. }) => {
+            Some(batch @ Delivery { keys, errors, slots, .. }) => {
+                let keys = &keys[..batch.loaded()];
                 keys.iter().map_while(|key| self.feed.name(key)).for_each(|key| failures.see(&key));
                 failures.deliver(Counted {
                     loaded: keys.len() as u64,
@@ -72,16 +73,16 @@ impl<F: Feed, B> Drive<B> for Driven<F, B> {
         let next = ready!(self.feed.next(wait)).transpose()?;
         let Progress { samples, ends_batch, .. } = self.feed.progress();
         let verdict = self.watch(next.as_ref(), samples);
-        let Some(batch) = next.filter(|batch| verdict.is_ok() || !batch.keys.is_empty()) else {
+        let Some(batch) = next.filter(|batch| verdict.is_ok() || batch.loaded() > 0) else {
             return Poll::Ready(verdict.err().map(Err));
         };
         self.ending = verdict.err();
-        tally.deliver(batch.keys.len(), batch.errors.len(), ends_batch);
+        tally.deliver(batch.loaded(), batch.errors.len(), ends_batch);
         Poll::Ready(Some((self.finish)(batch, ends_batch)))
     }
 
-    fn set_epoch(&mut self, epoch: u64) -> Result<(), Error> {
-        self.feed.set_epoch(epoch)
+    fn set_epoch(&mut self, epoch: u64, skip: u32) -> Result<(), Error> {
+        self.feed.set_epoch(epoch, skip)
     }
 
     fn resume(&mut self, state: State) -> Result<(), Error> {

@@ -5,6 +5,7 @@ mod collate;
 mod drive;
 mod epoch;
 mod keyed;
+mod ordered;
 
 use std::fmt;
 use std::sync::{Arc, Mutex};
@@ -18,7 +19,6 @@ pub(crate) use collate::{Collate, Contents, Delivered, Delivery, Spares};
 use drive::{Drive, Driven};
 pub use epoch::{AsyncEpoch, Epoch};
 pub use keyed::Keyed;
-pub(crate) use keyed::KeyedFeed;
 use web_time::Instant;
 
 use super::{Pause, Wait, blocked, lock};
@@ -33,7 +33,7 @@ pub(crate) trait Feed: Send + 'static {
     /// Enters an epoch, discarding one that was left early.
     fn begin(&mut self);
     fn next(&mut self, wait: Wait<'_>) -> Poll<Option<Delivered<Self::Key, Self::Item>>>;
-    fn set_epoch(&mut self, epoch: u64) -> Result<(), Error>;
+    fn set_epoch(&mut self, epoch: u64, skip: u32) -> Result<(), Error>;
     fn resume(&mut self, state: State) -> Result<(), Error>;
     fn progress(&self) -> Progress;
 
@@ -134,7 +134,12 @@ impl<B> Loader<B> {
 
     /// Discards all that is prefetched, and makes `epoch` the next one, from its start.
     pub fn set_epoch(&mut self, epoch: u64) -> Result<(), Error> {
-        self.jump(|drive| drive.set_epoch(epoch))
+        self.skip_into(epoch, 0)
+    }
+
+    /// The same, but the epoch's first `skip` batches are left out, and not loaded.
+    pub fn skip_into(&mut self, epoch: u64, skip: u32) -> Result<(), Error> {
+        self.jump(|drive| drive.set_epoch(epoch, skip))
     }
 
     /// Discards all that is prefetched, and makes the next epoch go on from a saved

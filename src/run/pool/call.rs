@@ -32,7 +32,7 @@ impl<L: Load> Call<L> {
         &self.shared.work.0
     }
 
-    /// Ids must rise from one request to the next. If this one has keys to read, it gives the
+    /// Requests with lower ids are served first. If this one has keys to read, it gives the
     /// number of readers, which the prefetch must then keep busy too.
     pub(in crate::run) fn submit(&self, id: u64, request: Arc<Request<L::Key>>) -> Option<u64> {
         let readers = (!request.to_read().is_empty()).then(|| self.shared.hire_readers() as u64);

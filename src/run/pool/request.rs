@@ -16,8 +16,7 @@ const STINT: Duration = Duration::from_micros(50);
 
 pub(in crate::run) struct Request<K> {
     keys: Vec<K>,
-    indices: Vec<u64>,
-    seeds: Vec<u64>,
+    draws: Vec<Draw>,
     pub(super) epoch: u64,
     number: u64,
     /// Keys are claimed one at a time, so that none ever waits behind a slow one.
@@ -30,15 +29,14 @@ impl<K: Clone> Request<K> {
     pub(in crate::run) fn new(
         source: &impl Load<Key = K>,
         keys: Vec<K>,
-        indices: Vec<u64>,
-        seeds: Vec<u64>,
+        draws: Vec<Draw>,
         epoch: u64,
         number: u64,
     ) -> Arc<Self> {
         // If asking panics, `load` gets the key, and fails or serves it like any other.
         let reads = |&place: &usize| contain(|| Ok(source.reads(&keys[place]))) == Ok(true);
         let (to_read, claimed) = ((0..keys.len()).filter(reads).collect(), AtomicUsize::new(0));
-        Arc::new(Self { keys, indices, seeds, epoch, number, claimed, to_read })
+        Arc::new(Self { keys, draws, epoch, number, claimed, to_read })
     }
 
     pub(super) fn to_read(&self) -> &[usize] {
@@ -54,7 +52,7 @@ impl<K: Clone> Request<K> {
     }
 
     pub(super) fn draw(&self, place: usize) -> Draw {
-        Draw { seed: self.seeds[place], epoch: self.epoch, index: self.indices[place] }
+        self.draws[place]
     }
 
     pub(super) fn has_unclaimed(&self) -> bool {
@@ -67,12 +65,9 @@ impl<K: Clone> Request<K> {
         std::iter::from_fn(next).find(|place| self.to_read.binary_search(place).is_err())
     }
 
-    /// The keys and their indices, which are cloned only if an abandoned thread still holds them.
-    pub(super) fn into_lists(self: Arc<Self>) -> (Vec<K>, Vec<u64>) {
-        match Arc::try_unwrap(self) {
-            Ok(request) => (request.keys, request.indices),
-            Err(shared) => (shared.keys.clone(), shared.indices.clone()),
-        }
+    /// The keys, which are cloned only if an abandoned thread still holds them.
+    pub(super) fn into_keys(self: Arc<Self>) -> Vec<K> {
+        Arc::try_unwrap(self).map_or_else(|shared| shared.keys.clone(), |request| request.keys)
     }
 }
 
@@ -148,7 +143,8 @@ impl<L: Load> Loaded<L> {
         joins: Joins<L::Item>,
     ) -> Batch<L::Key, Vec<L::Item>> {
         let Request { epoch, number, .. } = *self.request;
-        let (keys, indices) = self.request.into_lists();
+        let indices = Vec::from_iter(self.request.draws.iter().map(|draw| draw.index));
+        let keys = self.request.into_keys();
         let sound = |result: &Result<_, _>| match (result, &self.results[0]) {
             (Ok(item), Some(Ok(first))) => joins(item, first).is_ok(),
             _ => false,

@@ -56,7 +56,7 @@ impl<L: Load, I: Iterator<Item = L::Key>> Results<L, I> {
         loop {
             self.admit();
             if let Some((index, result)) = self.window.take(u64::MAX) {
-                let key = self.held.remove(&index).and_then(|request| request.into_lists().0.pop());
+                let key = self.held.remove(&index).and_then(|request| request.into_keys().pop());
                 let key = key.expect("each key in the window is held");
                 let result =
                     result.map_err(|fault| Failure::new(self.pool.source().name(&key), fault));
@@ -80,15 +80,8 @@ impl<L: Load, I: Iterator<Item = L::Key>> Results<L, I> {
             && let Some(key) = self.keys.next()
         {
             let id = self.window.open();
-            let Draw { seed, epoch, index } = self.draw;
-            let request = Request::new(
-                self.pool.source(),
-                vec![key],
-                vec![index.wrapping_add(id)],
-                vec![seed],
-                epoch,
-                id,
-            );
+            let draw = Draw { index: self.draw.index.wrapping_add(id), ..self.draw };
+            let request = Request::new(self.pool.source(), vec![key], vec![draw], draw.epoch, id);
             self.held.insert(id, request.clone());
             if let Some(reads) = self.call.submit(id, request) {
                 self.make_room(reads);

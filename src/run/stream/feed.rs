@@ -45,7 +45,8 @@ impl<S: Stream> Feed for StreamFeed<S> {
         Poll::Ready(Some(Ok(Batch { number, ..batch })))
     }
 
-    fn set_epoch(&mut self, epoch: u64) -> Result<(), Error> {
+    fn set_epoch(&mut self, epoch: u64, skip: u32) -> Result<(), Error> {
+        crate::error::require(skip == 0, "a stream cannot skip batches")?;
         self.0.update(|board, wake| stir(board, wake, |board| board.set_epoch(epoch))).map(drop)
     }
 

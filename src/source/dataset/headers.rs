@@ -38,7 +38,7 @@ impl Headers {
                 body
             }
             Place::Member { shard, entry } if entry.inflated.is_none() => {
-                let entry = entry.text_only(&mut Vec::new())?;
+                let entry = entry.wanted(&mut Vec::new())?;
                 entry.check(&images.limits)?;
                 let (file, bytes) = entry.whole_picture(shard)?;
                 file.body(bytes.start..bytes.end.min(bytes.start + START_BYTES))?

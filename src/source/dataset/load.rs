@@ -24,13 +24,17 @@ pub struct Loaded {
     pub fields: Fields,
     /// In a tar shard, the text members beside it, by extension. They are among the fields too.
     pub members: BTreeMap<String, String>,
+    /// The bytes of the members that the dataset's option `parts` names, by extension.
+    pub parts: BTreeMap<String, Vec<u8>>,
     /// What could not be kept as it was. Samples with the same trouble have the same words.
     pub notes: Vec<String>,
 }
 
 impl Loaded {
-    fn new((patches, Extras { fields, members, notes }): (Patches, Extras)) -> Self {
-        Self { patches, fields, members, notes }
+    fn new((patches, extras): (Patches, Extras), sample: &Sample) -> Result<Self, Fault> {
+        let (fields, Extras { members, parts, notes, .. }) = (extras.fields(sample)?, extras);
+        let parts = parts.into_iter().map(|(name, bytes)| (name, bytes.into_vec())).collect();
+        Ok(Self { patches, fields, members, parts, notes })
     }
 }
 
@@ -57,14 +61,14 @@ impl Samples {
     ) -> Result<(P, Extras), Fault> {
         let SampleWorker { images, rows } = worker;
         images.next_as_datasets(sample.as_datasets);
-        let mut extras = Extras { fields: sample.fields.clone(), ..Extras::default() };
+        let mut extras = Extras::default();
         let made = match &sample.place {
             Place::File(file) | Place::Alias { file, .. } if !sample.waits() => {
                 images.process_file(file.as_path().expect("it is local"), draw)?
             }
             Place::Hdf5 { file, dataset, beside, row } => {
-                let made;
-                (made, extras.fields) = rows.load(images, (file, dataset, beside, *row), draw)?;
+                let (made, fields) = rows.load(images, (file, dataset, beside, *row), draw)?;
+                extras.row = Some(serde_json::json!(fields).to_string());
                 made
             }
             _ => {
@@ -127,7 +131,7 @@ impl Load for Samples {
         sample: &Sample,
         draw: Draw,
     ) -> Result<Loaded, Fault> {
-        self.make(worker, sample, draw).map(Loaded::new)
+        Loaded::new(self.make(worker, sample, draw)?, sample)
     }
 
     fn reads(&self, sample: &Sample) -> bool {
@@ -146,7 +150,7 @@ impl Load for Samples {
         bytes: Vec<u8>,
         draw: Draw,
     ) -> Result<Loaded, Fault> {
-        worker.decode(sample, &bytes, draw).map(Loaded::new)
+        Loaded::new(worker.decode(sample, &bytes, draw)?, sample)
     }
 
     fn name(&self, sample: &Sample) -> String {

@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use headers::Headers;
 pub use load::{Loaded, Samples};
-pub use shards::{Part, Parts, Shards};
+pub use shards::Shards;
 use tempfile::SpooledTempFile;
 
 use super::List;

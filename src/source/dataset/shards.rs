@@ -1,44 +1,43 @@
 //! Many shards as a stream of small datasets, each listed while the one before it loads.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::ffi::OsStr;
 use std::path::Path;
-use std::thread::{self, JoinHandle};
-use std::{panic, vec};
+use std::sync::{Arc, Mutex};
 
 use super::{Dataset, list, spool};
-use crate::dataset::stream::{Dealer, Names};
-use crate::dataset::{self, Lister, Remarks, Sink};
+use crate::dataset::stream::Names;
+use crate::dataset::{Lister, Remarks, Sink};
+use crate::run::lock;
+use crate::schedule::{Options, Plan, Wanted};
 use crate::source::host::{Stores, now};
-use crate::{DatasetOptions, Error, List, Location, Order, Sample, Shard, ShardPosition};
+use crate::{DatasetOptions, Error, List, Location, Order, Sample};
 
 /// A job indexes this many remote shards before it starts. More are a stream.
 const MOST_INDEXED: usize = 32;
+/// A job looks at a part before it loads it, and a batch can lie in two.
+const KEPT_PARTS: usize = 2;
 
-/// Shards as a stream with a position. It starts at once, however many there are.
+/// Shards that are opened only as a loader reaches them, so it starts at once however many they are.
 ///
-/// An epoch is a sequence of [`Part`]s, each with an order for a loader. Over all ranks, it gives
-/// every sample once. [`Loader::open`](crate::Loader::open) does all this for the option `stream`.
+/// [`Loader::open`](crate::Loader::open) makes one for the option `stream`.
 #[derive(Clone, Debug)]
-pub struct Shards {
-    dealer: Dealer,
+pub struct Shards(Arc<Found>);
+
+#[derive(Debug)]
+struct Found {
+    names: Names,
     options: DatasetOptions,
     remarks: Remarks,
-}
-
-/// A few shards of a stream, listed.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Part {
-    /// Their samples, and the notes on them.
-    pub dataset: Dataset,
-    /// This rank's sequence of them, for one epoch of a loader.
-    pub order: Order<Sample>,
-    /// Where in the stream the part starts, or is resumed.
-    pub start: ShardPosition,
+    /// The parts that were listed last, each under its shards.
+    recent: Mutex<VecDeque<(Vec<u64>, Dataset)>>,
 }
 
 impl Shards {
+    fn new(names: Names, remarks: Remarks, options: &DatasetOptions) -> Self {
+        Self(Arc::new(Found { names, options: options.clone(), remarks, recent: <_>::default() }))
+    }
+
     /// Finds the shards that the inputs name, as a [`Dataset`] does, and opens none. Each must be a
     /// tar, zip or Parquet file, or a table.
     pub fn open(
@@ -46,7 +45,7 @@ impl Shards {
         options: &DatasetOptions,
     ) -> Result<Self, Error> {
         let (names, remarks) = list(inputs, &options.for_loader(), Names::default())?;
-        Ok(Self { dealer: Dealer::new(names), options: options.clone(), remarks })
+        Ok(Self::new(names, remarks, options))
     }
 
     /// A stream, if the inputs are many remote shards and nothing else. Otherwise their dataset.
@@ -58,78 +57,79 @@ impl Shards {
         if inputs.iter().all(|input| may_name_remote(input.as_ref())) {
             let unopened = Unopened { names: Names::default(), others: spool() };
             let (Unopened { names, others }, remarks) = list(inputs, options, unopened)?;
-            let dealer = Dealer::new(names);
-            let count = dealer.shards.len();
+            let count = names.0.len();
             if count == 0 {
                 return Ok(Err(Dataset::new((others, remarks), options)));
             }
-            let is_remote = dealer.shards.iter().all(|shard| shard.file.as_url().is_some());
+            let is_remote = names.0.iter().all(|shard| shard.file.as_url().is_some());
             if is_remote && count > MOST_INDEXED && others.len() == 0 {
-                return Ok(Ok(Self { dealer, options: options.clone(), remarks }));
+                return Ok(Ok(Self::new(names, remarks, options)));
             }
         }
         Dataset::open_with(inputs, options).map(Err)
     }
 
-    /// Shuffles the shards, and the samples of each part, anew each epoch.
-    #[must_use]
-    pub fn shuffle(mut self, seed: u64) -> Self {
-        self.dealer.seed = Some(seed);
-        self
+    /// Their samples as a loader's order, which can be shuffled and sharded. Each part of a few
+    /// shards is listed while the one before it loads.
+    pub fn order(&self) -> Order<Sample> {
+        self.order_told(|_| {})
     }
 
-    /// Keeps only this rank's shards or, if there are fewer shards than ranks, its samples.
-    #[must_use]
-    pub fn shard(mut self, shard: Shard) -> Self {
-        self.dealer.rank = shard;
-        self
+    /// The same, where `tell` is shown each part.
+    pub(crate) fn order_told(
+        &self,
+        tell: impl Fn(&Dataset) + Send + Sync + 'static,
+    ) -> Order<Sample> {
+        self.order_with(move |part, _| Ok(part.order()).inspect(|_| tell(part)))
+    }
+
+    /// The same, where `order_of` makes the order of each part, given the seed of its draws.
+    pub(crate) fn order_with(
+        &self,
+        order_of: impl Fn(&Dataset, u64) -> Result<Order<Sample>, Error> + Send + Sync + 'static,
+    ) -> Order<Sample> {
+        let (shards, names) = (self.clone(), &self.0.names);
+        let list = move |wanted: &Wanted| order_of(&shards.part(&wanted.shards)?, wanted.seed);
+        let mut order = Order::stream(names.len(), names.digest(), list);
+        order.name = Some(Sample::key);
+        order
     }
 
     /// The shards of all ranks, as listed.
     pub fn locations(&self) -> Vec<&Location> {
-        self.dealer.shards.iter().map(|shard| &shard.file).collect()
+        self.0.names.0.iter().map(|shard| &shard.file).collect()
     }
 
     /// What the search for shards left out, as lines to show.
     pub fn notes(&self) -> &[String] {
-        &self.remarks.notes
+        &self.0.remarks.notes
     }
 
     /// The class names that are known before any shard is opened.
     pub(crate) fn class_names(&self) -> BTreeMap<String, Vec<String>> {
-        self.remarks.catalog.known_to_a_stream(&self.options)
+        self.0.remarks.catalog.known_to_a_stream(&self.0.options)
     }
 
-    /// The start of an epoch.
-    pub fn start(&self, epoch: u64) -> ShardPosition {
-        self.dealer.start(epoch)
+    /// The part that `epoch` of one of their orders begins with.
+    pub(crate) fn first_part(&self, order: Order<Sample>, epoch: u64) -> Result<Dataset, Error> {
+        let wanted = Plan::new(order, Options { first_epoch: epoch, ..<_>::default() })?.wanted();
+        self.part(&wanted.expect("every rank has a shard").shards)
     }
 
-    /// Refuses another stream's position.
-    pub(crate) fn check(&self, position: ShardPosition) -> Result<(), Error> {
-        self.dealer.check(position)
-    }
-
-    /// The rest of the epoch that `from` is in. Another stream's position is refused.
-    pub fn parts(&self, from: ShardPosition) -> Result<Parts, Error> {
-        let rest = self.dealer.parts(from)?.into_iter();
-        let mut parts = Parts { shards: self.clone(), rest, next: None };
-        parts.list_next();
-        Ok(parts)
-    }
-
-    /// The part at `at`, unless that is past the last. No other is listed.
-    pub(crate) fn part_at(&self, at: ShardPosition) -> Result<Option<Part>, Error> {
-        let first = self.dealer.parts(at)?.into_iter().next();
-        first.map(|(start, shards)| self.part(start, shards)).transpose()
-    }
-
-    fn part(&self, start: ShardPosition, shards: Vec<dataset::Unopened>) -> Result<Part, Error> {
-        let stores = Stores::listing(&self.options);
-        let mut listing = Lister::new(&stores, &self.options, spool());
-        shards.into_iter().try_for_each(|shard| now(listing.add_file(shard, false)))?;
-        let dataset = Dataset::new(now(listing.finish())?, &self.options);
-        Ok(Part { order: self.dealer.order(&start, dataset.order()), dataset, start })
+    fn part(&self, numbers: &[u64]) -> Result<Dataset, Error> {
+        let Found { names, options, recent, .. } = &*self.0;
+        if let Some((_, part)) = lock(recent).iter().find(|(shards, _)| shards == numbers) {
+            return Ok(part.clone());
+        }
+        let stores = Stores::listing(options);
+        let mut listing = Lister::new(&stores, options, spool());
+        for &number in numbers {
+            now(listing.add_file(names.0[number as usize].clone(), false))?;
+        }
+        let (part, mut recent) = (Dataset::new(now(listing.finish())?, options), lock(recent));
+        recent.push_front((numbers.into(), part.clone()));
+        recent.truncate(KEPT_PARTS);
+        Ok(part)
     }
 }
 
@@ -156,35 +156,5 @@ impl<S: Sink> Sink for Unopened<S> {
 
     fn len(&self) -> u64 {
         self.names.len() + self.others.len()
-    }
-}
-
-/// The iterator that [`Shards::parts`] returns. A thread lists one part ahead.
-#[derive(Debug)]
-pub struct Parts {
-    shards: Shards,
-    rest: vec::IntoIter<(ShardPosition, Vec<dataset::Unopened>)>,
-    next: Option<Result<JoinHandle<Result<Part, Error>>, Error>>,
-}
-
-impl Parts {
-    fn list_next(&mut self) {
-        self.next = self.rest.next().map(|(start, locations)| {
-            let shards = self.shards.clone();
-            let thread = thread::Builder::new().spawn(move || shards.part(start, locations));
-            thread.map_err(|error| Error::Start(error.to_string()))
-        });
-    }
-}
-
-impl Iterator for Parts {
-    type Item = Result<Part, Error>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        let join =
-            |thread: JoinHandle<_>| thread.join().unwrap_or_else(|why| panic::resume_unwind(why));
-        let part = self.next.take()?.and_then(join);
-        self.list_next();
-        Some(part)
     }
 }

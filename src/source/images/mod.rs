@@ -29,7 +29,7 @@ use crate::{CustomDecoder, Draw, Fault, Limits, Load, Patches, Preprocessor, Rec
 /// ```
 #[derive(Clone, Debug)]
 pub struct Images {
-    recipe: Recipe,
+    pub(crate) recipe: Recipe,
     pub(super) limits: Limits,
     fast: bool,
     pub(super) decoders: Vec<Arc<dyn CustomDecoder>>,

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use js_sys::{Array, Object, Uint8Array};
 use serde::Deserialize;
+use serde_bytes::ByteBuf;
 use serde_json::{Map, Value, json};
 use wasm_bindgen::prelude::*;
 
@@ -12,10 +13,9 @@ use super::job::Job;
 use super::{Thrown, parse, place};
 use crate::dataset::relay::Relay;
 use crate::dataset::steps::Steps;
-use crate::dataset::stream::{Dealer, Names};
-use crate::dataset::{Extras, Lister, Place, Remarks, Sample, Sink, Spool, Unopened, catalog};
-use crate::wasm::to_json;
-use crate::{DatasetOptions, Error, Limits, Location, Order, Shard, ShardPosition};
+use crate::dataset::stream::Names;
+use crate::dataset::{Extras, Lister, Place, Remarks, Sample, Sink, Spool, catalog};
+use crate::{DatasetOptions, Error, Limits, Location};
 
 /// A `File` may have a name that looks like a URL, so JavaScript says which it is.
 #[derive(Deserialize)]
@@ -151,32 +151,33 @@ impl Listing {
         Ok(matches!(self.0.get(index as u64)?.place, Place::Failed(_)))
     }
 
-    /// The job gives a sample's picture and its notes. Its fields go into `fields`, even if it fails.
+    /// The job gives a sample's picture and its notes. Its fields go into `fields`, even if it
+    /// fails, and its parts into `parts`.
     pub fn fetch(
         &mut self,
         index: f64,
         max_file_bytes: f64,
         fields: Object,
+        parts: Object,
     ) -> Result<Job, Thrown> {
         let sample = self.0.get(index as u64)?;
         let limits = Limits { max_file_bytes: max_file_bytes as u64, ..Limits::default() };
         Ok(Job::new(async move |host| {
             let mut extras = Extras::default();
             let picture = sample.fetch_into(&host, &limits, &mut extras).await;
-            Object::assign(&fields, object(&extras.fields).unchecked_ref());
+            Object::assign(&fields, object(&*extras.fields(&sample)?).unchecked_ref());
+            let pair = |(name, bytes): (&String, &ByteBuf)| {
+                Array::of2(&name.into(), &Uint8Array::from(&bytes[..]))
+            };
+            Object::assign(&parts, from_pairs(extras.parts.iter().map(pair)).unchecked_ref());
             Ok(Array::of2(&Uint8Array::from(&picture?[..]), &value(&extras.notes.into())))
         }))
     }
 }
 
-/// See [`Dealer`].
+/// The shards of a stream.
 #[wasm_bindgen]
-#[derive(Clone)]
-pub struct ShardStream {
-    dealer: Dealer,
-    options: DatasetOptions,
-    remarks: Remarks,
-}
+pub struct ShardStream(Names, Remarks, DatasetOptions);
 
 #[wasm_bindgen]
 impl ShardStream {
@@ -185,70 +186,40 @@ impl ShardStream {
         Job::new(async move |host| {
             let options = parse::<DatasetOptions>(&options)?.for_loader();
             let (names, remarks, _) = list(&host, &inputs, &options, Names::default()).await?;
-            Ok(Self { dealer: Dealer::new(names), options, remarks })
+            Ok(Self(names, remarks, options))
         })
     }
 
-    /// Its length, notes and class names, as JSON.
+    /// Its length, digest, notes and class names, as JSON.
     pub fn about(&self) -> String {
-        let (length, Remarks { notes, catalog, .. }) = (self.dealer.shards.len(), &self.remarks);
-        let class_names = catalog.known_to_a_stream(&self.options);
-        json!({ "length": length, "notes": notes, "classNames": class_names }).to_string()
+        let Self(names, Remarks { notes, catalog, .. }, options) = self;
+        let (length, digest, classes) =
+            (names.len(), names.digest(), catalog.known_to_a_stream(options));
+        json!({ "length": length, "digest": digest, "notes": notes, "classNames": classes })
+            .to_string()
     }
 
-    /// The same shards, for this rank and with this seed.
-    pub fn dealt(&self, seed: Option<f64>, rank: f64, world: f64) -> Result<ShardStream, Thrown> {
-        let mut stream = self.clone();
-        stream.dealer.seed = seed.map(|seed| seed as u64);
-        stream.dealer.rank = Shard::new(rank as u64, world as u64)?;
-        Ok(stream)
-    }
-
-    /// The position at the start of an epoch.
-    pub fn start(&self, epoch: f64) -> String {
-        to_json(&self.dealer.start(epoch as u64))
-    }
-
-    /// What is left of the epoch at `from`, as JSON.
-    pub fn parts(&self, from: &str) -> Result<String, Thrown> {
-        let mut parts = Vec::new();
-        for (start, shards) in self.dealer.parts(position(from)?)? {
-            let order = self.dealer.order(&start, Order::range(0));
-            let rules = order.rules()?;
-            let shard = json!({ "rank": rules.shard.rank(), "world": rules.shard.world() });
-            let (seed, shards) = (rules.seed, to_json(&shards));
-            parts.push(json!({ "start": start, "shards": shards, "seed": seed, "shard": shard }));
-        }
-        Ok(to_json(&parts))
-    }
-
-    /// The job gives the listing of a part's `shards`.
-    pub fn list(&self, shards: String) -> Job {
-        let options = self.options.clone();
+    /// The job gives the listing of the shards with these numbers.
+    pub fn list(&self, numbers: &[usize]) -> Job {
+        let shards = Vec::from_iter(numbers.iter().map(|&number| self.0.0[number].clone()));
+        let options = self.2.clone();
         Job::new(async move |host| {
             let mut lister = Lister::new(&host, &options, Spool::new(Cursor::default()));
-            for shard in parse::<Vec<Unopened>>(&shards)? {
+            for shard in shards {
                 lister.add_file(shard, false).await?;
             }
             let (spool, remarks) = lister.finish().await?;
             Ok(Listing(spool, remarks, Steps::default()))
         })
     }
-
-    /// See [`ShardPosition::at`].
-    pub fn at(start: &str, within: &str) -> Result<String, Thrown> {
-        Ok(to_json(&position(start)?.at(parse(within)?)))
-    }
-}
-
-fn position(json: &str) -> Result<ShardPosition, Error> {
-    let foreign = |why| format!("cannot resume: the position is not of a stream of shards: {why}");
-    serde_json::from_str(json).map_err(|why| Error::Invalid(foreign(why)))
 }
 
 fn object(map: &Map<String, Value>) -> JsValue {
-    let entries = map.iter().map(|(name, part)| Array::of2(&name.into(), &value(part)));
-    Object::from_entries(&entries.collect::<Array>()).expect("they are pairs").into()
+    from_pairs(map.iter().map(|(name, part)| Array::of2(&name.into(), &value(part))))
+}
+
+fn from_pairs(pairs: impl Iterator<Item = Array>) -> JsValue {
+    Object::from_entries(&pairs.collect::<Array>()).expect("they are pairs").into()
 }
 
 /// `JSON.parse` would round a whole number from 2^53 on. Here it becomes a `bigint`.

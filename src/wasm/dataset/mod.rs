@@ -3,6 +3,7 @@
 //! src/js/dataset/bindings.d.ts declares the same interface. A fault is thrown as its JSON.
 
 mod audit;
+mod feed;
 mod job;
 mod listing;
 mod parquet;

@@ -101,7 +101,7 @@ fn phi4(r: &mut Reader) -> Done {
     let mask = Output::new("image_attention_mask", Content::PatchMask, DType::F32);
     r.rules.tensors = vec![Output::pixels("image_pixel_values"), mask];
     r.output("image_sizes", Content::CanvasSize);
-    r.output("num_img_tokens", Content::Phi4Tokens);
+    r.output("num_img_tokens", Content::PooledTokens);
     Ok(())
 }
 

@@ -1,20 +1,20 @@
-//! Samples of several pictures. The crate makes each picture a sample of its own, where a few image
+//! Samples of several pictures. Collating makes each picture a sample of its own, where a few image
 //! processors take lists of lists, and pad every sample to the longest.
 
-use patchfeed::{Array, Content, Error, Grid, Patches, RecipeRules, Tensors, TileRule};
 use serde_json::{Map, Value, json};
 
-use crate::recipe::Settings;
+use crate::{Array, Content, Error, Grid, Patches, RecipeRules, Tensors, TileRule};
 
 /// Regroups the tensors of `items`, so that sample `n` has `sizes[n]` pictures, and gives the lists
 /// that transformers returns beside them. Without `sizes` the caller gave one flat list.
+/// `with_grids` is the config's `return_row_col_info`.
 pub fn group(
-    settings: &Settings,
+    rules: &RecipeRules,
+    with_grids: bool,
     items: &[Patches],
     sizes: Option<Vec<usize>>,
     tensors: &mut Tensors,
 ) -> Result<Map<String, Value>, Error> {
-    let rules = settings.recipe.rules();
     let counts_pictures = rules.tensors.iter().any(|output| output.name == "batch_num_images");
     if counts_pictures && sizes.iter().flatten().any(|&size| size != 1) {
         return Err(Error::Invalid(
@@ -44,7 +44,7 @@ pub fn group(
     let mut lists = Map::new();
     if has_tiles(rules, TileRule::Mllama) {
         lists.insert("num_tiles".into(), list(|item| item.info().tiles.len()));
-    } else if joins_tiles && settings.key("return_row_col_info") == true {
+    } else if joins_tiles && with_grids {
         lists.insert("rows".into(), list(|item| split(item).map_or(0, |it| it.rows as usize)));
         lists.insert("cols".into(), list(|item| split(item).map_or(0, |it| it.columns as usize)));
     }

@@ -1,12 +1,11 @@
-//! The rules of the one call: its options, its targets, and when failures end an epoch.
+//! The rules of the one call: its options, and its targets.
 
 use js_sys::Function;
 use serde_json::json;
 use wasm_bindgen::prelude::*;
 
-use super::{fault_from, to_json};
-use crate::schedule::{self, Counted};
-use crate::{Failure, Fields, LoaderOptions, Sampler, State, feed};
+use crate::wasm::to_json;
+use crate::{Fields, LoaderOptions, Sampler, feed};
 
 /// Takes the options as JSON, and which samplers are given. Gives what they come to, as JSON.
 #[wasm_bindgen(js_name = planLoader)]
@@ -27,6 +26,7 @@ pub fn plan_loader(
         "shard": { "rank": plan.shard.rank(), "world": plan.shard.world() },
         "padding": plan.padding,
         "batchSize": plan.schedule.batch_size,
+        "fill": plan.fill,
         "evenBatches": plan.schedule.even_batches,
     })))
 }
@@ -61,54 +61,5 @@ impl Targets {
     /// From the JSON of the samples' fields to that of their labels.
     pub fn labels(&mut self, samples: &str) -> Result<String, JsError> {
         Ok(to_json(&self.0.labels(&serde_json::from_str::<Vec<Fields>>(samples)?)?))
-    }
-}
-
-/// See [`schedule::Failures`], whose methods these are. Two give the error that ends the epoch.
-#[wasm_bindgen]
-pub struct Failures(schedule::Failures);
-
-#[wasm_bindgen]
-impl Failures {
-    /// One that has counted nothing.
-    #[wasm_bindgen(constructor)]
-    pub fn new(max_share: Option<f64>) -> Result<Failures, JsError> {
-        Ok(Self(schedule::Failures::new(max_share)?))
-    }
-
-    /// Takes the JSON of the position that the epoch was resumed at, if it was.
-    pub fn begin(&mut self, resumed: &str) {
-        self.0.begin(serde_json::from_str(resumed).is_ok_and(State::is_mid_epoch));
-    }
-
-    /// The key of a sample that loaded.
-    pub fn see(&mut self, key: &str) {
-        self.0.see(key);
-    }
-
-    /// Each failure is a key, a fault's JSON and a slot.
-    pub fn deliver(
-        &mut self,
-        loaded: u32,
-        keys: Vec<String>,
-        faults: Vec<String>,
-        slots: &[usize],
-        samples: Option<f64>,
-    ) -> Option<String> {
-        let failure = |(key, fault): (String, String)| Failure::new(key, fault_from(&fault));
-        let errors = Vec::from_iter(keys.into_iter().zip(faults).map(failure));
-        let (loaded, epoch_samples) = (loaded.into(), samples.map(|count| count as u64));
-        let counted = Counted { loaded, errors: &errors, slots, epoch_samples };
-        self.0.deliver(counted).err().map(|error| error.to_string())
-    }
-
-    /// The epoch has no more batches.
-    pub fn end(&mut self, samples: Option<f64>) -> Option<String> {
-        self.0.end(samples.map(|count| count as u64)).err().map(|error| error.to_string())
-    }
-
-    /// The lines to log.
-    pub fn says(&mut self) -> Vec<String> {
-        self.0.says()
     }
 }

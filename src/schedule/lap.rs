@@ -1,0 +1,165 @@
+//! One epoch on its way through the window: its parts so far, and what is dealt of them.
+//!
+//! An order of keys is one part. A stream of shards has many, which arrive as they are listed. Their
+//! positions are counted on from one to the next, so a batch can cross a seam.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use super::deal::{Deal, Repeats, Sequence};
+use super::random::{Purpose, Random, seed_of_repeat};
+use super::{Options, Position, Rules, Shard, ShardPosition, State};
+use crate::error::require;
+use crate::{Draw, Error};
+
+/// One sample to load: the driver's handle of the keys that it is among, and its draw and index.
+pub(crate) type Pick<P> = (P, Draw);
+
+struct Part<P> {
+    keys: P,
+    number: u64,
+    sequence: Sequence,
+    /// The share of the sequence that is in the lap.
+    share: Shard,
+    /// Its start, which has the seed and the epoch of its draws.
+    start: Position,
+    /// Its positions in the lap.
+    span: Range<u64>,
+}
+
+impl<P: Clone> Part<P> {
+    fn picks(&self, positions: impl Iterator<Item = u64>) -> impl Iterator<Item = Pick<P>> {
+        let own = positions.filter(|position| self.span.contains(position));
+        let own = own.map(|position| self.share.nth(position - self.span.start));
+        let Position { seed, epoch, .. } = self.start;
+        let pick = move |index| (self.keys.clone(), Draw { seed: seed.unwrap_or(0), epoch, index });
+        self.sequence.at(own.filter(|&at| at < self.sequence.positions)).into_iter().map(pick)
+    }
+}
+
+pub(super) struct Lap<P> {
+    from: State,
+    deal: Deal,
+    /// Those that are not yet delivered to their end, or else the last.
+    parts: VecDeque<Part<P>>,
+    /// The numbers of the parts that are yet to come.
+    pub(super) awaited: Range<u64>,
+    /// Why no more is dealt.
+    pub(super) error: Option<Error>,
+    /// Batches admitted or skipped.
+    pub(super) dealt: u64,
+    /// With single delivery, what is not yet admitted of the batch dealt last.
+    pub(super) rest: VecDeque<Pick<P>>,
+    repeats: Option<Repeats>,
+    /// For each ticket that is not yet delivered: its id, its batch, and whether it ends that.
+    pub(super) undelivered: VecDeque<(u64, u64, bool)>,
+    /// One past the id of the last admitted batch.
+    pub(super) end_id: u64,
+}
+
+impl<P: Clone> Lap<P> {
+    pub(super) fn new(from: State, deal: Deal, awaited: Range<u64>) -> Self {
+        let (parts, error, dealt, rest, repeats, undelivered, end_id) = Default::default();
+        Self { from, deal, parts, awaited, error, dealt, rest, repeats, undelivered, end_id }
+    }
+
+    /// Adds the next part. Only `share` of its sequence, which is that of `epoch`, is in the lap.
+    pub(super) fn add(
+        &mut self,
+        keys: P,
+        (rules, epoch, sequence): (&Rules, u64, Sequence),
+        share: Shard,
+        options: &Options,
+    ) -> Result<(), Error> {
+        let len = share.share_of(sequence.positions);
+        if let Some(within) = self.from.within().filter(|_| self.parts.is_empty()) {
+            within.check(rules)?;
+            let (next, all) = (within.next, sequence.positions);
+            let why = format_args!("cannot resume at {next}: the epoch has {all} positions");
+            require(next <= all, why)?;
+            self.deal.start = next.div_ceil(share.world()).min(len);
+        }
+        let len = if options.ends_at_seams { len.next_multiple_of(self.deal.round()) } else { len };
+        let (start, span) = (Position::new(rules, epoch, 0), self.end()..self.end() + len);
+        let number = self.awaited.next().expect("it was awaited");
+        self.repeats = rules.may_repeat().then(Repeats::default);
+        self.parts.push_back(Part { keys, number, sequence, share, start, span });
+        Ok(())
+    }
+
+    pub(super) fn epoch(&self) -> u64 {
+        self.from.epoch()
+    }
+
+    /// The number in the epoch of the lap's `batch`.
+    pub(super) fn number(&self, batch: u64) -> u64 {
+        batch.saturating_add(match self.from {
+            State::Listed(position) => position.next.div_ceil(self.deal.round()),
+            State::Stream(position) => position.batch,
+        })
+    }
+
+    /// How many batches can be cut so far.
+    pub(super) fn batches(&self) -> u64 {
+        if self.awaited.is_empty() { self.deal } else { self.deal.whole() }.batches(self.end())
+    }
+
+    /// This rank's batches and samples in all of an epoch of one part, once that has come.
+    pub(super) fn size(&self) -> Option<(u64, u64)> {
+        let part = self.parts.back().filter(|_| self.awaited.is_empty())?;
+        let samples = part.sequence.samples().div_ceil(self.deal.shard.world());
+        Some((Deal { start: 0, ..self.deal }.batches(self.end()), samples))
+    }
+
+    /// Whether dealing has reached the last part that has come.
+    pub(super) fn is_in_last_part(&self) -> bool {
+        let reached = self.deal.after(self.end(), self.dealt);
+        self.parts.back().is_none_or(|part| reached > part.span.start)
+    }
+
+    /// This rank's samples in a batch. Batches must rise.
+    pub(super) fn picks(&mut self, batch: u64) -> VecDeque<Pick<P>> {
+        let positions = self.deal.batch(self.end(), batch);
+        let parts = self.parts.iter();
+        let mut picks = VecDeque::from_iter(parts.flat_map(|it| it.picks(positions.clone())));
+        if let Some((repeats, part)) = self.repeats.as_mut().zip(self.parts.front()) {
+            let times = repeats.before(&part.sequence, self.deal, batch);
+            for ((_, draw), times) in picks.iter_mut().zip(times) {
+                draw.seed = seed_of_repeat(draw.seed, times);
+            }
+        }
+        picks
+    }
+
+    /// Other samples of the same part, for a batch that has none that load.
+    pub(super) fn stand_ins(&self, batch: u64, attempt: u64) -> Vec<Pick<P>> {
+        let first = self.deal.after(self.end(), batch);
+        let Some(part) = self.parts.iter().find(|part| part.span.contains(&first)) else {
+            return Vec::new();
+        };
+        let (Range { start, end }, Position { seed, epoch, .. }) = (&part.span, part.start);
+        let random = Random::new(Purpose::StandIn, seed.unwrap_or(0), epoch);
+        let random = random.branch(first - start).branch(self.deal.shard.rank());
+        let (from, len) = (random.below(attempt, end - start), end - start);
+        part.picks((0..self.deal.batch_size.min(len)).map(|nth| start + (from + nth) % len))
+            .collect()
+    }
+
+    /// The state once so many `batches` are delivered. The parts before them are let go.
+    pub(super) fn pass(&mut self, batches: u64) -> State {
+        let next = self.deal.after(self.end(), batches);
+        while self.parts.front().is_some_and(|part| part.span.end < next) {
+            self.parts.pop_front();
+        }
+        let Part { number, share, start, span, .. } = &self.parts[0];
+        let within = Position { next: (next - span.start) * share.world(), ..*start };
+        let State::Stream(from) = self.from else { return State::Listed(within) };
+        let (part, within) =
+            if next < span.end { (*number, Some(within)) } else { (number + 1, None) };
+        State::Stream(ShardPosition { batch: self.number(batches), part, within, ..from })
+    }
+
+    fn end(&self) -> u64 {
+        self.parts.back().map_or(0, |part| part.span.end)
+    }
+}

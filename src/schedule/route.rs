@@ -1,0 +1,104 @@
+//! A stream of shards as parts: which shards each has, and the order of its samples.
+//!
+//! A part is a few shards, listed as one dataset, so that nothing waits for an index of them all.
+
+use super::position::VERSION;
+use super::{Rules, Sampling, Shard, ShardPosition};
+use crate::Error;
+use crate::error::require;
+
+/// How many shards a part has, and so how many a shuffle mixes.
+const SHARDS_PER_PART: u64 = 4;
+
+/// A part that the driver must list.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+pub(crate) struct Wanted {
+    pub(crate) epoch: u64,
+    pub(crate) part: u64,
+    /// Its shards, by their places in the stream's list.
+    pub(crate) shards: Vec<u64>,
+    /// The seed of its draws, whose epoch is 0.
+    pub(crate) seed: u64,
+}
+
+/// A pure function of seed, epoch and rank.
+#[derive(Clone, Debug)]
+pub(super) struct Route {
+    /// The order of the shards, of which this rank lists its share.
+    shards: Rules,
+    /// This rank's share of each part's samples.
+    samples: Shard,
+    start: ShardPosition,
+}
+
+impl Route {
+    /// Ranks that must have equally many batches all list every part, and are dealt its samples as
+    /// those of any order. Others take whole shards, unless those are too few.
+    pub(super) fn new(rules: &Rules, is_even: bool) -> Option<Self> {
+        let (all, rank) = (Shard::default(), if is_even { Shard::default() } else { rules.shard });
+        let (shard, samples) = if rules.len >= rank.world() { (rank, all) } else { (all, rank) };
+        let start = ShardPosition {
+            version: VERSION,
+            seed: rules.seed,
+            shards: rules.len,
+            names: Some(rules.stream?),
+            rank: [rank.rank(), rank.world()],
+            epoch: 0,
+            batch: 0,
+            part: 0,
+            within: None,
+        };
+        Some(Self { shards: Rules { shard, tokens: None, ..rules.clone() }, samples, start })
+    }
+
+    pub(super) fn start(&self, epoch: u64) -> ShardPosition {
+        ShardPosition { epoch, ..self.start }
+    }
+
+    /// Refuses another stream's position.
+    pub(super) fn check(&self, from: ShardPosition) -> Result<(), Error> {
+        let spell = |at: ShardPosition| {
+            let ShardPosition { version, seed, shards, rank: [rank, world], .. } = at;
+            let seed = seed.map_or("no seed".into(), |seed| format!("seed {seed}"));
+            format!("rank {rank} of {world} in {shards} shards with {seed} (version {version})")
+        };
+        let (saved, own) = (spell(from), spell(self.start));
+        require(
+            saved == own,
+            format_args!("cannot resume: the position is of {saved}, not {own}"),
+        )?;
+        require(
+            from.names.is_none() || from.names == self.start.names,
+            "cannot resume: the position is of other shards",
+        )
+    }
+
+    /// How many parts this rank's epoch has.
+    pub(super) fn parts(&self) -> u64 {
+        self.shards.shard.share_of(self.shards.len).div_ceil(SHARDS_PER_PART)
+    }
+
+    pub(super) fn wanted(&self, epoch: u64, part: u64) -> Wanted {
+        let Rules { shard, len, .. } = self.shards;
+        let own = part * SHARDS_PER_PART..shard.share_of(len).min((part + 1) * SHARDS_PER_PART);
+        let sequence = self.shards.unsampled(epoch);
+        let shards = sequence.at(own.map(|nth| shard.nth(nth)));
+        Wanted { epoch, part, shards, seed: self.seed(epoch, part) }
+    }
+
+    /// The rules of a part, from those that it was listed with. They are good for epoch 0.
+    pub(super) fn order(&self, epoch: u64, part: u64, listed: Rules) -> Rules {
+        let sampling =
+            if self.start.seed.is_some() { Sampling::Shuffled } else { Sampling::Listed };
+        Rules { seed: Some(self.seed(epoch, part)), sampling, shard: self.samples, ..listed }
+    }
+
+    /// Each part counts its samples from 0, so each needs its own seed for its draws to differ.
+    fn seed(&self, epoch: u64, part: u64) -> u64 {
+        let mix = |seed: u64, word: u64| {
+            (seed.rotate_left(26) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+        };
+        let words = [self.start.seed.unwrap_or(0), epoch, part, self.shards.shard.rank()];
+        words.into_iter().fold(1, mix) >> 11
+    }
+}
