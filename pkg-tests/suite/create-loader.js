@@ -121,6 +121,21 @@ test("a table's words are numbered in their sorted order", async () => {
   await rejects(using(table, { files, target: "bread" }, collect), /"bread" is not among \["breed"\]/);
 });
 
+test("a tar's words are numbered among those of every split", async () => {
+  const shard = (split, words) => {
+    const members = words.flatMap((word, n) => [
+      [`${n}.cls`, word],
+      [`${n}.bmp`, bmp(16, 16)],
+    ]);
+    const file = new File([tar(Object.fromEntries(members))], `${split}-00000-of-00001.tar`);
+    return Object.defineProperty(file, "webkitRelativePath", { value: `set/${file.name}` });
+  };
+  const files = [shard("train", ["eel", "ant"]), shard("test", ["cat"])];
+  await using(files, { split: "train" }, async (loader) => {
+    equal([(await collect(loader)).map(labelsOf), loader.dataset.classes], [[[2, 0]], ["ant", "cat", "eel"]]);
+  });
+});
+
 test("a crop keeps the ranges that it does not name", async () => {
   const recipe = { version: 1, base: "vit", random_crop: { ratio: [1, 1] } };
   for (const options of [{ randomCrop: 0.5 }, { augment: { randomResizedCrop: { scale: [0.5, 1] } } }]) {

@@ -268,7 +268,7 @@ test("a thousand shards start after a few are opened", async (t) => {
   const fetch = serving(new Proxy({}, { get: () => shard([1, 2]) }));
   const shards = await openShards(`${t.server}/{000..999}.tar`, { fetch });
   equal([shards.shards, fetch.paths], [1000, []]);
-  const [first] = await take((await t.pool(SMALL)).loader(shards, { shuffle: 1 }).items(), 1);
+  const [first] = await take((await t.pool(SMALL)).loader(shards, { prefetch: 4 }).items(), 1);
   ok(first.ok && new Set(fetch.paths).size <= 8);
 });
 

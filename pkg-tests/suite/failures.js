@@ -43,8 +43,10 @@ backendTest("each limit refuses just past its value", async (t) => {
     ["maxFileBytes", picture.length],
     ["maxOutputBytes", 1024 * (768 + 4 + 1) + 16],
   ]) {
-    const load = async (limit) =>
-      (await t.pool({ workers: 1, [name]: limit })).load([picture, new Blob([picture])]);
+    const load = async (limit) => {
+      const pool = await t.pool({ workers: 1, [name]: limit });
+      return pool.load([picture, new Blob([picture])]).finally(() => pool.close());
+    };
     for (const outcome of await load(value)) ok(outcome.ok, `${name} ${value} to pass`);
     for (const outcome of await load(value - 1)) failed(outcome, "limits", new RegExp(name));
   }

@@ -81,10 +81,10 @@ function links() {
       return response.end();
     }
     if (rest === "resolves") return json(run.resolves)(request, response);
-    if (!rest.startsWith("cdn?")) {
+    if (!rest.startsWith("cdn/")) {
       run.used = 0;
       run.resolves.push(range);
-      return status(302, { location: `/links/${name}/cdn?${range}` })(request, response);
+      return status(302, { location: `/links/${name}/cdn/${range}` })(request, response);
     }
     if (request.method === "HEAD") return response.end();
     if (++run.used > run.uses || !["", range].includes(rest.slice(4))) return status(403)(request, response);

@@ -12,7 +12,7 @@ use super::parquet::RowGroup;
 use super::typed::Cell;
 use super::zip::ZipMember;
 use super::{Fields, TarEntry, table, tar};
-use crate::{Failure, Fault, Limits, Location, StoredFile};
+use crate::{Failure, Fault, Kind, Limits, Location, StoredFile};
 
 /// A key, where its picture is, and its fields. It says all that a worker needs to load it, in this
 /// process or another.
@@ -161,6 +161,32 @@ impl Sample {
             Place::Zipped { member, .. } => Some(member.bytes),
             Place::ArrowRow { picture: Cell::Bytes(bytes), .. } => Some(bytes.end - bytes.start),
             _ => None,
+        }
+    }
+
+    /// Its fields, as far as they may be among `names`, without reading its picture. A bad sample
+    /// has none, and fails when it is loaded. Only a store that is away is an error.
+    pub(crate) async fn peek(&self, host: &impl Host, names: &[&str]) -> Result<Fields, Fault> {
+        let mut extras = Extras::default();
+        let read = async {
+            match &self.place {
+                _ if names.iter().any(|name| self.fields.contains_key(*name)) => {}
+                Place::Member { shard, entry } => {
+                    let members = entry.read_members(host, shard, names).await?;
+                    extras.members = tar::texts(members, &mut extras.notes);
+                }
+                Place::Row { group, row } if !group.fields.is_empty() => {
+                    let group = RowGroup { picture: None, ..group.clone() };
+                    extras.row = Some(group.row(host, *row).await?.1);
+                }
+                Place::ArrowRow { fields, .. } => extras.row = Some(fields.clone()),
+                _ => {}
+            }
+            extras.fields(self)
+        };
+        match read.await {
+            Err(fault) if fault.is_passing() || fault.kind == Kind::Outage => Err(fault),
+            fields => Ok(fields.unwrap_or_default()),
         }
     }
 

@@ -152,18 +152,8 @@ impl<'a> Start<'a> {
 }
 
 pub(crate) async fn targets_of(dataset: &Dataset, named: Option<String>) -> Result<Targets, Error> {
-    let (mut targets, all) =
-        (Targets::new(named, dataset.class_names()), dataset.unfiltered().clone());
-    let first = (!all.is_empty()).then(|| all.sample(0));
-    let Some(field) = first.and_then(|first| targets.unnumbered(first.fields())) else {
-        return Ok(targets);
-    };
-    let task = Task::spawn(move || {
-        let whole = all.whole()?;
-        let text = |index| Some(whole.sample(index).fields().get(&field)?.as_str()?.to_owned());
-        targets.learn(field.clone(), (0..whole.len()).filter_map(text));
-        Ok(targets)
-    });
+    let dataset = dataset.clone();
+    let task = Task::spawn(move || dataset.targets(named));
     poll_fn(move |context| task.poll(Wait::Wake(context.waker()))).await
 }
 

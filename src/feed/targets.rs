@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Error, Fields};
+use crate::dataset::{Host, Place};
+use crate::{Error, Fault, Fields, Sample};
 
 /// The name of the tensor of class numbers.
 pub(crate) const LABELS: &str = "labels";
@@ -16,6 +17,8 @@ const NO_CLASS: i64 = -1;
 
 /// A field with more different texts than this holds captions or ids.
 const MAX_CLASSES: usize = 100_000;
+const PEEKED_SAMPLES: usize = 8;
+const READS_AT_ONCE: usize = 32;
 
 /// Makes each batch's `labels`. The first batch that has a class settles which field holds them.
 #[derive(Debug)]
@@ -55,27 +58,39 @@ impl Targets {
         }
     }
 
-    /// The field whose classes must be [learnt](Self::learn), going by a dataset's first sample:
+    /// The field whose classes must be [learnt](Self::learn), going by a dataset's first samples:
     /// the only one that it may read, if that holds words and has no class names.
-    pub(crate) fn unnumbered(&self, first: &Fields) -> Option<String> {
+    pub(crate) async fn unnumbered(
+        &self,
+        host: &impl Host,
+        samples: impl Iterator<Item = Sample>,
+    ) -> Result<Option<String>, Fault> {
         let mut present = self.fields();
-        present.retain(|name| first.contains_key(*name));
-        let [field] = present[..] else { return None };
-        let is_word = first[field].is_string() && self.number(first, field).is_none();
-        (is_word && !self.classes.contains_key(field)).then(|| field.into())
+        if present.iter().any(|name| self.classes.contains_key(*name)) {
+            return Ok(None);
+        }
+        let first = peek(host, &Vec::from_iter(samples.take(PEEKED_SAMPLES)), &present).await?;
+        present.retain(|name| first.iter().any(|fields| fields.contains_key(*name)));
+        let [field] = present[..] else { return Ok(None) };
+        let is_word = |it: &Fields| word(it, field).is_some() && self.number(it, field).is_none();
+        Ok(first.iter().any(is_word).then(|| field.into()))
     }
 
-    /// Numbers a field's texts in their sorted order, from those of the whole dataset.
-    pub(crate) fn learn(&mut self, field: String, texts: impl Iterator<Item = String>) {
+    /// The sorted words of a field in all `samples`, unless they are too many to be classes.
+    pub(crate) async fn learn(
+        host: &impl Host,
+        field: &str,
+        mut samples: impl Iterator<Item = Sample>,
+    ) -> Result<Option<Vec<String>>, Fault> {
         let mut names = BTreeSet::new();
-        for text in texts.filter(|text| !text.is_empty()) {
-            if names.insert(text) && names.len() > MAX_CLASSES {
-                return;
+        while let some @ [_, ..] = &Vec::from_iter(samples.by_ref().take(READS_AT_ONCE))[..] {
+            let fields = peek(host, some, &[field]).await?;
+            names.extend(fields.iter().filter_map(|it| word(it, field)).map(String::from));
+            if names.len() > MAX_CLASSES {
+                return Ok(None);
             }
         }
-        if names.iter().any(|name| name.trim().parse::<i64>().is_err()) {
-            self.classes.insert(field, names.into_iter().zip(0..).collect());
-        }
+        Ok(Some(names.into_iter().collect()))
     }
 
     /// `None` if the samples have no class, which is an error if the caller named its field.
@@ -114,9 +129,28 @@ impl Targets {
 
     fn number(&self, sample: &Fields, field: &str) -> Option<i64> {
         match (sample.get(field)?, self.classes.get(field)) {
-            (Value::String(name), Some(classes)) => classes.get(name).copied(),
+            (Value::String(name), Some(classes)) => {
+                classes.get(name).or(classes.get(name.trim())).copied()
+            }
             (Value::String(digits), None) => digits.trim().parse().ok(),
             (value, _) => value.as_i64(),
         }
     }
+}
+
+fn word<'a>(fields: &'a Fields, name: &str) -> Option<&'a str> {
+    Some(fields.get(name)?.as_str()?.trim()).filter(|text| !text.is_empty())
+}
+
+/// Each of a remote tar's labels takes a request, so those are made side by side.
+async fn peek(host: &impl Host, samples: &[Sample], names: &[&str]) -> Result<Vec<Fields>, Fault> {
+    let one = async |at: usize| samples[at].peek(host, names).await;
+    if samples.iter().any(|it| matches!(it.place, Place::Member { .. }) && it.waits()) {
+        return host.together(samples.len(), one).await.into_iter().collect();
+    }
+    let mut all = Vec::new();
+    for at in 0..samples.len() {
+        all.push(one(at).await?);
+    }
+    Ok(all)
 }

@@ -130,9 +130,8 @@ export async function createLoader(
     const open = stream ? openShards : openDataset;
     const opened = isDataset(inputs) ? inputs : await open(host, inputs as DatasetInputs, listing);
     const dataset = isDataset(opened) ? opened : undefined;
+    await dataset?.learn(target, signal);
     const targets = new Targets(new rust.Targets(target, JSON.stringify(opened.classNames)));
-    const all = () => openDataset(host, inputs as DatasetInputs, { ...listing, split: "all" });
-    if (dataset) await targets.learn(dataset, dataset === inputs ? undefined : all);
     const filling = { fullBatches: options.fullBatches, fill: plan.fill };
     const loader = pool.loader(opened, { ...always, ...(dataset && listed) } as object, filling);
     return new TensorLoader(dataset, pool, loader, targets);

@@ -2,7 +2,7 @@
 
 import type { Targets as Rules } from "#dataset-bindings";
 import { warn } from "./failures.js";
-import type { Dataset, Fields, Tensors } from "./types.js";
+import type { Fields, Tensors } from "./types.js";
 
 export class Targets {
   readonly #rules: Rules;
@@ -17,18 +17,6 @@ export class Targets {
     const read = this.#rules.fields();
     const own = Object.entries(fields).map(([name, value]) => [name, read.includes(name) ? value : null]);
     return JSON.stringify(Object.fromEntries(own), (_, it) => (typeof it === "bigint" ? String(it) : it));
-  }
-
-  /** Numbers a table's text labels. Where there are other splits, that needs `all` of them. */
-  async learn(dataset: Dataset, all: (() => Promise<Dataset>) | undefined): Promise<void> {
-    const field = this.#rules.unnumbered(this.#json(dataset.at(0)?.fields ?? {}));
-    if (field === undefined) return;
-    const whole = dataset.splits.length > 1 ? await all?.() : dataset;
-    const values = new Set(Array.from(whole ?? [], ({ fields }) => fields?.[field]));
-    this.#rules.learn(
-      field,
-      [...values].filter((value) => typeof value === "string"),
-    );
   }
 
   of(samples: Fields[]): Tensors {

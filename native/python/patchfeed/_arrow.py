@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from ._batch import log
 from ._errors import OptionError
 
 ROWS_PER_BATCH = 256
@@ -36,6 +37,8 @@ def rows_of(inputs: Any, split: str | None) -> Rows | None:
         return None
     if split is not None:
         raise OptionError("a datasets.Dataset is one split already")
+    if inputs.format["type"] == "custom":
+        log.warning("patchfeed: the dataset's transform is not applied; the model's recipe is")
     return in_place(inputs, datasets) or copied(inputs, datasets)
 
 

@@ -71,6 +71,13 @@ class Loader:
         rules = Preprocessor(recipe, **recipe_options)._current()
         if isinstance(shuffle, bool):
             shuffle, seed = (seed or 0, None) if shuffle else (None, seed)
+        shared = getattr(getattr(batch_sampler, "sampler", sampler), "num_replicas", 1)
+        if shared > 1:
+            if shard:
+                raise OptionError(
+                    f"the sampler takes a share of {shared} ranks already: leave out shard"
+                )
+            shard = False
         plain: dict[str, Any] = {
             "batch_size": batch_size,
             "batch_tokens": batch_tokens,

@@ -23,10 +23,6 @@ pub struct Dataset {
     configs: Vec<String>,
     #[pyo3(get)]
     splits: Vec<String>,
-    #[pyo3(get)]
-    classes: Option<Vec<String>>,
-    #[pyo3(get)]
-    class_names: BTreeMap<String, Vec<String>>,
 }
 
 impl From<patchfeed::Dataset> for Dataset {
@@ -35,8 +31,6 @@ impl From<patchfeed::Dataset> for Dataset {
             notes: listed.notes().into(),
             configs: listed.configs().into(),
             splits: listed.splits().into(),
-            classes: listed.classes().map(Into::into),
-            class_names: listed.class_names().clone(),
             listed: Unforked::new(listed),
         }
     }
@@ -57,6 +51,16 @@ impl Dataset {
     #[staticmethod]
     fn of_classes(py: Python<'_>, root: PathBuf) -> PyResult<Self> {
         blocking(py, move || ClassFolder::open(root)?.dataset().map(Self::from))
+    }
+
+    #[getter]
+    fn classes(&self) -> PyResult<Option<Vec<String>>> {
+        Ok(self.listed.get()?.classes().map(Into::into))
+    }
+
+    #[getter]
+    fn class_names(&self) -> PyResult<BTreeMap<String, Vec<String>>> {
+        Ok(self.listed.get()?.class_names().clone())
     }
 
     /// The samples with these indices.

@@ -6,6 +6,8 @@ import shutil
 from pathlib import Path
 
 import patchfeed
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import torch
 import transformers
@@ -163,3 +165,26 @@ def test_patience_ends_the_epoch_before_the_batch_that_is_away(server, tmp_path,
     assert loader.state_dict()["next"] == 1
     server.release.set()
     assert keys_of(loader) == urls[1:]
+
+
+@pytest.mark.parametrize("kind", ["parquet", "tar"])
+def test_words_are_numbered_among_those_of_every_split(kind, tmp_path, paths):
+    picture = Path(paths[0]).read_bytes()
+    for split, words in {"train": [None, "eel", "ant"], "test": ["eel", "cat"]}.items():
+        path = tmp_path / f"{split}-00000-of-00001.{kind}"
+        if kind == "parquet":
+            pq.write_table(pa.table({"image": [picture] * len(words), "label": words}), path)
+        else:
+            members = {f"{n}.cls": f"{word}\n".encode() for n, word in enumerate(words) if word}
+            write_tar(path, members | {f"{n}.jpg": picture for n in range(len(words))})
+    for split, wanted in {"train": [[-1, 2, 0]], "test": [[2, 1]]}.items():
+        loader = patchfeed.Loader(tmp_path, split=split)
+        assert (labels(loader), loader.dataset.classes) == (wanted, ["ant", "cat", "eel"])
+
+
+def test_a_sampler_that_has_a_share_is_not_divided_again(paths, monkeypatch):
+    sampler = torch.utils.data.DistributedSampler(paths, num_replicas=2, rank=1, shuffle=False)
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    assert keys_of(patchfeed.Loader(paths, sampler=sampler)) == paths[1::2]
+    with pytest.raises(patchfeed.OptionError, match="share of 2 ranks already"):
+        patchfeed.Loader(paths, sampler=sampler, shard=(1, 2))

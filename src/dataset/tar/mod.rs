@@ -189,10 +189,7 @@ impl TarEntry {
         shard: &Location,
     ) -> Result<(Vec<u8>, Members), Fault> {
         let (file, picture) = self.whole_picture(shard)?;
-        let read = async |bytes: Range<u64>| match &self.inflated {
-            Some(inflated) => inflated.read(host, &file, bytes).await,
-            None => host.read(&file, bytes).await,
-        };
+        let read = async |bytes| self.bytes(host, &file, bytes).await;
         let near = |bytes: &&Range<u64>| {
             bytes.start + MAX_SLACK_BYTES >= picture.start
                 && bytes.end <= picture.end + MAX_SLACK_BYTES
@@ -220,6 +217,34 @@ impl TarEntry {
         fetched.truncate(within(&picture).end);
         fetched.drain(..within(&picture).start);
         Ok((fetched, members))
+    }
+
+    /// Only the members with these extensions, if they are short enough for labels.
+    pub(crate) async fn read_members(
+        &self,
+        host: &impl Host,
+        shard: &Location,
+        extensions: &[&str],
+    ) -> Result<Members, Fault> {
+        let (file, mut members) = (self.whole_picture(shard)?.0, Members::new());
+        for (extension, bytes) in &self.members {
+            if extensions.contains(&&**extension) && length(bytes) <= MAX_TEXT_BYTES {
+                members.insert(extension.clone(), self.bytes(host, &file, bytes.clone()).await?);
+            }
+        }
+        Ok(members)
+    }
+
+    async fn bytes(
+        &self,
+        host: &impl Host,
+        file: &StoredFile,
+        range: Range<u64>,
+    ) -> Result<Vec<u8>, Fault> {
+        match &self.inflated {
+            Some(inflated) => inflated.read(host, file, range).await,
+            None => host.read(file, range).await,
+        }
     }
 
     fn file(&self, shard: &Location) -> StoredFile {

@@ -28,6 +28,8 @@ declare module "#dataset-bindings" {
     about(): string;
     step(options: string): Job<Step>;
     extend(step: Step): void;
+    unnumbered(named: string | undefined): Job<string[]>;
+    learn(field: string): Job<string[]>;
     isUnlisted(index: number): boolean;
     sample(index: number): [key: string, fields: Fields, file: Place | null, asDatasets: boolean];
     fetch(
@@ -62,8 +64,6 @@ declare module "#dataset-bindings" {
 
   export interface Targets {
     fields(): string[];
-    unnumbered(first: string): string | undefined;
-    learn(field: string, texts: string[]): void;
     labels(samples: string): string;
   }
 

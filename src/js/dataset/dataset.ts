@@ -81,6 +81,20 @@ export class ListedDataset implements Dataset {
     return step;
   }
 
+  /** If the target holds words, gives it the class names of all splits. */
+  async learn(target: string | undefined, signal?: AbortSignal): Promise<void> {
+    const [field] = await run(this.#listing.unnumbered(target), this.#stores.listing(signal));
+    if (field === undefined || field in this.classNames) return;
+    const all = this.splits.length > 1 ? await this.whole() : this;
+    const words = await run(all.#listing.learn(field), all.#stores.listing(signal));
+    if (words.length === 0) return;
+    this.classNames = { ...this.classNames, [field]: words };
+    this.classes ??= words;
+  }
+
+  /** All of its splits. */
+  whole: () => Promise<ListedDataset> = async () => this;
+
   at(given: number): Sample | undefined {
     const index = given < 0 ? given + this.length : given;
     if (!Number.isInteger(index) || index < 0 || index >= this.length) return undefined;

@@ -127,7 +127,9 @@ async function prepare(host: MainHost, wasm: Wasm, input: DatasetInputs, options
 export async function openDataset(host: MainHost, wasm: Wasm, input: DatasetInputs, options: DatasetOptions) {
   const { setup, signal, inputs, settings } = await prepare(host, wasm, input, options);
   const job = setup.rules.Listing[options.lazy ? "start" : "open"](inputs, settings);
-  return ListedDataset.list(job, setup, signal);
+  const all = JSON.stringify({ ...JSON.parse(settings), split: "all" });
+  const whole = () => ListedDataset.list(setup.rules.Listing.open(inputs, all), setup, signal);
+  return Object.assign(await ListedDataset.list(job, setup, signal), { whole });
 }
 
 export async function openShards(host: MainHost, wasm: Wasm, input: DatasetInputs, options: DatasetOptions) {

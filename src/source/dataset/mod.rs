@@ -8,7 +8,7 @@ mod shards;
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 pub use headers::Headers;
 pub use load::{Loaded, Samples};
@@ -19,6 +19,7 @@ use super::List;
 use super::host::{Stores, now};
 use crate::dataset::{Lister, Place, Remarks, Sink, Spool, catalog};
 use crate::error::require;
+use crate::feed::Targets;
 use crate::{DatasetOptions, Error, Fault, Kind, Location, Order, Sample, Stage, path_key};
 
 /// How much of a dataset's list is kept in memory.
@@ -51,6 +52,8 @@ struct Listed {
     digest: u64,
     blocks: Option<Arc<[u64]>>,
     class_names: BTreeMap<String, Vec<String>>,
+    /// The same, with the words that a loader has found in its target.
+    learnt: OnceLock<BTreeMap<String, Vec<String>>>,
     remarks: Remarks,
     options: DatasetOptions,
     origin: Option<Origin>,
@@ -88,13 +91,34 @@ impl Dataset {
         self
     }
 
+    /// What numbers its classes. Words are first sought in all of it, and are then its class names.
+    pub(crate) fn targets(&self, named: Option<String>) -> Result<Targets, Error> {
+        let (stores, targets) =
+            (Stores::listing(self.options()), Targets::new(named.clone(), self.class_names()));
+        let unread = |fault: Fault| Error::Io(format!("the classes cannot be read now: {fault}"));
+        let field =
+            now(targets.unnumbered(&stores, self.unfiltered().samples())).map_err(unread)?;
+        let Some(field) = field else { return Ok(targets) };
+        let words =
+            now(Targets::learn(&stores, &field, self.whole()?.samples())).map_err(unread)?;
+        let Some(words) = words else { return Ok(targets) };
+        let mut names = self.class_names().clone();
+        names.insert(field, words);
+        self.0.learnt.get_or_init(|| names.clone());
+        Ok(Targets::new(named, &names))
+    }
+
+    fn samples(&self) -> impl Iterator<Item = Sample> {
+        (0..self.len()).map(|index| self.sample(index))
+    }
+
     /// The dataset before any subset was taken.
-    pub(crate) fn unfiltered(&self) -> &Self {
+    fn unfiltered(&self) -> &Self {
         if let Some(Origin::Subset(larger)) = &self.0.origin { larger.unfiltered() } else { self }
     }
 
     /// That, with all of its splits, which this lists.
-    pub(crate) fn whole(&self) -> Result<Self, Error> {
+    fn whole(&self) -> Result<Self, Error> {
         match &self.unfiltered().0.origin {
             Some(Origin::Split(inputs)) => {
                 Self::open_with(inputs, &self.options().clone().split("all"))
@@ -113,6 +137,7 @@ impl Dataset {
             digest,
             blocks,
             class_names,
+            learnt: OnceLock::new(),
             remarks,
             options,
             origin: None,
@@ -204,12 +229,12 @@ impl Dataset {
 
     /// The class names of the field `label`, or else of the only field that has any, by number.
     pub fn classes(&self) -> Option<&[String]> {
-        catalog::classes(&self.0.class_names)
+        catalog::classes(self.class_names())
     }
 
-    /// The class names of every field that has any.
+    /// The class names of every field that has any. A field of words has them once a loader has numbered it.
     pub fn class_names(&self) -> &BTreeMap<String, Vec<String>> {
-        &self.0.class_names
+        self.0.learnt.get().unwrap_or(&self.0.class_names)
     }
 
     /// The options that it was opened with.

@@ -48,16 +48,6 @@ impl Targets {
         self.0.fields().into_iter().map(String::from).collect()
     }
 
-    /// Takes the first sample's fields as JSON.
-    pub fn unnumbered(&self, first: &str) -> Result<Option<String>, JsError> {
-        Ok(self.0.unnumbered(&serde_json::from_str(first)?))
-    }
-
-    /// Takes the field's texts in the whole dataset.
-    pub fn learn(&mut self, field: String, texts: Vec<String>) {
-        self.0.learn(field, texts.into_iter());
-    }
-
     /// From the JSON of the samples' fields to that of their labels.
     pub fn labels(&mut self, samples: &str) -> Result<String, JsError> {
         Ok(to_json(&self.0.labels(&serde_json::from_str::<Vec<Fields>>(samples)?)?))

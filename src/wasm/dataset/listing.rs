@@ -1,7 +1,9 @@
 //! A dataset's samples, and a stream's shards.
 
+use std::cell::RefCell;
 use std::io::Cursor;
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use js_sys::{Array, Object, Uint8Array};
 use serde::Deserialize;
@@ -15,6 +17,7 @@ use crate::dataset::relay::Relay;
 use crate::dataset::steps::Steps;
 use crate::dataset::stream::Names;
 use crate::dataset::{Extras, Lister, Place, Remarks, Sample, Sink, Spool, catalog};
+use crate::feed::Targets;
 use crate::{DatasetOptions, Error, Limits, Location};
 
 /// A `File` may have a name that looks like a URL, so JavaScript says which it is.
@@ -66,7 +69,13 @@ pub struct Step(Runs, Remarks, Steps);
 
 /// The numbered samples.
 #[wasm_bindgen]
-pub struct Listing(Spool<Cursor<Vec<u8>>>, Remarks, Steps);
+pub struct Listing(Rc<RefCell<Spooled>>, Remarks, Steps);
+
+type Spooled = Spool<Cursor<Vec<u8>>>;
+
+fn listing(spool: Spooled, remarks: Remarks, steps: Steps) -> Listing {
+    Listing(Rc::new(spool.into()), remarks, steps)
+}
 
 #[wasm_bindgen]
 impl Listing {
@@ -76,7 +85,7 @@ impl Listing {
             let spool = Spool::new(Cursor::default());
             let (spool, remarks, _) = list(&host, &inputs, &parse(&options)?, spool).await?;
             remarks.require_existing(spool.len())?;
-            Ok(Self(spool, remarks, Steps::default()))
+            Ok(listing(spool, remarks, Steps::default()))
         })
     }
 
@@ -93,7 +102,7 @@ impl Listing {
             if steps.is_done() {
                 remarks.require_existing(spool.len())?;
             }
-            Ok(Self(spool, remarks, steps))
+            Ok(listing(spool, remarks, steps))
         })
     }
 
@@ -114,13 +123,16 @@ impl Listing {
     pub fn extend(&mut self, step: Step) -> Result<(), Thrown> {
         let Step(runs, remarks, steps) = step;
         (self.1, self.2) = (remarks, steps);
-        Ok(runs.0.into_iter().try_for_each(|(first, count)| self.0.push(first, count))?)
+        Ok(runs
+            .0
+            .into_iter()
+            .try_for_each(|(first, count)| self.0.borrow_mut().push(first, count))?)
     }
 
     /// Its length, blocks and remarks, as JSON.
     pub fn about(&self) -> String {
         let Self(spool, Remarks { notes, missing, catalog, .. }, steps) = self;
-        let class_names = catalog.class_names();
+        let (spool, class_names) = (spool.borrow(), catalog.class_names());
         let about = json!({
             "length": spool.len(),
             "complete": steps.is_done(),
@@ -139,16 +151,36 @@ impl Listing {
     /// A sample's key, the fields that are known so far, its place if it is a file of its own, and
     /// whether it is opened as `datasets` opens it.
     pub fn sample(&mut self, index: f64) -> Result<Array, Thrown> {
-        let sample = self.0.get(index as u64)?;
+        let sample = self.0.borrow_mut().get(index as u64)?;
         let file = if let Place::File(file) = &sample.place { place(file) } else { Value::Null };
         let (key, as_datasets) = (sample.key().into(), sample.as_datasets.into());
         Ok(Array::of4(&key, &object(sample.fields()), &value(&file), &as_datasets))
     }
 
+    /// The job gives a list of the field that [`Targets::unnumbered`] finds, or an empty one.
+    pub fn unnumbered(&self, named: Option<String>) -> Job {
+        let (targets, samples) =
+            (Targets::new(named, &self.1.catalog.class_names()), self.samples());
+        Job::new(async move |host| Ok(Vec::from_iter(targets.unnumbered(&host, samples).await?)))
+    }
+
+    /// The job gives the words that [`Targets::learn`] finds, or none.
+    pub fn learn(&self, field: String) -> Job {
+        let samples = self.samples();
+        Job::new(async move |host| {
+            Ok(Targets::learn(&host, &field, samples).await?.unwrap_or_default())
+        })
+    }
+
+    fn samples(&self) -> impl Iterator<Item = Sample> + use<> {
+        let (spool, len) = (self.0.clone(), self.0.borrow().len());
+        (0..len).filter_map(move |index| spool.borrow_mut().get(index).ok())
+    }
+
     /// Whether the sample stands for something that could not be listed.
     #[wasm_bindgen(js_name = isUnlisted)]
     pub fn is_unlisted(&mut self, index: f64) -> Result<bool, Thrown> {
-        Ok(matches!(self.0.get(index as u64)?.place, Place::Failed(_)))
+        Ok(matches!(self.0.borrow_mut().get(index as u64)?.place, Place::Failed(_)))
     }
 
     /// The job gives a sample's picture and its notes. Its fields go into `fields`, even if it
@@ -160,7 +192,7 @@ impl Listing {
         fields: Object,
         parts: Object,
     ) -> Result<Job, Thrown> {
-        let sample = self.0.get(index as u64)?;
+        let sample = self.0.borrow_mut().get(index as u64)?;
         let limits = Limits { max_file_bytes: max_file_bytes as u64, ..Limits::default() };
         Ok(Job::new(async move |host| {
             let mut extras = Extras::default();
@@ -209,7 +241,7 @@ impl ShardStream {
                 lister.add_file(shard, false).await?;
             }
             let (spool, remarks) = lister.finish().await?;
-            Ok(Listing(spool, remarks, Steps::default()))
+            Ok(listing(spool, remarks, Steps::default()))
         })
     }
 }
