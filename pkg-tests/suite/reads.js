@@ -128,3 +128,12 @@ test("a fetch of the caller's own reads the pictures and the recipe", async (t) 
   const [batch] = await collect(pool.loader([`${t.server}/keyed.jpg`], { batchSize: 1, epochs: 1 }));
   equal([batch.errors, asked[0], asked.at(-1)], [[], "/model/preprocessor_config.json", "/keyed.jpg"]);
 });
+
+test(
+  "a loop of redirects is not waited for",
+  async (t) => {
+    const [outcome] = await (await t.pool()).load([`${t.server}/loop.jpg`]);
+    failed(outcome, "read", /^more than 20 redirects$/);
+  },
+  ({ host }) => host === "node",
+);

@@ -126,6 +126,7 @@ export function serveSuite(project, isolated) {
     "/private.jpg": either(({ headers }) => headers.authorization === "Bearer key", photo, status(401)),
     "/keyed.jpg": either(({ headers }) => headers["x-api-key"] === "secret", photo, status(401)),
     "/moved": moved,
+    "/loop.jpg": status(302, { location: "/loop.jpg" }),
     "/moved.json": moved,
     "/stranger.jpg": stranger(photo),
     "/stranger.json": stranger(json({ version: 1, base: "jtp3", patch_size: 4 })),

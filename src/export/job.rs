@@ -44,6 +44,8 @@ pub struct Job {
     pub target: Option<String>,
     /// Whether its files have `labels`. Some stored exports do not.
     pub(super) has_targets: bool,
+    /// Whether it finishes an export that records no window.
+    pub(super) is_narrow: bool,
     pub(super) tokens: Option<Tokens>,
     pub(super) stream: Option<Streamed>,
 }
@@ -71,6 +73,7 @@ impl Job {
             padding: Padding::Budget,
             target: None,
             has_targets: true,
+            is_narrow: false,
             tokens: None,
             stream: None,
         }
@@ -202,6 +205,11 @@ impl Job {
         Plan::new(self.order(false), options)
     }
 
+    /// How many row groups or shards its shuffle mixes at a time.
+    pub(super) fn window(&self) -> Option<u64> {
+        self.order(false).rules().ok()?.mixed()
+    }
+
     fn first(&self, count: u64) -> Options {
         Options { batch_size: None, drop_last: false, until: Some(count), ..self.options(None) }
     }
@@ -213,6 +221,7 @@ impl Job {
             (None, None) => self.dataset.order(),
             (None, Some(it)) => self.dataset.order().token_batches(it.counts, it.budget),
         };
+        let order = if self.is_narrow { order.narrow() } else { order };
         self.shuffle.into_iter().fold(order.shard(self.shard.unwrap_or_default()), Order::shuffle)
     }
 }

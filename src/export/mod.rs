@@ -180,7 +180,7 @@ impl Export {
     fn as_begun(&self) -> Job {
         let (mut job, resumes) = (self.job.clone(), self.existing == Existing::Resume);
         if let Some(earlier) = resumes.then(|| folder::first_record(&self.folder)).flatten() {
-            job.has_targets = earlier.has_targets();
+            (job.has_targets, job.is_narrow) = (earlier.has_targets(), !earlier.has_window());
             job.stream.iter_mut().for_each(|it| it.ends_at_seams = earlier.ends_at_seams());
         }
         job

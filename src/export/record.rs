@@ -50,6 +50,7 @@ impl Record {
                 "across_seams",
                 json!(job.stream.as_ref().and_then(|it| (!it.ends_at_seams).then_some(true))),
             ),
+            ("window", json!(job.window())),
             ("targets", json!(job.has_targets.then_some(true))),
             ("target", json!(job.target)),
             ("epoch", json!((job.epoch > 0).then_some(job.epoch))),
@@ -98,6 +99,10 @@ impl Record {
         self.is_streamed() && self.setting("across_seams") != true
     }
 
+    pub fn has_window(&self) -> bool {
+        !self.setting("window").is_null()
+    }
+
     pub fn has_targets(&self) -> bool {
         self.setting("targets") == true
     }
@@ -137,6 +142,7 @@ impl Record {
         });
         Some(match name.as_str() {
             "inputs" => format!("was made from {then} inputs, and now there are {now}"),
+            "window" => "was made with a shuffle of another width".into(),
             "targets" => "was made without the tensor labels".into(),
             "across_seams" => "was made when a stream's batches ended at every fourth shard".into(),
             "inputs_digest" => OTHER_INPUTS.into(),

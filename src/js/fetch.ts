@@ -1,6 +1,6 @@
 /** Asks for a URL, so that the caller's headers reach its origin and no other. */
 
-import { faultError } from "./faults.js";
+import { describe, faultError } from "./faults.js";
 import { refuse } from "./options.js";
 import type { Fetch, FetchOptions, Read } from "./types.js";
 
@@ -51,8 +51,10 @@ async function follow(url: string, init: Init, own: Header[]): Promise<Response>
     if (next.origin !== at.origin) headers = [];
     at = next;
   }
-  throw faultError("read", "other", `more than ${MAX_REDIRECTS} redirects`);
+  throw tooManyRedirects();
 }
+
+const tooManyRedirects = () => faultError("read", "other", `more than ${MAX_REDIRECTS} redirects`);
 
 export const isWeb = (url: string) => /^https?:/i.test(url);
 
@@ -72,6 +74,8 @@ export function download(url: string, how: PlainOptions | Fetch, own: Header[] =
         ? how(url, { headers: own, signal })
         : follow(url, { ...how, signal }, own));
     } catch (error) {
+      // Node tells a loop from a server that is away, and a browser does not.
+      if (describe(error).endsWith("redirect count exceeded")) throw tooManyRedirects();
       // That is all that `fetch` says of a server that it could not reach.
       throw error instanceof TypeError
         ? Object.assign(error, { kind: isWeb(url) ? "unavailable" : "not_found" })

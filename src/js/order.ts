@@ -23,6 +23,7 @@ export const loaderRules: is.Rules<LoaderOptions> = {
     (list) =>
       Array.isArray(list) && list.every((at, n) => (n ? Number.isInteger(at) && at > list[n - 1] : at === 0)),
   ],
+  window: is.whole(1),
   seed: count,
   shard: is.nested({ rank: count, world: is.whole(1) }, ["rank", "world"]),
   dropLast: is.boolean,
@@ -30,7 +31,10 @@ export const loaderRules: is.Rules<LoaderOptions> = {
   prefetch: is.either(is.whole(1), is.oneOf("epoch")),
   inOrder: is.boolean,
   epochs: is.whole(1),
-  resume: is.nested({ ...positionRules, order: is.anything }, Object.keys(positionRules)),
+  resume: is.nested(
+    { ...positionRules, order: is.anything, window: is.whole(1) },
+    Object.keys(positionRules),
+  ),
   sampler: is.callback,
   batchSampler: is.callback,
   weighted: is.nested({ weights: is.object, samples: count, replacement: is.boolean }, ["weights"]),
@@ -82,6 +86,7 @@ export interface Size {
   workers: number;
   reads: number;
   blocks?: readonly number[] | undefined;
+  window?: number | undefined;
   /** If the inputs are the shards of a stream, the digest of their names. */
   stream?: number;
 }

@@ -179,13 +179,14 @@ export class WorkerPool {
   #size(inputs: Listed | ListedShards, options: LoaderOptions): Size {
     const { workers, intake } = this.#parts;
     if (isShards(inputs)) return { len: inputs.shards, workers, reads: 0, stream: inputs.digest };
-    const blocks = options.blocks ?? (isDataset(inputs) ? inputs.blocks : undefined);
+    const { blocks, window } = options.blocks || !isDataset(inputs) ? options : inputs;
     // Prefetch grows by one input for each read. But one read serves a row group, and these batches hold many.
     const some = Array.isArray(inputs) ? inputs : [inputs.at(0), inputs.at(-1)];
     return {
       len: inputs.length,
       workers,
       blocks,
+      window,
       reads: blocks || options.batchTokens ? 0 : intake.reads(some),
     };
   }

@@ -313,6 +313,8 @@ export interface Dataset extends Iterable<Sample> {
   readonly classNames: Readonly<Record<string, readonly string[]>>;
   /** The first index of each row group, if there are any: a loader's `blocks`. */
   readonly blocks: readonly number[] | undefined;
+  /** How many of those a shuffle mixes at a time: a loader's `window`. */
+  readonly window: number | undefined;
   /** Whether all samples are listed. Only a `lazy` dataset starts without. */
   readonly complete: boolean;
   at(index: number): Sample | undefined;
@@ -360,6 +362,7 @@ export interface ShardPosition {
   names?: number | null | undefined;
   rank: [rank: number, world: number];
   epoch: number;
+  window?: number | undefined;
   batch?: number | undefined;
   part: number;
   within: Position | null;
@@ -585,6 +588,7 @@ export interface Position {
   next: number;
   /** The kind of order that `next` counts in. Another kind refuses the position. */
   order?: string | { tokens: number } | null | undefined;
+  window?: number | undefined;
 }
 
 export interface Shard {
@@ -607,8 +611,10 @@ export interface LoaderOptions extends FailureOptions {
   batchTokens?: number | undefined;
   /** The seed of a shuffle that is new each epoch. */
   shuffle?: number | undefined;
-  /** The first index of each run of inputs that are read together. A shuffle mixes three runs at a time. */
+  /** The first index of each run of inputs that are read together. */
   blocks?: readonly number[] | undefined;
+  /** How many of those runs a shuffle mixes at a time. Default: 3. */
+  window?: number | undefined;
   /** The seed of `weighted`, of samplers and of random augmentation, where there is no `shuffle`. */
   seed?: number | undefined;
   shard?: Shard | undefined;

@@ -18,6 +18,8 @@ pub(crate) struct Rules {
     pub(crate) shard: Shard,
     /// The first index of each run of keys that are best loaded together.
     pub(crate) blocks: Option<Arc<[u64]>>,
+    /// How many blocks, or shards of a stream, a shuffle mixes at a time.
+    pub(crate) window: Option<u64>,
     pub(crate) tokens: Option<TokenBudget>,
     /// If the keys are the shards of a stream, a digest of their names.
     pub(crate) stream: Option<u32>,
@@ -65,6 +67,7 @@ enum Kind {
 impl Rules {
     pub(super) fn check(&self) -> Result<(), Error> {
         check_seed(self.seed.unwrap_or(0))?;
+        require(self.window != Some(0), "a window must be at least 1")?;
         let is_shuffled = matches!(self.sampling, Sampling::Shuffled);
         let is_plain = matches!(self.sampling, Sampling::Listed) && self.seed.is_none();
         require(
@@ -91,6 +94,12 @@ impl Rules {
             weights.keys() == self.len,
             format_args!("there are {} weights for {} keys", weights.keys(), self.len),
         )
+    }
+
+    /// The window, where it makes a difference.
+    pub(crate) fn mixed(&self) -> Option<u64> {
+        let has_groups = self.blocks.is_some() || self.stream.is_some();
+        self.window.filter(|_| has_groups && matches!(self.sampling, Sampling::Shuffled))
     }
 
     /// Whether each position is a whole batch.
@@ -134,7 +143,9 @@ impl Rules {
                 (
                     self.len,
                     match &self.blocks {
-                        Some(starts) => Kind::Blocks(BlockShuffle::new(starts, self.len, random)),
+                        Some(starts) => {
+                            Kind::Blocks(BlockShuffle::new(starts, self.len, self.window, random))
+                        }
                         None => Kind::Shuffled(Permutation::new(self.len, random)),
                     },
                 )

@@ -104,14 +104,17 @@ impl<T, P: Clone> Schedule<T, P> {
         check_epoch(saved.epoch())?;
         let state = match &self.route {
             Some(route) => {
-                let from @ ShardPosition { epoch, batch, part, within, .. } = saved.stream()?;
+                let from @ ShardPosition { epoch, .. } = saved.stream()?;
                 route.check(from)?;
-                State::Stream(ShardPosition { batch, part, within, ..route.start(epoch) })
+                State::Stream(ShardPosition { names: route.start(epoch).names, ..from })
             }
             None => {
                 let from = saved.listed()?;
                 from.check(&self.rules)?;
-                State::Listed(Position::new(&self.rules, from.epoch, from.next))
+                State::Listed(Position {
+                    window: from.window,
+                    ..Position::new(&self.rules, from.epoch, from.next)
+                })
             }
         };
         let mut lap = self.lap(state, sampler);
@@ -187,15 +190,16 @@ impl<T, P: Clone> Schedule<T, P> {
         let is_near = lap.is_in_last_part() || lap.dealt == lap.batches();
         let is_needed = self.options.until.is_none_or(|end| lap.number(lap.batches()) < end);
         let route = self.route.as_ref().filter(|_| is_near && is_needed && !self.is_halted)?;
-        Some(route.wanted(lap.epoch(), lap.awaited.start))
+        Some(route.wanted(lap.next_part()?))
     }
 
     /// Takes the part that is [`wanted`](Self::wanted): the rules that it was listed with, and its keys.
     pub(crate) fn supply(&mut self, listed: Result<(Rules, P), Error>) {
         let Self { route: Some(route), laps, options, .. } = self else { return };
         let Some(lap) = laps.iter_mut().find(|lap| !lap.awaited.is_empty()) else { return };
+        let Some(at) = lap.next_part() else { return };
         let added = listed.and_then(|(listed, keys)| {
-            let rules = route.order(lap.epoch(), lap.awaited.start, listed);
+            let rules = route.order(at, listed);
             rules.check()?;
             lap.add(keys, (&rules, 0, rules.unsampled(0)), rules.shard, options)
         });
@@ -331,8 +335,10 @@ impl<T, P: Clone> Schedule<T, P> {
             return Lap::new(from, deal, 0..0);
         }
         if let (Some(route), State::Stream(at)) = (&self.route, from) {
-            return Lap::new(from, deal, at.part..route.parts());
+            return Lap::new(from, deal, at.part..route.parts(at));
         }
+        // An epoch that is resumed keeps the window that it began with.
+        let rules = &Rules { window: from.within().and_then(|it| it.window), ..rules.clone() };
         let mut lap = Lap::new(from, deal, 0..1);
         let add = |it| lap.add(self.keys.clone(), (rules, epoch, it), Shard::default(), options);
         lap.error = rules.sequence(epoch, sampler).and_then(add).err();

@@ -87,6 +87,12 @@ impl<P: Clone> Lap<P> {
         Ok(())
     }
 
+    /// In a stream, the start of the next part to come.
+    pub(super) fn next_part(&self) -> Option<ShardPosition> {
+        let part = self.awaited.clone().next()?;
+        Some(ShardPosition { part, within: None, ..self.from.stream().ok()? })
+    }
+
     pub(super) fn epoch(&self) -> u64 {
         self.from.epoch()
     }

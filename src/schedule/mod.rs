@@ -29,6 +29,7 @@ mod window;
 
 pub use batch::{Batch, Single};
 pub(crate) use batch::{Joins, filled};
+pub(crate) use blocks::MIXED_BLOCKS;
 pub(crate) use budget::Ledger;
 pub(crate) use deal::{Rules, Sample, Sampling};
 pub(crate) use epochs::{Next, Schedule, Ticket};
@@ -43,7 +44,7 @@ pub use position::{OrderKind, Position, ShardPosition, State};
 pub(crate) use random::check_seed;
 pub(crate) use reads::Reads;
 pub(crate) use retry::{Patience, Retry};
-pub(crate) use route::Wanted;
+pub(crate) use route::{MIXED_SHARDS, Wanted};
 pub use shard::{Shard, WorkerInfo};
 pub(crate) use shuffle_buffer::ShuffleBuffer;
 pub use stats::Stats;

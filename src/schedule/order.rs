@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::deal::{Deal, Last};
-use super::{Rules, Sample, Sampling, Shard, TokenBudget, Wanted, Weights};
+use super::{MIXED_SHARDS, Rules, Sample, Sampling, Shard, TokenBudget, Wanted, Weights};
 use crate::Error;
 use crate::error::require;
 
@@ -58,7 +58,7 @@ impl<K> Order<K> {
         list: impl Fn(&Wanted) -> Result<Self, Error> + Send + Sync + 'static,
     ) -> Self {
         let mut order = Self::from_fn(shards, |_| unreachable!("a stream's keys are its parts'"));
-        order.rules.stream = Some(names);
+        (order.rules.stream, order.rules.window) = (Some(names), Some(MIXED_SHARDS));
         order.list = Some(Arc::new(move |wanted| list(wanted).map(|part| (part.rules, part.key))));
         order
     }
@@ -85,9 +85,22 @@ impl<K> Order<K> {
     /// Says that the keys lie in blocks that are best loaded together, as a Parquet file's row
     /// groups are. `starts` has each block's first index, rising from 0.
     ///
-    /// [`shuffle`](Self::shuffle) then shuffles the blocks, and the keys of three blocks at a time.
+    /// [`shuffle`](Self::shuffle) then shuffles the blocks, and the keys of a [`window`](Self::window) of them at a time.
     pub fn blocks(mut self, starts: impl Into<Arc<[u64]>>) -> Self {
         self.rules.blocks = Some(starts.into());
+        self
+    }
+
+    /// How many blocks a shuffle mixes at a time, 3 by default; or how many shards of a stream, 16
+    /// by default. A dataset sets it for its row groups, and keeps no more of them than that needs.
+    pub fn window(mut self, window: u64) -> Self {
+        self.rules.window = Some(window);
+        self
+    }
+
+    /// The same order with no window of its own, as some stored exports have.
+    pub(crate) fn narrow(mut self) -> Self {
+        self.rules.window = None;
         self
     }
 

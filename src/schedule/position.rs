@@ -29,6 +29,9 @@ pub struct Position {
     /// What `next` counts. A position without it suits any order but blocks and token batches.
     #[serde(default)]
     pub order: Option<OrderKind>,
+    /// How many blocks this epoch's shuffle mixes at a time; 3 if it does not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub window: Option<u64>,
 }
 
 /// Where a loader stands in a stream of shards. Ranks that take whole shards each save their own.
@@ -48,6 +51,10 @@ pub struct ShardPosition {
     pub rank: [u64; 2],
     /// The epoch, counted from 0.
     pub epoch: u64,
+    /// How many shards each of this epoch's parts has. If it does not say, they have 4, and mix 3
+    /// blocks at a time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub window: Option<u64>,
     /// The number of the next batch.
     #[serde(default)]
     pub batch: u64,
@@ -175,8 +182,8 @@ pub(crate) fn check_epoch(epoch: u64) -> Result<(), Error> {
 
 impl Position {
     pub(super) fn new(rules: &Rules, epoch: u64, next: u64) -> Self {
-        let order = Some(OrderKind::of(rules));
-        Self { version: VERSION, seed: rules.seed, len: rules.len, epoch, next, order }
+        let (order, window) = (Some(OrderKind::of(rules)), rules.mixed());
+        Self { version: VERSION, seed: rules.seed, len: rules.len, epoch, next, order, window }
     }
 
     /// Refuses a position that another order saved.

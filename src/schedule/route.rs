@@ -7,8 +7,10 @@ use super::{Rules, Sampling, Shard, ShardPosition};
 use crate::Error;
 use crate::error::require;
 
-/// How many shards a part has, and so how many a shuffle mixes.
+/// How many shards a part has, unless a position says.
 const SHARDS_PER_PART: u64 = 4;
+/// How many it has under a shuffle, which mixes no more.
+pub(crate) const MIXED_SHARDS: u64 = 16;
 
 /// A part that the driver must list.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
@@ -44,6 +46,7 @@ impl Route {
             names: Some(rules.stream?),
             rank: [rank.rank(), rank.world()],
             epoch: 0,
+            window: rules.mixed(),
             batch: 0,
             part: 0,
             within: None,
@@ -73,24 +76,25 @@ impl Route {
         )
     }
 
-    /// How many parts this rank's epoch has.
-    pub(super) fn parts(&self) -> u64 {
-        self.shards.shard.share_of(self.shards.len).div_ceil(SHARDS_PER_PART)
+    /// How many parts this rank has in the epoch of `at`.
+    pub(super) fn parts(&self, at: ShardPosition) -> u64 {
+        self.shards.shard.share_of(self.shards.len).div_ceil(width(at))
     }
 
-    pub(super) fn wanted(&self, epoch: u64, part: u64) -> Wanted {
-        let Rules { shard, len, .. } = self.shards;
-        let own = part * SHARDS_PER_PART..shard.share_of(len).min((part + 1) * SHARDS_PER_PART);
+    pub(super) fn wanted(&self, at: ShardPosition) -> Wanted {
+        let (Rules { shard, len, .. }, ShardPosition { epoch, part, .. }) = (&self.shards, at);
+        let own = part * width(at)..shard.share_of(*len).min((part + 1).saturating_mul(width(at)));
         let sequence = self.shards.unsampled(epoch);
         let shards = sequence.at(own.map(|nth| shard.nth(nth)));
         Wanted { epoch, part, shards, seed: self.seed(epoch, part) }
     }
 
     /// The rules of a part, from those that it was listed with. They are good for epoch 0.
-    pub(super) fn order(&self, epoch: u64, part: u64, listed: Rules) -> Rules {
+    pub(super) fn order(&self, at: ShardPosition, listed: Rules) -> Rules {
+        let (seed, window) = (Some(self.seed(at.epoch, at.part)), at.window.and(listed.window));
         let sampling =
             if self.start.seed.is_some() { Sampling::Shuffled } else { Sampling::Listed };
-        Rules { seed: Some(self.seed(epoch, part)), sampling, shard: self.samples, ..listed }
+        Rules { seed, window, sampling, shard: self.samples, ..listed }
     }
 
     /// Each part counts its samples from 0, so each needs its own seed for its draws to differ.
@@ -101,4 +105,8 @@ impl Route {
         let words = [self.start.seed.unwrap_or(0), epoch, part, self.shards.shard.rank()];
         words.into_iter().fold(1, mix) >> 11
     }
+}
+
+fn width(at: ShardPosition) -> u64 {
+    at.window.unwrap_or(SHARDS_PER_PART).max(1)
 }

@@ -10,9 +10,9 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::host::{Stores, now};
 pub(super) use crate::dataset::parquet::decode::table;
-use crate::dataset::parquet::decode::{Footer, KEPT_FOOTERS, KEPT_GROUPS, Row};
+use crate::dataset::parquet::decode::{Footer, KEPT_FOOTERS, Row};
 use crate::dataset::parquet::recent::Recent;
-use crate::dataset::parquet::{Layout, RowGroup};
+use crate::dataset::parquet::{KEPT_GROUPS, Layout, ROW_BYTES, RowGroup};
 use crate::dataset::typed::Cell;
 use crate::{Fault, StoredFile};
 
@@ -21,12 +21,12 @@ use crate::{Fault, StoredFile};
 const UNPACKERS: usize = 2;
 
 /// Shared by listing and loading, so that a footer is fetched once. A key holds its file's version.
-static FOOTERS: Recent<StoredFile, Footer> = Recent::new(KEPT_FOOTERS);
+static FOOTERS: Recent<StoredFile, Footer> = Recent::new(KEPT_FOOTERS, |_| 0);
 
 /// The row groups that were decoded last.
 pub(super) struct RowGroups {
-    /// Each group's rows, and how many of them have not been taken.
-    recent: Recent<RowGroup, (Vec<Row>, AtomicU64)>,
+    /// Each group's rows, how many of them have not been taken, and their bytes.
+    recent: Recent<RowGroup, (Vec<Row>, AtomicU64, u64)>,
     unpackers: LazyLock<Option<ThreadPool>>,
 }
 
@@ -36,7 +36,10 @@ impl Default for RowGroups {
             let pool = ThreadPoolBuilder::new().num_threads(UNPACKERS);
             pool.thread_name(|_| "patchfeed-unpack".into()).build().ok()
         };
-        Self { recent: Recent::new(KEPT_GROUPS), unpackers: LazyLock::new(unpackers) }
+        Self {
+            recent: Recent::new(KEPT_GROUPS, |kept| kept.2),
+            unpackers: LazyLock::new(unpackers),
+        }
     }
 }
 
@@ -47,9 +50,16 @@ impl RowGroups {
         group: &RowGroup,
         wanted: Range<u64>,
     ) -> Result<Vec<(Cell, String)>, Fault> {
-        let kept =
-            self.recent.get(group, || Ok((self.unpack(stores, group)?, group.rows.into())))?;
-        let ((rows, untaken), count) = (&*kept, wanted.end - wanted.start);
+        let kept = self.recent.get(group, || {
+            let rows = self.unpack(stores, group)?;
+            let bytes = |(cell, json): &Row| match cell {
+                Cell::Bytes(bytes) => ROW_BYTES + (json.len() + bytes.len()) as u64,
+                Cell::Path(path) => ROW_BYTES + (json.len() + path.len()) as u64,
+            };
+            let bytes = rows.iter().map(bytes).sum();
+            Ok((rows, group.rows.into(), bytes))
+        })?;
+        let ((rows, untaken, _), count) = (&*kept, wanted.end - wanted.start);
         if untaken.fetch_sub(count, Ordering::Relaxed) == count {
             self.recent.forget(group);
         }

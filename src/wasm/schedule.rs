@@ -8,7 +8,8 @@ use wasm_bindgen::prelude::*;
 
 use super::to_json;
 use crate::schedule::{
-    self, Next, Options, Rules, Sample, Sampling, Ticket, TokenBudget, default_prefetch,
+    self, MIXED_SHARDS, Next, Options, Rules, Sample, Sampling, Ticket, TokenBudget,
+    default_prefetch,
 };
 use crate::{Error, Shard, State, Weights};
 
@@ -33,6 +34,7 @@ struct Settings {
     #[serde(default)]
     keep_going: bool,
     stream: Option<u32>,
+    window: Option<u64>,
     blocks: Option<Vec<u64>>,
     batch_tokens: Option<u64>,
 }
@@ -43,6 +45,7 @@ struct Part {
     len: u64,
     blocks: Option<Vec<u64>>,
     batch_tokens: Option<u64>,
+    window: Option<u64>,
     reads: u64,
 }
 
@@ -105,7 +108,8 @@ impl Schedule {
         let tokens =
             settings.batch_tokens.map(|budget| TokenBudget { tokens: tokens.into(), budget });
         let (shard, stream) = (Shard::new(rank, world)?, settings.stream);
-        let rules = Rules { len, seed, sampling, shard, blocks, tokens, stream };
+        let window = stream.map(|_| MIXED_SHARDS).or(settings.window);
+        let rules = Rules { len, seed, sampling, shard, blocks, window, tokens, stream };
         let options = Options {
             workers,
             reads,
@@ -137,9 +141,10 @@ impl Schedule {
 
     /// That part's keys and, as JSON, their number, blocks, budget of tokens and reads.
     pub fn supply(&mut self, keys: JsValue, about: &str, tokens: Vec<u32>) -> Result<(), JsError> {
-        let Part { len, blocks, batch_tokens, reads } = serde_json::from_str(about)?;
+        let Part { len, blocks, window, batch_tokens, reads } = serde_json::from_str(about)?;
         let tokens = batch_tokens.map(|budget| TokenBudget { tokens: tokens.into(), budget });
-        let rules = Rules { len, blocks: blocks.map(Into::into), tokens, ..Rules::default() };
+        let rules =
+            Rules { len, blocks: blocks.map(Into::into), window, tokens, ..Rules::default() };
         self.0.expect_reads(reads);
         self.0.supply(Ok((rules, keys)));
         Ok(())

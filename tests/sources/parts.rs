@@ -129,3 +129,22 @@ fn a_part_that_cannot_be_listed_ends_the_epoch_before_its_samples() {
     write(root.path().join("04.tar"), tar([("a.png", picture(4))]));
     assert_eq!(Vec::from_iter(loader.epoch().map(|batch| batch.map(keys))), [Ok(2)]);
 }
+
+#[test]
+fn a_shuffle_mixes_sixteen_shards_unless_its_position_names_no_window() {
+    let root = tempdir().unwrap();
+    let order = stream(root.path(), &[2; 20]).shuffle(7);
+    let mixed =
+        |levels: &[u8]| std::collections::BTreeSet::from_iter(levels.iter().map(|n| n / 2)).len();
+    let wide = levels(loader(&order, 32)).concat();
+    assert_eq!((mixed(&wide[..32]), mixed(&wide[..8]) > 4), (16, true));
+
+    let mut saved = serde_json::json!(loader(&order, 8).start().unwrap().state().unwrap());
+    assert_eq!(saved.as_object_mut().unwrap().remove("window"), Some(16.into()));
+    let mut resumed =
+        loader(&order, 8).resume_from(serde_json::from_value(saved).unwrap()).start().unwrap();
+    let first = resumed.epoch().next().unwrap().unwrap().items;
+    assert_eq!(mixed(&Vec::from_iter(first.iter().map(|item| item.patches.pixels()[0]))), 4);
+    resumed.epoch().next();
+    assert_eq!(serde_json::json!(resumed.state().unwrap())["window"], 16);
+}

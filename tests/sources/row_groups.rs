@@ -102,13 +102,19 @@ fn the_column_is_told_by_what_it_holds() {
 }
 
 #[test]
-fn a_shuffle_mixes_three_row_groups_at_a_time() {
+fn a_shuffle_mixes_64_small_row_groups_at_a_time_or_the_window_that_is_named() {
     let root = tempdir().unwrap();
-    write(root.path().join("a.parquet"), file(HUB, &[PICTURE, NAME], 12, Compression::SNAPPY));
-    let order = Dataset::open([root.path()]).unwrap().order().shuffle(1).indices(0).unwrap();
-    assert!(!order.is_sorted());
-    for window in order.chunks(12) {
-        assert_eq!(std::collections::BTreeSet::from_iter(window.iter().map(|n| n / 4)).len(), 3);
+    for name in ["a.parquet", "b.parquet", "c.parquet", "d.parquet"] {
+        write(root.path().join(name), file(HUB, &[PICTURE, NAME], 48, Compression::SNAPPY));
+    }
+    let order = Dataset::open([root.path()]).unwrap().order().shuffle(1);
+    for (order, groups) in [(order.clone(), 64), (order.window(3), 3)] {
+        let indices = order.indices(0).unwrap();
+        assert!(!indices.is_sorted());
+        for window in indices.chunks(4 * groups) {
+            let mixed = std::collections::BTreeSet::from_iter(window.iter().map(|n| n / 4));
+            assert_eq!(mixed.len(), groups);
+        }
     }
 }
 

@@ -115,13 +115,6 @@ impl<H: Host, S: Sink> Lister<'_, H, S> {
             });
         }
         let classes = super::pictures::classes(albums.iter().flatten(), config.labels);
-        let are_splits =
-            |names: &&Vec<String>| names.iter().all(|it| splits::named_by(it).is_some());
-        if let Some(names) = classes.as_ref().filter(are_splits) {
-            let note =
-                format_args!("its classes {names:?} are only the names of its splits' folders");
-            self.remarks.note(root, note);
-        }
         config.class_names.extend(classes.clone().map(|names| (LABEL.into(), names)));
         let doubted = self.remarks.catalog.declare(config.class_names);
         self.remarks.doubted(root, doubted);

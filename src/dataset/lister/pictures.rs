@@ -24,9 +24,7 @@ pub(super) struct Album<'a> {
     zips: Vec<Zip>,
     /// The folders that directly hold its pictures. One without a name is the top.
     folders: BTreeSet<String>,
-    /// Whether they lie at one depth, or the card says that they are classes anyway.
-    is_level: bool,
-    /// Whether they look like classes: they are level, and are not named after the split.
+    /// Whether they look like classes: they lie at one depth, and are not named after the split.
     has_classes: bool,
 }
 
@@ -51,9 +49,7 @@ pub(super) fn classes<'a>(
     albums: impl Iterator<Item = &'a Album<'a>> + Clone,
     forced: Option<bool>,
 ) -> Option<Vec<String>> {
-    // Where no split has classes of its own, `datasets` takes the splits' folders for them.
-    let are_splits = albums.clone().all(|album| album.is_level && !album.has_classes);
-    let classed = albums.clone().filter(|album| album.has_classes || are_splits);
+    let classed = albums.clone().filter(|album| album.has_classes);
     let names = BTreeSet::from_iter(classed.flat_map(|album| &album.folders));
     let names = Vec::from_iter(names.into_iter().filter(|name| !name.is_empty()).cloned());
     let is_enough = names.len() > usize::from(forced.is_none());
@@ -82,10 +78,10 @@ impl<H: Host, S: Sink> Lister<'_, H, S> {
         let depths = BTreeSet::from_iter(paths.map(|path| path.matches('/').count()));
         let is_class =
             |name: &&str| !["", &split.name].contains(name) && splits::named_by(name).is_none();
-        let is_level = config.labels.unwrap_or(depths.len() == 1);
-        let has_classes = config.labels.unwrap_or(is_level && folders.iter().any(is_class));
+        let has_classes =
+            config.labels.unwrap_or(depths.len() == 1 && folders.iter().any(is_class));
         let folders = folders.into_iter().map(String::from).collect();
-        Ok(Album { tree, loose, metadata, zips, folders, is_level, has_classes })
+        Ok(Album { tree, loose, metadata, zips, folders, has_classes })
     }
 
     async fn zip(&self, location: Location, config: &Config) -> Result<Zip, Error> {
@@ -130,13 +126,13 @@ impl<H: Host, S: Sink> Lister<'_, H, S> {
         classes: Option<&[String]>,
     ) -> Result<(), Error> {
         let (before, has_metadata) = (self.len().await?, album.has_metadata());
-        let Album { tree, loose, metadata, zips, is_level, .. } = album;
+        let Album { tree, loose, metadata, zips, has_classes, .. } = album;
         let pictures = loose.len() + zips.iter().map(|zip| zip.pictures.len()).sum::<usize>();
         let sample = |path: &str, place| {
             let mut sample = within.holding(Sample::at(place));
             if let Some(classes) = classes {
                 let number = classes.binary_search_by(|name| (**name).cmp(folder_in(path)));
-                sample.fields.insert(LABEL.into(), number.ok().filter(|_| is_level).into());
+                sample.fields.insert(LABEL.into(), number.ok().filter(|_| has_classes).into());
             }
             sample
         };

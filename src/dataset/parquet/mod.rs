@@ -13,16 +13,40 @@ use super::host::Host;
 use super::shard::Index;
 use super::typed::{self, Cell, Column, PEEKED_ROWS};
 use super::{Place, Sample, Trouble};
+use crate::schedule::MIXED_BLOCKS;
 use crate::{Fault, Stage, StoredFile};
 
 const MAX_GROUP_ROWS: u64 = 10_000_000;
+/// A shuffle mixes as many row groups as fit in this, between three and [`MOST_MIXED`].
+const MIXED_BYTES: u64 = 192 << 20;
+const MOST_MIXED: u64 = 64;
+/// What an unpacked row takes beside its values.
+pub(crate) const ROW_BYTES: u64 = 96;
+
+/// How many unpacked row groups a host keeps: those of one window, and of the next, which prefetch
+/// reaches into.
+#[cfg(feature = "columnar")]
+#[derive(Clone, Copy, Serialize)]
+pub(crate) struct Room {
+    pub least: usize,
+    pub most: usize,
+    /// Past the least, no more than fit in this.
+    pub bytes: u64,
+}
+
+#[cfg(feature = "columnar")]
+pub(crate) const KEPT_GROUPS: Room = Room {
+    least: 2 * MIXED_BLOCKS as usize,
+    most: 2 * MOST_MIXED as usize,
+    bytes: MIXED_BYTES / 4 * 9,
+};
 
 /// What a footer says.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Layout {
     pub columns: Vec<Column>,
-    /// The number of rows in each row group.
-    pub groups: Vec<u64>,
+    /// The rows of each row group, and the bytes that it says it unpacks to.
+    pub groups: Vec<(u64, u64)>,
     /// What `datasets` says of the columns: the JSON under `huggingface` in the schema's metadata.
     pub features: Option<String>,
 }
@@ -30,8 +54,10 @@ pub(crate) struct Layout {
 /// One row group, and what to read of it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct RowGroup {
-    pub file: StoredFile,
     pub number: usize,
+    pub file: StoredFile,
+    /// About how much memory its rows take.
+    pub bytes: u64,
     /// The number in the file of its first row.
     pub first_row: u64,
     /// How many rows to read, from its start.
@@ -73,11 +99,11 @@ pub(super) async fn index(
 }
 
 /// The row groups that have rows, with no columns chosen.
-fn filled(file: &StoredFile, groups: &[u64]) -> impl Iterator<Item = RowGroup> {
-    let groups = groups.iter().enumerate().scan(0, |next: &mut u64, (number, &rows)| {
+fn filled(file: &StoredFile, groups: &[(u64, u64)]) -> impl Iterator<Item = RowGroup> {
+    let groups = groups.iter().enumerate().scan(0, |next: &mut u64, (number, &(rows, bytes))| {
         let first_row = std::mem::replace(next, next.saturating_add(rows));
-        let file = file.clone();
-        Some(RowGroup { file, number, first_row, rows, picture: None, fields: Vec::new() })
+        let (file, bytes) = (file.clone(), bytes.saturating_add(rows.saturating_mul(ROW_BYTES)));
+        Some(RowGroup { file, number, bytes, first_row, rows, picture: None, fields: Vec::new() })
     });
     groups.filter(|group| group.rows > 0)
 }
@@ -103,7 +129,8 @@ impl RowGroup {
 #[derive(Debug, Default)]
 pub(crate) struct Blocks {
     starts: Vec<u64>,
-    has_groups: bool,
+    /// The bytes of the largest row group, if there is any.
+    largest: Option<u64>,
     /// The row group of the last run.
     group: Option<RowGroup>,
 }
@@ -114,13 +141,18 @@ impl Blocks {
         let group = if let Place::Row { group, .. } = &first.place { Some(group) } else { None };
         if group != self.group.as_ref() || index == 0 {
             self.starts.extend(Some(index).filter(|index| self.starts.last() != Some(index)));
-            self.has_groups |= group.is_some();
+            self.largest = self.largest.max(group.map(|group| group.bytes));
             self.group = group.cloned();
         }
     }
 
     /// The first index of each block, unless all samples can be shuffled freely.
     pub fn starts(&self) -> Option<Arc<[u64]>> {
-        self.has_groups.then(|| self.starts[..].into())
+        self.largest.map(|_| self.starts[..].into())
+    }
+
+    /// How many of them a shuffle mixes at a time.
+    pub fn window(&self) -> Option<u64> {
+        self.largest.map(|bytes| (MIXED_BYTES / bytes.max(1)).clamp(MIXED_BLOCKS, MOST_MIXED))
     }
 }

@@ -2,19 +2,21 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
+use super::Room;
 use crate::{Fault, Kind};
 
 type Slot<V> = Arc<OnceLock<Result<Arc<V>, Fault>>>;
 
 pub(crate) struct Recent<K, V> {
-    capacity: usize,
+    room: Room,
+    bytes_of: fn(&V) -> u64,
     /// The one that was used last comes last.
     slots: Mutex<Vec<(K, Slot<V>)>>,
 }
 
 impl<K: Clone + PartialEq, V> Recent<K, V> {
-    pub const fn new(capacity: usize) -> Self {
-        Self { capacity, slots: Mutex::new(Vec::new()) }
+    pub const fn new(room: Room, bytes_of: fn(&V) -> u64) -> Self {
+        Self { room, bytes_of, slots: Mutex::new(Vec::new()) }
     }
 
     /// The value of `key`. A fault is kept too, if the file's own bytes are its cause.
@@ -43,11 +45,19 @@ impl<K: Clone + PartialEq, V> Recent<K, V> {
         let mut slots = self.slots();
         let entry = match slots.iter().position(|(other, _)| other == key) {
             Some(at) => slots.remove(at),
-            None => (key.clone(), Slot::default()),
+            None => {
+                let Room { least, most, bytes } = self.room;
+                let mut sum = 0;
+                let fits = |(_, slot): &&(K, Slot<V>)| {
+                    sum += slot.get().and_then(|it| it.as_deref().ok()).map_or(0, self.bytes_of);
+                    sum <= bytes
+                };
+                let kept = slots.iter().rev().take_while(fits).count().clamp(least - 1, most - 1);
+                let dropped = slots.len().saturating_sub(kept);
+                slots.drain(..dropped);
+                (key.clone(), Slot::default())
+            }
         };
-        if slots.len() == self.capacity {
-            slots.remove(0);
-        }
         let slot = entry.1.clone();
         slots.push(entry);
         slot

@@ -30,6 +30,7 @@ export class ListedDataset implements Dataset {
   complete = true;
   missing: string[] = [];
   blocks: number[] | undefined;
+  window: number | undefined;
   configs: string[] = [];
   splits: string[] = [];
   classes: string[] | undefined;

@@ -6,7 +6,7 @@ import type { Fault } from "../types.js";
 import { type Answers, run } from "./job.js";
 import { Recent } from "./recent.js";
 
-type Group = { rows: Uint8Array[]; untaken: number };
+type Group = { rows: Uint8Array[]; untaken: number; bytes: number };
 
 /** Answers the decoder's reads, until the signal. */
 type Reading = (signal: AbortSignal | undefined) => Answers;
@@ -78,7 +78,7 @@ export class Parquet {
       rows: async (key: string, start: number, end: number) => {
         const decode = async (signal: AbortSignal) => {
           const rows = await this.#decode((rules) => rules.parquetRows(key), reading(signal));
-          return { rows, untaken: rows.length };
+          return { rows, untaken: rows.length, bytes: rows.reduce((sum, row) => sum + row.length, 0) };
         };
         const group = await this.#groups.get(key, decode, signal);
         group.untaken -= end - start;

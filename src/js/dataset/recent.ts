@@ -12,6 +12,7 @@ const LASTING: Kind[] = ["damaged", "too_large", "unsupported"];
 
 class Entry<T> {
   readonly made: Promise<T>;
+  bytes = 0;
   readonly #controller = new AbortController();
   #waiters = 0;
   #keep = () => {};
@@ -33,11 +34,14 @@ class Entry<T> {
   }
 }
 
-export class Recent<T> {
+/** Rust's `Room`. */
+type Room = { least: number; most: number; bytes: number };
+
+export class Recent<T extends { bytes: number }> {
   /** The one that was used last comes last. */
   readonly #entries = new Map<string, Entry<T>>();
 
-  constructor(readonly capacity: number) {}
+  constructor(readonly room?: Room) {}
 
   has(key: string): boolean {
     return this.#entries.has(key);
@@ -46,15 +50,25 @@ export class Recent<T> {
   async get(key: string, make: (signal: AbortSignal) => Promise<T>, signal?: AbortSignal): Promise<T> {
     signal?.throwIfAborted();
     const entry = this.#entries.get(key) ?? new Entry(make);
-    this.forget(key);
-    const [oldest] = this.#entries.keys();
-    if (this.#entries.size === this.capacity) this.forget(oldest as string);
+    if (!this.#entries.delete(key) && this.room) this.#makeRoom(this.room);
     this.#entries.set(key, entry);
     try {
-      return await entry.wait(signal);
+      const made = await entry.wait(signal);
+      entry.bytes = made.bytes;
+      return made;
     } catch (error) {
       if (!LASTING.includes(faultOf(error).kind) && this.#entries.get(key) === entry) this.forget(key);
       throw error;
+    }
+  }
+
+  #makeRoom({ least, most, bytes }: Room): void {
+    let sum = [...this.#entries.values()].reduce((sum, entry) => sum + entry.bytes, 0);
+    for (const [key, entry] of this.#entries) {
+      const { size } = this.#entries;
+      if (size < least || (size < most && sum <= bytes)) return;
+      this.forget(key);
+      sum -= entry.bytes;
     }
   }
 

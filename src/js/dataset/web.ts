@@ -64,7 +64,7 @@ function metered(response: Response, count: (bytes: number) => void): Response {
 
 export class Web {
   readonly #setup: WebSetup;
-  readonly #copies = new Recent<{ blob: Blob; version: string }>(Number.POSITIVE_INFINITY);
+  readonly #copies = new Recent<{ blob: Blob; bytes: number; version: string }>();
   /** The requests for links that are under way, by the address that they ask. */
   readonly #resolving = new Map<string, Promise<Got>>();
   #copiedBytes = 0;
@@ -229,7 +229,11 @@ export class Web {
         throw faultError("limits", "too_large", why);
       });
       this.#copiedBytes += bytes.length;
-      return { blob: new Blob([bytes]), version: this.#setup.rules.versionOf(reply, bytes.length) };
+      return {
+        blob: new Blob([bytes]),
+        bytes: bytes.length,
+        version: this.#setup.rules.versionOf(reply, bytes.length),
+      };
     };
     return this.#copies.get(JSON.stringify(place), make, signal);
   }

@@ -50,7 +50,8 @@ struct Listed {
     spool: Mutex<Spool<SpooledTempFile>>,
     len: u64,
     digest: u64,
-    blocks: Option<Arc<[u64]>>,
+    /// The first index of each row group, and how many of those a shuffle mixes.
+    blocks: Option<(Arc<[u64]>, u64)>,
     class_names: BTreeMap<String, Vec<String>>,
     /// The same, with the words that a loader has found in its target.
     learnt: OnceLock<BTreeMap<String, Vec<String>>>,
@@ -128,7 +129,8 @@ impl Dataset {
     }
 
     fn new((spool, remarks): (Spool<SpooledTempFile>, Remarks), options: &DatasetOptions) -> Self {
-        let (len, digest, blocks) = (spool.len(), spool.digest, spool.blocks.starts());
+        let (len, digest, blocks) =
+            (spool.len(), spool.digest, spool.blocks.starts().zip(spool.blocks.window()));
         let (spool, options) = (spool.into(), options.clone());
         let class_names = remarks.catalog.class_names();
         Self(Arc::new(Listed {
@@ -209,7 +211,11 @@ impl Dataset {
         let mut order = Order::from_fn(self.0.len, move |index| dataset.sample(index));
         order.name = Some(Sample::key);
         let order = self.0.remarks.catalog.undecided.iter().fold(order, |it, why| it.refused(why));
-        self.0.blocks.iter().cloned().fold(order, Order::blocks)
+        self.0
+            .blocks
+            .iter()
+            .cloned()
+            .fold(order, |it, (starts, window)| it.blocks(starts).window(window))
     }
 
     /// Refuses a dataset none of whose inputs exists.

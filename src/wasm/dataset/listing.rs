@@ -137,6 +137,7 @@ impl Listing {
             "length": spool.len(),
             "complete": steps.is_done(),
             "blocks": spool.blocks.starts(),
+            "window": spool.blocks.window(),
             "notes": notes,
             "missing": missing,
             "configs": catalog.configs,

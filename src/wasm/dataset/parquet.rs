@@ -9,14 +9,14 @@ use wasm_bindgen::prelude::*;
 use super::job::Job;
 use super::parse;
 use crate::dataset::Host;
-use crate::dataset::parquet::RowGroup;
-use crate::dataset::parquet::decode::{Footer, KEPT_FOOTERS, KEPT_GROUPS, panicked, table};
+use crate::dataset::parquet::decode::{Footer, KEPT_FOOTERS, panicked, table};
 use crate::dataset::parquet::recent::Recent;
+use crate::dataset::parquet::{KEPT_GROUPS, RowGroup};
 use crate::dataset::relay::{PackedRow, Relay};
 use crate::wasm::to_json;
 use crate::{Fault, Stage, StoredFile};
 
-static FOOTERS: Recent<StoredFile, Footer> = Recent::new(KEPT_FOOTERS);
+static FOOTERS: Recent<StoredFile, Footer> = Recent::new(KEPT_FOOTERS, |_| 0);
 
 /// How many row groups to keep, and the fault that a panic stands for, as JSON.
 #[wasm_bindgen(js_name = parquetRules)]

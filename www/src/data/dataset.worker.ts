@@ -63,8 +63,8 @@ const calls = {
         return { key, fields, asDatasets };
       },
     );
-    const { length, complete, blocks, splits } = listed;
-    return { samples, length, complete, blocks, splits };
+    const { length, complete, blocks, window, splits } = listed;
+    return { samples, length, complete, blocks, window, splits };
   },
   async read(signal: AbortSignal, index: number) {
     const read = await (dataset as Dataset).read(index, { signal });

@@ -57,6 +57,7 @@ export class Source {
   readonly eager = signal(true);
   /** The first offset of each row group. */
   blocks: readonly number[] | undefined;
+  window: number | undefined;
   /** It shows all of them. */
   splits: readonly string[] = [];
 
@@ -120,7 +121,12 @@ export class Source {
           this.entries.push({ source: this, offset: this.entries.length, key, fields, asDatasets });
           this.#learn(fields);
         }
-        [this.blocks, this.splits, ended.complete] = [page.blocks, page.splits, page.complete];
+        [this.blocks, this.window, this.splits, ended.complete] = [
+          page.blocks,
+          page.window,
+          page.splits,
+          page.complete,
+        ];
         if (this.entries.length === page.length) break;
         this.listing.value = { ...this.listing.peek() };
       }

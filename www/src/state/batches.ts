@@ -46,6 +46,7 @@ const stepping = computed(() => {
     const loader = inForce.pool.loader(all.map(toInput), {
       ...options,
       blocks,
+      window: blocks && Math.min(...[...starts.value.keys()].flatMap(({ window }) => window ?? [])),
       keepGoing: true,
       signal,
       shuffle: shuffle ? seed : undefined,

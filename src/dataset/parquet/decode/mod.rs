@@ -17,7 +17,7 @@ use parquet::column::reader::get_column_reader;
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, ParquetMetaDataReader};
 
-use super::{Layout, RowGroup, filled};
+use super::{Layout, Room, RowGroup, filled};
 use crate::dataset::typed::Column;
 use crate::dataset::{Host, arrow};
 use crate::{Fault, Kind, Stage, StoredFile};
@@ -26,9 +26,7 @@ pub(crate) use rows::Row;
 use rows::{Leaf, Table};
 use schema::Tree;
 
-/// A shuffle mixes three row groups at a time, and prefetch reaches into the next three.
-pub(crate) const KEPT_GROUPS: usize = 6;
-pub(crate) const KEPT_FOOTERS: usize = 16;
+pub(crate) const KEPT_FOOTERS: Room = Room { least: 16, most: 16, bytes: 0 };
 const MAX_FOOTER_BYTES: u64 = 64 << 20;
 /// The most that the columns which are read of one row group may take, packed or unpacked.
 const MAX_GROUP_BYTES: u64 = (2 << 30) - 1;
@@ -80,7 +78,10 @@ impl Footer {
         };
         Layout {
             columns: self.trees.iter().map(column).collect(),
-            groups: groups.iter().map(|group| group.num_rows() as u64).collect(),
+            groups: groups
+                .iter()
+                .map(|it| (it.num_rows() as u64, it.total_byte_size().unsigned_abs()))
+                .collect(),
             features: self.features(),
         }
     }
