@@ -247,7 +247,8 @@ test("8 rows of a remote Parquet file fetch under 25% of it, and a shuffled epoc
   const few = await fetched((dataset) => take(pool.loader(dataset).items(), 8));
   ok(few < 0.25, `under 25%, not ${few}`);
   const epoch = await fetched(async (dataset) => {
-    const ids = fieldsOf(await collect(pool.loader(dataset, { shuffle: 1, batchSize: 8 })), "id");
+    const loader = pool.loader(dataset, { shuffle: 1, batchSize: 8, epochs: 1 });
+    const ids = fieldsOf(await collect(loader), "id");
     differ(ids, range(240));
     equal(sorted(ids), range(240));
   });
@@ -346,7 +347,7 @@ test("a lazy dataset lists shard by shard, and ends as the whole one does", asyn
   const pool = await t.pool(SMALL);
   const order = async (inputs, options) =>
     (await itemsOf(pool, inputs, { shuffle: 3, ...options })).map(({ key }) => key);
-  equal(await order([...lazy], { blocks: lazy.blocks }), await order(whole));
+  equal(await order([...lazy], { blocks: lazy.blocks, window: lazy.window }), await order(whole));
   differ(await order([...lazy]), await order(whole));
   await rejects((async () => pool.loader([...lazy], { blocks: [0, 99] }))(), /past the last input/);
 });
