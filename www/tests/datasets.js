@@ -179,14 +179,14 @@ pageTest("a large remote set is fetched only as far as it is looked at", async (
   await user.sees("[data-testid=progress]", /^\d+ of 200\+$/);
   const first = await files.stats();
   assert.ok(first.bytes < 250_000, `${first.bytes} of 4 MB were fetched`);
-  await toTheEnd("id 799");
+  await toTheEnd("split train id 799");
   assert.ok((await files.stats()).bytes < 2e6);
   await user.click("Fetch all");
   await user.measured(800);
 
   // A link with a filter has no tile to start from.
   await visit({ hub: hub.origin, source: "acme/birds", find: "id=70" });
-  await user.sees(".tile .fields", ["id 70"]);
+  await user.sees(".tile .fields", ["split train id 70"]);
   await user.sees("[data-testid=progress]", ["100 of 200+"]);
 
   const before = (await files.stats()).bytes;

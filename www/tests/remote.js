@@ -44,9 +44,9 @@ pageTest("a URL is fetched once whatever is done with it, and again only on a re
 
   // What could not be listed is listed again.
   await user.addAddresses(`${origin}/plain/late.parquet`);
-  await user.sees("#tile-3 .cause", /404/);
+  await user.sees("[role=alert]", /late.parquet does not exist/);
   write({ "late.parquet": parquet([range(2).map((id) => ({ image: numbered(id), id }))]) });
-  await user.click("Retry 1");
+  await user.click("Try again");
   await user.seesCaptions(Array(5).fill("7 × 7 49 tokens"));
 });
 

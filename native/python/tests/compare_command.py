@@ -41,9 +41,13 @@ def same_dataset(case, folder, serving):
         except patchfeed.Error as error:
             found = str(error)
         try:
-            return found == exported(*inputs, *flags, "--batch-size=5")
+            batches, errors = exported(*inputs, *flags, "--batch-size=5")
         except ChildProcessError as refusal:
             return isinstance(found, str) and found.partition(": ")[0] in str(refusal)
+    if not batches:
+        # An export goes on where a loader ends with an error.
+        return f"every sample failed; the first was {errors[0][0]}" in found
+    return found == (batches, errors)
 
 
 def main():
