@@ -34,7 +34,8 @@ try {
     HF_HOME: join(folder, "hub"),
     PATCHFEED_TARBALL: join(folder, tarball),
   };
-  const runner = ["--test", "--test-concurrency=1", "--test-reporter=spec", ...options];
+  // The browsers take as long as all the rest, and most of that is waiting.
+  const runner = ["--test", "--test-concurrency=2", "--test-reporter=spec", ...options];
   const { status } = spawnSync(process.execPath, [...runner, ...(named.length > 0 ? named : all)], {
     env,
     stdio: "inherit",
