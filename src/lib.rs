@@ -68,9 +68,9 @@ pub use schedule::{
 };
 
 // Where pictures come from.
-pub use dataset::{DatasetOptions, Fields, Sample};
+pub use dataset::{Cache, DatasetOptions, Fields, Sample};
 #[cfg(feature = "threads")]
-pub use source::{ClassFolder, Dataset, Headers, List, Loaded, Samples, Shards, walk};
+pub use source::{CacheUse, ClassFolder, Dataset, Headers, List, Loaded, Samples, Shards, walk};
 pub use source::{Images, InMemory, MemoryImages, path_key};
 pub use store::{Body, Location, StoredFile};
 

@@ -54,6 +54,10 @@ pub trait Load: Send + Sync + 'static {
         Ok(Vec::new())
     }
 
+    /// Hears of the first key of each of an order's [blocks](crate::Order::blocks), well before it
+    /// is loaded, so that it may start to fetch the block. It must return at once.
+    fn expect(&self, _key: &Self::Key) {}
+
     /// Makes the item from the bytes that [`read`](Self::read) gave.
     fn decode(
         &self,

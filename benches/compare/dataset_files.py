@@ -29,7 +29,7 @@ def write_loose(path: Path, rows: Sequence[Row]) -> None:
         file.write_bytes(row.picture)
 
 
-def write_parquet(path: Path, rows: Sequence[Row]) -> None:
+def write_parquet(path: Path, rows: Sequence[Row], per_group: int = ROWS_PER_GROUP) -> None:
     images = [{"bytes": row.picture, "path": f"{row.stem}.jpg"} for row in rows]
     features = {"image": {"_type": "Image"}, "label": {"dtype": "int64", "_type": "Value"}}
     table = import_module("pyarrow").table(
@@ -38,7 +38,7 @@ def write_parquet(path: Path, rows: Sequence[Row]) -> None:
     )
     # A dictionary would hold each repeated photo once, which no real dataset's does.
     import_module("pyarrow.parquet").write_table(
-        table, path, row_group_size=ROWS_PER_GROUP, compression="snappy", use_dictionary=False
+        table, path, row_group_size=per_group, compression="snappy", use_dictionary=False
     )
 
 

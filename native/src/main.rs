@@ -2,6 +2,7 @@
 
 mod batches;
 mod bench;
+mod cache;
 mod check;
 mod export;
 mod h5;
@@ -53,6 +54,8 @@ enum Command {
     Bench(bench::Args),
     /// List or export the arrays in an HDF5 file
     H5(h5::Args),
+    /// Show or clear the cache of remote files
+    Cache(cache::Args),
     /// Serve a parent that was given --processes
     #[command(hide = true)]
     Worker(worker::Args),
@@ -67,6 +70,7 @@ fn main() -> ExitCode {
         Command::Show(args) => show::run(args),
         Command::Bench(args) => bench::run(args),
         Command::H5(args) => h5::run(args),
+        Command::Cache(args) => cache::run(args),
         Command::Worker(args) => worker::serve(args).map(|()| 0),
     };
     match failed {

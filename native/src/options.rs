@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, value_parser};
 use patchfeed::{
-    Crop, DType, Dataset, DatasetOptions, Error, Job, Launch, Limits, List, Load, Pool,
+    Cache, Crop, DType, Dataset, DatasetOptions, Error, Job, Launch, Limits, List, Load, Pool,
 };
 use patchfeed::{LoaderOptions, Ranks, Recipe, Resampler, Shard, path_key};
 
@@ -35,6 +35,12 @@ pub struct JobOptions {
     /// Take only the samples whose keys are in this text file, as `check --good` writes it
     #[arg(long, value_name = "LIST")]
     only: Option<PathBuf>,
+    /// Keep remote files in this folder; false keeps none [default: see `patchfeed cache`]
+    #[arg(long, value_name = "DIR|false")]
+    cache: Option<PathBuf>,
+    /// The most that the cache may hold, such as 200G [default: 50GiB]
+    #[arg(long, value_name = "N", value_parser = amount)]
+    cache_bytes: Option<u64>,
     #[command(flatten, next_help_heading = "Recipe")]
     recipe: RecipeOptions,
     #[command(flatten, next_help_heading = "Order")]
@@ -56,10 +62,15 @@ impl JobOptions {
 
     /// The library's options, but for those of batches.
     pub fn options(&self) -> LoaderOptions {
-        let OrderOptions { shuffle, epoch, shard, stream } = self.order;
+        let OrderOptions { shuffle, window, epoch, shard, stream } = self.order;
         let mut dataset = DatasetOptions::default().labels(self.labels);
         dataset.image_column.clone_from(&self.image_column);
         (dataset.config, dataset.split) = (self.config.clone(), self.split.clone());
+        dataset.cache_bytes = self.cache_bytes;
+        dataset.cache = match self.cache.clone() {
+            Some(word) if word.as_os_str().eq_ignore_ascii_case("false") => Cache::Off,
+            folder => folder.map_or(Cache::Usual, Cache::In),
+        };
         LoaderOptions {
             dataset,
             stream: (stream || self.only.is_some()).then_some(stream),
@@ -67,6 +78,7 @@ impl JobOptions {
             fast: self.recipe.fast,
             limits: self.limits.limits(),
             shuffle,
+            window,
             epoch,
             shard: shard.map(Ranks::Own),
             pool: self.pool.options(),
@@ -151,13 +163,16 @@ pub struct OrderOptions {
     /// Shuffle all inputs with this seed, which also seeds a recipe's random crop and flip
     #[arg(long, value_name = "SEED", value_parser = value_parser!(u64).range(..1 << 53))]
     shuffle: Option<u64>,
+    /// How many row groups of Parquet, or shards of a stream, the shuffle mixes at a time
+    #[arg(long, value_name = "N", requires = "shuffle")]
+    window: Option<u64>,
     /// Take the shuffle, the crops and the flips of this epoch, counting from 0
     #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(u64).range(..1 << 32))]
     epoch: u64,
     /// Take only rank R's share of W, counting from 0; auto asks torchrun, Slurm or MPI
     #[arg(long, value_name = "R/W|auto", value_parser = shard)]
     shard: Option<Shard>,
-    /// Take the inputs as a stream of shards, which starts at once, and shuffles four at a time
+    /// Take the inputs as a stream of shards, which are opened a few at a time
     #[arg(long, conflicts_with = "only")]
     stream: bool,
 }

@@ -13,6 +13,7 @@ import "./lifetime.js";
 import "./streams.js";
 import "./datasets.js";
 import "./by-name.js";
+import "./cache.js";
 import "./create-loader.js";
 import "./scenarios.js";
 import "./released.js";

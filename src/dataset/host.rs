@@ -9,13 +9,16 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::Fields;
+use super::cache::{Cached, Disk};
 use super::parquet::{Layout, RowGroup};
 use super::tar::gzip::Inflated;
-use super::typed::Cell;
+use crate::store::Version;
 use crate::{Fault, Location, StoredFile};
 
 /// A local file is read in small pieces, so that what lies between two headers is passed over.
 const LOCAL_READ_AHEAD_BYTES: u64 = 4 << 10;
+/// While nothing is passed over, they double up to this.
+const DENSE_READ_AHEAD_BYTES: u64 = 64 << 10;
 /// Each remote request costs a round trip, which is dearer than the bytes in between.
 pub(super) const REMOTE_READ_AHEAD_BYTES: u64 = 4 << 20;
 const SCRATCH_READ_AHEAD_BYTES: u64 = 64 << 10;
@@ -39,19 +42,60 @@ pub(crate) struct Kept {
     pub file: Option<Arc<File>>,
 }
 
+pub(crate) type Whole = (Vec<u8>, Option<Version>);
+
 /// Reads for the rules, and decides nothing. Its faults do not name the location.
-pub(crate) trait Host: Sync {
+///
+/// The rules call the first four methods, which go through the cache. A host writes the next four,
+/// which ask the store.
+pub(crate) trait Host: Disk + Sync + Sized {
     /// A file's length and version.
-    async fn open(&self, location: &Location) -> Result<StoredFile, Fault>;
+    async fn open(&self, location: &Location) -> Result<StoredFile, Fault> {
+        let version = match Cached::of(self, location).await {
+            Some(cached) => cached.asked("version", self.fetch_version(location)).await,
+            None => self.fetch_version(location).await,
+        };
+        Ok(StoredFile::new(location.clone(), version?))
+    }
 
     /// Exactly these bytes of that version.
-    async fn read(&self, file: &StoredFile, range: Range<u64>) -> Result<Vec<u8>, Fault>;
+    async fn read(&self, file: &StoredFile, range: Range<u64>) -> Result<Vec<u8>, Fault> {
+        match Cached::of_file(self, file).await {
+            Some(cached) => cached.read(file, range).await,
+            None => self.fetch_range(file, range).await,
+        }
+    }
 
     /// All of a file, unless it has more than `max_bytes`.
-    async fn read_whole(&self, location: &Location, max_bytes: u64) -> Result<Vec<u8>, Fault>;
+    async fn read_whole(&self, location: &Location, max_bytes: u64) -> Result<Vec<u8>, Fault> {
+        match Cached::of(self, location).await {
+            Some(cached) => cached.whole(max_bytes).await,
+            None => Ok(self.fetch_whole(location, max_bytes).await?.0),
+        }
+    }
 
     /// The paths of all files under a remote folder, from that folder, in byte order.
-    async fn list(&self, folder: &Location) -> Result<Vec<String>, Fault>;
+    async fn list(&self, folder: &Location) -> Result<Vec<String>, Fault> {
+        match Cached::of(self, folder).await {
+            Some(cached) => cached.asked("list", self.fetch_list(folder)).await,
+            None => self.fetch_list(folder).await,
+        }
+    }
+
+    async fn fetch_version(&self, location: &Location) -> Result<Version, Fault>;
+
+    async fn fetch_range(&self, file: &StoredFile, range: Range<u64>) -> Result<Vec<u8>, Fault>;
+
+    /// With the version, if a server sent the file.
+    async fn fetch_whole(&self, location: &Location, max_bytes: u64) -> Result<Whole, Fault>;
+
+    async fn fetch_list(&self, folder: &Location) -> Result<Vec<String>, Fault>;
+
+    /// Whether reading a range of the file again costs no request.
+    async fn has_on_disk(&self, file: &StoredFile) -> bool {
+        let is_local = file.location().as_path().is_some();
+        is_local || Cached::of_file(self, file).await.is_some_and(|cached| cached.has_room())
+    }
 
     /// What is at `path`, once links are followed.
     async fn node(&self, path: &Path) -> Result<Node, Fault>;
@@ -72,8 +116,8 @@ pub(crate) trait Host: Sync {
     /// where a panic costs nothing else, and keeps the footers and row groups that it gives.
     async fn layout(&self, file: &StoredFile) -> Result<Layout, Fault>;
 
-    /// These rows of a row group: each picture, and the JSON of its fields.
-    async fn rows(&self, group: &RowGroup, rows: Range<u64>) -> Result<Vec<(Cell, String)>, Fault>;
+    /// These rows of a row group, [packed](super::parquet::packed), one after the other.
+    async fn rows(&self, group: &RowGroup, rows: Range<u64>) -> Result<Vec<u8>, Fault>;
 
     /// The fields of all rows of a Parquet file, whose `bytes` are at hand.
     async fn table(&self, file: &StoredFile, bytes: Vec<u8>) -> Result<Vec<Fields>, Fault>;
@@ -127,7 +171,11 @@ impl<'a, H: Host> Window<'a, H> {
             return Ok(&[]);
         }
         if offset < self.start || end > self.start + self.bytes.len() as u64 {
-            let range = offset..offset.saturating_add(len.max(self.ahead_bytes)).min(size);
+            let held = self.bytes.len() as u64;
+            let is_dense = offset.abs_diff(self.start + held) < LOCAL_READ_AHEAD_BYTES;
+            let dense = if is_dense { DENSE_READ_AHEAD_BYTES.min(2 * held) } else { 0 };
+            let range =
+                offset..offset.saturating_add(len.max(self.ahead_bytes).max(dense)).min(size);
             let bytes = match self.inflated {
                 Some(inflated) => inflated.read(self.host, self.file, range).await?,
                 None => self.host.read(self.file, range).await?,

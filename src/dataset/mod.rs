@@ -8,6 +8,7 @@
 
 #[cfg(feature = "columnar")]
 mod arrow;
+pub(crate) mod cache;
 pub(crate) mod catalog;
 mod columns;
 mod fields;
@@ -40,8 +41,9 @@ pub(crate) mod typed;
 pub(crate) mod walk;
 mod zip;
 
+pub use cache::Cache;
 pub use fields::Fields;
-pub(crate) use host::{Host, Kept, Node};
+pub(crate) use host::{Host, Kept, Node, Whole};
 #[cfg(fuzzing)]
 pub use in_memory::read_in_memory;
 pub(crate) use lister::{Lister, Sink, Unopened};
@@ -49,7 +51,7 @@ pub use names::{LeftOut, has_image_extension};
 pub use options::DatasetOptions;
 pub(crate) use remarks::Remarks;
 pub use sample::Sample;
-pub(crate) use sample::{Extras, Place};
+pub(crate) use sample::{Extras, Place, Through};
 pub(crate) use spool::Spool;
 use tar::{TarEntry, TarIndex};
 

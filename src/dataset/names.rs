@@ -150,7 +150,7 @@ pub(super) fn is_among(word: &str, known: &[&str]) -> bool {
 }
 
 /// How many files a scan passed over, by extension. It displays as `2 .dng, 1 .txt, 3 hidden`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct LeftOut {
     counts: BTreeMap<String, u64>,
 }

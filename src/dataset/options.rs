@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::Cache;
+
 /// How inputs are read as samples.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -26,6 +28,10 @@ pub struct DatasetOptions {
     /// Whether every picture is upright and leaves its alpha to the model's processor, as those of
     /// a dataset by name do.
     pub as_datasets: bool,
+    /// Where the bytes of remote files are kept, for later epochs, other ranks and later runs.
+    pub cache: Cache,
+    /// The most that the cache may hold; 50 GiB by default.
+    pub cache_bytes: Option<u64>,
     /// Whether several splits with none named are refused at once, before any is listed.
     #[doc(hidden)]
     pub for_loader: bool,
@@ -66,6 +72,18 @@ impl DatasetOptions {
     #[must_use]
     pub fn split(self, name: impl Into<String>) -> Self {
         Self { split: Some(name.into()), ..self }
+    }
+
+    /// Names the cache's folder, or turns the cache off.
+    #[must_use]
+    pub fn cache(self, cache: Cache) -> Self {
+        Self { cache, ..self }
+    }
+
+    /// Sets the most that the cache may hold.
+    #[must_use]
+    pub fn cache_bytes(self, bytes: u64) -> Self {
+        Self { cache_bytes: Some(bytes), ..self }
     }
 
     /// The same, for a listing that only a loader will use.

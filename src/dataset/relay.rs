@@ -9,19 +9,19 @@ use std::future::poll_fn;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::task::{Context, Poll, Waker};
 
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::cache::{Disk, Inventory, Keeper};
 use super::parquet::{Layout, RowGroup};
-use super::typed::Cell;
-use super::{Fields, Host, Kept, Node};
+use super::{Fields, Host, Kept, Node, Whole};
 use crate::store::Version;
 use crate::{Fault, Location, Stage, StoredFile};
 
-/// A question, with the JSON or the bytes that answer it. Each is one method of [`Host`].
+/// A question, with the JSON or the bytes that answer it. Each is one method of [`Host`] or [`Disk`].
 #[derive(Clone, Debug)]
 #[cfg_attr(not(feature = "wasm-datasets"), allow(dead_code))]
 pub(crate) enum Ask {
@@ -29,7 +29,7 @@ pub(crate) enum Ask {
     Open(Location),
     /// Bytes. The range lies in the file, and is not empty.
     Read(StoredFile, Range<u64>),
-    /// Bytes, up to this many.
+    /// Bytes, up to this many, and their version or `null`.
     ReadWhole(Location, u64),
     /// `["a/b.jpg"]`.
     List(Location),
@@ -45,14 +45,16 @@ pub(crate) enum Ask {
     Kept(Range<u64>),
     /// A [`Layout`].
     Layout(StoredFile),
-    /// Bytes: each row as a [`PackedRow`], one after the other.
+    /// Bytes: the packed rows.
     Rows(RowGroup, Range<u64>),
     /// The JSON of each row's fields, as a list of texts.
     Table(StoredFile, Vec<u8>),
+    /// A method of [`Disk`] by its name in JavaScript, with its arguments and any bytes.
+    Disk(Value, Option<Vec<u8>>),
 }
 
-/// A picture and the JSON of its fields, to go through postcard.
-pub(crate) type PackedRow<'a> = (Cell<&'a serde_bytes::Bytes>, &'a str);
+/// Each dataset has a WASM instance of its own, so all of an instance's rules have one cache.
+pub(crate) static KEEPER: OnceLock<Keeper> = OnceLock::new();
 
 /// JSON, bytes or both.
 pub(crate) type Answer = Result<(Value, Vec<u8>), Fault>;
@@ -127,13 +129,54 @@ fn misanswered(why: impl std::fmt::Display) -> Fault {
     Fault::new(Stage::Read, format!("the host's answer is not what was asked for: {why}"))
 }
 
-impl Host for Relay {
-    async fn open(&self, location: &Location) -> Result<StoredFile, Fault> {
-        let version: Version = self.json(Ask::Open(location.clone())).await?;
-        Ok(StoredFile::new(location.clone(), version))
+impl Disk for Relay {
+    type Claim = PathBuf;
+
+    fn keeper(&self) -> Option<&Keeper> {
+        KEEPER.get()
     }
 
-    async fn read(&self, file: &StoredFile, range: Range<u64>) -> Result<Vec<u8>, Fault> {
+    async fn make_private(&self, folder: &Path) -> Result<(), Fault> {
+        self.json(Ask::Disk(json!(["makePrivate", folder]), None)).await
+    }
+
+    async fn read_at(&self, file: &Path, range: Range<u64>) -> Vec<u8> {
+        let ask = Ask::Disk(json!(["readAt", file, range.start, range.end]), None);
+        self.ask(ask).await.unwrap_or_default().1
+    }
+
+    async fn write_at(&self, file: &Path, offset: u64, bytes: Vec<u8>) -> Result<(), Fault> {
+        self.json(Ask::Disk(json!(["writeAt", file, offset]), Some(bytes))).await
+    }
+
+    async fn claim(&self, file: &Path, wait_ms: u64) -> Option<PathBuf> {
+        let is_taken = self.json(Ask::Disk(json!(["claim", file, wait_ms]), None)).await;
+        is_taken.unwrap_or(true).then(|| file.into())
+    }
+
+    async fn release(&self, claim: PathBuf) {
+        self.remove(vec![claim]).await;
+    }
+
+    async fn inventory(&self, folder: &Path) -> Inventory {
+        self.json(Ask::Disk(json!(["inventory", folder]), None)).await.unwrap_or_default()
+    }
+
+    async fn remove(&self, files: Vec<PathBuf>) {
+        self.ask(Ask::Disk(json!(["remove", files]), None)).await.ok();
+    }
+
+    async fn warn(&self, line: String) {
+        self.ask(Ask::Disk(json!(["warn", line]), None)).await.ok();
+    }
+}
+
+impl Host for Relay {
+    async fn fetch_version(&self, location: &Location) -> Result<Version, Fault> {
+        self.json(Ask::Open(location.clone())).await
+    }
+
+    async fn fetch_range(&self, file: &StoredFile, range: Range<u64>) -> Result<Vec<u8>, Fault> {
         file.check(&range)?;
         let wanted = range.end - range.start;
         let (_, bytes) = match wanted {
@@ -146,11 +189,12 @@ impl Host for Relay {
         }
     }
 
-    async fn read_whole(&self, location: &Location, max_bytes: u64) -> Result<Vec<u8>, Fault> {
-        Ok(self.ask(Ask::ReadWhole(location.clone(), max_bytes)).await?.1)
+    async fn fetch_whole(&self, location: &Location, max_bytes: u64) -> Result<Whole, Fault> {
+        let (version, bytes) = self.ask(Ask::ReadWhole(location.clone(), max_bytes)).await?;
+        Ok((bytes, parse(version)?))
     }
 
-    async fn list(&self, folder: &Location) -> Result<Vec<String>, Fault> {
+    async fn fetch_list(&self, folder: &Location) -> Result<Vec<String>, Fault> {
         let mut files: Vec<String> = self.json(Ask::List(folder.clone())).await?;
         files.sort_unstable();
         Ok(files)
@@ -181,15 +225,8 @@ impl Host for Relay {
         self.json(Ask::Layout(file.clone())).await
     }
 
-    async fn rows(&self, group: &RowGroup, rows: Range<u64>) -> Result<Vec<(Cell, String)>, Fault> {
-        let bytes = self.ask(Ask::Rows(group.clone(), rows.clone())).await?.1;
-        let mut packed = postcard::Deserializer::from_bytes(&bytes);
-        let row = |_| {
-            let (cell, json): PackedRow<'_> =
-                serde::Deserialize::deserialize(&mut packed).map_err(misanswered)?;
-            Ok((cell.map(|bytes| bytes.to_vec()), json.into()))
-        };
-        rows.map(row).collect()
+    async fn rows(&self, group: &RowGroup, rows: Range<u64>) -> Result<Vec<u8>, Fault> {
+        Ok(self.ask(Ask::Rows(group.clone(), rows)).await?.1)
     }
 
     async fn table(&self, file: &StoredFile, bytes: Vec<u8>) -> Result<Vec<Fields>, Fault> {

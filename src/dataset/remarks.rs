@@ -18,6 +18,8 @@ pub(crate) struct Remarks {
     /// How many samples stand for an input that could not be listed.
     pub(super) unlisted: u64,
     pub catalog: Catalog,
+    /// The index at which each input's samples start.
+    pub starts: Vec<u64>,
     unsaid: u64,
 }
 

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
+use super::cache::Keeper;
 use super::host::Host;
 use super::parquet::RowGroup;
 use super::typed::Cell;
@@ -22,6 +24,18 @@ pub struct Sample {
     pub(crate) fields: Fields,
     /// Whether its picture is opened as `datasets` opens one: upright, and with its alpha.
     pub(crate) as_datasets: bool,
+    #[serde(skip)]
+    pub(crate) through: Through,
+}
+
+/// The cache of the dataset that a sample came from, in this process. It is no part of its value.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Through(pub Option<Arc<Keeper>>);
+
+impl PartialEq for Through {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -115,7 +129,7 @@ impl Sample {
     }
 
     pub(crate) fn at(place: Place) -> Self {
-        Self { place, fields: Fields::default(), as_datasets: false }
+        Self { place, fields: Fields::default(), as_datasets: false, through: Through::default() }
     }
 
     pub(crate) fn failed(key: impl ToString, fault: Fault) -> Self {

@@ -2,13 +2,16 @@
 
 use super::host::Host;
 use super::names::Container;
-use super::{Place, Sample, TarIndex, Trouble, parquet};
+use super::tar::Stretch;
+use super::{Place, Sample, TarEntry, TarIndex, Trouble, parquet};
 use crate::{Error, Fault, Location, StoredFile};
 
 #[derive(Default)]
 pub(super) struct Index {
     /// Each run's first sample, and its length.
     pub runs: Vec<(Sample, u64)>,
+    /// Those of a long tar come from here instead.
+    pub stretches: Vec<Stretch>,
     /// Why some or all of the shard could not be read.
     pub fault: Option<Fault>,
     pub notes: Vec<String>,
@@ -41,12 +44,16 @@ pub(super) async fn index(
 }
 
 pub(super) fn tar(file: &StoredFile, index: TarIndex) -> Index {
-    let TarIndex { entries, fault, left_out, joins } = index;
-    let sample = |entry| (Sample::at(Place::Member { shard: file.location().clone(), entry }), 1);
+    let TarIndex { entries, stretches, fault, left_out, joins } = index;
     let notes = [
         (joins > 0).then(|| format!("read as {} joined archives", joins + 1)),
         (!left_out.is_empty()).then(|| format!("left out {left_out}")),
     ];
     let notes = notes.into_iter().flatten().collect();
-    Index { runs: entries.into_iter().map(sample).collect(), fault, notes, features: None }
+    Index { runs: runs(file.location(), entries), stretches, fault, notes, features: None }
+}
+
+pub(super) fn runs(shard: &Location, entries: Vec<TarEntry>) -> Vec<(Sample, u64)> {
+    let run = |entry| (Sample::at(Place::Member { shard: shard.clone(), entry }), 1);
+    entries.into_iter().map(run).collect()
 }

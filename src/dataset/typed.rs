@@ -51,15 +51,6 @@ pub(crate) enum Cell<B = Vec<u8>> {
     Path(String),
 }
 
-impl<B> Cell<B> {
-    pub fn map<'a, C>(&'a self, convert: impl FnOnce(&'a B) -> C) -> Cell<C> {
-        match self {
-            Self::Bytes(bytes) => Cell::Bytes(convert(bytes)),
-            Self::Path(path) => Cell::Path(path.clone()),
-        }
-    }
-}
-
 /// The columns to read, by their numbers.
 pub(super) struct Choice {
     pub picture: usize,

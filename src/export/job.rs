@@ -30,6 +30,8 @@ pub struct Job {
     pub fast: bool,
     /// Shuffles all samples with this seed, which also seeds a recipe's random crop and flip.
     pub shuffle: Option<u64>,
+    /// How many row groups or shards the shuffle mixes at a time, if not the dataset's default.
+    pub window: Option<u64>,
     /// Which epoch's shuffle, crops and flips to take.
     pub epoch: u64,
     /// Takes one rank's share.
@@ -66,6 +68,7 @@ impl Job {
             limits: Limits::default(),
             fast: false,
             shuffle: None,
+            window: None,
             epoch: 0,
             shard: None,
             batch_size: BATCH_SIZE as usize,
@@ -206,7 +209,7 @@ impl Job {
     }
 
     /// How many row groups or shards its shuffle mixes at a time.
-    pub(super) fn window(&self) -> Option<u64> {
+    pub(super) fn mixed(&self) -> Option<u64> {
         self.order(false).rules().ok()?.mixed()
     }
 
@@ -221,6 +224,7 @@ impl Job {
             (None, None) => self.dataset.order(),
             (None, Some(it)) => self.dataset.order().token_batches(it.counts, it.budget),
         };
+        let order = self.window.into_iter().fold(order, Order::window);
         let order = if self.is_narrow { order.narrow() } else { order };
         self.shuffle.into_iter().fold(order.shard(self.shard.unwrap_or_default()), Order::shuffle)
     }

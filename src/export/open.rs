@@ -70,6 +70,8 @@ impl Job {
             !is_sampled && options.weights.is_none() && options.seed.is_none(),
             "a job takes no weights, sampler or seed",
         )?;
+        let is_drawn = options.mix.is_some() || options.num_samples.is_some();
+        require(!is_drawn, "a job takes no mix and no num_samples")?;
         require(!options.full_batches, "a job takes no full_batches")?;
         require(options.resume.is_none(), "a job is resumed from its export's files")?;
         let ranks = options.shard.unwrap_or(Ranks::All);
@@ -86,6 +88,7 @@ impl Job {
         let (dataset, stream) = match found {
             Ok(shards) => {
                 let order = shuffle.into_iter().fold(shards.order().shard(shard), Order::shuffle);
+                let order = options.window.into_iter().fold(order, Order::window);
                 let first = shards.first_part(order, epoch)?;
                 // Inputs that hold nothing at all are an error, which only the whole list can tell.
                 if first.is_empty() {
@@ -98,6 +101,7 @@ impl Job {
         let (shard, limits) = ((ranks != Ranks::All).then_some(shard), options.limits.clone());
         let plain = Self::new(dataset, recipe);
         let mut job = Self { shuffle, epoch, shard, drop_last, fast, limits, stream, ..plain };
+        job.window = options.window;
         job.target.clone_from(&options.target);
         job.batch_size = plan.schedule.batch_size.map_or(job.batch_size, |size| size as usize);
         if let Some(budget) = batch_tokens {

@@ -50,7 +50,7 @@ impl Record {
                 "across_seams",
                 json!(job.stream.as_ref().and_then(|it| (!it.ends_at_seams).then_some(true))),
             ),
-            ("window", json!(job.window())),
+            ("window", json!(job.mixed())),
             ("targets", json!(job.has_targets.then_some(true))),
             ("target", json!(job.target)),
             ("epoch", json!((job.epoch > 0).then_some(job.epoch))),

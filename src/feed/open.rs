@@ -108,7 +108,8 @@ impl<'a> Start<'a> {
     async fn listed(self, dataset: &Dataset) -> Result<Loader<TensorBatch>, Error> {
         let Self { options, plan, .. } = &self;
         dataset.require_existing()?;
-        let mut order = options.order(dataset.order().shard(plan.shard), dataset.len())?;
+        let mut order =
+            options.order(dataset.order().shard(plan.shard), dataset.starts(), dataset.len())?;
         if let Some(budget) = options.batch_tokens {
             // A wrong option must not wait for every header.
             let uncounted = order.clone().token_batches(vec![0; dataset.len() as usize], budget);
@@ -129,7 +130,7 @@ impl<'a> Start<'a> {
             Some(budget) => in_token_batches(shards, self.headers()?, budget, tell),
             None => shards.order_told(tell),
         };
-        let order = options.order(order.shard(plan.shard), 0)?;
+        let order = options.order(order.shard(plan.shard), &[], 0)?;
         let targets = Targets::new(options.target.clone(), &shards.class_names());
         self.start(order, targets)
     }

@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 
 use super::RecipeOptions;
 use crate::error::require;
-use crate::schedule::{self, Patience, check_epoch, check_seed};
+use crate::schedule::{self, Mix, Patience, check_epoch, check_seed};
 use crate::{
     DatasetOptions, Error, Launch, Limits, Load, Order, Padding, Pool, Shard, State, Weights,
 };
@@ -44,13 +44,18 @@ pub struct LoaderOptions {
 
     /// Shuffles with this seed, anew each epoch. It also seeds the draws.
     pub shuffle: Option<u64>,
+    /// How many row groups of Parquet, or shards of a stream, a shuffle mixes at a time.
+    pub window: Option<u64>,
     /// Seeds weights, samplers and draws, without shuffling.
     pub seed: Option<u64>,
     /// This rank's share. It must be given if a launcher has started several ranks.
     pub shard: Option<Ranks>,
     /// Draws each epoch's samples by these weights, one for each.
     pub weights: Option<Vec<f64>>,
-    /// How many samples are drawn by weight; by default as many as there are.
+    /// Takes each input as a dataset, which gives this share of an epoch's samples.
+    pub mix: Option<Vec<f64>>,
+    /// How many samples an epoch of `weights` or `mix` has, by default as many as there are; or
+    /// the most that an epoch of a stream has.
     pub num_samples: Option<u64>,
     /// Whether a sample may be drawn again in its epoch; it may by default.
     pub replacement: Option<bool>,
@@ -224,7 +229,12 @@ impl LoaderOptions {
         self.limits.validate()?;
         self.shuffle.or(self.seed).map_or(Ok(()), check_seed)?;
         check_epoch(self.epoch)?;
-        require(self.weights.is_some() || self.num_samples.is_none(), "num_samples needs weights")?;
+        let is_drawn = self.weights.is_some() || self.mix.is_some() || self.stream == Some(true);
+        require(
+            is_drawn || self.num_samples.is_none(),
+            "num_samples needs weights, mix or stream",
+        )?;
+        require(self.shuffle.is_some() || self.window.is_none(), "window needs shuffle")?;
         let (shard, even_batches) = (self.shard(variable)?, self.even_batches.unwrap_or(true));
         if self.stream == Some(true) {
             self.check_stream()?;
@@ -267,6 +277,7 @@ impl LoaderOptions {
         let others = [
             ("seed", self.seed.is_some()),
             ("weights", self.weights.is_some()),
+            ("mix", self.mix.is_some()),
             ("sampler", self.sampler.is_some()),
             ("batch_sampler", self.batch_sampler.is_some()),
             ("as_ready", self.as_ready),
@@ -277,10 +288,22 @@ impl LoaderOptions {
         Ok(())
     }
 
-    /// The order of these samples, but for a budget of tokens.
-    pub(crate) fn order<K>(&self, listed: Order<K>, len: u64) -> Result<Order<K>, Error> {
+    /// The order of `len` samples, whose inputs have these `starts`, but for a budget of tokens.
+    pub(crate) fn order<K>(
+        &self,
+        listed: Order<K>,
+        starts: &[u64],
+        len: u64,
+    ) -> Result<Order<K>, Error> {
         let mut order = self.shuffle.into_iter().fold(listed, Order::shuffle);
         order = self.seed.into_iter().fold(order, Order::seed);
+        order = self.window.into_iter().fold(order, Order::window);
+        if self.stream == Some(true) {
+            order = self.num_samples.into_iter().fold(order, Order::limit);
+        }
+        if let Some(weights) = &self.mix {
+            order = order.mix(Mix::new(weights, starts, len, self.num_samples)?);
+        }
         if let Some(weights) = self.weights.clone() {
             let draw = match self.replacement {
                 Some(false) => Weights::without_replacement,

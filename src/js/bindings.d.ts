@@ -31,7 +31,11 @@ declare module "#bindings" {
   export type Sampler = (epoch: number) => Float64Array | Float64Array[] | string;
 
   /** A list of held inputs, or a dataset. */
-  export type Numbered = { at(index: number): unknown };
+  export type Numbered = {
+    at(index: number): unknown;
+    /** The input will be loaded soon, unless `signal` aborts. */
+    expect?(index: number, signal: AbortSignal): void;
+  };
 
   /** For each sample: what it is among, and in `draws` its seed, epoch and index. */
   export type Ticket = [id: number, epoch: number, lists: Numbered[], draws: Float64Array];
@@ -40,6 +44,7 @@ declare module "#bindings" {
     admit(sampler: Sampler): Ticket | undefined;
     wanted(): string | undefined;
     supply(inputs: Numbered, about: string, tokens: Uint32Array): void;
+    ahead(): [Numbered, index: number][];
     withhold(why: string): void;
     standIn(id: number): Ticket | undefined;
     finish(id: number, outage: string | undefined): void;
@@ -130,6 +135,7 @@ declare module "#bindings" {
     refusalBytes(status: number): number;
     hear(url: string, isLoose: boolean, status: number): void;
     blame(url: string, fault: string): string;
+    progressBytes(): number;
     silenceMs(leftMs: number | undefined): number;
     filled(loaded: number, size: number): Uint32Array;
     Failures: new (maxShare: number | undefined) => Failures;

@@ -16,6 +16,8 @@ const { batchSize, batchTokens, shuffle, seed, dropLast, evenBatches, epochs, ma
 /** Those that are plain data, and go to Rust's `LoaderOptions` as they are. */
 const plainRules = {
   ...{ batchSize, batchTokens, shuffle, seed, dropLast, evenBatches, epochs, maxFailures },
+  window: loaderRules.window,
+  mix: ["a list of numbers", (list) => Array.isArray(list) && list.every(Number.isFinite)] as is.Rule,
   numSamples: is.whole(0),
   replacement: is.boolean,
   padding: is.oneOf("budget", "longest"),
@@ -26,7 +28,18 @@ const plainRules = {
   target: is.text,
 };
 /** `openDataset` checks these. */
-const LISTING = ["imageColumn", "parts", "labels", "config", "split", "files", "onFetch", "datasetWasmUrl"];
+const LISTING = [
+  "imageColumn",
+  "parts",
+  "labels",
+  "config",
+  "split",
+  "cache",
+  "cacheBytes",
+  "files",
+  "onFetch",
+  "datasetWasmUrl",
+];
 
 const rules = {
   ...imageRules,
@@ -115,7 +128,7 @@ export async function createLoader(
   });
   const plan = JSON.parse(rust.planLoader(given, Boolean(sampler), Boolean(batchSampler), host.variable));
   const always = {
-    ...pick(options, ["batchTokens", "shuffle", "dropLast", "prefetch", "epochs", "maxFailures"]),
+    ...pick(options, ["batchTokens", "shuffle", "window", "dropLast", "prefetch", "epochs", "maxFailures"]),
     evenBatches: plan.evenBatches,
     ...{ shard: plan.shard, padding: plan.padding, batchSize: plan.batchSize ?? undefined, resume, signal },
   };
@@ -132,7 +145,8 @@ export async function createLoader(
     const dataset = isDataset(opened) ? opened : undefined;
     await dataset?.learn(target, signal);
     const targets = new Targets(new rust.Targets(target, JSON.stringify(opened.classNames)));
-    const filling = { fullBatches: options.fullBatches, fill: plan.fill };
+    const { fullBatches, mix, numSamples } = options;
+    const filling = { fullBatches, fill: plan.fill, mix: mix && [mix, dataset?.starts], numSamples };
     const loader = pool.loader(opened, { ...always, ...(dataset && listed) } as object, filling);
     return new TensorLoader(dataset, pool, loader, targets);
   } catch (error) {

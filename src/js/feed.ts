@@ -67,6 +67,7 @@ export class Feed {
       // Refill before the consumer has the batch, as it may then keep this thread busy.
       if (this.#parts.prefetches) this.#admit();
       if (!batch) return;
+      for (const [list, index] of this.#order.schedule.ahead()) list.expect?.(index, this.queue.ending);
       yield batch;
     }
   }

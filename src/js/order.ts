@@ -47,6 +47,7 @@ const { batchSize, batchTokens, shuffle, shard, dropLast, evenBatches, prefetch,
   loaderRules;
 export const shardRules: is.Rules<ShardOptions> = {
   ...{ batchSize, batchTokens, shuffle, shard, dropLast, evenBatches, prefetch, epochs, signal },
+  window: loaderRules.window,
   maxFailures: loaderRules.maxFailures,
   keepGoing: loaderRules.keepGoing,
   resume: is.object,
@@ -91,10 +92,17 @@ export interface Size {
   stream?: number;
 }
 
+/** The options that only `createLoader` has. `mix` has the inputs' weights, and their first indices. */
+export interface OneCall {
+  fullBatches?: boolean | undefined;
+  mix?: unknown;
+  numSamples?: number | undefined;
+}
+
 export function makeOrder(
   rust: Bindings,
   [inputs, size]: [Numbered | undefined, Size],
-  options: LoaderOptions & { fullBatches?: boolean | undefined },
+  options: LoaderOptions & OneCall,
   tokens: Uint32Array,
 ): Order {
   const {
@@ -122,6 +130,8 @@ export function makeOrder(
     prefetch: prefetch === "epoch" ? Number.MAX_SAFE_INTEGER : prefetch,
     asReady: options.inOrder === false,
     fullBatches: options.fullBatches,
+    mix: options.mix,
+    numSamples: options.numSamples,
     keepGoing: options.keepGoing,
     epochs,
     resume,

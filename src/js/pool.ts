@@ -15,7 +15,7 @@ import { checkIterable, Held, holdAll, type Intake, isCollection } from "./input
 import { asyncDispose } from "./lifetime.js";
 import { type AnyLoader, FeedLoader } from "./loader.js";
 import * as is from "./options.js";
-import { loaderRules, makeOrder, type Size, shardRules } from "./order.js";
+import { loaderRules, makeOrder, type OneCall, type Size, shardRules } from "./order.js";
 import type { Result } from "./protocol.js";
 import type { Finish, Loaded, Work } from "./queue.js";
 import { Meter } from "./stats.js";
@@ -39,7 +39,7 @@ type AnyLoaderOptions = LoaderOptions &
   OutputOptions &
   StackOptions & { collate?: Collate<unknown, unknown> };
 /** What only `createLoader` asks for. `fill` is the size that a short batch is repeated up to. */
-type Filling = { fullBatches?: boolean | undefined; fill?: number | undefined };
+type Filling = OneCall & { fill?: number | undefined };
 type Listed = unknown[] | ListedDataset;
 type CallOptions = EachOptions & OutputOptions;
 
@@ -178,8 +178,10 @@ export class WorkerPool {
 
   #size(inputs: Listed | ListedShards, options: LoaderOptions): Size {
     const { workers, intake } = this.#parts;
-    if (isShards(inputs)) return { len: inputs.shards, workers, reads: 0, stream: inputs.digest };
-    const { blocks, window } = options.blocks || !isDataset(inputs) ? options : inputs;
+    if (isShards(inputs))
+      return { len: inputs.shards, workers, reads: 0, window: options.window, stream: inputs.digest };
+    const own = options.blocks || !isDataset(inputs) ? options : inputs;
+    const [blocks, window] = [own.blocks, options.window ?? own.window];
     // Prefetch grows by one input for each read. But one read serves a row group, and these batches hold many.
     const some = Array.isArray(inputs) ? inputs : [inputs.at(0), inputs.at(-1)];
     return {
@@ -196,7 +198,7 @@ export class WorkerPool {
     return async ({ shards, seed }, signal) => {
       const part = await stream.list(shards, signal);
       const tokens = batchTokens ? await this.#tokens(part, seed, signal) : new Uint32Array();
-      return [part, JSON.stringify({ ...this.#size(part, options), batchTokens }), tokens];
+      return [part, JSON.stringify({ ...this.#size(part, { batchTokens }), batchTokens }), tokens];
     };
   }
 

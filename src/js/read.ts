@@ -27,8 +27,11 @@ export interface OwnStore {
 /** A read from the dataset's `own` store is waited for. One that `minds` silence is given up at that. */
 export type StoreRead = Read & { own?: OwnStore | undefined; minds?: boolean };
 
-/** A try's signal tells when its time is up, so that the tries within it can end sooner. */
-type Timed = AbortSignal & { patchfeedDeadline?: number };
+/** A try's signal tells when its time is up, so that the tries within it can end sooner, and hears of their progress. */
+export type Timed = AbortSignal & { patchfeedDeadline?: () => number; patchfeedProgress?: () => void };
+
+/** When a download last got on, by its pool's limits. That starts the time-out of all of the pool's reads again. */
+const progressAt = new WeakMap<ReadLimits, number>();
 
 /** A read of a URL that the caller gave a pool. */
 export const ofCallers = (read: Read, url: string): StoreRead =>
@@ -77,7 +80,12 @@ export async function replyOf(rust: Bindings, response: Response): Promise<strin
 }
 
 /** Counts as it goes, because a server need not say how much it will send. */
-async function readBody(response: Response, maxFileBytes: number, signal: AbortSignal, heard: () => void) {
+async function readBody(
+  response: Response,
+  maxFileBytes: number,
+  signal: AbortSignal,
+  heard: (bytes: number) => void,
+) {
   const reader = response.body?.getReader();
   signal.addEventListener("abort", () => reader?.cancel().catch(() => {}));
   const broken = (error: unknown) => {
@@ -91,7 +99,7 @@ async function readBody(response: Response, maxFileBytes: number, signal: AbortS
     read?.value;
     read = await reader?.read().catch(broken)
   ) {
-    heard();
+    heard(read.value.length);
     length += read.value.length;
     checkFileSize(length, maxFileBytes);
     chunks.push(read.value);
@@ -110,7 +118,7 @@ async function bytesFrom(
   read: StoreRead,
   maxFileBytes: number,
   signal: AbortSignal,
-  heard: () => void,
+  heard: (bytes: number) => void,
 ): Promise<Attempt> {
   const given = await read({ signal, maxFileBytes });
   if (given instanceof Blob) return { bytes: await readBlob(given, maxFileBytes) };
@@ -125,7 +133,7 @@ async function bytesFrom(
       "data must give a Uint8Array, an ArrayBuffer, a Blob or a Response",
     );
   }
-  heard();
+  heard(0);
   if (read.own) rust.hear(read.own.url, read.own.isLoose, given.status);
   const reply = await replyOf(rust, given);
   const refusal = rust.refusal(reply);
@@ -143,7 +151,12 @@ export function attempt(
 ): Promise<Attempt> {
   return new Promise((resolve) => {
     const [controller, start] = [new AbortController(), performance.now()];
-    const own: Timed = Object.assign(controller.signal, { patchfeedDeadline: start + limits.timeoutMs });
+    const patchfeedDeadline = () => Math.max(start, progressAt.get(limits) ?? 0) + limits.timeoutMs;
+    const patchfeedProgress = () => {
+      progressAt.set(limits, performance.now());
+      signal?.patchfeedProgress?.();
+    };
+    const own: Timed = Object.assign(controller.signal, { patchfeedDeadline, patchfeedProgress });
     const end = (result: Attempt) => {
       cancelTimer();
       cancelWatch();
@@ -154,11 +167,24 @@ export function attempt(
     };
     const abort = () => end({ fault: faultOf(signal?.reason) });
     const endAfter = (ms: number, fault: Fault) => after(ms, () => end({ fault }), "in the background");
-    const cancelTimer = endAfter(limits.timeoutMs, timedOut(limits.timeoutMs));
-    const deadline = signal?.patchfeedDeadline;
+    const expireAt = (deadline: number): (() => void) => {
+      const expire = () => {
+        if (patchfeedDeadline() > deadline) cancelTimer = expireAt(patchfeedDeadline());
+        else end({ fault: timedOut(limits.timeoutMs) });
+      };
+      return after(Math.max(deadline - performance.now(), 0), expire, "in the background");
+    };
+    let cancelTimer = expireAt(patchfeedDeadline());
+    const deadline = signal?.patchfeedDeadline?.();
     const silenceMs = read.minds ? rust.silenceMs(deadline && deadline - start) : Number.POSITIVE_INFINITY;
     let cancelWatch = endAfter(silenceMs, SILENT);
-    const heard = () => {
+    let unsaid = 0;
+    const heard = (bytes: number) => {
+      unsaid += bytes;
+      if (unsaid >= rust.progressBytes()) {
+        unsaid = 0;
+        patchfeedProgress();
+      }
       cancelWatch();
       if (!own.aborted) cancelWatch = endAfter(silenceMs, SILENT);
     };

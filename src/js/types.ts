@@ -282,6 +282,10 @@ export interface DatasetOptions extends Pick<RecipeOptions, "fetch" | "hub" | "w
   config?: string | undefined;
   /** One of its parts, or `"all"`, which gives each sample the field `split`. With several, a loader needs it. */
   split?: string | undefined;
+  /** In Node, the folder that remote files are kept in, or `false`. Default: `patchfeed/data` in `XDG_CACHE_HOME`. */
+  cache?: string | boolean | undefined;
+  /** The most that the cache may hold. Default: 50 GiB. */
+  cacheBytes?: number | undefined;
   /** For `openDataset`: lists only the first shard, or the first megabytes of a remote tar. `more` lists on. */
   lazy?: boolean | undefined;
   /** The seconds that the listing, and `read`, wait for the dataset's own store while it is away. Default: 600. */
@@ -365,6 +369,7 @@ export interface ShardPosition {
   window?: number | undefined;
   batch?: number | undefined;
   part: number;
+  done?: number | undefined;
   within: Position | null;
 }
 
@@ -374,6 +379,7 @@ export interface ShardOptions
       | "batchSize"
       | "batchTokens"
       | "shuffle"
+      | "window"
       | "shard"
       | "dropLast"
       | "evenBatches"
@@ -587,7 +593,7 @@ export interface Position {
   epoch: number;
   next: number;
   /** The kind of order that `next` counts in. Another kind refuses the position. */
-  order?: string | { tokens: number } | null | undefined;
+  order?: string | { tokens: number } | { mix: number } | null | undefined;
   window?: number | undefined;
 }
 
@@ -613,7 +619,7 @@ export interface LoaderOptions extends FailureOptions {
   shuffle?: number | undefined;
   /** The first index of each run of inputs that are read together. */
   blocks?: readonly number[] | undefined;
-  /** How many of those runs a shuffle mixes at a time. Default: 3. */
+  /** How many of those runs, or shards of a stream, a shuffle mixes at a time. Default: the dataset's, else 3. */
   window?: number | undefined;
   /** The seed of `weighted`, of samplers and of random augmentation, where there is no `shuffle`. */
   seed?: number | undefined;
@@ -729,7 +735,7 @@ export interface CreateLoaderOptions
     Omit<DatasetOptions, "lazy">,
     Pick<StackOptions, "padding">,
     Pick<LoaderOptions, "batchTokens" | "shuffle" | "seed" | "dropLast" | "epochs" | "maxFailures">,
-    Pick<LoaderOptions, "sampler" | "batchSampler"> {
+    Pick<LoaderOptions, "window" | "sampler" | "batchSampler"> {
   /** Default: 32. */
   batchSize?: number | undefined;
   /** `"auto"` asks the launcher, and `false` takes all of the data. Under a launcher of several ranks, it must be given. */
@@ -740,6 +746,9 @@ export interface CreateLoaderOptions
   fullBatches?: boolean | undefined;
   /** Draws `numSamples` samples an epoch (default: as many as there are), by one weight for each. */
   weights?: ArrayLike<number> | undefined;
+  /** Takes each input as a dataset, which gives this share of an epoch's `numSamples`. */
+  mix?: number[] | undefined;
+  /** Of a stream, the most samples that an epoch has. */
   numSamples?: number | undefined;
   /** Default: `true`. */
   replacement?: boolean | undefined;

@@ -12,6 +12,7 @@ pub(crate) trait Clock {
     /// Goes on with the time that was left at the stop.
     fn resume(&self);
     fn deadline(&self) -> Option<Instant>;
+    fn progress(&self) {}
 }
 
 thread_local! {
@@ -31,6 +32,13 @@ pub(crate) fn off_the_clock<T>(wait: impl FnOnce() -> T) -> T {
         clock.as_ref().inspect(|clock| clock.resume());
         result
     })
+}
+
+/// A download has got on. Its time-out starts again, and so do those of its pool's other reads,
+/// which may be waiting for it, or for their share of the link.
+#[cfg_attr(not(any(feature = "http", feature = "parquet")), allow(dead_code))]
+pub(crate) fn progress() {
+    CLOCK.with_borrow(|clock| clock.iter().for_each(|clock| clock.progress()));
 }
 
 /// When this thread will be abandoned. `None` without a time-out, on the caller's thread, and in a

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::blocks::BlockShuffle;
+use super::mix::Mixed;
 use super::random::{Permutation, Purpose, Random, check_seed};
-use super::{Shard, TokenBudget, Weights};
+use super::{Mix, Shard, TokenBudget, Weights};
 use crate::Error;
 use crate::error::require;
 
@@ -23,6 +24,9 @@ pub(crate) struct Rules {
     pub(crate) tokens: Option<TokenBudget>,
     /// If the keys are the shards of a stream, a digest of their names.
     pub(crate) stream: Option<u32>,
+    /// An epoch of a stream ends after so many samples, on all ranks together.
+    pub(crate) limit: Option<u64>,
+    pub(crate) mix: Option<Mix>,
 }
 
 /// How an epoch's indices are chosen.
@@ -62,6 +66,7 @@ enum Kind {
     Blocks(BlockShuffle),
     Weighted(Weights, Random),
     Sampled(Sample),
+    Mixed(Mixed),
 }
 
 impl Rules {
@@ -73,6 +78,14 @@ impl Rules {
         require(
             self.stream.is_none() || is_shuffled || is_plain,
             "a stream of shards takes no order but a shuffle",
+        )?;
+        require(
+            self.mix.is_none() || is_shuffled || matches!(self.sampling, Sampling::Listed),
+            "mix takes no weights and no sampler",
+        )?;
+        require(
+            self.limit.is_none() || self.tokens.is_none(),
+            "a stream takes a number of samples or a token budget, not both",
         )?;
         if let Some(starts) = &self.blocks {
             require(
@@ -110,7 +123,7 @@ impl Rules {
     /// Whether an epoch can hold an index more than once.
     pub(super) fn may_repeat(&self) -> bool {
         match &self.sampling {
-            Sampling::Listed | Sampling::Shuffled => false,
+            Sampling::Listed | Sampling::Shuffled => self.mix.is_some(),
             Sampling::Weighted(weights) => weights.replaces(),
             Sampling::Sampler | Sampling::BatchSampler => true,
         }
@@ -135,6 +148,10 @@ impl Rules {
     }
 
     fn of_keys(&self, epoch: u64, sampler: Sampler<'_>) -> Result<Sequence, Error> {
+        if let Some(mix) = &self.mix {
+            let kind = Kind::Mixed(Mixed::new(mix, self, epoch));
+            return Ok(Sequence { positions: mix.samples(), kind });
+        }
         let seed = self.seed.unwrap_or(0);
         let (positions, kind) = match &self.sampling {
             Sampling::Listed => (self.len, Kind::Listed),
@@ -272,6 +289,7 @@ impl Sequence {
         match &self.kind {
             Kind::Blocks(shuffle) => positions.map(|p| shuffle.index(p)).collect(),
             Kind::Listed => positions.collect(),
+            Kind::Mixed(mixed) => positions.map(|p| mixed.index(p)).collect(),
             Kind::Shuffled(permutation) => {
                 let mut indices: Vec<_> = positions.collect();
                 permutation.apply(&mut indices);

@@ -207,6 +207,13 @@ impl<T, P: Clone> Schedule<T, P> {
         self.measure();
     }
 
+    /// The first key of each block that is coming and has not been named yet. A driver asks after
+    /// it has delivered a batch, so that fetching ahead never delays the first.
+    pub(crate) fn ahead(&mut self) -> Vec<(P, u64)> {
+        let is_wanted = self.options.workers > 0 && self.options.until.is_none();
+        self.laps.back_mut().filter(|_| is_wanted).map_or_else(Vec::new, Lap::ahead)
+    }
+
     /// The keys turn out to need reading, with so many reads under way at once.
     pub(crate) fn expect_reads(&mut self, reads: u64) {
         self.options.reads = reads;
@@ -335,7 +342,7 @@ impl<T, P: Clone> Schedule<T, P> {
             return Lap::new(from, deal, 0..0);
         }
         if let (Some(route), State::Stream(at)) = (&self.route, from) {
-            return Lap::new(from, deal, at.part..route.parts(at));
+            return Lap::new(from, deal, at.part..route.parts(at)).up_to(route.left(at));
         }
         // An epoch that is resumed keeps the window that it began with.
         let rules = &Rules { window: from.within().and_then(|it| it.window), ..rules.clone() };

@@ -6,6 +6,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
+use super::ahead::{Lookout, Unmet};
 use super::deal::{Deal, Repeats, Sequence};
 use super::random::{Purpose, Random, seed_of_repeat};
 use super::{Options, Position, Rules, Shard, ShardPosition, State};
@@ -25,6 +26,7 @@ struct Part<P> {
     start: Position,
     /// Its positions in the lap.
     span: Range<u64>,
+    unmet: Option<Unmet>,
 }
 
 impl<P: Clone> Part<P> {
@@ -55,12 +57,34 @@ pub(super) struct Lap<P> {
     pub(super) undelivered: VecDeque<(u64, u64, bool)>,
     /// One past the id of the last admitted batch.
     pub(super) end_id: u64,
+    /// The position at which it ends, even if its parts go on.
+    limit: u64,
+    lookout: Lookout,
 }
 
 impl<P: Clone> Lap<P> {
     pub(super) fn new(from: State, deal: Deal, awaited: Range<u64>) -> Self {
         let (parts, error, dealt, rest, repeats, undelivered, end_id) = Default::default();
-        Self { from, deal, parts, awaited, error, dealt, rest, repeats, undelivered, end_id }
+        let (limit, lookout) = (u64::MAX, Lookout::default());
+        Self {
+            from,
+            deal,
+            parts,
+            awaited,
+            error,
+            dealt,
+            rest,
+            repeats,
+            undelivered,
+            end_id,
+            limit,
+            lookout,
+        }
+    }
+
+    pub(super) fn up_to(self, limit: Option<u64>) -> Self {
+        let awaited = if limit == Some(0) { 0..0 } else { self.awaited };
+        Self { limit: limit.unwrap_or(u64::MAX), awaited, ..self }
     }
 
     /// Adds the next part. Only `share` of its sequence, which is that of `epoch`, is in the lap.
@@ -71,7 +95,7 @@ impl<P: Clone> Lap<P> {
         share: Shard,
         options: &Options,
     ) -> Result<(), Error> {
-        let len = share.share_of(sequence.positions);
+        let len = share.share_of(sequence.positions).min(self.limit - self.end());
         if let Some(within) = self.from.within().filter(|_| self.parts.is_empty()) {
             within.check(rules)?;
             let (next, all) = (within.next, sequence.positions);
@@ -83,7 +107,18 @@ impl<P: Clone> Lap<P> {
         let (start, span) = (Position::new(rules, epoch, 0), self.end()..self.end() + len);
         let number = self.awaited.next().expect("it was awaited");
         self.repeats = rules.may_repeat().then(Repeats::default);
-        self.parts.push_back(Part { keys, number, sequence, share, start, span });
+        if span.end == self.limit {
+            self.awaited = 0..0;
+        }
+        self.parts.push_back(Part {
+            keys,
+            number,
+            sequence,
+            share,
+            start,
+            span,
+            unmet: Unmet::of(rules),
+        });
         Ok(())
     }
 
@@ -137,6 +172,21 @@ impl<P: Clone> Lap<P> {
         picks
     }
 
+    /// See [`Lookout`].
+    pub(super) fn ahead(&mut self) -> Vec<(P, u64)> {
+        let (reached, mut found) = (self.deal.after(self.end(), self.dealt), Vec::new());
+        self.lookout.reach(self.deal.start, reached);
+        for Part { keys, sequence, share, span, unmet, .. } in &mut self.parts {
+            let at = |position: u64| {
+                let own = [share.nth(position - span.start)].into_iter();
+                sequence.at(own.filter(|&at| at < sequence.positions))
+            };
+            let firsts = self.lookout.scan(span, unmet.as_mut(), at);
+            found.extend(firsts.into_iter().map(|index| (keys.clone(), index)));
+        }
+        found
+    }
+
     /// Other samples of the same part, for a batch that has none that load.
     pub(super) fn stand_ins(&self, batch: u64, attempt: u64) -> Vec<Pick<P>> {
         let first = self.deal.after(self.end(), batch);
@@ -160,9 +210,12 @@ impl<P: Clone> Lap<P> {
         let Part { number, share, start, span, .. } = &self.parts[0];
         let within = Position { next: (next - span.start) * share.world(), ..*start };
         let State::Stream(from) = self.from else { return State::Listed(within) };
-        let (part, within) =
-            if next < span.end { (*number, Some(within)) } else { (number + 1, None) };
-        State::Stream(ShardPosition { batch: self.number(batches), part, within, ..from })
+        let (part, passed, within) = match next < span.end {
+            true => (*number, span.start, Some(within)),
+            false => (number + 1, span.end, None),
+        };
+        let done = from.done.map(|done| done.saturating_add(passed));
+        State::Stream(ShardPosition { batch: self.number(batches), part, done, within, ..from })
     }
 
     fn end(&self) -> u64 {

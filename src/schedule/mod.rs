@@ -3,6 +3,7 @@
 //!
 //! There is no I/O, clock or thread here. Threads, processes and JavaScript workers all drive it.
 
+mod ahead;
 mod batch;
 mod blocks;
 mod budget;
@@ -11,6 +12,7 @@ mod epochs;
 mod failures;
 mod lap;
 mod launcher;
+mod mix;
 mod options;
 mod order;
 mod plan;
@@ -35,6 +37,7 @@ pub(crate) use deal::{Rules, Sample, Sampling};
 pub(crate) use epochs::{Next, Schedule, Ticket};
 pub(crate) use failures::{Counted, Failures};
 pub use launcher::Launch;
+pub(crate) use mix::Mix;
 pub(crate) use options::Options;
 pub(crate) use order::Keys;
 pub use order::Order;

@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::deal::{Deal, Last};
-use super::{MIXED_SHARDS, Rules, Sample, Sampling, Shard, TokenBudget, Wanted, Weights};
+use super::{MIXED_SHARDS, Mix, Rules, Sample, Sampling, Shard, TokenBudget, Wanted, Weights};
 use crate::Error;
 use crate::error::require;
 
@@ -92,9 +92,21 @@ impl<K> Order<K> {
     }
 
     /// How many blocks a shuffle mixes at a time, 3 by default; or how many shards of a stream, 16
-    /// by default. A dataset sets it for its row groups, and keeps no more of them than that needs.
+    /// by default. A dataset sets it for its row groups.
     pub fn window(mut self, window: u64) -> Self {
         self.rules.window = Some(window);
+        self
+    }
+
+    /// Takes the keys of several datasets in turn.
+    pub(crate) fn mix(mut self, mix: Mix) -> Self {
+        self.rules.mix = Some(mix);
+        self
+    }
+
+    /// Ends each epoch of a stream after so many `samples`.
+    pub(crate) fn limit(mut self, samples: u64) -> Self {
+        self.rules.limit = Some(samples);
         self
     }
 

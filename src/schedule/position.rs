@@ -60,6 +60,9 @@ pub struct ShardPosition {
     pub batch: u64,
     /// How many of the epoch's parts are done.
     pub part: u64,
+    /// How many samples they gave, if the epoch ends at a number of them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub done: Option<u64>,
     /// The place in the next part, unless that is its start.
     pub within: Option<Position>,
 }
@@ -148,10 +151,15 @@ pub enum OrderKind {
     BatchSampler,
     /// Batches under this budget of tokens.
     Tokens(u64),
+    /// Several datasets, mixed by the weights and sizes that have this digest.
+    Mix(u32),
 }
 
 impl OrderKind {
     fn of(rules: &Rules) -> Self {
+        if let (None, Some(mix)) = (&rules.tokens, &rules.mix) {
+            return Self::Mix(mix.digest(matches!(rules.sampling, Sampling::Shuffled)));
+        }
         match (&rules.tokens, &rules.sampling) {
             (Some(tokens), _) => Self::Tokens(tokens.budget),
             (_, Sampling::Listed) => Self::Listed,
@@ -172,6 +180,7 @@ impl OrderKind {
             Self::Sampler => "a sampler's keys".into(),
             Self::BatchSampler => "a batch sampler's batches".into(),
             Self::Tokens(budget) => format!("batches of {budget} tokens"),
+            Self::Mix(digest) => format!("a mix whose weights and sizes have the digest {digest}"),
         }
     }
 }
@@ -213,7 +222,7 @@ impl Position {
             ),
         )?;
         let kind = OrderKind::of(rules);
-        let unnamed = !matches!(kind, OrderKind::Blocks | OrderKind::Tokens(_));
+        let unnamed = !matches!(kind, OrderKind::Blocks | OrderKind::Tokens(_) | OrderKind::Mix(_));
         require(
             self.order.map_or(unnamed, |saved| saved == kind),
             format_args!(

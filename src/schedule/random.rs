@@ -22,6 +22,7 @@ pub(super) enum Purpose {
     Tokens = 5,
     Repeat = 6,
     StandIn = 7,
+    Mix = 8,
 }
 
 /// The seed of the draw of an index that has come so many `times` before in its epoch.

@@ -49,6 +49,7 @@ impl Route {
             window: rules.mixed(),
             batch: 0,
             part: 0,
+            done: rules.limit.map(|_| 0),
             within: None,
         };
         Some(Self { shards: Rules { shard, tokens: None, ..rules.clone() }, samples, start })
@@ -74,6 +75,13 @@ impl Route {
             from.names.is_none() || from.names == self.start.names,
             "cannot resume: the position is of other shards",
         )
+    }
+
+    /// How many samples the lap that starts `at` may have, from the start of its first part.
+    pub(super) fn left(&self, at: ShardPosition) -> Option<u64> {
+        let [rank, world] = self.start.rank;
+        let own = Shard::new(rank, world).ok()?.share_of(self.shards.limit?);
+        Some(own.saturating_sub(at.done.unwrap_or(0)))
     }
 
     /// How many parts this rank has in the epoch of `at`.

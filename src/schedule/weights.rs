@@ -74,7 +74,7 @@ impl Weights {
     }
 }
 
-fn count_positive(weights: &[f64]) -> Result<u64, Error> {
+pub(super) fn count_positive(weights: &[f64]) -> Result<u64, Error> {
     for (index, weight) in weights.iter().enumerate() {
         require(
             weight.is_finite() && *weight >= 0.0,

@@ -6,33 +6,45 @@ use std::ops::Range;
 use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 use std::pin::pin;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
 use std::{io, thread};
 
+use super::cache;
 use super::parquet::{self, RowGroups};
 use super::scratch::{self, Scratch};
+#[cfg(feature = "parquet")]
+use crate::dataset::cache::Cached;
+use crate::dataset::cache::Keeper;
 use crate::dataset::parquet::{Layout, RowGroup};
-use crate::dataset::typed::Cell;
-use crate::dataset::{Host, Kept, Node};
+use crate::dataset::{Host, Kept, Node, Whole};
 use crate::load::patiently;
 use crate::schedule::Patience;
-use crate::{DatasetOptions, Fault, Fields, Location, StoredFile};
+use crate::store::Version;
+use crate::{DatasetOptions, Fault, Fields, Location, Sample, StoredFile};
 
 /// The native host. It blocks, so its futures are ready when first polled.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Stores {
     /// Whether trying again is left to the caller.
     once: bool,
+    pub keeper: Option<Arc<Keeper>>,
+    pub shared: Arc<Shared>,
+}
+
+/// What the clones of a host have in common.
+#[derive(Default)]
+pub(super) struct Shared {
     patience: Mutex<Patience>,
-    groups: RowGroups,
+    pub groups: RowGroups,
     scratch: Scratch,
 }
 
 impl Stores {
     /// For a listing with these options.
     pub fn listing(options: &DatasetOptions) -> Self {
-        Self { patience: Patience::new(options.patience).into(), ..Self::default() }
+        let shared = Shared { patience: Patience::new(options.patience).into(), ..<_>::default() };
+        Self { once: false, keeper: cache::keeper(options), shared: shared.into() }
     }
 
     /// For a pool's readers, which try again by themselves.
@@ -40,14 +52,19 @@ impl Stores {
         Self { once: true, ..Self::default() }
     }
 
-    pub fn range(&self, file: &StoredFile, range: Range<u64>) -> Result<Vec<u8>, Fault> {
-        self.attempt(|| file.read(range.clone(), u64::MAX))
+    /// The same host, with the cache of the sample's dataset.
+    pub fn of(&self, sample: &Sample) -> Self {
+        Self { keeper: sample.through.0.clone(), ..self.clone() }
     }
 
     /// Fills `buffer` with the bytes from `start` on.
     #[cfg(feature = "parquet")]
     pub fn fill(&self, file: &StoredFile, start: u64, buffer: &mut [u8]) -> Result<(), Fault> {
         let range = start..start + buffer.len() as u64;
+        // A cache that takes no more may still have them.
+        if let Some(cached) = now(Cached::of_file(self, file)) {
+            return now(cached.read(file, range)).map(|bytes| buffer.copy_from_slice(&bytes));
+        }
         self.attempt(|| {
             let mut body = file.body(range.clone())?;
             io::Read::read_exact(&mut body, buffer)?;
@@ -57,25 +74,29 @@ impl Stores {
     }
 
     fn attempt<T>(&self, mut read: impl FnMut() -> Result<T, Fault>) -> Result<T, Fault> {
-        if self.once { read() } else { patiently(&self.patience, read) }
+        if self.once { read() } else { patiently(&self.shared.patience, read) }
     }
 }
 
 impl Host for Stores {
-    async fn open(&self, location: &Location) -> Result<StoredFile, Fault> {
-        self.attempt(|| location.open())
+    async fn fetch_version(&self, location: &Location) -> Result<Version, Fault> {
+        Ok(self.attempt(|| location.open())?.version().clone())
     }
 
-    async fn read(&self, file: &StoredFile, range: Range<u64>) -> Result<Vec<u8>, Fault> {
-        self.range(file, range)
+    async fn fetch_range(&self, file: &StoredFile, range: Range<u64>) -> Result<Vec<u8>, Fault> {
+        self.attempt(|| file.read(range.clone(), u64::MAX))
     }
 
-    async fn read_whole(&self, location: &Location, max_bytes: u64) -> Result<Vec<u8>, Fault> {
-        self.attempt(|| location.read(max_bytes))
+    async fn fetch_whole(&self, location: &Location, max_bytes: u64) -> Result<Whole, Fault> {
+        self.attempt(|| {
+            let mut body = location.body()?;
+            let version = body.version.take();
+            Ok((body.into_bytes(max_bytes)?, version))
+        })
     }
 
-    async fn list(&self, folder: &Location) -> Result<Vec<String>, Fault> {
-        folder.list_with(&self.patience)
+    async fn fetch_list(&self, folder: &Location) -> Result<Vec<String>, Fault> {
+        folder.list_with(&self.shared.patience)
     }
 
     async fn node(&self, path: &Path) -> Result<Node, Fault> {
@@ -97,7 +118,8 @@ impl Host for Stores {
     }
 
     async fn keep(&self, bytes: Vec<u8>) -> Result<Kept, Fault> {
-        self.scratch
+        self.shared
+            .scratch
             .keep(&bytes)
             .map_err(|error| Fault::from(error).within("a temporary file (TMPDIR)"))
     }
@@ -110,8 +132,8 @@ impl Host for Stores {
         parquet::layout(self, file)
     }
 
-    async fn rows(&self, group: &RowGroup, rows: Range<u64>) -> Result<Vec<(Cell, String)>, Fault> {
-        self.groups.rows(self, group, rows)
+    async fn rows(&self, group: &RowGroup, rows: Range<u64>) -> Result<Vec<u8>, Fault> {
+        self.shared.groups.rows(self, group, rows)
     }
 
     async fn table(&self, file: &StoredFile, bytes: Vec<u8>) -> Result<Vec<Fields>, Fault> {

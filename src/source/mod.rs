@@ -2,6 +2,8 @@
 
 mod budget;
 #[cfg(feature = "threads")]
+mod cache;
+#[cfg(feature = "threads")]
 mod classes;
 #[cfg(feature = "threads")]
 mod dataset;
@@ -18,12 +20,15 @@ mod parquet;
 pub(crate) mod recipe;
 #[cfg(feature = "threads")]
 mod scratch;
+#[cfg(feature = "parquet")]
+mod shelf;
 #[cfg(feature = "threads")]
 mod walk;
 
 pub use images::*;
 #[cfg(feature = "threads")]
 pub use {
+    cache::CacheUse,
     classes::ClassFolder,
     dataset::{Dataset, Headers, Loaded, Samples, Shards},
     list::List,

@@ -4,21 +4,20 @@ use std::ops::Range;
 
 use super::host::Stores;
 use crate::dataset::parquet::{Layout, RowGroup};
-use crate::dataset::typed::{Cell, unbuilt};
+use crate::dataset::typed::unbuilt;
 use crate::{Fault, StoredFile};
 
 #[derive(Default)]
 pub(super) struct RowGroups {}
 
 impl RowGroups {
-    pub fn rows(
-        &self,
-        _: &Stores,
-        _: &RowGroup,
-        _: Range<u64>,
-    ) -> Result<Vec<(Cell, String)>, Fault> {
+    pub fn rows(&self, _: &Stores, _: &RowGroup, _: Range<u64>) -> Result<Vec<u8>, Fault> {
         Err(unbuilt())
     }
+}
+
+pub(super) fn bring(_: &Stores, _: &RowGroup, _: &dyn Fn() -> bool) -> Result<bool, Fault> {
+    Err(unbuilt())
 }
 
 pub(super) fn layout(_: &Stores, _: &StoredFile) -> Result<Layout, Fault> {

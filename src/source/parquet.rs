@@ -1,7 +1,6 @@
 //! Keeps the footers and row groups that `dataset` decodes, and gives it the memory and threads.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock};
 
 use bytes::Bytes;
@@ -9,24 +8,27 @@ use memmap2::MmapMut;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::host::{Stores, now};
+use super::shelf::{Shelf, Shelved};
+use crate::dataset::Host;
+use crate::dataset::cache::SEGMENT_BYTES;
 pub(super) use crate::dataset::parquet::decode::table;
-use crate::dataset::parquet::decode::{Footer, KEPT_FOOTERS, Row};
+use crate::dataset::parquet::decode::{Footer, KEPT_FOOTERS, Source};
 use crate::dataset::parquet::recent::Recent;
-use crate::dataset::parquet::{KEPT_GROUPS, Layout, ROW_BYTES, RowGroup};
-use crate::dataset::typed::Cell;
+use crate::dataset::parquet::{Layout, RowGroup, WITH_DISK};
+use crate::load::clock;
 use crate::{Fault, StoredFile};
 
-/// The allocator keeps a thread's freed memory for that thread, so few threads may ever hold a row
-/// group. The many readers only fetch, into pages that go straight back to the system.
+/// The allocator keeps a thread's freed memory for that thread, so few threads may ever hold a
+/// page. The many readers only fetch.
 const UNPACKERS: usize = 2;
 
 /// Shared by listing and loading, so that a footer is fetched once. A key holds its file's version.
-static FOOTERS: Recent<StoredFile, Footer> = Recent::new(KEPT_FOOTERS, |_| 0);
+static FOOTERS: Recent<StoredFile, Footer> = Recent::new(KEPT_FOOTERS);
 
-/// The row groups that were decoded last.
+/// The row groups that were used last.
 pub(super) struct RowGroups {
-    /// Each group's rows, how many of them have not been taken, and their bytes.
-    recent: Recent<RowGroup, (Vec<Row>, AtomicU64, u64)>,
+    recent: Recent<RowGroup, Shelved>,
+    shelf: Shelf,
     unpackers: LazyLock<Option<ThreadPool>>,
 }
 
@@ -36,10 +38,8 @@ impl Default for RowGroups {
             let pool = ThreadPoolBuilder::new().num_threads(UNPACKERS);
             pool.thread_name(|_| "patchfeed-unpack".into()).build().ok()
         };
-        Self {
-            recent: Recent::new(KEPT_GROUPS, |kept| kept.2),
-            unpackers: LazyLock::new(unpackers),
-        }
+        let (recent, unpackers) = (Recent::new(WITH_DISK.room()), LazyLock::new(unpackers as _));
+        Self { recent, shelf: Shelf::default(), unpackers }
     }
 }
 
@@ -48,37 +48,56 @@ impl RowGroups {
         &self,
         stores: &Stores,
         group: &RowGroup,
-        wanted: Range<u64>,
-    ) -> Result<Vec<(Cell, String)>, Fault> {
-        let kept = self.recent.get(group, || {
-            let rows = self.unpack(stores, group)?;
-            let bytes = |(cell, json): &Row| match cell {
-                Cell::Bytes(bytes) => ROW_BYTES + (json.len() + bytes.len()) as u64,
-                Cell::Path(path) => ROW_BYTES + (json.len() + path.len()) as u64,
-            };
-            let bytes = rows.iter().map(bytes).sum();
-            Ok((rows, group.rows.into(), bytes))
-        })?;
-        let ((rows, untaken, _), count) = (&*kept, wanted.end - wanted.start);
-        if untaken.fetch_sub(count, Ordering::Relaxed) == count {
-            self.recent.forget(group);
-        }
-        let rows = rows.iter().skip(wanted.start as usize).take(count as usize);
-        Ok(rows.map(|(cell, json)| (cell.map(|bytes| bytes.to_vec()), json.clone())).collect())
+        rows: Range<u64>,
+    ) -> Result<Vec<u8>, Fault> {
+        self.recent.get(group, || self.unpack(stores, group))?.read(rows)
     }
 
-    fn unpack(&self, stores: &Stores, group: &RowGroup) -> Result<Vec<Row>, Fault> {
-        let (footer, mut pieces) = (footer(stores, &group.file)?, Vec::new());
-        for range in footer.ranges(group)? {
-            let mut bytes = MmapMut::map_anon((range.end - range.start) as usize)?;
-            stores.fill(&group.file, range.start, &mut bytes)?;
-            pieces.push((range.start, Bytes::from_owner(bytes)));
-        }
-        match &*self.unpackers {
-            Some(pool) => pool.install(|| footer.unpack(group, &pieces)),
-            None => footer.unpack(group, &pieces),
+    fn unpack(&self, stores: &Stores, group: &RowGroup) -> Result<(Shelved, u64), Fault> {
+        let (footer, file) = (footer(stores, &group.file)?, group.file.clone());
+        let is_on_disk = bring(stores, group, &|| true)?;
+        let source = if is_on_disk {
+            let stores = stores.clone();
+            Source::new(move |range| Ok(now(stores.read(&file, range))?.into()))
+        } else {
+            // These pages go straight back to the system.
+            let fetch = |range: Range<u64>| {
+                let mut bytes = MmapMut::map_anon((range.end - range.start) as usize)?;
+                stores.fill(&file, range.start, &mut bytes)?;
+                Ok((range.start, Bytes::from_owner(bytes)))
+            };
+            Source::of_pieces(
+                footer.ranges(group)?.into_iter().map(fetch).collect::<Result<_, Fault>>()?,
+            )
+        };
+        let unpack = || {
+            let least_left = is_on_disk.then(|| self.recent.usage().least_left());
+            let mut rows = self.shelf.begin();
+            footer.unpack(group, source, least_left, |row| rows.push(&row))?;
+            rows.finish()
+        };
+        let unpacked = match &*self.unpackers {
+            Some(pool) => pool.install(unpack),
+            None => unpack(),
+        };
+        unpacked.inspect(|_| clock::progress())
+    }
+}
+
+/// Fetches a remote group into the cache while that `is_wanted`. Says whether it is on a disk now.
+pub(super) fn bring(
+    stores: &Stores,
+    group: &RowGroup,
+    is_wanted: &dyn Fn() -> bool,
+) -> Result<bool, Fault> {
+    let (file, is_on_disk) = (&group.file, || is_wanted() && now(stores.has_on_disk(&group.file)));
+    for Range { mut start, end } in footer(stores, file)?.ranges(group)? {
+        while start < end && file.location().as_url().is_some() && is_on_disk() {
+            let next = end.min((start + 1).next_multiple_of(SEGMENT_BYTES));
+            now(stores.read(file, std::mem::replace(&mut start, next)..next))?;
         }
     }
+    Ok(is_on_disk())
 }
 
 pub(super) fn layout(stores: &Stores, file: &StoredFile) -> Result<Layout, Fault> {
@@ -86,5 +105,5 @@ pub(super) fn layout(stores: &Stores, file: &StoredFile) -> Result<Layout, Fault
 }
 
 fn footer(stores: &Stores, file: &StoredFile) -> Result<Arc<Footer>, Fault> {
-    FOOTERS.get(file, || now(Footer::read(stores, file)))
+    FOOTERS.get(file, || Ok((now(Footer::read(stores, file))?, 1)))
 }

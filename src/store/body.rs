@@ -3,6 +3,7 @@
 use std::fmt;
 use std::io::{self, Read};
 
+use super::Version;
 use crate::{Fault, Kind, Stage};
 
 /// What a store reads from.
@@ -19,11 +20,13 @@ pub(super) trait Flow: Read + Send {
 pub struct Body {
     flow: Box<dyn Flow>,
     len: Option<u64>,
+    /// What a server said of the whole file that it sends, but for its length.
+    pub(crate) version: Option<Version>,
 }
 
 impl Body {
     pub(super) fn new(flow: impl Flow + 'static, len: Option<u64>) -> Self {
-        Self { flow: Box::new(flow), len }
+        Self { flow: Box::new(flow), len, version: None }
     }
 
     /// How many bytes will come. A pipe does not say, nor does every server.
@@ -48,7 +51,7 @@ impl Body {
         self.flow.confirm()
     }
 
-    pub(super) fn into_bytes(self, max_bytes: u64) -> Result<Vec<u8>, Fault> {
+    pub(crate) fn into_bytes(self, max_bytes: u64) -> Result<Vec<u8>, Fault> {
         let mut bytes = Vec::new();
         self.read_into(&mut bytes, max_bytes).map(|()| bytes)
     }

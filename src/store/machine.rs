@@ -11,6 +11,7 @@ use super::hub::cache::Entry;
 use super::reply::Reply;
 use crate::{Error, Fault};
 
+#[derive(Default)]
 pub(crate) struct Machine {
     /// The most that it reads of one file.
     pub max_bytes: u64,

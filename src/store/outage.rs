@@ -11,6 +11,9 @@ use crate::Fault;
 /// How long a server may take to accept a connection, or stay silent on one.
 const MAX_SILENCE: Duration = Duration::from_secs(30);
 
+/// A download is making progress each time so much more of it has come.
+pub(crate) const PROGRESS_BYTES: usize = 256 << 10;
+
 /// That time, for a try that has so much `left` of its time-out. Silence must show before the
 /// time-out does, since that cannot tell whose fault it was.
 pub(crate) fn silence(left: Option<Duration>) -> Duration {

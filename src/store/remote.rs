@@ -60,7 +60,10 @@ impl<'a> Remote<'a> {
         self.watch(|| {
             let response = self.ask(Want::Whole, None)?;
             response.reply.check_whole()?;
-            Ok(self.watched(response.into_body()?))
+            let version = Some(response.reply.version(0));
+            let mut body = self.watched(response.into_body()?);
+            body.version = version;
+            Ok(body)
         })
     }
 

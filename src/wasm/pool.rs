@@ -154,6 +154,12 @@ pub fn blame(url: &str, fault: String) -> String {
     OwnStore::new(url, false).map(|own| fault_json(own.blame(fault_from(&fault)))).unwrap_or(fault)
 }
 
+/// See [`outage::PROGRESS_BYTES`].
+#[wasm_bindgen(js_name = progressBytes)]
+pub fn progress_bytes() -> usize {
+    outage::PROGRESS_BYTES
+}
+
 /// See [`outage::silence`].
 #[wasm_bindgen(js_name = silenceMs)]
 pub fn silence_ms(left_ms: Option<f64>) -> f64 {

@@ -8,7 +8,7 @@ use wasm_bindgen::prelude::*;
 
 use super::to_json;
 use crate::schedule::{
-    self, MIXED_SHARDS, Next, Options, Rules, Sample, Sampling, Ticket, TokenBudget,
+    self, MIXED_SHARDS, Mix, Next, Options, Rules, Sample, Sampling, Ticket, TokenBudget,
     default_prefetch,
 };
 use crate::{Error, Shard, State, Weights};
@@ -34,6 +34,9 @@ struct Settings {
     #[serde(default)]
     keep_going: bool,
     stream: Option<u32>,
+    /// The weights of the inputs, and their first indices.
+    mix: Option<(Vec<f64>, Vec<u64>)>,
+    num_samples: Option<u64>,
     window: Option<u64>,
     blocks: Option<Vec<u64>>,
     batch_tokens: Option<u64>,
@@ -108,8 +111,12 @@ impl Schedule {
         let tokens =
             settings.batch_tokens.map(|budget| TokenBudget { tokens: tokens.into(), budget });
         let (shard, stream) = (Shard::new(rank, world)?, settings.stream);
-        let window = stream.map(|_| MIXED_SHARDS).or(settings.window);
-        let rules = Rules { len, seed, sampling, shard, blocks, window, tokens, stream };
+        let window = settings.window.or(stream.map(|_| MIXED_SHARDS));
+        let (samples, limit) = (settings.num_samples, stream.and(settings.num_samples));
+        let mix = settings.mix.map(|(weights, starts)| Mix::new(&weights, &starts, len, samples));
+        let mix = mix.transpose()?;
+        let rules =
+            Rules { len, seed, sampling, shard, blocks, window, tokens, stream, limit, mix };
         let options = Options {
             workers,
             reads,
@@ -148,6 +155,12 @@ impl Schedule {
         self.0.expect_reads(reads);
         self.0.supply(Ok((rules, keys)));
         Ok(())
+    }
+
+    /// The blocks to fetch ahead, each as `[keys, index]`.
+    pub fn ahead(&mut self) -> Array {
+        let pair = |(keys, index): (JsValue, u64)| Array::of2(&keys, &(index as f64).into());
+        self.0.ahead().into_iter().map(pair).collect()
     }
 
     /// That part cannot be listed.

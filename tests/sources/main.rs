@@ -7,6 +7,7 @@ mod gzipped;
 mod images;
 mod lists;
 mod members;
+mod mix;
 mod named;
 mod parts;
 mod patterns;

@@ -153,3 +153,38 @@ fn a_shard_that_is_replaced_fails_under_the_old_keys() {
     let kinds = load_dataset(&dataset).into_iter().map(|outcome| outcome.unwrap_err().kind);
     assert_eq!(Vec::from_iter(kinds), [Kind::Changed; 2]);
 }
+
+#[test]
+fn a_shard_of_very_many_members_gives_each_picture_its_own_wherever_they_lie() {
+    const COUNT: u64 = 23_000;
+    let root = tempfile::tempdir().unwrap();
+    let named = |extension| (0..COUNT).map(move |n| format!("{n}.{extension}"));
+    let together = named("png").zip(named("cls")).zip(named("txt"));
+    let together = Vec::from_iter(together.flat_map(|((png, cls), txt)| [png, cls, txt]));
+    let mut apart = together.clone();
+    apart[1..].rotate_left(1);
+    for names in [together, apart] {
+        let bytes = |name: &str| match name.split_once('.') {
+            Some((_, "png")) => crate::picture(0),
+            _ => name.into(),
+        };
+        let members = names.iter().map(String::as_str).chain(["README", ".hidden"]);
+        crate::write(
+            root.path().join("a.tar"),
+            crate::tar(members.map(|name| (name, bytes(name)))),
+        );
+        let dataset = patchfeed::Dataset::open([root.path().join("a.tar")]).unwrap();
+        assert!(
+            crate::keys(&dataset, root.path())
+                .into_iter()
+                .eq(named("png").map(|it| format!("a.tar::{it}")))
+        );
+        assert!(dataset.notes()[0].contains("1 hidden"), "{:?}", dataset.notes());
+        let wanted = [0, 10_922, 10_923, 21_845, COUNT - 1];
+        for (n, item) in wanted.iter().zip(crate::load_dataset(&dataset.take(wanted).unwrap())) {
+            let fields =
+                serde_json::json!({ "cls": format!("{n}.cls"), "txt": format!("{n}.txt") });
+            assert_eq!(serde_json::json!(item.unwrap().fields), fields);
+        }
+    }
+}

@@ -24,8 +24,16 @@ const NAME: Leaf = |n| Some(format!("{n}.png").into());
 
 /// Row groups of four rows, with `columns` and then the row's number as `label`.
 fn file(columns: &str, leaves: &[Leaf], groups: u8, compression: Compression) -> Vec<u8> {
+    written(
+        columns,
+        leaves,
+        groups,
+        WriterProperties::builder().set_compression(compression).build(),
+    )
+}
+
+fn written(columns: &str, leaves: &[Leaf], groups: u8, properties: WriterProperties) -> Vec<u8> {
     let schema = parse_message_type(&format!("message m {{ {columns} required int64 label; }}"));
-    let properties = WriterProperties::builder().set_compression(compression).build();
     let mut writer =
         SerializedFileWriter::new(Vec::new(), Arc::new(schema.unwrap()), properties.into())
             .unwrap();
@@ -70,6 +78,50 @@ fn rows_load_with_their_fields_under_each_compression() {
 }
 
 #[test]
+fn pictures_that_are_left_in_their_pages_are_read_again_right() {
+    use parquet::basic::Encoding::{DELTA_BYTE_ARRAY, DELTA_LENGTH_BYTE_ARRAY, PLAIN};
+    use parquet::file::properties::WriterVersion::{PARQUET_1_0, PARQUET_2_0};
+    // Each spans blocks of Snappy, and its checksum covers all of it.
+    let large: Leaf = |n| {
+        let mut random = fastrand::Rng::with_seed(n.into());
+        let pixel = |at: usize| if (at / 999).is_multiple_of(2) { n } else { random.u8(..) };
+        let (pixels, mut bytes) = (Vec::from_iter((0..256 * 256).map(pixel)), Vec::new());
+        let mut encoder = png::Encoder::new(&mut bytes, 256, 256);
+        encoder.set_compression(png::Compression::NoCompression);
+        encoder.write_header().unwrap().write_image_data(&pixels).unwrap();
+        Some(bytes)
+    };
+    let root = tempdir().unwrap();
+    for compression in
+        [Compression::UNCOMPRESSED, Compression::SNAPPY, Compression::GZIP(<_>::default())]
+    {
+        for (version, encoding) in [
+            (PARQUET_1_0, None),
+            (PARQUET_1_0, Some(PLAIN)),
+            (PARQUET_2_0, Some(PLAIN)),
+            (PARQUET_2_0, Some(DELTA_LENGTH_BYTE_ARRAY)),
+            (PARQUET_2_0, Some(DELTA_BYTE_ARRAY)),
+        ] {
+            let plain = WriterProperties::builder()
+                .set_compression(compression)
+                .set_writer_version(version);
+            let mut properties = plain.set_write_batch_size(3).set_data_page_row_count_limit(3);
+            if let Some(encoding) = encoding {
+                let bytes = vec!["image".into(), "bytes".into()].into();
+                properties =
+                    properties.set_dictionary_enabled(false).set_column_encoding(bytes, encoding);
+            }
+            let file = written(HUB, &[large, NAME], 2, properties.build());
+            assert_eq!(
+                outcomes(root.path(), &file),
+                Vec::from_iter((0..8).map(Ok)),
+                "{encoding:?}"
+            );
+        }
+    }
+}
+
+#[test]
 fn a_row_without_bytes_is_read_from_its_path_or_fails_alone() {
     let root = tempdir().unwrap();
     write(root.path().join("1.png"), picture(1));
@@ -102,13 +154,13 @@ fn the_column_is_told_by_what_it_holds() {
 }
 
 #[test]
-fn a_shuffle_mixes_64_small_row_groups_at_a_time_or_the_window_that_is_named() {
+fn a_shuffle_mixes_all_local_row_groups_or_the_window_that_is_named() {
     let root = tempdir().unwrap();
     for name in ["a.parquet", "b.parquet", "c.parquet", "d.parquet"] {
         write(root.path().join(name), file(HUB, &[PICTURE, NAME], 48, Compression::SNAPPY));
     }
     let order = Dataset::open([root.path()]).unwrap().order().shuffle(1);
-    for (order, groups) in [(order.clone(), 64), (order.window(3), 3)] {
+    for (order, groups) in [(order.clone(), 192), (order.window(3), 3)] {
         let indices = order.indices(0).unwrap();
         assert!(!indices.is_sorted());
         for window in indices.chunks(4 * groups) {

@@ -1,6 +1,8 @@
 //! The stores, against files and servers that each test sets up.
 #![cfg(all(feature = "threads", not(target_arch = "wasm32")))]
 
+#[cfg(all(feature = "http", feature = "parquet", unix))]
+mod cache;
 mod files;
 #[cfg(feature = "http")]
 mod headers;

@@ -25,12 +25,19 @@ pub struct Reply {
     status: u16,
     headers: Vec<(&'static str, String)>,
     pub body: Vec<u8>,
+    /// It is called before each 64 KiB of the body.
+    pub pace: fn(),
 }
 
 impl Reply {
     pub fn new(status: u16, body: impl Into<Vec<u8>>) -> Self {
         let body = body.into();
-        Self { status, headers: vec![("content-length", body.len().to_string())], body }
+        Self {
+            status,
+            headers: vec![("content-length", body.len().to_string())],
+            body,
+            pace: || {},
+        }
     }
 
     /// The range of `file` that was asked for, or all of it.
@@ -104,5 +111,9 @@ fn serve(mut stream: TcpStream, answer: &impl Fn(&Request) -> Reply) -> io::Resu
         head += &format!("{name}: {value}\r\n");
     }
     let body = if is_head { &[][..] } else { &reply.body };
-    stream.write_all(&[head.as_bytes(), b"\r\n", body].concat())
+    for piece in [head.as_bytes(), b"\r\n", body].concat().chunks(64 << 10) {
+        (reply.pace)();
+        stream.write_all(piece)?;
+    }
+    Ok(())
 }

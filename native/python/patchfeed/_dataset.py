@@ -11,7 +11,7 @@ from . import _patchfeed
 from ._arrow import rows_of
 from ._batch import tell
 from ._errors import OptionError
-from ._recipe import Path
+from ._recipe import Path, to_json
 
 Inputs: TypeAlias = Path | Iterable[Path]
 Same = TypeVar("Same", bound="Dataset")
@@ -22,6 +22,10 @@ def names_of(inputs: Inputs) -> list[str]:
     return [os.fsdecode(name) for name in listed]
 
 
+def cache_of(cache: Path | bool) -> str | bool:
+    return os.fsdecode(cache) if isinstance(cache, bytes | os.PathLike) else cache
+
+
 class Dataset:
     """The samples of a dataset's name, files, folders, `@LIST`s, archives, tables and HDF5
     datasets, local or remote; or of a `datasets.Dataset`.
@@ -30,7 +34,8 @@ class Dataset:
     several no loader starts on it. With `labels`, the name of the folder that directly holds a
     picture is its field `label`. `image_column` names the column, or the tar member's extension,
     that holds the picture, and `parts` the members whose bytes come with it. The listing
-    waits `patience` seconds for a server that is away.
+    waits `patience` seconds for a server that is away. Remote files are kept on disk, up to
+    `cache_bytes`; `cache` names another folder for them, or is `False`.
     """
 
     def __init__(
@@ -43,10 +48,13 @@ class Dataset:
         image_column: str | None = None,
         parts: Iterable[str] = (),
         patience: float | None = None,
+        cache: Path | bool = True,
+        cache_bytes: int | None = None,
         _for_loader: bool = False,
     ) -> None:
         options: dict[str, Any] = {"config": config, "labels": labels, "image_column": image_column}
         options["parts"] = [parts] if isinstance(parts, str) else list(parts)
+        options |= {"cache": to_json(cache_of(cache)), "cache_bytes": cache_bytes}
         rows = self._rows = rows_of(inputs, split)
         if rows is None:
             options |= {"split": split, "patience": patience, "for_loader": _for_loader}

@@ -10,10 +10,10 @@ from typing import Any, Literal, TypeAlias, cast
 
 from . import _patchfeed
 from ._batch import Batch, TensorKind, converter, unpack
-from ._dataset import Dataset, Inputs, names_of
+from ._dataset import Dataset, Inputs, cache_of, names_of
 from ._errors import OptionError
 from ._preprocessor import Preprocessor
-from ._recipe import RecipeLike, to_json
+from ._recipe import Path, RecipeLike, to_json
 
 Sampler: TypeAlias = Callable[[int, int], Iterable[int]] | Iterable[int]
 BatchSampler: TypeAlias = Callable[[int, int], Iterable[Iterable[int]]] | Iterable[Iterable[int]]
@@ -42,9 +42,11 @@ class Loader:
         padding: Literal["budget", "longest"] | None = None,
         return_tensors: TensorKind = None,
         shuffle: int | bool | None = None,
+        window: int | None = None,
         seed: int | None = None,
         shard: str | tuple[int, int] | Literal[False] | None = None,
         weights: Iterable[float] | None = None,
+        mix: Iterable[float] | None = None,
         num_samples: int | None = None,
         replacement: bool = True,
         sampler: Sampler | None = None,
@@ -59,6 +61,8 @@ class Loader:
         image_column: str | None = None,
         parts: Iterable[str] = (),
         stream: bool = False,
+        cache: Path | bool = True,
+        cache_bytes: int | None = None,
         workers: int | None = None,
         prefetch: int | None = None,
         timeout: float | None = None,
@@ -86,8 +90,10 @@ class Loader:
             "full_batches": full_batches,
             "padding": padding,
             "shuffle": shuffle,
+            "window": window,
             "seed": seed,
             "shard": shard,
+            "mix": None if mix is None else [*map(float, mix)],
             "num_samples": num_samples,
             "replacement": replacement,
             "as_ready": as_ready,
@@ -113,6 +119,8 @@ class Loader:
             "labels": labels,
             "image_column": image_column,
             "parts": [parts] if isinstance(parts, str) else list(parts),
+            "cache": cache_of(cache),
+            "cache_bytes": cache_bytes,
         }
         self.dataset: Dataset | None = None
         """The samples of all ranks. A stream has no list of them."""

@@ -36,6 +36,11 @@ impl<'py> Options<'py> {
         (options.config, options.split) = (self.get("config")?, self.get("split")?);
         options.as_datasets = self.is_on("as_datasets")?;
         options.for_loader = self.is_on("for_loader")?;
+        options.cache_bytes = self.get("cache_bytes")?;
+        if let Some(json) = self.get::<String>("cache")? {
+            let refuse = |why| invalid(format_args!("cache: {why}"));
+            options.cache = serde_json::from_str(&json).map_err(refuse)?;
+        }
         self.pool()?.listing(&options).map_err(exception)
     }
 

@@ -7,6 +7,13 @@ from support import Server, draw
 os.environ.update(HF_HUB_OFFLINE="1", AWS_EC2_METADATA_DISABLED="true")
 
 
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("caches")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(folder))
+    return folder / "patchfeed/data"
+
+
 @pytest.fixture(scope="session")
 def photos(tmp_path_factory):
     """Twenty pictures of different sizes, in three classes."""

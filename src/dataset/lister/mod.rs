@@ -5,6 +5,7 @@ mod named;
 mod pictures;
 mod shards;
 
+use std::collections::VecDeque;
 use std::fmt::Display;
 use std::path::Path;
 
@@ -38,11 +39,28 @@ pub(crate) struct Lister<'a, H, S> {
     pub remarks: Remarks,
     /// Shards that come next, and are not indexed yet; each with whether the caller named it.
     waiting: Vec<(Unopened, bool)>,
+    /// For each input that has begun since, how many of them come before it.
+    begun: VecDeque<usize>,
 }
 
 impl<'a, H: Host, S: Sink> Lister<'a, H, S> {
     pub fn new(host: &'a H, options: &'a DatasetOptions, sink: S) -> Self {
-        Self { host, options, sink, remarks: Remarks::default(), waiting: Vec::new() }
+        let (remarks, waiting, begun) = Default::default();
+        Self { host, options, sink, remarks, waiting, begun }
+    }
+
+    /// What is added from now on is of the caller's next input.
+    pub fn begin_input(&mut self) {
+        self.begun.push_back(self.waiting.len());
+        self.note_starts(0);
+    }
+
+    /// So many of the shards that were waiting have been added.
+    fn note_starts(&mut self, added: usize) {
+        while self.begun.front() == Some(&added) {
+            self.begun.pop_front();
+            self.remarks.starts.push(self.sink.len());
+        }
     }
 
     /// Adds what one input holds. A `listed` one is a line of a list, not the caller's own word.

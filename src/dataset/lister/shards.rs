@@ -25,7 +25,7 @@ impl From<Location> for Unopened {
 
 impl Unopened {
     /// The shard or table that a sample stands for, in a sink that opens none.
-    pub fn of(Sample { place, fields, as_datasets }: &Sample) -> Option<Self> {
+    pub fn of(Sample { place, fields, as_datasets, .. }: &Sample) -> Option<Self> {
         let Place::File(file) = place else { return None };
         Container::of(&file.file_name())?;
         Some(Self { file: file.clone(), fields: fields.clone(), as_datasets: *as_datasets })
@@ -111,8 +111,9 @@ impl<H: Host, S: Sink> Lister<'_, H, S> {
         let (shards, host) = (std::mem::take(&mut self.waiting), self.host);
         let column = self.options.image_column.as_deref();
         let index = async |at: usize| shard::index(host, &shards[at].0.file, column).await;
-        for ((shard, asked), index) in shards.iter().zip(host.together(shards.len(), index).await) {
-            self.push_index(shard, index?, *asked).await?;
+        for (at, index) in host.together(shards.len(), index).await.into_iter().enumerate() {
+            self.push_index(&shards[at].0, index?, shards[at].1).await?;
+            self.note_starts(at + 1);
         }
         Ok(())
     }
@@ -121,15 +122,15 @@ impl<H: Host, S: Sink> Lister<'_, H, S> {
     pub(in crate::dataset) async fn push_index(
         &mut self,
         shard: &Unopened,
-        shard::Index { runs, fault, notes, features }: shard::Index,
+        shard::Index { runs, stretches, fault, notes, features }: shard::Index,
         asked: bool,
     ) -> Result<(), Error> {
-        let (file, before, mut unlabelled) = (&shard.file, self.sink.len(), 0);
-        for (mut first, count) in runs {
-            if let Place::Member { entry, .. } = &mut first.place {
-                entry.name_parts(&self.options.parts);
-            }
-            unlabelled += count * u64::from(self.push_labelled(shard.holding(first), count).await?);
+        let (file, before) = (&shard.file, self.sink.len());
+        let mut unlabelled = self.push_runs(shard, runs).await?;
+        for stretch in stretches {
+            let lost = |fault: Fault| Error::Io(format!("the index of {file} is lost: {fault}"));
+            let entries = stretch.entries(self.host).await.map_err(lost)?;
+            unlabelled += self.push_runs(shard, shard::runs(file, entries)).await?;
         }
         fault.map_or(Ok(()), |fault| self.push_failure(file, fault, asked))?;
         notes.into_iter().for_each(|note| self.remarks.note(file, note));
@@ -139,6 +140,22 @@ impl<H: Host, S: Sink> Lister<'_, H, S> {
         self.remarks.unlabelled(file, unlabelled);
         self.remarks.gave(file, self.sink.len() - before);
         Ok(())
+    }
+
+    /// Gives how many of the samples are left without a label.
+    async fn push_runs(
+        &mut self,
+        shard: &Unopened,
+        runs: Vec<(Sample, u64)>,
+    ) -> Result<u64, Error> {
+        let mut unlabelled = 0;
+        for (mut first, count) in runs {
+            if let Place::Member { entry, .. } = &mut first.place {
+                entry.name_parts(&self.options.parts);
+            }
+            unlabelled += count * u64::from(self.push_labelled(shard.holding(first), count).await?);
+        }
+        Ok(unlabelled)
     }
 
     async fn add_zip(&mut self, archive: &Unopened) -> Result<(), Trouble> {

@@ -83,11 +83,17 @@ fn without_column<'a>(name: &'a str, column: &str) -> Option<&'a str> {
     stem.strip_suffix('.').filter(|_| end.eq_ignore_ascii_case(column))
 }
 
+fn whole<'a>(name: &'a str, column: &str) -> Option<&'a str> {
+    without_column(name, column).filter(|stem| *stem == family(name))
+}
+
+/// Where `png` is the whole extension of some members, it does not also mean `seg.png`.
+pub(super) fn is_whole_extension(members: &[Member], column: &str) -> bool {
+    members.iter().any(|member| whole(&member.name, column).is_some())
+}
+
 fn parts<'a>(members: &'a [Member], column: Option<&str>) -> Vec<Part<'a>> {
-    let whole = |name, column| without_column(name, column).filter(|stem| *stem == family(name));
-    // Where `png` is the whole extension of some members, it does not also mean `seg.png`.
-    let exact =
-        column.is_some_and(|column| members.iter().any(|m| whole(&m.name, column).is_some()));
+    let exact = column.is_some_and(|column| is_whole_extension(members, column));
     let part = |(number, member): (usize, &'a Member)| {
         let name = member.name.trim_start_matches("./");
         let stem = match column {

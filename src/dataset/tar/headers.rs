@@ -58,8 +58,15 @@ pub(super) struct Progress {
     stored: HashMap<String, Range<u64>>,
 }
 
-struct Scan<'a, H> {
-    window: Window<'a, H>,
+impl Progress {
+    /// Without the members so far, to which a later hard link is then broken.
+    pub fn unlinked(self) -> Self {
+        Self { stored: HashMap::new(), ..self }
+    }
+}
+
+struct Scan<'a, 'w, H> {
+    window: &'a mut Window<'w, H>,
     size: u64,
     listing: Listing,
     /// Where the current archive starts.
@@ -69,26 +76,31 @@ struct Scan<'a, H> {
     stored: HashMap<String, Range<u64>>,
 }
 
-/// Reads the headers in the next `bytes` of the shard, and says where it stopped if there are more.
+/// Reads the headers in the next `bytes` of the shard, up to so many `members`, and says where it
+/// stopped if there are more.
 pub(super) async fn list(
-    window: Window<'_, impl Host>,
+    window: &mut Window<'_, impl Host>,
     Progress { next, archive, overrides, stored }: Progress,
     bytes: u64,
+    members: usize,
 ) -> (Listing, Option<Progress>) {
     let (size, listing) = (window.size(), Listing::default());
     let mut scan = Scan { window, size, listing, archive, overrides, stored };
-    let stopped = scan.run(next..next.saturating_add(bytes)).await.map_err(|why| scan.report(why));
+    let stopped =
+        scan.run(next..next.saturating_add(bytes), members).await.map_err(|why| scan.report(why));
     let Scan { listing, archive, overrides, stored, .. } = scan;
     (listing, stopped.ok().flatten().map(|next| Progress { next, archive, overrides, stored }))
 }
 
-impl<H: Host> Scan<'_, H> {
-    async fn run(&mut self, stretch: Range<u64>) -> Result<Option<u64>, Fault> {
+impl<H: Host> Scan<'_, '_, H> {
+    async fn run(&mut self, stretch: Range<u64>, members: usize) -> Result<Option<u64>, Fault> {
         if stretch.start == 0 {
             refuse_foreign(self.window.get(0, BLOCK_BYTES).await?)?;
         }
         let mut next = Some(stretch.start);
-        while let Some(at) = next.filter(|at| stretch.contains(at)) {
+        while let Some(at) =
+            next.filter(|at| stretch.contains(at) && self.listing.members.len() < members)
+        {
             let block = self.window.get(at, BLOCK_BYTES).await?;
             if block.len() < BLOCK_BYTES as usize {
                 let why = format!(

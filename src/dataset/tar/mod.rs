@@ -3,20 +3,24 @@
 mod group;
 pub(super) mod gzip;
 mod headers;
+mod index;
+mod long;
 #[cfg(feature = "wasm-datasets")]
 pub(super) mod stretches;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::host::{Host, Window};
-use super::names::{Content, LeftOut, file_name, is_hidden};
+use super::host::Host;
+use super::names::Content;
 use super::text;
 use crate::store::{StoredFile, Version};
-use crate::{Error, Fault, Kind, Limits, Location, Stage};
-use gzip::{Inflated, Stop};
+use crate::{Fault, Kind, Limits, Location, Stage};
+use gzip::Inflated;
+pub(crate) use index::TarIndex;
+pub(crate) use long::Stretch;
 
 /// The longest label or caption that is kept.
 const MAX_TEXT_BYTES: u64 = 4 << 20;
@@ -36,127 +40,27 @@ pub(crate) struct TarEntry {
     pub(crate) inflated: Option<Inflated>,
 }
 
-/// The samples in one shard, for loading in any order.
-///
-/// Members belong together when their paths are equal up to the first dot of the file name. Every
-/// picture is an entry, and so is a sample that has lost its picture, which fails to load.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct TarIndex {
-    /// The samples, as stored.
-    pub entries: Vec<TarEntry>,
-    /// Why some of the shard could not be read. `entries` holds the rest.
-    pub fault: Option<Fault>,
-    /// The members that belong to no sample, such as a README.
-    pub left_out: LeftOut,
-    /// How many times one archive ends and another follows, as after `cat`.
-    pub joins: u64,
-}
+/// The bytes of the members beside a picture, by extension.
+type Members = BTreeMap<String, Vec<u8>>;
 
-impl TarIndex {
-    /// Reads the shard's headers. `column` is the extension of its pictures, which some must have.
-    pub(crate) async fn of(
-        host: &impl Host,
+impl TarEntry {
+    fn all(
         shard: &StoredFile,
-        column: Option<&str>,
-    ) -> Result<Self, Error> {
-        let found = if gzip::is_named(shard.location()) {
-            Inflated::of(host, shard).await
-        } else {
-            Ok(None)
-        };
-        let (inflated, listing) = match found {
-            Ok(None) => (None, all_headers(Window::new(host, shard)).await),
-            Ok(Some((mut inflated, stop))) => {
-                let listing = inflated_headers(host, shard, &mut inflated, stop).await;
-                (Some(inflated), listing)
-            }
-            Err(fault) => return Ok(Self { fault: Some(fault), ..Self::default() }),
-        };
-        Self::of_members(shard, inflated, listing, column)
-    }
-
-    fn of_members(
-        shard: &StoredFile,
-        inflated: Option<Inflated>,
-        headers::Listing { mut members, mut fault, later_faults, joins }: headers::Listing,
-        column: Option<&str>,
-    ) -> Result<Self, Error> {
-        let mut left_out = LeftOut::default();
-        members
-            .extract_if(.., |member| is_hidden(&member.name))
-            .for_each(|_| left_out.add_hidden());
-
-        let column = column.map(|column| column.trim_start_matches('.'));
-        let lacks =
-            |column| !members.iter().any(|member| group::is_in_column(&member.name, column));
-        if let Some(column) = column.filter(|column| lacks(*column))
-            && fault.is_none()
-            && !members.is_empty()
-        {
-            let names = members.iter().filter_map(|member| file_name(&member.name).split_once('.'));
-            let found = BTreeSet::from_iter(names.map(|(_, extension)| extension).take(100));
-            let (shard, found) = (shard.location(), Vec::from_iter(found).join(", "));
-            let why = format!("{shard} has no member that ends in {column}; it has {found}");
-            return Err(Error::Invalid(why));
-        }
-        let mut groups = group::group(&members, column, &mut left_out);
-        if let Some(fault) = &mut fault {
-            // The sample that the cut went through is the shard's failure, not another.
-            let lost = |last: &mut group::Group| {
-                last.picture.as_ref().is_err_and(|fault| fault.kind == Kind::NotFound)
-            };
-            groups.pop_if(|last| fault.kind == Kind::CutShort && lost(last));
-            if later_faults > 0 {
-                fault.message += &format!("; {later_faults} more places are faulty");
-            }
-        }
-        let entry = |group: group::Group| TarEntry {
+        inflated: Option<&Inflated>,
+        members: &[headers::Member],
+        groups: Vec<group::Group>,
+    ) -> Vec<Self> {
+        let entry = |group: group::Group| Self {
             name: members[group.number].name.clone(),
             picture: group.picture,
             members: group.members,
             parts: Vec::new(),
             version: shard.version().clone(),
-            inflated: inflated.clone(),
+            inflated: inflated.cloned(),
         };
-        Ok(Self { entries: groups.into_iter().map(entry).collect(), fault, left_out, joins })
+        groups.into_iter().map(entry).collect()
     }
-}
 
-async fn all_headers(window: Window<'_, impl Host>) -> headers::Listing {
-    headers::list(window, <_>::default(), u64::MAX).await.0
-}
-
-/// Damage can show long after it began, so it shortens `inflated` to what a checksum has passed.
-async fn inflated_headers(
-    host: &impl Host,
-    shard: &StoredFile,
-    inflated: &mut Inflated,
-    stop: Option<Stop>,
-) -> headers::Listing {
-    let listing = all_headers(Window::inflated(host, shard, inflated)).await;
-    let Some(Stop { fault, checked }) = stop else { return listing };
-    let is_damage = |fault: &&Fault| fault.kind == Kind::Damaged;
-    // Damage can also hide the end of the stream, and so look like a cut.
-    let fault = [Some(&fault), listing.fault.as_ref()]
-        .into_iter()
-        .flatten()
-        .find(is_damage)
-        .unwrap_or(&fault)
-        .clone();
-    let listing = match fault.kind {
-        Kind::Damaged => {
-            inflated.len = checked;
-            all_headers(Window::inflated(host, shard, inflated)).await
-        }
-        _ => listing,
-    };
-    headers::Listing { fault: Some(fault), ..listing }
-}
-
-/// The bytes of the members beside a picture, by extension.
-type Members = BTreeMap<String, Vec<u8>>;
-
-impl TarEntry {
     /// Wants the members with these extensions as bytes.
     pub(crate) fn name_parts(&mut self, names: &[String]) {
         let own = self.members.iter().map(|(extension, _)| extension);

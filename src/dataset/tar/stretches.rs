@@ -34,8 +34,13 @@ impl Stretches {
         }
         let mut whole = headers::Listing::default();
         loop {
-            let (listing, rest) =
-                headers::list(Window::new(host, &file), progress, REMOTE_READ_AHEAD_BYTES).await;
+            let (listing, rest) = headers::list(
+                &mut Window::new(host, &file),
+                progress,
+                REMOTE_READ_AHEAD_BYTES,
+                usize::MAX,
+            )
+            .await;
             held.extend(listing.members);
             whole.joins += listing.joins;
             whole.later_faults +=

@@ -25,7 +25,8 @@ declare module "#dataset-bindings" {
   }
 
   export interface Listing {
-    about(): string;
+    about(hasDisk: boolean): string;
+    expect(index: number): Job<[]>;
     step(options: string): Job<Step>;
     extend(step: Step): void;
     unnumbered(named: string | undefined): Job<string[]>;
@@ -62,6 +63,12 @@ declare module "#dataset-bindings" {
     free(): void;
   }
 
+  export interface KeptGroups {
+    touch(key: string): string[];
+    weigh(key: string, bytes: number): void;
+    leastLeft(): number;
+  }
+
   export interface Targets {
     fields(): string[];
     labels(samples: string): string;
@@ -72,9 +79,10 @@ declare module "#dataset-bindings" {
   export interface Rules {
     default(options: { module_or_path: WebAssembly.Module }): Promise<unknown>;
     reportPanics(): void;
-    parquetRules(): string;
+    useCache(options: string, machine: HubMachine, user: number): boolean;
+    parquetPanicked(): string;
     parquetLayout(file: string): Job<[layout: string]>;
-    parquetRows(group: string): Job<Uint8Array[]>;
+    parquetRows(group: string, leastLeft: number): Job<[rows: Uint8Array, starts: Uint32Array]>;
     parquetTable(file: string, bytes: Uint8Array): Job<string[]>;
     maxPageBytes(): number;
     opened(reply: string): string;
@@ -89,6 +97,7 @@ declare module "#dataset-bindings" {
       variable: (name: string) => string | undefined,
     ): string;
     Targets: new (named: string | undefined, classNames: string) => Targets;
+    KeptGroups: new (hasDisk: boolean) => KeptGroups;
     Audit: new () => { add(index: number, info: string, rgba: Uint8Array): string };
     Listing: Record<"open" | "start", (inputs: string, options: string) => Job<Listing>>;
     ShardStream: { open(inputs: string, options: string): Job<ShardStream> };

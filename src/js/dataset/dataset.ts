@@ -31,6 +31,8 @@ export class ListedDataset implements Dataset {
   missing: string[] = [];
   blocks: number[] | undefined;
   window: number | undefined;
+  /** The index at which each input's samples start. */
+  starts: number[] = [];
   configs: string[] = [];
   splits: string[] = [];
   classes: string[] | undefined;
@@ -42,6 +44,8 @@ export class ListedDataset implements Dataset {
   readonly #stores: Stores;
   /** Steps are taken one after the other. */
   #lastStep: Promise<unknown> = Promise.resolve();
+  /** So are the row groups that are fetched ahead. */
+  #lastAhead: Promise<unknown> = Promise.resolve();
 
   private constructor(
     listing: Listing,
@@ -63,7 +67,7 @@ export class ListedDataset implements Dataset {
   }
 
   #update(): void {
-    const { notes, ...about } = JSON.parse(this.#listing.about());
+    const { notes, ...about } = JSON.parse(this.#listing.about(this.#setup.hasDisk));
     for (const [name, value] of Object.entries(about)) Object.assign(this, { [name]: value ?? undefined });
     addNotes(this.notes, notes);
   }
@@ -107,7 +111,14 @@ export class ListedDataset implements Dataset {
       addNotes(this.notes, notes);
       return picture;
     };
-    return new Listed(key, file ? this.#stores.whole(file) : read, fields, asDatasets, parts) as Sample;
+    const isDirect = file && !("url" in file && this.#setup.cache);
+    return new Listed(key, isDirect ? this.#stores.whole(file) : read, fields, asDatasets, parts) as Sample;
+  }
+
+  /** Fetches a sample's row group ahead. One that fails is tried again, and reported, when its turn comes. */
+  expect(index: number, signal: AbortSignal): void {
+    const fetch = () => !signal.aborted && run(this.#listing.expect(index), this.#stores.fetching(signal));
+    this.#lastAhead = this.#lastAhead.then<unknown>(fetch).catch(() => {});
   }
 
   async read(index: number, options: Abortable = {}): Promise<Contents> {

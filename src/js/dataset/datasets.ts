@@ -1,6 +1,6 @@
 /** `openDataset`, `openShards` and `createAudit`: they check what the caller gave, and load the rules of datasets. */
 
-import { type HubMachine, makeBindings } from "#dataset-bindings";
+import { type HubMachine, makeBindings, type Rules } from "#dataset-bindings";
 import { faultOf } from "../faults.js";
 import { plainOptions } from "../fetch.js";
 import type { MainHost } from "../hosts/host.js";
@@ -31,6 +31,8 @@ const optionRules: is.Rules<DatasetOptions> = {
   labels: is.boolean,
   config: is.text,
   split: is.text,
+  cache: is.either(is.text, is.boolean),
+  cacheBytes: is.whole(0),
   lazy: is.boolean,
   patience: is.seconds,
   onFetch: is.callback,
@@ -109,6 +111,16 @@ async function prepare(host: MainHost, wasm: Wasm, input: DatasetInputs, options
   ]);
   const settings = JSON.stringify({ image_column: imageColumn, parts, labels, config, split });
   const patience = new rust.Patience(options.patience);
+  const [{ disk }, { cache, cacheBytes }, machine] = [host, options, machineOf(options, host)];
+  is.refuse(cache && !disk, "cache is for Node; a page has no disk");
+  const folder = typeof cache === "string" && cache ? disk?.absolute(cache) : cache;
+  const caching = JSON.stringify({ cache: folder, cache_bytes: cacheBytes });
+  const useCache = (rules: Rules) => disk && ruled(() => rules.useCache(caching, machine, disk.user()));
+  const decoding = async () => {
+    const rules = await loadRules(host, wasm, options);
+    useCache(rules);
+    return rules;
+  };
   const setup: Setup = {
     rust,
     rules,
@@ -117,9 +129,11 @@ async function prepare(host: MainHost, wasm: Wasm, input: DatasetInputs, options
     onFetch,
     diskOf,
     settings,
-    decoder: new Decoder(() => loadRules(host, wasm, options)),
-    scratch: host.disk?.scratch ?? blobScratch,
-    machine: machineOf(options, host),
+    decoder: new Decoder(decoding),
+    scratch: disk?.scratch ?? blobScratch,
+    hasDisk: Boolean(disk),
+    cache: useCache(rules) ? disk?.cache : undefined,
+    machine,
   };
   return { setup, signal, inputs: JSON.stringify(places), settings };
 }

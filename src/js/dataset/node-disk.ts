@@ -4,10 +4,11 @@ import type { BigIntStats, Dirent, Stats } from "node:fs";
 import { close, openSync, read, unlinkSync, write } from "node:fs";
 import { constants, open, readdir, realpath, stat } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { join, sep } from "node:path";
+import { join, resolve, sep } from "node:path";
 import { promisify } from "node:util";
 import { faultError } from "../faults.js";
 import type { MainHost, Scratch } from "../hosts/host.js";
+import { cache, user } from "./node-cache.js";
 
 /** Node refuses to read 2 GiB in one call. */
 const MAX_READ_BYTES = 2 ** 30;
@@ -54,6 +55,9 @@ function scratch(): Scratch {
 export const disk: MainHost["disk"] = {
   spell: withSlashes,
   scratch,
+  cache,
+  user,
+  absolute: resolve,
   whole: (path) => path,
   node: async (path) => nodeOf(await stat(path)),
   entries: async (path) =>

@@ -1,25 +1,20 @@
 /** Runs Rust's Parquet decoder, and keeps the row groups that it gives. */
 
-import type { Job, Rules } from "#dataset-bindings";
+import type { Job, KeptGroups, Rules } from "#dataset-bindings";
 import { FaultError } from "../faults.js";
+import type { Timed } from "../read.js";
 import type { Fault } from "../types.js";
+import { Signal } from "../waiting.js";
 import { type Answers, run } from "./job.js";
 import { Recent } from "./recent.js";
 
-type Group = { rows: Uint8Array[]; untaken: number; bytes: number };
+/** A group is whole in the decoder's memory, a few times over. Past this many bytes of them, the next waits. */
+const UNPACKING_BYTES = 256 << 20;
+
+type Group = { rows: Uint8Array; starts: Uint32Array };
 
 /** Answers the decoder's reads, until the signal. */
 type Reading = (signal: AbortSignal | undefined) => Answers;
-
-function joined(rows: Uint8Array[]): Uint8Array {
-  const bytes = new Uint8Array(rows.reduce((sum, row) => sum + row.length, 0));
-  let offset = 0;
-  for (const row of rows) {
-    bytes.set(row, offset);
-    offset += row.length;
-  }
-  return bytes;
-}
 
 /** The decoder has an instance of its own: its library panics on some damaged files, which spoils the instance. */
 export class Decoder {
@@ -52,11 +47,16 @@ export class Decoder {
 export class Parquet {
   readonly #decoder: Decoder;
   readonly #panicked: Fault;
-  readonly #groups: Recent<Group>;
+  readonly #groups = new Recent<Group>();
+  readonly #kept: KeptGroups;
+  /** The bytes of the groups that are being unpacked. */
+  #unpacking = 0;
+  readonly #unpacked = new Signal();
 
-  constructor(rules: Rules, decoder: Decoder) {
-    const { keptGroups, panicked } = JSON.parse(rules.parquetRules());
-    [this.#decoder, this.#panicked, this.#groups] = [decoder, panicked, new Recent(keptGroups)];
+  constructor(rules: Rules, decoder: Decoder, hasDisk: boolean) {
+    this.#decoder = decoder;
+    this.#panicked = JSON.parse(rules.parquetPanicked());
+    this.#kept = new rules.KeptGroups(hasDisk);
   }
 
   async #decode<T>(start: (rules: Rules) => Job<T>, answers: Answers): Promise<T> {
@@ -65,7 +65,24 @@ export class Parquet {
     return result;
   }
 
-  /** A group is kept until all of its rows have been taken, or later groups push it out. */
+  async #unpack(key: string, reading: Reading, signal: Timed): Promise<Group> {
+    const { bytes } = JSON.parse(key);
+    while (this.#unpacking > 0 && this.#unpacking + bytes > UNPACKING_BYTES) await this.#unpacked.next();
+    signal.throwIfAborted();
+    const counted = Math.min(bytes, UNPACKING_BYTES);
+    this.#unpacking += counted;
+    try {
+      const start = (rules: Rules) => rules.parquetRows(key, this.#kept.leastLeft());
+      const [rows, starts] = await this.#decode(start, reading(signal));
+      this.#kept.weigh(key, rows.byteLength + starts.byteLength);
+      signal.patchfeedProgress?.();
+      return { rows, starts };
+    } finally {
+      this.#unpacking -= counted;
+      this.#unpacked.raise();
+    }
+  }
+
   answers(reading: Reading, signal: AbortSignal | undefined): Answers {
     return {
       layout: async (file: string) => {
@@ -76,14 +93,10 @@ export class Parquet {
         json: await this.#decode((rules) => rules.parquetTable(file, bytes), {}),
       }),
       rows: async (key: string, start: number, end: number) => {
-        const decode = async (signal: AbortSignal) => {
-          const rows = await this.#decode((rules) => rules.parquetRows(key), reading(signal));
-          return { rows, untaken: rows.length, bytes: rows.reduce((sum, row) => sum + row.length, 0) };
-        };
-        const group = await this.#groups.get(key, decode, signal);
-        group.untaken -= end - start;
-        if (group.untaken === 0) this.#groups.forget(key);
-        return { bytes: joined(group.rows.slice(start, end)) };
+        for (const gone of this.#kept.touch(key)) this.#groups.forget(gone);
+        const unpack = (signal: Timed) => this.#unpack(key, reading, signal);
+        const { rows, starts } = await this.#groups.get(key, unpack, signal);
+        return { bytes: rows.subarray(starts[start], starts[end]) };
       },
     };
   }

@@ -16,6 +16,9 @@ export interface Setup extends WebSetup {
   diskOf(path: string): Disk;
   decoder: Decoder;
   scratch(): Scratch;
+  hasDisk: boolean;
+  /** Answers the cache's questions, if there is one. */
+  cache: Answers | undefined;
   /** Rust's `DatasetOptions`, as JSON. */
   settings: string;
 }
@@ -29,13 +32,14 @@ export class Stores {
   constructor(setup: Setup) {
     this.#setup = setup;
     this.#web = new Web(setup);
-    this.#parquet = new Parquet(setup.rules, setup.decoder);
+    this.#parquet = new Parquet(setup.rules, setup.decoder, setup.hasDisk);
   }
 
   /** A whole file as a pool's input, so that a worker reads a local one for itself. */
   whole(place: Place): ImageSource | Read {
     if ("url" in place) {
-      return ({ signal, maxFileBytes }) => this.#web.whole(place, maxFileBytes, { patient: false, signal });
+      return async ({ signal, maxFileBytes }) =>
+        (await this.#web.whole(place, maxFileBytes, { patient: false, signal })).bytes;
     }
     try {
       return this.#setup.diskOf(place.path).whole(place.path);
@@ -68,6 +72,7 @@ export class Stores {
   /** What listings and samples ask alike. */
   #answers({ patient, signal }: Manner): Answers {
     const reading = (signal: AbortSignal | undefined) => ({
+      ...this.#setup.cache,
       read: async (file: StoredFile, start: number, end: number) => ({
         bytes: await this.#read(file, start, end, { patient, signal }),
       }),
@@ -80,6 +85,7 @@ export class Stores {
     return {
       ...reading(signal),
       ...this.#parquet.answers(reading, signal),
+      open: async (place: Place) => ({ json: await this.#version(place, { patient, signal }) }),
       node: async (path: string) => ({ json: await this.#setup.diskOf(path).node(path) }),
       keep: async (bytes: Uint8Array) => ({ json: await scratch().keep(bytes) }),
       kept: async (start: number, end: number) => ({ bytes: await scratch().read(start, end) }),
@@ -102,7 +108,6 @@ export class Stores {
     };
     return {
       ...this.#answers(manner),
-      open: async (place: Place) => ({ json: await this.#version(place, manner) }),
       read: async (file: StoredFile, start: number, end: number) => ({ bytes: await read(file, start, end) }),
       list: async (place: Remote) => ({ json: await this.#web.list(place, manner) }),
       entries: async (path: string) => ({ json: await diskOf(path).entries(path) }),
@@ -117,11 +122,8 @@ export class Stores {
       if ("url" in place) return this.#web.whole(place, maxBytes, manner);
       const version = await this.#version(place, manner);
       checkFileSize(version.len, maxBytes);
-      return this.#read({ place, version }, 0, version.len, manner);
+      return { bytes: await this.#read({ place, version }, 0, version.len, manner) };
     };
-    return {
-      ...this.#answers(manner),
-      readWhole: async (place: Place, maxBytes: number) => ({ bytes: await readWhole(place, maxBytes) }),
-    };
+    return { ...this.#answers(manner), readWhole };
   }
 }

@@ -64,7 +64,7 @@ function metered(response: Response, count: (bytes: number) => void): Response {
 
 export class Web {
   readonly #setup: WebSetup;
-  readonly #copies = new Recent<{ blob: Blob; bytes: number; version: string }>();
+  readonly #copies = new Recent<{ blob: Blob; version: string }>();
   /** The requests for links that are under way, by the address that they ask. */
   readonly #resolving = new Map<string, Promise<Got>>();
   #copiedBytes = 0;
@@ -202,8 +202,10 @@ export class Web {
     return this.#get(place, { want: "whole", wanted, maxFileBytes }, manner);
   }
 
-  async whole(place: Remote, maxBytes: number, manner: Manner): Promise<Uint8Array> {
-    return (await this.#whole(place, maxBytes, manner)).bytes;
+  /** The file's bytes, and its version. */
+  async whole(place: Remote, maxBytes: number, manner: Manner) {
+    const { bytes, reply } = await this.#whole(place, maxBytes, manner);
+    return { bytes, json: JSON.parse(this.#setup.rules.versionOf(reply, bytes.length)) as Version };
   }
 
   /** Asks for one byte, since a signed URL is good for GET and not for HEAD. */
@@ -231,7 +233,6 @@ export class Web {
       this.#copiedBytes += bytes.length;
       return {
         blob: new Blob([bytes]),
-        bytes: bytes.length,
         version: this.#setup.rules.versionOf(reply, bytes.length),
       };
     };

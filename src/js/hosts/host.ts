@@ -1,5 +1,7 @@
 /** What differs between Node and browsers. Nothing outside this folder and the entry points asks which it is. */
 
+import type { Answers } from "../dataset/job.js";
+
 /** One side of a channel between threads. */
 export interface Port<In, Out> {
   post(message: Out, transfer?: Transferable[]): void;
@@ -60,6 +62,13 @@ export interface Scratch {
   read(start: number, end: number): Promise<Uint8Array>;
 }
 
+export interface Caching {
+  cache: Answers;
+  /** The number of this process's user. */
+  user(): number;
+  absolute(path: string): string;
+}
+
 export type Place = { path: string } | { url: string };
 
 export type Backend = "isolated" | "shared";
@@ -88,6 +97,6 @@ export interface MainHost extends Host {
   datasetWasmUrl(): URL;
   formatsWasmUrl(): URL;
   /** `spell` gives a path with slashes. */
-  disk: (Disk & { spell(path: string): string; scratch(): Scratch }) | undefined;
+  disk: (Disk & Caching & { spell(path: string): string; scratch(): Scratch }) | undefined;
   spawner(backend: Backend, workerUrl: string | URL | undefined): Spawn;
 }

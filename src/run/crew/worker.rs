@@ -201,6 +201,21 @@ impl<W: Work> Clock for Stopwatch<W> {
         }
     }
 
+    fn progress(&self) {
+        let Worker { shared, index: own, .. } = &self.worker;
+        let mut hub = lock(&shared.hub);
+        if !self.worker.holds_slot(&hub) {
+            return;
+        }
+        let renewed = shared.terms.timeout.and_then(|time| Instant::now().checked_add(time));
+        for (index, slot) in hub.slots.iter_mut().enumerate() {
+            let reads = index == *own || index >= shared.terms.workers;
+            if reads && matches!(slot.phase, Phase::Running(_)) {
+                slot.deadline = slot.deadline.and(renewed);
+            }
+        }
+    }
+
     fn deadline(&self) -> Option<Instant> {
         let hub = lock(&self.worker.shared.hub);
         if self.worker.holds_slot(&hub) {

@@ -112,6 +112,17 @@ impl<L: Load> Ordered<L> {
         }
     }
 
+    fn fetch_ahead(&mut self) {
+        for (key, index) in self.schedule.ahead() {
+            // A key that panics does so again when its batch is made.
+            contain(|| {
+                self.call.source().expect(&key(index));
+                Ok(())
+            })
+            .ok();
+        }
+    }
+
     /// Stops the work that the schedule has discarded, and fills the room that this leaves.
     fn refill(&mut self) {
         self.call.cancel(self.schedule.floor());
@@ -134,7 +145,10 @@ impl<L: Load> Feed for Ordered<L> {
         // Every step ends with admitting, so whatever `take` waits for has been submitted.
         let next = loop {
             match self.schedule.take() {
-                Next::Ready(_, batch) => break Some(batch),
+                Next::Ready(_, batch) => {
+                    self.fetch_ahead();
+                    break Some(batch);
+                }
                 Next::End => break None,
                 Next::Failed(error) => {
                     self.refill();

@@ -65,6 +65,7 @@ pub struct ProcessSource<K, I> {
 trait Reader<K>: Send + Sync {
     fn wants(&self, key: &K) -> bool;
     fn fetch(&self, key: &K) -> Result<Vec<u8>, Fault>;
+    fn fetch_ahead(&self, key: &K);
 }
 
 impl<L: Load> Reader<L::Key> for L {
@@ -74,6 +75,10 @@ impl<L: Load> Reader<L::Key> for L {
 
     fn fetch(&self, key: &L::Key) -> Result<Vec<u8>, Fault> {
         self.read(key)
+    }
+
+    fn fetch_ahead(&self, key: &L::Key) {
+        self.expect(key);
     }
 }
 
@@ -146,6 +151,10 @@ where
 
     fn read(&self, key: &K) -> Result<Vec<u8>, Fault> {
         self.reader.as_ref().map_or(Ok(Vec::new()), |reader| reader.fetch(key))
+    }
+
+    fn expect(&self, key: &K) {
+        self.reader.iter().for_each(|reader| reader.fetch_ahead(key));
     }
 
     fn decode(&self, child: &mut Child, key: &K, bytes: Vec<u8>, draw: Draw) -> Result<I, Fault> {

@@ -3,9 +3,10 @@
 use std::io::Read;
 
 use super::load::{SampleWorker, Samples, packed};
-use crate::dataset::{Extras, Place};
+use crate::dataset::{Extras, Host, Place};
 use crate::load::retrying;
 use crate::patch::holds_header;
+use crate::source::host::now;
 use crate::{Draw, Fault, Images, Info, Load, Sample, WorkerInfo};
 
 /// Room for a camera's EXIF, which is at most 64 KiB, and an RGB profile.
@@ -30,23 +31,23 @@ impl Headers {
         if !images.decoders.is_empty() || !(name.contains(".jpg") || name.contains(".jpeg")) {
             return Ok(None);
         }
-        let body = match &sample.place {
+        let start = match &sample.place {
             // A pipe cannot be read twice.
             Place::File(file) if file.as_path().is_none_or(|path| path.is_file()) => {
                 let body = file.body()?;
                 images.limits.check_file(body.expected_bytes().unwrap_or(0))?;
-                body
+                let mut start = Vec::with_capacity(START_BYTES as usize);
+                body.take(START_BYTES).read_to_end(&mut start).map(|_| start)?
             }
             Place::Member { shard, entry } if entry.inflated.is_none() => {
                 let entry = entry.wanted(&mut Vec::new())?;
                 entry.check(&images.limits)?;
                 let (file, bytes) = entry.whole_picture(shard)?;
-                file.body(bytes.start..bytes.end.min(bytes.start + START_BYTES))?
+                let start = bytes.start..bytes.end.min(bytes.start + START_BYTES);
+                now(self.0.stores.of(sample).read(&file, start))?
             }
             _ => return Ok(None),
         };
-        let mut start = Vec::with_capacity(START_BYTES as usize);
-        body.take(START_BYTES).read_to_end(&mut start)?;
         Ok(holds_header(&start).then_some(start))
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::ahead::Ahead;
 use super::rows::RowReader;
 use crate::dataset::{Extras, Place};
 use crate::load::retrying;
@@ -44,13 +45,14 @@ impl Loaded {
 #[derive(Clone)]
 pub struct Samples {
     pub(super) images: Images,
-    stores: Arc<Stores>,
+    pub(super) stores: Stores,
+    ahead: Arc<Ahead>,
 }
 
 impl Samples {
     /// Loads pictures with the recipe, limits and mode of `images`.
     pub fn new(images: Images) -> Self {
-        Self { images, stores: Stores::trying_once().into() }
+        Self { images, stores: Stores::trying_once(), ahead: Arc::default() }
     }
 
     pub(super) fn make<P: Product>(
@@ -83,7 +85,7 @@ impl Samples {
     }
 
     fn fetch(&self, sample: &Sample) -> Result<(Vec<u8>, Extras), Fault> {
-        now(sample.fetch(&*self.stores, &self.images.limits))
+        now(sample.fetch(&self.stores.of(sample), &self.images.limits))
     }
 }
 
@@ -141,6 +143,12 @@ impl Load for Samples {
     fn read(&self, sample: &Sample) -> Result<Vec<u8>, Fault> {
         let (picture, extras) = self.fetch(sample)?;
         packed(picture, &extras)
+    }
+
+    fn expect(&self, sample: &Sample) {
+        if let Place::Row { group, .. } = &sample.place {
+            self.ahead.add(self.stores.of(sample), group.clone());
+        }
     }
 
     fn decode(

@@ -1,5 +1,6 @@
 //! Any mix of inputs as one numbered dataset, and the source that loads its samples.
 
+mod ahead;
 mod headers;
 mod load;
 mod rows;
@@ -15,9 +16,10 @@ pub use load::{Loaded, Samples};
 pub use shards::Shards;
 use tempfile::SpooledTempFile;
 
-use super::List;
 use super::host::{Stores, now};
-use crate::dataset::{Lister, Place, Remarks, Sink, Spool, catalog};
+use super::{List, cache};
+use crate::dataset::parquet::WITH_DISK;
+use crate::dataset::{Lister, Place, Remarks, Sink, Spool, Through, catalog};
 use crate::error::require;
 use crate::feed::Targets;
 use crate::{DatasetOptions, Error, Fault, Kind, Location, Order, Sample, Stage, path_key};
@@ -58,6 +60,7 @@ struct Listed {
     remarks: Remarks,
     options: DatasetOptions,
     origin: Option<Origin>,
+    through: Through,
 }
 
 /// The larger dataset that one is a part of.
@@ -130,8 +133,8 @@ impl Dataset {
 
     fn new((spool, remarks): (Spool<SpooledTempFile>, Remarks), options: &DatasetOptions) -> Self {
         let (len, digest, blocks) =
-            (spool.len(), spool.digest, spool.blocks.starts().zip(spool.blocks.window()));
-        let (spool, options) = (spool.into(), options.clone());
+            (spool.len(), spool.digest, spool.blocks.starts().zip(spool.blocks.window(WITH_DISK)));
+        let (spool, options, through) = (spool.into(), options.clone(), cache::keeper(options));
         let class_names = remarks.catalog.class_names();
         Self(Arc::new(Listed {
             spool,
@@ -143,6 +146,7 @@ impl Dataset {
             remarks,
             options,
             origin: None,
+            through: Through(through),
         }))
     }
 
@@ -199,10 +203,11 @@ impl Dataset {
     /// The sample at `index`. Panics unless that is below [`len`](Self::len).
     pub fn sample(&self, index: u64) -> Sample {
         assert!(index < self.0.len, "there is no sample {index} among {}", self.0.len);
-        self.spool().get(index).unwrap_or_else(|error| {
+        let sample = self.spool().get(index).unwrap_or_else(|error| {
             let fault = Fault::new(Stage::Read, error).of(Kind::Unavailable);
             Sample::failed(format_args!("sample {index}"), fault)
-        })
+        });
+        Sample { through: self.0.through.clone(), ..sample }
     }
 
     /// The samples as a loader's order. With Parquet files among them, it shuffles by row groups.
@@ -216,6 +221,11 @@ impl Dataset {
             .iter()
             .cloned()
             .fold(order, |it, (starts, window)| it.blocks(starts).window(window))
+    }
+
+    /// The index at which each input's samples start. A subset has none.
+    pub(crate) fn starts(&self) -> &[u64] {
+        if let Some(Origin::Subset(_)) = self.0.origin { &[] } else { &self.0.remarks.starts }
     }
 
     /// Refuses a dataset none of whose inputs exists.
@@ -277,6 +287,7 @@ fn list<S: Sink>(
     let (mut listing, mut keys) = (Lister::new(&stores, options, sink), Vec::new());
     for input in inputs {
         keys.push(Location::new(&input).to_string());
+        listing.begin_input();
         match List::named_by(input.as_ref()) {
             Some(list) => add_list(&mut listing, &list)?,
             None => add(&mut listing, input.as_ref(), false)?,

@@ -11,7 +11,9 @@ use crate::dataset::{Lister, Remarks, Sink};
 use crate::run::lock;
 use crate::schedule::{Options, Plan, Wanted};
 use crate::source::host::{Stores, now};
-use crate::{DatasetOptions, Error, List, Location, Order, Sample};
+use crate::store::hub::Settings;
+use crate::store::machine::Machine;
+use crate::{Cache, DatasetOptions, Error, List, Location, Order, Sample};
 
 /// A job indexes this many remote shards before it starts. More are a stream.
 const MOST_INDEXED: usize = 32;
@@ -35,7 +37,10 @@ struct Found {
 
 impl Shards {
     fn new(names: Names, remarks: Remarks, options: &DatasetOptions) -> Self {
-        Self(Arc::new(Found { names, options: options.clone(), remarks, recent: <_>::default() }))
+        // Its parts are listed later, when the environment may name another folder.
+        let folder = options.cache.folder(&Settings::of(&Machine::default()));
+        let options = options.clone().cache(folder.map_or(Cache::Off, Cache::In));
+        Self(Arc::new(Found { names, options, remarks, recent: <_>::default() }))
     }
 
     /// Finds the shards that the inputs name, as a [`Dataset`] does, and opens none. Each must be a

@@ -13,7 +13,7 @@ use ureq::{Agent, AsSendBody, BodyReader, Proxy};
 use super::{lock, proxy};
 use crate::load::clock;
 use crate::store::body::Flow;
-use crate::store::outage::silence;
+use crate::store::outage::{PROGRESS_BYTES, silence};
 use crate::store::reply::unreachable;
 use crate::{Fault, Kind, Stage};
 
@@ -48,18 +48,24 @@ fn run(
         .timeout_per_read(Some(silence))
         .timeout_per_write(Some(silence))
         .build();
-    Ok(agent.run(request).map_err(explain)?.map(|body| Download(body.into_reader())))
+    Ok(agent.run(request).map_err(explain)?.map(|body| Download(body.into_reader(), 0)))
 }
 
-/// A reply's body.
-pub(in crate::store) struct Download(BodyReader<'static>);
+/// A reply's body, and how much of it has come since that last counted as progress.
+pub(in crate::store) struct Download(BodyReader<'static>, usize);
 
 impl Read for Download {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).map_err(|error| match error.kind() {
+        let found = self.0.read(buffer).map_err(|error| match error.kind() {
             io::ErrorKind::Interrupted => error,
             _ => io::Error::other(explain(error.into())),
-        })
+        })?;
+        self.1 += found;
+        if self.1 >= PROGRESS_BYTES {
+            self.1 = 0;
+            clock::progress();
+        }
+        Ok(found)
     }
 }
 

@@ -11,6 +11,8 @@ pub(crate) struct Settings {
     pub offline: bool,
     /// A browser has none, nor has a user without a home.
     pub cache: Option<PathBuf>,
+    /// The folder of all the user's caches.
+    pub caches: Option<PathBuf>,
     token: Option<String>,
     token_file: Option<PathBuf>,
 }
@@ -33,7 +35,7 @@ impl Settings {
             }
         };
         let caches = path(&["XDG_CACHE_HOME"]).or_else(|| Some(user.as_ref()?.join(".cache")));
-        let home = path(&["HF_HOME"]).or_else(|| Some(caches?.join("huggingface")));
+        let home = path(&["HF_HOME"]).or_else(|| Some(caches.as_ref()?.join("huggingface")));
         let in_home = |name| home.as_deref().map(|home: &Path| home.join(name));
         let endpoint = first(&["HF_ENDPOINT"]).unwrap_or("https://huggingface.co".into());
         let sends_token = !flag(&["HF_HUB_DISABLE_IMPLICIT_TOKEN"]);
@@ -41,6 +43,7 @@ impl Settings {
             endpoint: endpoint.trim_end_matches('/').into(),
             offline: flag(&["HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"]),
             cache: path(&["HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"]).or_else(|| in_home("hub")),
+            caches,
             token: first(&["HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"]).filter(|_| sends_token),
             token_file: path(&["HF_TOKEN_PATH"])
                 .or_else(|| in_home("token"))

@@ -31,7 +31,8 @@ impl Job {
                 let spelled =
                     Vec::from_iter(asks.iter().map(|(number, ask)| (*number, spell(ask))));
                 for (number, ask) in asks {
-                    if let Ask::Keep(bytes) | Ask::Table(_, bytes) = ask {
+                    if let Ask::Keep(bytes) | Ask::Table(_, bytes) | Ask::Disk(_, Some(bytes)) = ask
+                    {
                         self.1.insert(number, bytes);
                     }
                 }
@@ -74,5 +75,6 @@ fn spell(ask: &Ask) -> Value {
         Ask::Layout(file) => json!(["layout", to_json(file)]),
         Ask::Rows(group, rows) => json!(["rows", to_json(group), rows.start, rows.end]),
         Ask::Table(file, _) => json!(["table", to_json(file)]),
+        Ask::Disk(question, _) => question.clone(),
     }
 }

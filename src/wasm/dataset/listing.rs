@@ -13,10 +13,11 @@ use wasm_bindgen::prelude::*;
 
 use super::job::Job;
 use super::{Thrown, parse, place};
+use crate::dataset::parquet::Means;
 use crate::dataset::relay::Relay;
 use crate::dataset::steps::Steps;
 use crate::dataset::stream::Names;
-use crate::dataset::{Extras, Lister, Place, Remarks, Sample, Sink, Spool, catalog};
+use crate::dataset::{Extras, Host, Lister, Place, Remarks, Sample, Sink, Spool, catalog};
 use crate::feed::Targets;
 use crate::{DatasetOptions, Error, Limits, Location};
 
@@ -41,6 +42,7 @@ async fn list<S: Sink>(
             Input::Url(url) => Location::new(url),
         };
         keys.push(input.to_string());
+        lister.begin_input();
         lister.add(input, false).await?;
     }
     let (sink, remarks) = lister.finish_some(&keys).await?;
@@ -97,6 +99,7 @@ impl Listing {
                 list(&host, &inputs, &options, Steps::default()).await?;
             let mut lister = Lister::new(&host, &options, Spool::new(Cursor::default()));
             lister.remarks = remarks;
+            lister.remarks.starts.clear();
             steps.take(&host, &options, &mut lister).await?;
             let (spool, remarks) = lister.finish_some(&keys).await?;
             if steps.is_done() {
@@ -130,14 +133,15 @@ impl Listing {
     }
 
     /// Its length, blocks and remarks, as JSON.
-    pub fn about(&self) -> String {
-        let Self(spool, Remarks { notes, missing, catalog, .. }, steps) = self;
+    pub fn about(&self, has_disk: bool) -> String {
+        let Self(spool, Remarks { notes, missing, catalog, starts, .. }, steps) = self;
         let (spool, class_names) = (spool.borrow(), catalog.class_names());
         let about = json!({
             "length": spool.len(),
             "complete": steps.is_done(),
             "blocks": spool.blocks.starts(),
-            "window": spool.blocks.window(),
+            "window": spool.blocks.window(Means::of(has_disk)),
+            "starts": starts,
             "notes": notes,
             "missing": missing,
             "configs": catalog.configs,
@@ -176,6 +180,20 @@ impl Listing {
     fn samples(&self) -> impl Iterator<Item = Sample> + use<> {
         let (spool, len) = (self.0.clone(), self.0.borrow().len());
         (0..len).filter_map(move |index| spool.borrow_mut().get(index).ok())
+    }
+
+    /// The job unpacks the sample's row group, if that is read from a disk, and gives an empty list.
+    pub fn expect(&self, index: f64) -> Result<Job, Thrown> {
+        let sample = self.0.borrow_mut().get(index as u64)?;
+        Ok(Job::new(async move |host| {
+            if let Place::Row { group, .. } = &sample.place
+                && (group.is_light() || group.file.location().as_url().is_some())
+                && host.has_on_disk(&group.file).await
+            {
+                host.rows(group, 0..0).await?;
+            }
+            Ok(Array::new())
+        }))
     }
 
     /// Whether the sample stands for something that could not be listed.

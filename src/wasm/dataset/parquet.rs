@@ -2,26 +2,55 @@
 
 use std::sync::Arc;
 
-use js_sys::{Array, Uint8Array};
-use serde_json::json;
+use js_sys::{Array, Uint8Array, Uint32Array};
 use wasm_bindgen::prelude::*;
 
 use super::job::Job;
 use super::parse;
 use crate::dataset::Host;
-use crate::dataset::parquet::decode::{Footer, KEPT_FOOTERS, panicked, table};
-use crate::dataset::parquet::recent::Recent;
-use crate::dataset::parquet::{KEPT_GROUPS, RowGroup};
-use crate::dataset::relay::{PackedRow, Relay};
+use crate::dataset::parquet::decode::{Footer, KEPT_FOOTERS, Source, panicked, table};
+use crate::dataset::parquet::packed::garbled;
+use crate::dataset::parquet::recent::{Recent, Usage};
+use crate::dataset::parquet::{Means, RowGroup};
+use crate::dataset::relay::Relay;
 use crate::wasm::to_json;
-use crate::{Fault, Stage, StoredFile};
+use crate::{Fault, StoredFile};
 
-static FOOTERS: Recent<StoredFile, Footer> = Recent::new(KEPT_FOOTERS, |_| 0);
+static FOOTERS: Recent<StoredFile, Footer> = Recent::new(KEPT_FOOTERS);
 
-/// How many row groups to keep, and the fault that a panic stands for, as JSON.
-#[wasm_bindgen(js_name = parquetRules)]
-pub fn parquet_rules() -> String {
-    json!({ "keptGroups": KEPT_GROUPS, "panicked": panicked() }).to_string()
+/// The fault that a panic stands for, as JSON.
+#[wasm_bindgen(js_name = parquetPanicked)]
+pub fn parquet_panicked() -> String {
+    to_json(&panicked())
+}
+
+/// See [`Usage`], whose methods these are. Its keys are row groups.
+#[wasm_bindgen]
+pub struct KeptGroups(Usage<String, ()>);
+
+#[wasm_bindgen]
+impl KeptGroups {
+    /// With the room of a host that has a disk, or of a browser.
+    #[wasm_bindgen(constructor)]
+    pub fn new(has_disk: bool) -> KeptGroups {
+        Self(Usage::new(Means::of(has_disk).room()))
+    }
+
+    /// Gives the keys that go.
+    pub fn touch(&mut self, key: String) -> Vec<String> {
+        self.0.touch(&key).1
+    }
+
+    /// The group is unpacked.
+    pub fn weigh(&mut self, key: String, bytes: f64) {
+        self.0.weigh(&key, bytes as u64);
+    }
+
+    /// The size from which a picture is left in its file.
+    #[wasm_bindgen(js_name = leastLeft)]
+    pub fn least_left(&self) -> usize {
+        self.0.least_left()
+    }
 }
 
 /// The job gives a list of one: the JSON that answers `Ask::Layout`.
@@ -33,9 +62,9 @@ pub fn parquet_layout(file: String) -> Job {
     })
 }
 
-/// The job gives each row of the group as a [`PackedRow`], outside this instance's memory.
+/// The job gives the group's packed rows, outside this instance's memory, and where each starts.
 #[wasm_bindgen(js_name = parquetRows)]
-pub fn parquet_rows(group: String) -> Job {
+pub fn parquet_rows(group: String, least_left: usize) -> Job {
     Job::new(async move |host| {
         let group: RowGroup = parse(&group)?;
         let (footer, mut pieces) = (footer(&host, &group.file).await?, Vec::new());
@@ -44,13 +73,14 @@ pub fn parquet_rows(group: String) -> Job {
         for (range, bytes) in ranges.iter().zip(host.together(ranges.len(), read).await) {
             pieces.push((range.start, bytes?.into()));
         }
-        let rows = Array::new();
-        for (cell, json) in footer.unpack(&group, &pieces)? {
-            let row: PackedRow<'_> = (cell.map(|bytes| serde_bytes::Bytes::new(bytes)), &json);
-            let row = postcard::to_stdvec(&row).map_err(|why| Fault::new(Stage::Read, why))?;
-            rows.push(&Uint8Array::from(&row[..]));
-        }
-        Ok(rows)
+        let least_left = host.has_on_disk(&group.file).await.then_some(least_left);
+        let (mut rows, mut starts) = (Vec::new(), vec![0]);
+        footer.unpack(&group, Source::of_pieces(pieces), least_left, |row| {
+            postcard::to_io(&row, &mut rows).map_err(garbled)?;
+            starts.push(rows.len() as u32);
+            Ok(())
+        })?;
+        Ok(Array::of2(&Uint8Array::from(&rows[..]), &Uint32Array::from(&starts[..])))
     })
 }
 
@@ -65,5 +95,5 @@ async fn footer(host: &Relay, file: &StoredFile) -> Result<Arc<Footer>, Fault> {
         return known;
     }
     let footer = Footer::read(host, file).await;
-    FOOTERS.get(file, || footer)
+    FOOTERS.get(file, || Ok((footer?, 1)))
 }

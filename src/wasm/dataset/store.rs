@@ -3,6 +3,8 @@
 use wasm_bindgen::prelude::*;
 
 use super::{Thrown, parse};
+use crate::dataset::cache::Keeper;
+use crate::dataset::relay::KEEPER;
 use crate::store::hub::{HubName, Settings};
 use crate::store::pages::{MAX_PAGE_BYTES, Pages};
 use crate::store::reply::{Reply, Sent, no_length};
@@ -11,6 +13,13 @@ use crate::store::{Version, same_origin};
 use crate::wasm::host::Machine;
 use crate::wasm::to_json;
 use crate::{Fault, Kind, Stage};
+
+/// Gives this instance's rules the cache that the dataset's options name. Says whether there is one.
+#[wasm_bindgen(js_name = useCache)]
+pub fn use_cache(options: &str, machine: Machine, user: u32) -> Result<bool, Thrown> {
+    let keeper = Keeper::new(&parse(options)?, &machine, user);
+    Ok(keeper.is_some_and(|keeper| KEEPER.set(keeper).is_ok()))
+}
 
 /// See [`MAX_PAGE_BYTES`].
 #[wasm_bindgen(js_name = maxPageBytes)]

@@ -6,6 +6,8 @@
 mod pages;
 mod rows;
 mod schema;
+mod source;
+mod spots;
 
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -15,18 +17,23 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use parquet::column::reader::get_column_reader;
 use parquet::errors::ParquetError;
-use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, ParquetMetaDataReader};
+use parquet::file::metadata::{
+    ColumnChunkMetaData, ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData,
+};
 
-use super::{Layout, Room, RowGroup, filled};
+use super::packed::Row;
+use super::recent::Room;
+use super::{Extent, Layout, RowGroup, filled};
 use crate::dataset::typed::Column;
 use crate::dataset::{Host, arrow};
 use crate::{Fault, Kind, Stage, StoredFile};
 use pages::{CODECS, Pages};
-pub(crate) use rows::Row;
 use rows::{Leaf, Table};
 use schema::Tree;
+pub(crate) use source::Source;
+use spots::Spots;
 
-pub(crate) const KEPT_FOOTERS: Room = Room { least: 16, most: 16, bytes: 0 };
+pub(crate) const KEPT_FOOTERS: Room = Room { least: 16, bytes: 0 };
 const MAX_FOOTER_BYTES: u64 = 64 << 20;
 /// The most that the columns which are read of one row group may take, packed or unpacked.
 const MAX_GROUP_BYTES: u64 = (2 << 30) - 1;
@@ -76,12 +83,19 @@ impl Footer {
             let bytes = sizes.fold(0, u64::saturating_add);
             Column { name: tree.name.clone(), holds: tree.holds, bytes }
         };
+        let writer = self.metadata.file_metadata().created_by().unwrap_or_default();
+        let extent = |group: &RowGroupMetaData| {
+            let chunks = self.trees.iter().filter_map(|tree| Some(group.column(tree.file[0]?)));
+            let chunks = chunks.filter(|chunk| spots::are_promised(chunk, writer));
+            Extent {
+                rows: group.num_rows() as u64,
+                bytes: group.total_byte_size().unsigned_abs(),
+                spotted: chunks.map(|it| it.uncompressed_size().unsigned_abs()).max().unwrap_or(0),
+            }
+        };
         Layout {
             columns: self.trees.iter().map(column).collect(),
-            groups: groups
-                .iter()
-                .map(|it| (it.num_rows() as u64, it.total_byte_size().unsigned_abs()))
-                .collect(),
+            groups: groups.iter().map(extent).collect(),
             features: self.features(),
         }
     }
@@ -133,24 +147,33 @@ impl Footer {
         Ok(ranges)
     }
 
-    /// All the rows, or none: after damage, one column's values may be those of another row.
-    /// `pieces` are the bytes of [`ranges`](Self::ranges), each with its offset.
-    pub fn unpack(&self, group: &RowGroup, pieces: &[(u64, Bytes)]) -> Result<Vec<Row>, Fault> {
-        guarded(|| {
+    /// Gives each row to `keep`. If this fails, none may be used: after damage, one column's values
+    /// may be those of another row. A picture of `least_left` bytes or more is left in the file,
+    /// where it can be read alone.
+    pub fn unpack(
+        &self,
+        group: &RowGroup,
+        source: Source,
+        least_left: Option<usize>,
+        keep: impl FnMut(Row<'_>) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        let unpacked = guarded(|| {
             let (about, unpacked) = (self.metadata.row_group(group.number), Arc::default());
+            let ((picture, fields), spots) = (self.chosen(group), Spots::default());
+            let spotted = least_left.and(picture).and_then(|tree| tree.file[0]);
             let open = |leaf: usize| {
-                let chunk = about.column(leaf);
-                let (start, len) = chunk.byte_range();
-                let (offset, piece) = &pieces[pieces.partition_point(|it| it.0 <= start) - 1];
-                let bytes = piece.slice((start - offset) as usize..).slice(..len as usize);
-                let pages = Box::new(Pages::new(chunk, bytes, Arc::clone(&unpacked))?);
+                let (chunk, spots) =
+                    (about.column(leaf), (spotted == Some(leaf)).then(|| spots.clone()));
+                let pages =
+                    Box::new(Pages::new(chunk, source.clone(), spots, Arc::clone(&unpacked))?);
                 let reader = get_column_reader(chunk.column_descr_ptr(), pages);
                 Ok(Leaf::new(chunk.column_descr(), reader))
             };
-            let (picture, fields) = self.chosen(group);
             let is_whole = group.rows == about.num_rows() as u64;
-            Table::new(picture, fields, open)?.rows(group.rows as usize, is_whole)
-        })
+            let left = (&spots, least_left.unwrap_or(usize::MAX));
+            Table::new(picture, fields, open)?.rows(group.rows as usize, is_whole, left, keep)
+        });
+        unpacked.map_err(|fault| source.fault().unwrap_or(fault))
     }
 
     fn chosen(&self, group: &RowGroup) -> (Option<&Tree>, Vec<&Tree>) {
@@ -172,11 +195,14 @@ pub(crate) async fn table(file: &StoredFile, bytes: Vec<u8>) -> Result<Vec<Strin
     let footer = Footer::read_by(bytes.len() as u64, read).await?;
     let Layout { columns, groups, .. } = footer.layout();
     let fields = Vec::from_iter((0..columns.len()).filter(|&number| columns[number].is_field()));
-    let (whole, mut rows) = ([(0, Bytes::from(bytes))], Vec::new());
+    let (whole, mut rows) = (Source::of_pieces(vec![(0, Bytes::from(bytes))]), Vec::new());
     for group in filled(file, &groups) {
         let group = RowGroup { fields: fields.clone(), ..group };
         group.check().and_then(|()| footer.ranges(&group))?;
-        rows.extend(footer.unpack(&group, &whole)?.into_iter().map(|(_, json)| json));
+        footer.unpack(&group, whole.clone(), None, |(_, json)| {
+            rows.push(json.into());
+            Ok(())
+        })?;
     }
     Ok(rows)
 }

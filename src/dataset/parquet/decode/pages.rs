@@ -2,10 +2,11 @@
 //! unpack to more than it declares, which the library's own codecs do not see to.
 
 use std::io::{self, Read};
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use bytes::{Buf, Bytes};
+use bytes::Bytes;
 use flate2::read::MultiGzDecoder;
 use parquet::basic::CompressionCodec as Codec;
 use parquet::column::page::{Page, PageMetadata, PageReader};
@@ -14,6 +15,8 @@ use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
 
+use super::source::{Header, Source};
+use super::spots::Spots;
 use super::{MAX_GROUP_BYTES, too_large};
 
 pub(super) const CODECS: [Codec; 4] =
@@ -29,39 +32,55 @@ pub(super) struct Pages {
     values_left: u64,
     /// What the row group's pages have unpacked to so far.
     group_bytes: Arc<AtomicU64>,
+    /// It is told of each page, if the column's values are to be found again.
+    spots: Option<Spots>,
 }
 
 struct Chunk {
-    /// Where its bytes start in the file.
-    offset: u64,
-    bytes: Bytes,
+    /// Where it lies in the file.
+    range: Range<u64>,
+    source: Source,
     /// What the footer says that it unpacks to.
     unpacked: u64,
     /// What the last header says that its page unpacks to.
     page_bytes: AtomicU64,
+    /// Where that page's own bytes start.
+    page_offset: AtomicU64,
 }
 
 impl Pages {
     pub fn new(
         about: &ColumnChunkMetaData,
-        bytes: Bytes,
+        source: Source,
+        spots: Option<Spots>,
         group_bytes: Arc<AtomicU64>,
     ) -> Result<Self> {
-        let (offset, unpacked) = (about.byte_range().0, about.uncompressed_size().unsigned_abs());
-        let chunk = Arc::new(Chunk { offset, bytes, unpacked, page_bytes: 0.into() });
+        let ((start, len), unpacked) =
+            (about.byte_range(), about.uncompressed_size().unsigned_abs());
+        let (range, page_bytes, page_offset) = (start..start + len, 0.into(), 0.into());
+        let chunk = Arc::new(Chunk { range, source, unpacked, page_bytes, page_offset });
         let plain = about.clone().into_builder().set_compression_codec(Codec::UNCOMPRESSED);
         let packed = SerializedPageReader::new(chunk.clone(), &plain.build()?, 0, None)?;
         let (codec, values_left) = (about.compression_codec(), about.num_values().unsigned_abs());
-        Ok(Self { packed, chunk, codec, values_left, group_bytes })
+        Ok(Self { packed, chunk, codec, values_left, group_bytes, spots })
+    }
+
+    /// Takes note of a page's `values`, which lie `plain` bytes into it.
+    fn spot(&self, values: Bytes, plain: usize, snappy: Option<&[u8]>, is_dictionary: bool) {
+        let offset = self.chunk.page_offset.load(Relaxed) + plain as u64;
+        self.spots
+            .iter()
+            .for_each(|spots| spots.add(values.clone(), offset, snappy, is_dictionary));
     }
 
     /// The first `plain` bytes are levels, which are never compressed.
-    fn unpack(&self, page: &mut Bytes, plain: usize) -> Result<()> {
+    fn unpack(&self, page: &mut Bytes, plain: usize, is_dictionary: bool) -> Result<()> {
         let size = self.chunk.page_bytes.load(Relaxed);
         let so_far = self.group_bytes.fetch_add(size, Relaxed) + size;
         if so_far > MAX_GROUP_BYTES {
             return Err(ParquetError::External(too_large(so_far).into()));
         } else if self.codec == Codec::UNCOMPRESSED {
+            self.spot(page.clone(), 0, None, is_dictionary);
             return Ok(());
         }
         let mut whole = vec![0; size as usize];
@@ -78,7 +97,11 @@ impl Pages {
         if found.ok() != Some(rest.len()) {
             return Err(damaged("a page cannot be unpacked"));
         }
-        *page = whole.into();
+        let whole = Bytes::from(whole);
+        if self.codec == Codec::SNAPPY {
+            self.spot(whole.slice(plain..), plain, Some(packed), is_dictionary);
+        }
+        *page = whole;
         Ok(())
     }
 }
@@ -91,11 +114,15 @@ impl PageReader for Pages {
             self.values_left = left.ok_or_else(|| damaged(OVERFULL))?;
         }
         match &mut page {
-            Page::DataPageV2 { is_compressed: false, .. } => {}
-            Page::DataPageV2 { buf, def_levels_byte_len, rep_levels_byte_len, .. } => {
-                self.unpack(buf, def_levels_byte_len.saturating_add(*rep_levels_byte_len) as usize)?
+            Page::DataPageV2 { buf, is_compressed: false, .. } => {
+                self.spot(buf.clone(), 0, None, false)
             }
-            Page::DataPage { buf, .. } | Page::DictionaryPage { buf, .. } => self.unpack(buf, 0)?,
+            Page::DataPageV2 { buf, def_levels_byte_len, rep_levels_byte_len, .. } => {
+                let levels = def_levels_byte_len.saturating_add(*rep_levels_byte_len);
+                self.unpack(buf, levels as usize, false)?
+            }
+            Page::DataPage { buf, .. } => self.unpack(buf, 0, false)?,
+            Page::DictionaryPage { buf, .. } => self.unpack(buf, 0, true)?,
         }
         Ok(Some(page))
     }
@@ -123,37 +150,37 @@ impl Iterator for Pages {
 }
 
 impl Chunk {
-    fn rest(&self, start: u64) -> Result<Bytes> {
-        let at = start.checked_sub(self.offset).filter(|at| *at <= self.bytes.len() as u64);
-        Ok(self.bytes.slice(at.ok_or_else(|| damaged(OUTSIDE))? as usize..))
+    fn inside(&self, range: Range<u64>) -> Result<Range<u64>> {
+        let is_inside = [self.range.start, range.start, range.end, self.range.end].is_sorted();
+        if is_inside { Ok(range) } else { Err(damaged(OUTSIDE)) }
     }
 }
 
 impl Length for Chunk {
     fn len(&self) -> u64 {
-        self.offset + self.bytes.len() as u64
+        self.range.end
     }
 }
 
 impl ChunkReader for Chunk {
-    type T = bytes::buf::Reader<Bytes>;
+    type T = Header;
 
     /// The library reads a page's header from here, and keeps the unpacked size to itself.
     fn get_read(&self, start: u64) -> Result<Self::T> {
-        let header = self.rest(start)?;
+        let header = Header::new(self.source.clone(), self.inside(start..self.range.end)?)?;
         let [kind, bytes, values] =
-            declared(&header).ok_or_else(|| damaged("a page has no header"))?;
+            declared(&header.held).ok_or_else(|| damaged("a page has no header"))?;
         // A dictionary's values take memory at once.
         if bytes > self.unpacked || (kind == DICTIONARY_PAGE && values > bytes) {
             return Err(damaged(OVERFULL));
         }
         self.page_bytes.store(bytes, Relaxed);
-        Ok(header.reader())
+        Ok(header)
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes> {
-        let rest = self.rest(start)?;
-        if length <= rest.len() { Ok(rest.slice(..length)) } else { Err(damaged(OUTSIDE)) }
+        self.page_offset.store(start, Relaxed);
+        Ok(self.source.read(self.inside(start..start.saturating_add(length as u64))?)?)
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::vec;
 
-use bytes::Bytes;
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::{ByteArray, DataType};
 use parquet::errors::{ParquetError, Result};
@@ -11,15 +10,14 @@ use serde_json::Value;
 
 use super::pages::damaged;
 use super::schema::{Levels, Node, Shape, Tree, scalar};
+use super::spots::Spots;
 use super::{MAX_GROUP_BYTES, too_large};
+use crate::Fault;
+use crate::dataset::parquet::packed::{Picture, Row};
 use crate::dataset::scalar::{Scalar, VALUE_BYTES, object};
-use crate::dataset::typed::Cell;
 
-/// How many rows of each leaf are decoded at a time.
-const BATCH_ROWS: usize = 1024;
-
-/// A picture, and its fields as JSON, which takes less room than a map.
-pub(crate) type Row = (Cell<Bytes>, String);
+/// How many rows of each leaf are decoded at a time. Their pages are held meanwhile.
+const BATCH_ROWS: usize = 128;
 
 /// The columns that are read of one row group.
 pub(super) struct Table<'a> {
@@ -43,21 +41,45 @@ impl<'a> Table<'a> {
     }
 
     /// The first `count` rows. If they are the whole group, no leaf may have more.
-    pub fn rows(mut self, count: usize, is_whole: bool) -> Result<Vec<Row>> {
-        let (mut rows, mut taken) = (Vec::new(), Taken(0));
-        while rows.len() < count {
-            let batch = BATCH_ROWS.min(count - rows.len());
+    pub fn rows(
+        mut self,
+        count: usize,
+        is_whole: bool,
+        (spots, least_left): (&Spots, usize),
+        mut keep: impl FnMut(Row<'_>) -> Result<(), Fault>,
+    ) -> Result<()> {
+        let mut taken = Taken(0);
+        for done in (0..count).step_by(BATCH_ROWS) {
+            let batch = BATCH_ROWS.min(count - done);
             self.leaves().try_for_each(|leaf| leaf.fill(batch))?;
             for _ in 0..batch {
-                rows.push((self.cell(&mut taken)?, self.fields(&mut taken)?));
+                let file = self.file()?;
+                let picture = match &file {
+                    [Some(Raw::Bytes(bytes)), _] => {
+                        let is_large = bytes.len() >= least_left;
+                        match is_large.then(|| spots.find(bytes.data())).flatten() {
+                            Some(spot) => Picture::At(spot),
+                            None => {
+                                taken.add(bytes.len()).map(|()| Picture::Bytes(bytes.data()))?
+                            }
+                        }
+                    }
+                    [_, Some(Raw::Bytes(path))] => {
+                        taken.add(path.len()).and(path.as_utf8().map(Picture::Path))?
+                    }
+                    _ => Picture::Path(""),
+                };
+                let kept = keep((picture, &self.fields(&mut taken)?));
+                kept.map_err(|fault| ParquetError::External(fault.into()))?;
             }
+            spots.move_on();
             self.expect_end()?;
         }
         if is_whole {
             self.leaves().try_for_each(|leaf| leaf.fill(1))?;
             self.expect_end()?;
         }
-        Ok(rows)
+        Ok(())
     }
 
     fn leaves(&mut self) -> impl Iterator<Item = &mut Leaf> {
@@ -69,17 +91,11 @@ impl<'a> Table<'a> {
         if self.leaves().all(|leaf| leaf.next().is_none()) { Ok(()) } else { Err(disagree()) }
     }
 
-    fn cell(&mut self, taken: &mut Taken) -> Result<Cell<Bytes>> {
+    /// The next row's bytes and path.
+    fn file(&mut self) -> Result<[Option<Raw>; 2]> {
         let [bytes, path] =
             self.file.each_mut().map(|leaf| leaf.as_mut().map_or(Ok(None), |it| it.take(0)));
-        Ok(match (bytes?, path?) {
-            (Some(Raw::Bytes(bytes)), _) => Cell::Bytes(Bytes::from_owner(Owner(bytes))),
-            (_, Some(Raw::Bytes(path))) => {
-                taken.add(path.len())?;
-                Cell::Path(path.as_utf8()?.into())
-            }
-            _ => Cell::Path(String::new()),
-        })
+        Ok([bytes?, path?])
     }
 
     fn fields(&mut self, taken: &mut Taken) -> Result<String> {
@@ -191,15 +207,6 @@ enum Raw {
     Whole(i64),
     Float(f64),
     Bytes(ByteArray),
-}
-
-/// Keeps a picture's page alive, so that the picture is not copied.
-struct Owner(ByteArray);
-
-impl AsRef<[u8]> for Owner {
-    fn as_ref(&self) -> &[u8] {
-        self.0.data()
-    }
 }
 
 /// One column chunk, and the batch of it that is decoded.
