@@ -20,9 +20,16 @@ for (const [host, words] of Object.entries(RUNTIMES)) {
     const server = await serveSuite(project, false);
     t.after(() => server.close());
     const runShare = (share) =>
-      run(host, [...words, "suite/main.js", host, server.url, String(share), String(SHARES)], project, 900_000);
+      run(
+        host,
+        [...words, "suite/main.js", host, server.url, String(share), String(SHARES)],
+        project,
+        900_000,
+      );
     // Side by side, since Deno idles for a second at the start of each pool.
-    const stdout = (await Promise.all([...Array(SHARES).keys()].map(runShare))).map((ran) => ran.stdout).join("");
+    const stdout = (await Promise.all([...Array(SHARES).keys()].map(runShare)))
+      .map((ran) => ran.stdout)
+      .join("");
     const results = [...stdout.matchAll(/^result (.*)/gm)].map(([, json]) => JSON.parse(json));
     assert.ok(results.length > 50, stdout);
     for (const { name, error } of results) await t.test(`${host}: ${name}`, () => assert.ifError(error));

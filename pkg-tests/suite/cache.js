@@ -118,3 +118,17 @@ test("a mix gives each input its share, in the order of the other hosts", async 
   const shuffled = await widths(inputs, { mix: [1, 1], shuffle: 4 });
   equal([shuffled.length, shuffled.filter((width) => width >= 70).length], [22, 11]);
 });
+
+test("a shuffled stream starts on a slice of its large shards, and loses nothing", async () => {
+  const members = range(COUNT).flatMap((n) => [
+    [`${n}.bmp`, bmp(200 + n, 200)],
+    [`${n}.cls`, "1"],
+  ]);
+  const fetch = serving({ "a.tar": tar(Object.fromEntries(members)) });
+  const seen = await widths("https://sliced.test/a.tar", { fetch, stream: true, shuffle: 1 });
+  ok(
+    seen.slice(0, 8).every((width) => width < 212) && seen.slice(-16).every((width) => width > 215),
+    `${seen}`,
+  );
+  equal(seen.sort(), from(200));
+});

@@ -159,6 +159,10 @@ impl<'a, H: Host> Window<'a, H> {
         Self { ahead_bytes, ..self }
     }
 
+    pub fn reading_at_most(self, ahead_bytes: u64) -> Self {
+        Self { ahead_bytes: self.ahead_bytes.min(ahead_bytes), ..self }
+    }
+
     pub fn size(&self) -> u64 {
         self.inflated.map_or(self.file.size(), |inflated| inflated.len)
     }

@@ -1,8 +1,11 @@
 //! The samples in one tar, Parquet or Arrow file.
 
+use std::ops::Range;
+
 use super::host::Host;
 use super::names::Container;
-use super::tar::Stretch;
+use super::stream::Slice;
+use super::tar::{Stretch, slice};
 use super::{Place, Sample, TarEntry, TarIndex, Trouble, parquet};
 use crate::{Error, Fault, Location, StoredFile};
 
@@ -12,6 +15,8 @@ pub(super) struct Index {
     pub runs: Vec<(Sample, u64)>,
     /// Those of a long tar come from here instead.
     pub stretches: Vec<Stretch>,
+    /// Of a tar that is taken in slices, only the samples that lie here are wanted.
+    pub wanted: Option<Range<u64>>,
     /// Why some or all of the shard could not be read.
     pub fault: Option<Fault>,
     pub notes: Vec<String>,
@@ -24,8 +29,14 @@ pub(super) async fn index(
     host: &impl Host,
     shard: &Location,
     column: Option<&str>,
+    part: Option<&Slice>,
 ) -> Result<Index, Error> {
     let indexed = async {
+        if let Some(part) = part {
+            let Some(file) = part.open(host, shard).await? else { return Ok(Index::default()) };
+            let (index, wanted) = slice::index(host, &file, column, part.number).await?;
+            return Ok(Index { wanted: Some(wanted), ..tar(&file, index) });
+        }
         let file = host.open(shard).await?;
         match Container::of(&shard.file_name()) {
             Some(Container::Parquet) => parquet::index(host, &file, column).await,
@@ -50,7 +61,7 @@ pub(super) fn tar(file: &StoredFile, index: TarIndex) -> Index {
         (!left_out.is_empty()).then(|| format!("left out {left_out}")),
     ];
     let notes = notes.into_iter().flatten().collect();
-    Index { runs: runs(file.location(), entries), stretches, fault, notes, features: None }
+    Index { runs: runs(file.location(), entries), stretches, fault, notes, ..Index::default() }
 }
 
 pub(super) fn runs(shard: &Location, entries: Vec<TarEntry>) -> Vec<(Sample, u64)> {

@@ -8,7 +8,7 @@ import { type Loaded, Queue, type Work } from "./queue.js";
 import type { Draw, Position } from "./types.js";
 
 /** Rust's `Wanted`. */
-export type Wanted = { shards: number[]; seed: number };
+export type Wanted = { shards: number[]; slice: number | null; seed: number };
 
 /** Lists a part of a stream, and gives the arguments of `Schedule.supply`. */
 export type ListPart = (wanted: Wanted, signal: AbortSignal) => Promise<Parameters<Schedule["supply"]>>;

@@ -195,9 +195,9 @@ export class WorkerPool {
 
   #lister(stream: ListedShards, options: LoaderOptions): ListPart {
     const { batchTokens } = options;
-    return async ({ shards, seed }, signal) => {
-      const part = await stream.list(shards, signal);
-      const tokens = batchTokens ? await this.#tokens(part, seed, signal) : new Uint32Array();
+    return async (wanted, signal) => {
+      const part = await stream.list(wanted, signal);
+      const tokens = batchTokens ? await this.#tokens(part, wanted.seed, signal) : new Uint32Array();
       return [part, JSON.stringify({ ...this.#size(part, { batchTokens }), batchTokens }), tokens];
     };
   }

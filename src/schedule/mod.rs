@@ -47,7 +47,7 @@ pub use position::{OrderKind, Position, ShardPosition, State};
 pub(crate) use random::check_seed;
 pub(crate) use reads::Reads;
 pub(crate) use retry::{Patience, Retry};
-pub(crate) use route::{MIXED_SHARDS, Wanted};
+pub(crate) use route::{MIXED_SHARDS, SLICES, Wanted};
 pub use shard::{Shard, WorkerInfo};
 pub(crate) use shuffle_buffer::ShuffleBuffer;
 pub use stats::Stats;

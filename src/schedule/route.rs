@@ -11,6 +11,9 @@ use crate::error::require;
 const SHARDS_PER_PART: u64 = 4;
 /// How many it has under a shuffle, which mixes no more.
 pub(crate) const MIXED_SHARDS: u64 = 16;
+/// A shuffled stream takes the first shards of its first epoch as so many parts, each a slice of all
+/// of them that is as large as those before it together. So it starts before it has them whole.
+pub(crate) const SLICES: u64 = 13;
 
 /// A part that the driver must list.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
@@ -19,6 +22,8 @@ pub(crate) struct Wanted {
     pub(crate) part: u64,
     /// Its shards, by their places in the stream's list.
     pub(crate) shards: Vec<u64>,
+    /// The only slice of them that it has.
+    pub(crate) slice: Option<u64>,
     /// The seed of its draws, whose epoch is 0.
     pub(crate) seed: u64,
 }
@@ -86,33 +91,41 @@ impl Route {
 
     /// How many parts this rank has in the epoch of `at`.
     pub(super) fn parts(&self, at: ShardPosition) -> u64 {
-        self.shards.shard.share_of(self.shards.len).div_ceil(width(at))
+        self.shards.shard.share_of(self.shards.len).div_ceil(width(at)) + early_slices(at)
     }
 
     pub(super) fn wanted(&self, at: ShardPosition) -> Wanted {
         let (Rules { shard, len, .. }, ShardPosition { epoch, part, .. }) = (&self.shards, at);
-        let own = part * width(at)..shard.share_of(*len).min((part + 1).saturating_mul(width(at)));
+        let first = part.saturating_sub(early_slices(at)) * width(at);
+        let own = first..shard.share_of(*len).min(first.saturating_add(width(at)));
+        let slice = (early_slices(at) > 0 && part < SLICES).then_some(part);
         let sequence = self.shards.unsampled(epoch);
         let shards = sequence.at(own.map(|nth| shard.nth(nth)));
-        Wanted { epoch, part, shards, seed: self.seed(epoch, part) }
+        Wanted { epoch, part, shards, slice, seed: self.seed(at) }
     }
 
     /// The rules of a part, from those that it was listed with. They are good for epoch 0.
     pub(super) fn order(&self, at: ShardPosition, listed: Rules) -> Rules {
-        let (seed, window) = (Some(self.seed(at.epoch, at.part)), at.window.and(listed.window));
+        let (seed, window) = (Some(self.seed(at)), at.window.and(listed.window));
         let sampling =
             if self.start.seed.is_some() { Sampling::Shuffled } else { Sampling::Listed };
         Rules { seed, window, sampling, shard: self.samples, ..listed }
     }
 
     /// Each part counts its samples from 0, so each needs its own seed for its draws to differ.
-    fn seed(&self, epoch: u64, part: u64) -> u64 {
+    fn seed(&self, at: ShardPosition) -> u64 {
+        let (epoch, part) = (at.epoch, at.part.wrapping_sub(early_slices(at)));
         let mix = |seed: u64, word: u64| {
             (seed.rotate_left(26) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15)
         };
         let words = [self.start.seed.unwrap_or(0), epoch, part, self.shards.shard.rank()];
         words.into_iter().fold(1, mix) >> 11
     }
+}
+
+/// How many parts come before the last slice.
+fn early_slices(at: ShardPosition) -> u64 {
+    if at.epoch == 0 && at.window.is_some() { SLICES - 1 } else { 0 }
 }
 
 fn width(at: ShardPosition) -> u64 {

@@ -148,3 +148,65 @@ fn a_shuffle_mixes_sixteen_shards_unless_its_position_names_no_window() {
     resumed.epoch().next();
     assert_eq!(serde_json::json!(resumed.state().unwrap())["window"], 16);
 }
+
+/// Two shards of 5 MB, whose samples have their levels as labels. `more` may add members to each.
+fn large_shards(root: &Path, more: impl Fn(&mut tar::Builder<Vec<u8>>, u8)) -> Order<Sample> {
+    for first in [0, 100] {
+        let sample = |n: u8| {
+            let padded = [picture(n), vec![1; 100_000]].concat();
+            [(format!("{n}.png"), padded), (format!("{n}.cls"), n.to_string().into())]
+        };
+        let members = Vec::from_iter((first..first + 50).flat_map(sample));
+        let mut bytes = tar(members.iter().map(|(name, bytes)| (&**name, bytes)));
+        bytes.truncate(bytes.len() - 1024);
+        let mut archive = tar::Builder::new(bytes);
+        more(&mut archive, first);
+        write(root.join(format!("{first}.tar")), archive.into_inner().unwrap());
+    }
+    Shards::open([root], &DatasetOptions::default()).unwrap().order().shuffle(5)
+}
+
+#[test]
+fn a_shuffle_begins_with_slices_of_its_large_shards_loses_nothing_and_resumes_anywhere() {
+    let root = tempdir().unwrap();
+    let order = large_shards(root.path(), |archive, first| {
+        let mut link = tar::Header::new_gnu();
+        link.set_entry_type(tar::EntryType::Link);
+        link.set_size(0);
+        archive.append_link(&mut link, "again.png", format!("{first}.png")).unwrap();
+    });
+    let all = batches(loader(&order, 8));
+    let seen = Vec::from_iter(all.iter().flat_map(|(levels, _)| levels.clone()));
+    assert!(
+        seen[..8].iter().all(|n| n % 100 < 4) && seen[..50].iter().all(|n| n % 100 <= 25),
+        "{seen:?}"
+    );
+    let mut sorted = seen.clone();
+    sorted.sort_unstable();
+    assert_eq!(sorted, Vec::from_iter([0..1, 0..50, 100..101, 100..150].into_iter().flatten()));
+    for (at, (_, state)) in all.iter().enumerate() {
+        assert_eq!(
+            levels(loader(&order, 3).resume_from(*state)).concat(),
+            seen[seen.len().min(8 * at + 8)..]
+        );
+    }
+    let mut whole = loader(&order, 102).start().unwrap();
+    let [first, second] = [(); 2].map(|()| whole.epoch().next().unwrap().unwrap().items);
+    let is_labelled =
+        |it: &&Loaded| it.fields.get("cls") == Some(&it.patches.pixels()[0].to_string().into());
+    assert_eq!(first.iter().filter(is_labelled).count(), 100);
+    assert!(second[..16].iter().any(|item| item.patches.pixels()[0] % 100 > 25));
+}
+
+#[test]
+fn members_that_a_slice_has_missed_are_reported() {
+    let root = tempdir().unwrap();
+    let order = large_shards(root.path(), |archive, first| {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(4);
+        archive.append_data(&mut header, format!("{first}.txt"), &b"late"[..]).unwrap();
+    });
+    let batch = loader(&order, 200).start().unwrap().epoch().next().unwrap().unwrap();
+    assert_eq!((batch.items.len(), batch.errors.len()), (100, 2));
+    assert!(batch.errors[0].message.contains("came without members that lie far"));
+}

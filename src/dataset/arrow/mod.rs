@@ -59,7 +59,7 @@ pub(super) async fn index(
         Err(trouble) => return Err(trouble),
     };
     let notes = scan.choice.map(|choice| choice.notes).unwrap_or_default();
-    Ok(Index { stretches: Vec::new(), runs: scan.runs, fault, notes, features: schema.features })
+    Ok(Index { runs: scan.runs, fault, notes, features: schema.features, ..Index::default() })
 }
 
 /// What `datasets` says of the columns, in a message that holds a schema.

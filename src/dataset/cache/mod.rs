@@ -30,7 +30,7 @@ pub use option::Cache;
 const DEFAULT_BYTES: u64 = 50 << 30;
 /// A process looks over the folder each time it has written so small a part of the limit.
 const SWEEPS_PER_FILL: u64 = 64;
-/// These decide which server a name on the hub or in a bucket means.
+/// These decide which server a name means: the first on the hub, and the others in a bucket.
 const SERVERS: [&str; 4] =
     ["HF_ENDPOINT", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AWS_PROFILE"];
 
@@ -111,7 +111,12 @@ impl<'a, H: Host> Cached<'a, H> {
 
     /// The name of an entry. The hash hides a URL's secrets, and no dataset can forge another's.
     fn entry(&self, what: impl Serialize) -> Entry {
-        let key = (env!("CARGO_PKG_VERSION"), &self.keeper.servers, self.location, what);
+        let servers = match self.location.address() {
+            Address::Hub(_) => &self.keeper.servers[..1],
+            Address::Bucket(_) => &self.keeper.servers[1..],
+            _ => &[],
+        };
+        let key = (env!("CARGO_PKG_VERSION"), servers, self.location, what);
         let digest = Sha256::digest(postcard::to_stdvec(&key).expect("it is plain data"));
         let word = |at: usize| u64::from_le_bytes(digest[8 * at..][..8].try_into().expect("8"));
         let name = format!("{:016x}{:016x}{:016x}", word(0), word(1), word(2));

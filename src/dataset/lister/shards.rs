@@ -5,7 +5,9 @@ use crate::dataset::catalog::Choice;
 use crate::dataset::host::Host;
 use crate::dataset::hub::{features, splits};
 use crate::dataset::names::{Container, LeftOut, has_image_extension, hub_split, is_hidden};
+use crate::dataset::stream::Slice;
 use crate::dataset::table::{Ids, Table};
+use crate::dataset::tar::slice::Cut;
 use crate::dataset::{Fields, Place, Sample, Trouble, partitions, shard, zip};
 use crate::{Error, Fault, Location};
 
@@ -15,11 +17,13 @@ pub(crate) struct Unopened {
     pub file: Location,
     pub(super) fields: Fields,
     pub(super) as_datasets: bool,
+    /// Of a plain tar, the only samples that are wanted.
+    pub(in crate::dataset) slice: Option<Slice>,
 }
 
 impl From<Location> for Unopened {
     fn from(file: Location) -> Self {
-        Self { file, fields: Fields::default(), as_datasets: false }
+        Self { file, fields: Fields::default(), as_datasets: false, slice: None }
     }
 }
 
@@ -28,7 +32,12 @@ impl Unopened {
     pub fn of(Sample { place, fields, as_datasets, .. }: &Sample) -> Option<Self> {
         let Place::File(file) = place else { return None };
         Container::of(&file.file_name())?;
-        Some(Self { file: file.clone(), fields: fields.clone(), as_datasets: *as_datasets })
+        Some(Self {
+            file: file.clone(),
+            fields: fields.clone(),
+            as_datasets: *as_datasets,
+            slice: None,
+        })
     }
 
     /// Each of `files`, with its partitions' columns.
@@ -110,7 +119,10 @@ impl<H: Host, S: Sink> Lister<'_, H, S> {
         }
         let (shards, host) = (std::mem::take(&mut self.waiting), self.host);
         let column = self.options.image_column.as_deref();
-        let index = async |at: usize| shard::index(host, &shards[at].0.file, column).await;
+        let index = async |at: usize| {
+            let (Unopened { file, slice, .. }, _) = &shards[at];
+            shard::index(host, file, column, slice.as_ref()).await
+        };
         for (at, index) in host.together(shards.len(), index).await.into_iter().enumerate() {
             self.push_index(&shards[at].0, index?, shards[at].1).await?;
             self.note_starts(at + 1);
@@ -122,23 +134,26 @@ impl<H: Host, S: Sink> Lister<'_, H, S> {
     pub(in crate::dataset) async fn push_index(
         &mut self,
         shard: &Unopened,
-        shard::Index { runs, stretches, fault, notes, features }: shard::Index,
+        shard::Index { runs, stretches, wanted, fault, notes, features }: shard::Index,
         asked: bool,
     ) -> Result<(), Error> {
         let (file, before) = (&shard.file, self.sink.len());
-        let mut unlabelled = self.push_runs(shard, runs).await?;
+        let mut cut = Cut::new(wanted.unwrap_or(0..u64::MAX));
+        let mut unlabelled = self.push_runs(shard, runs, &mut cut).await?;
         for stretch in stretches {
             let lost = |fault: Fault| Error::Io(format!("the index of {file} is lost: {fault}"));
             let entries = stretch.entries(self.host).await.map_err(lost)?;
-            unlabelled += self.push_runs(shard, shard::runs(file, entries)).await?;
+            unlabelled += self.push_runs(shard, shard::runs(file, entries), &mut cut).await?;
         }
-        fault.map_or(Ok(()), |fault| self.push_failure(file, fault, asked))?;
+        fault.or(cut.fault).map_or(Ok(()), |fault| self.push_failure(file, fault, asked))?;
         notes.into_iter().for_each(|note| self.remarks.note(file, note));
         let names = features.as_deref().map(features::in_schema).unwrap_or_default();
         let doubted = self.remarks.catalog.learn(names, shard.as_datasets);
         self.remarks.doubted(file, doubted);
         self.remarks.unlabelled(file, unlabelled);
-        self.remarks.gave(file, self.sink.len() - before);
+        if shard.slice.as_ref().is_none_or(Slice::is_last) {
+            self.remarks.gave(file, self.sink.len() - before + cut.earlier);
+        }
         Ok(())
     }
 
@@ -147,10 +162,14 @@ impl<H: Host, S: Sink> Lister<'_, H, S> {
         &mut self,
         shard: &Unopened,
         runs: Vec<(Sample, u64)>,
+        cut: &mut Cut,
     ) -> Result<u64, Error> {
         let mut unlabelled = 0;
         for (mut first, count) in runs {
             if let Place::Member { entry, .. } = &mut first.place {
+                if !cut.keeps(entry) {
+                    continue;
+                }
                 entry.name_parts(&self.options.parts);
             }
             unlabelled += count * u64::from(self.push_labelled(shard.holding(first), count).await?);

@@ -25,6 +25,8 @@ const MAX_GAP_BYTES: u64 = 256 << 20;
 #[derive(Clone)]
 pub(super) struct Member {
     pub name: String,
+    /// Where its header ends. A hard link's bytes lie elsewhere.
+    pub offset: u64,
     pub bytes: Result<Range<u64>, Fault>,
 }
 
@@ -174,6 +176,7 @@ impl<H: Host> Scan<'_, '_, H> {
     fn add(&mut self, header: &Header, data: Range<u64>) {
         let Overrides { name, target, sparse, unread, .. } = std::mem::take(&mut self.overrides);
         let name = name.unwrap_or_else(|| header.path_bytes().into());
+        let offset = data.start;
         let too_long = name.len() > MAX_NAME_BYTES;
         let name = bytes_key(&name[..name.len().min(MAX_NAME_BYTES)]);
         let refuse = |kind, what: &str| {
@@ -202,7 +205,7 @@ impl<H: Host> Scan<'_, '_, H> {
             }
             _ => return,
         };
-        self.listing.members.push(Member { name, bytes: unread.map_or(bytes, Err) });
+        self.listing.members.push(Member { name, offset, bytes: unread.map_or(bytes, Err) });
     }
 
     /// Looks past `start`, where no header is, for the next one. Unless what lies between is the

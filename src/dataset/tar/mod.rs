@@ -5,6 +5,7 @@ pub(super) mod gzip;
 mod headers;
 mod index;
 mod long;
+pub(super) mod slice;
 #[cfg(feature = "wasm-datasets")]
 pub(super) mod stretches;
 
@@ -31,6 +32,9 @@ const MAX_SLACK_BYTES: u64 = 64 << 10;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct TarEntry {
     pub(crate) name: String,
+    /// Where the header of that member ends.
+    #[serde(default)]
+    offset: u64,
     pub(crate) picture: Result<Range<u64>, Fault>,
     pub(crate) members: Vec<(String, Range<u64>)>,
     /// The extensions of the members that are wanted as bytes.
@@ -52,6 +56,7 @@ impl TarEntry {
     ) -> Vec<Self> {
         let entry = |group: group::Group| Self {
             name: members[group.number].name.clone(),
+            offset: members[group.number].offset,
             picture: group.picture,
             members: group.members,
             parts: Vec::new(),

@@ -43,7 +43,7 @@ declare module "#dataset-bindings" {
 
   export interface ShardStream {
     about(): string;
-    list(shards: Uint32Array): Job<Listing>;
+    list(shards: Uint32Array, slice: number | undefined): Job<Listing>;
   }
 
   export interface OnHub {

@@ -1,6 +1,7 @@
 /** The shards of a stream, which a loader has listed a few at a time. */
 
 import type { ShardStream } from "#dataset-bindings";
+import type { Wanted } from "../feed.js";
 import type { Shards } from "../types.js";
 import { ListedDataset } from "./dataset.js";
 import type { Setup } from "./stores.js";
@@ -21,8 +22,9 @@ export class ListedShards implements Shards {
     this.#setup = setup;
   }
 
-  /** The samples of the shards with these numbers. */
-  list(shards: number[], signal: AbortSignal): Promise<ListedDataset> {
-    return ListedDataset.list(this.#stream.list(Uint32Array.from(shards)), this.#setup, signal, this.notes);
+  /** The samples of a part. */
+  list({ shards, slice }: Wanted, signal: AbortSignal): Promise<ListedDataset> {
+    const job = this.#stream.list(Uint32Array.from(shards), slice ?? undefined);
+    return ListedDataset.list(job, this.#setup, signal, this.notes);
   }
 }

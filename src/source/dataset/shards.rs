@@ -9,7 +9,7 @@ use super::{Dataset, list, spool};
 use crate::dataset::stream::Names;
 use crate::dataset::{Lister, Remarks, Sink};
 use crate::run::lock;
-use crate::schedule::{Options, Plan, Wanted};
+use crate::schedule::{Options, Plan, SLICES, Wanted};
 use crate::source::host::{Stores, now};
 use crate::store::hub::Settings;
 use crate::store::machine::Machine;
@@ -31,8 +31,8 @@ struct Found {
     names: Names,
     options: DatasetOptions,
     remarks: Remarks,
-    /// The parts that were listed last, each under its shards.
-    recent: Mutex<VecDeque<(Vec<u64>, Dataset)>>,
+    /// The parts that were listed last.
+    recent: Mutex<VecDeque<(Wanted, Dataset)>>,
 }
 
 impl Shards {
@@ -94,7 +94,7 @@ impl Shards {
         order_of: impl Fn(&Dataset, u64) -> Result<Order<Sample>, Error> + Send + Sync + 'static,
     ) -> Order<Sample> {
         let (shards, names) = (self.clone(), &self.0.names);
-        let list = move |wanted: &Wanted| order_of(&shards.part(&wanted.shards)?, wanted.seed);
+        let list = move |wanted: &Wanted| order_of(&shards.part(wanted)?, wanted.seed);
         let mut order = Order::stream(names.len(), names.digest(), list);
         order.name = Some(Sample::key);
         order
@@ -115,24 +115,34 @@ impl Shards {
         self.0.remarks.catalog.known_to_a_stream(&self.0.options)
     }
 
-    /// The part that `epoch` of one of their orders begins with.
+    /// The part that `epoch` of one of their orders begins with, past any empty slices.
     pub(crate) fn first_part(&self, order: Order<Sample>, epoch: u64) -> Result<Dataset, Error> {
         let wanted = Plan::new(order, Options { first_epoch: epoch, ..<_>::default() })?.wanted();
-        self.part(&wanted.expect("every rank has a shard").shards)
+        let mut wanted = wanted.expect("every rank has a shard");
+        loop {
+            let part = self.part(&wanted)?;
+            wanted.slice = wanted.slice.map(|slice| slice + 1).filter(|&next| next < SLICES);
+            if !part.is_empty() || wanted.slice.is_none() {
+                return Ok(part);
+            }
+        }
     }
 
-    fn part(&self, numbers: &[u64]) -> Result<Dataset, Error> {
+    fn part(&self, wanted: &Wanted) -> Result<Dataset, Error> {
         let Found { names, options, recent, .. } = &*self.0;
-        if let Some((_, part)) = lock(recent).iter().find(|(shards, _)| shards == numbers) {
+        let is_it = |it: &Wanted| (&it.shards, it.slice) == (&wanted.shards, wanted.slice);
+        if let Some((_, part)) = lock(recent).iter().find(|(listed, _)| is_it(listed)) {
             return Ok(part.clone());
         }
         let stores = Stores::listing(options);
         let mut listing = Lister::new(&stores, options, spool());
-        for &number in numbers {
-            now(listing.add_file(names.0[number as usize].clone(), false))?;
+        for shard in names.part(&wanted.shards, wanted.slice) {
+            now(listing.add_file(shard, false))?;
         }
         let (part, mut recent) = (Dataset::new(now(listing.finish())?, options), lock(recent));
-        recent.push_front((numbers.into(), part.clone()));
+        if !part.is_empty() {
+            recent.push_front((wanted.clone(), part.clone()));
+        }
         recent.truncate(KEPT_PARTS);
         Ok(part)
     }

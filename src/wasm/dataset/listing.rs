@@ -250,9 +250,10 @@ impl ShardStream {
             .to_string()
     }
 
-    /// The job gives the listing of the shards with these numbers.
-    pub fn list(&self, numbers: &[usize]) -> Job {
-        let shards = Vec::from_iter(numbers.iter().map(|&number| self.0.0[number].clone()));
+    /// The job gives the listing of the shards with these numbers, or of a slice of them.
+    pub fn list(&self, numbers: &[u32], slice: Option<u32>) -> Job {
+        let numbers = Vec::from_iter(numbers.iter().copied().map(u64::from));
+        let shards = self.0.part(&numbers, slice.map(u64::from));
         let options = self.2.clone();
         Job::new(async move |host| {
             let mut lister = Lister::new(&host, &options, Spool::new(Cursor::default()));
