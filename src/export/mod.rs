@@ -111,7 +111,8 @@ impl Export {
     /// Whether the export in `folder` is that of a stream, if it has a batch that says. A job that
     /// resumes it must be opened in the same way.
     pub fn is_streamed(folder: impl AsRef<Path>) -> Option<bool> {
-        folder::first_record(folder.as_ref()).map(|record| record.is_streamed())
+        folder::first_record(folder.as_ref(), |it| !it.is_streamed())
+            .map(|record| record.is_streamed())
     }
 
     /// What to do about an earlier export in the folder.
@@ -179,7 +180,12 @@ impl Export {
     /// The job, in the form of the export that it resumes.
     fn as_begun(&self) -> Job {
         let (mut job, resumes) = (self.job.clone(), self.existing == Existing::Resume);
-        if let Some(earlier) = resumes.then(|| folder::first_record(&self.folder)).flatten() {
+        let has_window = job.mixed().is_some();
+        let is_usual =
+            |it: &Record| it.has_targets() && it.has_window() == has_window && !it.ends_at_seams();
+        if let Some(earlier) =
+            resumes.then(|| folder::first_record(&self.folder, is_usual)).flatten()
+        {
             (job.has_targets, job.is_narrow) = (earlier.has_targets(), !earlier.has_window());
             job.stream.iter_mut().for_each(|it| it.ends_at_seams = earlier.ends_at_seams());
         }

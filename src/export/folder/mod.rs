@@ -196,15 +196,14 @@ impl Earlier {
     }
 }
 
-/// What the first sound batch of any rank says of its job.
-pub(super) fn first_record(folder: &Path) -> Option<Record> {
+/// What the first sound batch of any rank says of its job. What `is_usual` needs no proof, which
+/// would cost a reading of the whole file.
+pub(super) fn first_record(folder: &Path, is_usual: impl Fn(&Record) -> bool) -> Option<Record> {
     names::list(folder).ok()?.into_iter().find_map(|(rank, present)| {
         let names = Names { folder: folder.into(), rank };
         present.batches.into_iter().find_map(|number| {
-            match Found::at(&names.batch(number)).ok()? {
-                Found::Batch(stored) if stored.is_intact().ok()? => Some(Record::of(&stored)),
-                _ => None,
-            }
+            let Found::Batch(stored) = Found::at(&names.batch(number)).ok()? else { return None };
+            Some(Record::of(&stored)).filter(|it| is_usual(it) || stored.is_intact() == Ok(true))
         })
     })
 }
