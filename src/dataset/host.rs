@@ -92,6 +92,7 @@ pub(crate) trait Host: Disk + Sync + Sized {
     async fn fetch_list(&self, folder: &Location) -> Result<Vec<String>, Fault>;
 
     /// Whether reading a range of the file again costs no request.
+    #[cfg(feature = "columnar")]
     async fn has_on_disk(&self, file: &StoredFile) -> bool {
         let is_local = file.location().as_path().is_some();
         is_local || Cached::of_file(self, file).await.is_some_and(|cached| cached.has_room())

@@ -29,7 +29,7 @@ pub(super) struct Remote<'a> {
 
 enum Store<'a> {
     Web(&'a str),
-    Hub(OnHub),
+    Hub(Box<OnHub>),
     #[cfg(feature = "s3")]
     S3(super::s3::InBucket<'a>),
 }
@@ -40,7 +40,7 @@ impl<'a> Remote<'a> {
             Address::Web(url) => (url.into(), Store::Web(url)),
             Address::Hub(name) => {
                 let on_hub = OnHub::new(name, location.is_trusted())?;
-                (on_hub.file_url(), Store::Hub(on_hub))
+                (on_hub.file_url(), Store::Hub(on_hub.into()))
             }
             #[cfg(feature = "s3")]
             Address::Bucket(name) => {
