@@ -16,7 +16,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 from dataset_files import Row, write_loose, write_parquet, write_tar
 from large_epoch import BATCH_SIZE, WORKERS
@@ -51,11 +50,12 @@ def write(folder: Path, rows: Sequence[Row]) -> None:
     write_parquet(folder / "large" / "0.parquet", rows, per_group)
 
 
-def local_epoch(folder: Path) -> float:
-    """The images per second of a new loader's first epoch, with its listing."""
-    options = {"epochs": 1, "labels": folder.name == "loose"}
+def local_epoch(folder: Path, is_second: bool = False) -> float:
+    """The images per second of a new loader's first epoch, with its listing, or of its second."""
+    options = {"epochs": None if is_second else 1, "labels": folder.name == "loose"}
     with side("patchfeed") as ours:
         epoch = ours.ask({"files": [str(folder)], "options": options})
+        epoch = ours.ask({}) if is_second else epoch
     return float(epoch["images"] / epoch["seconds"])
 
 
@@ -77,17 +77,14 @@ def remote(folder: Path, link: Server) -> Iterator[str]:
         with side(peer) as theirs:
             epoch = theirs.ask({"files": names})
         yield f"| `{peer}` | {epoch['first']:.1f} | {epoch['classes']:.1f} | | |"
-        for window in (None, 2):
-            options: dict[str, Any] = {"stream": kind == "tar", "window": window}
-            options["cache"] = tempfile.mkdtemp(dir=folder)
-            with side("patchfeed") as ours:
-                epoch = ours.ask({"files": names, "options": options})
-                before, second = link.ask(None)["sent"], ours.ask({})
-                fetched = (link.ask(None)["sent"] - before) / 1e6
-            share = second["images"] / second["seconds"] / local_epoch(folder / "loose")
-            name = f"patchfeed, {kind}" + (f", `window={window}`" if window else "")
-            cells = f"{epoch['first']:.1f} | {epoch['classes']:.1f} | {share:.2f} | {fetched:.1f}"
-            yield f"| {name} | {cells} |"
+        options = {"stream": kind == "tar", "cache": tempfile.mkdtemp(dir=folder)}
+        with side("patchfeed") as ours:
+            epoch = ours.ask({"files": names, "options": options})
+            before, second = link.ask(None)["sent"], ours.ask({})
+            fetched = (link.ask(None)["sent"] - before) / 1e6
+        share = second["images"] / second["seconds"] / local_epoch(folder / "loose", True)
+        cells = f"{epoch['first']:.1f} | {epoch['classes']:.1f} | {share:.2f} | {fetched:.1f}"
+        yield f"| patchfeed, {kind} | {cells} |"
 
 
 def stalls(folder: Path, link: Server, rows: Sequence[Row]) -> Iterator[str]:

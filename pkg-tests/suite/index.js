@@ -13,7 +13,7 @@ import "./lifetime.js";
 import "./streams.js";
 import "./datasets.js";
 import "./by-name.js";
-import "./cache.js";
+import "./large.js";
 import "./create-loader.js";
 import "./scenarios.js";
 import "./released.js";

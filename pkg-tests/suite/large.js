@@ -1,4 +1,4 @@
-// The disk cache, mixes, and what a large Parquet file needs.
+// What large and remote datasets need: the disk cache, windows, slices and mixes.
 
 import { createLoader, openDataset } from "patchfeed";
 import { parquet, serving, tar } from "./datasets-files.js";
@@ -131,4 +131,18 @@ test("a shuffled stream starts on a slice of its large shards, and loses nothing
     `${seen}`,
   );
   equal(seen.sort(), from(200));
+});
+
+test("a download that gets on outlasts the time-out, and is made once", async (t) => {
+  const pieces = [bmp(16, 16), ...range(12).map(() => new Uint8Array(256 << 10))];
+  const pull = async (output) => {
+    await new Promise((resolve) => setTimeout(resolve, 250));
+    if (pieces.length > 0) output.enqueue(pieces.shift());
+    else output.close();
+  };
+  let requests = 0;
+  const fetch = async () => ++requests && new Response(new ReadableStream({ pull }));
+  const dataset = await openDataset("https://slow.test/a.bmp", { fetch });
+  const [outcome] = await (await t.pool({ timeoutMs: 2000 })).load(dataset);
+  equal([outcome.error, requests], [undefined, 1]);
 });
