@@ -74,7 +74,7 @@ impl RowGroups {
             let least_left = is_on_disk.then(|| self.recent.usage().least_left());
             let mut rows = self.shelf.begin();
             footer.unpack(group, source, least_left, |row| rows.push(&row))?;
-            rows.finish()
+            Ok(rows.finish())
         };
         let unpacked = match &*self.unpackers {
             Some(pool) => pool.install(unpack),

@@ -9,7 +9,7 @@ import patchfeed
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from support import keys_of
+from support import keys_of, output, script
 
 
 def command(*arguments):
@@ -55,3 +55,19 @@ def test_the_cache_is_where_it_is_named_or_nowhere(url, stream, own_cache, tmp_p
 def test_a_mix_takes_its_share_of_each_input(url, photos):
     keys = keys_of(patchfeed.Loader([photos, url], mix=(3, 1), shuffle=1, num_samples=24))
     assert [len(keys), len(set(keys)), sum(url in key for key in keys)] == [24, 24, 6]
+
+
+def test_a_full_disk_costs_no_row(server, paths, tmp_path):
+    pictures = [Path(path).read_bytes() + os.urandom(1 << 20) for path in paths]
+    pq.write_table(pa.table({"image": pictures}), tmp_path / "a.parquet", row_group_size=2)
+    code = """
+        import json, resource, signal
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 19, 1 << 19))
+        loader = patchfeed.Loader(sys.argv[1], shuffle=1, epochs=1)
+        print(json.dumps([[it.keys, int(it.tensors["patches"].sum())] for it in loader]))
+    """
+    url = f"{server.url}/a.parquet"
+    found = json.loads(output(*script(code), url))
+    (batch,) = patchfeed.Loader(url, shuffle=1, epochs=1, cache=False)
+    assert found == [[batch.keys, int(batch.tensors["patches"].sum())]] and len(batch.keys) == 20
