@@ -50,7 +50,10 @@ export async function runTest(name, where) {
       const until = async (done) => {
         while (!done(heard)) await new Promise((resolve) => (wake = resolve));
       };
-      return { id, heard, until, say: (message) => channel.postMessage(message) };
+      const say = (message) => channel.postMessage(message);
+      // A worker's channel may not be connected until it has been heard on it.
+      const release = () => until((heard) => heard.some(({ key }) => key === "held")).then(() => say("go"));
+      return { id, heard, until, say, release };
     },
   };
   let timer;

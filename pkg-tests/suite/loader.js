@@ -177,7 +177,7 @@ test("as-ready delivery lets batches pass a slow one, and has no position", asyn
   const pool = await t.source({ sourceOptions: { channel: channel.id } });
   const loader = pool.loader(["held", 1, 2], { inOrder: false, epochs: 1 });
   const order = [];
-  for await (const batch of loader) if (order.push(...batch.indices) === 2) channel.say("go");
+  for await (const batch of loader) if (order.push(...batch.indices) === 2) await channel.release();
   equal(order, [1, 2, 0]);
   await rejects(() => loader.position(), /no position/);
 });

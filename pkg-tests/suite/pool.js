@@ -125,7 +125,7 @@ test("each gives results as they are ready when asked to", async (t) => {
   const pool = await t.source({ sourceOptions: { channel: channel.id } });
   const order = [];
   for await (const { index } of pool.each(["held", 1, 2], { inOrder: false })) {
-    if (order.push(index) === 2) channel.say("go");
+    if (order.push(index) === 2) await channel.release();
   }
   equal(order, [1, 2, 0]);
 });

@@ -2,13 +2,10 @@
 
 import type { Job } from "#dataset-bindings";
 import { FaultError, faultOf } from "../faults.js";
+import type { Answers } from "../hosts/host.js";
 import { Signal } from "../waiting.js";
 
-/** JSON, bytes or both. */
-export type Answer = { json?: unknown; bytes?: Uint8Array };
-
-/** By the questions' names. src/dataset/relay.rs says what answers each. A question's bytes come last. */
-export type Answers = Record<string, (...question: never[]) => Promise<Answer>>;
+export type { Answers };
 
 /** Calls Rust, which throws a fault as its JSON. */
 export function ruled<T>(call: () => T): T {

@@ -1,7 +1,5 @@
 /** What differs between Node and browsers. Nothing outside this folder and the entry points asks which it is. */
 
-import type { Answers } from "../dataset/job.js";
-
 /** One side of a channel between threads. */
 export interface Port<In, Out> {
   post(message: Out, transfer?: Transferable[]): void;
@@ -61,6 +59,12 @@ export interface Scratch {
   /** The range lies within the bytes of one call of `keep`. */
   read(start: number, end: number): Promise<Uint8Array>;
 }
+
+/** JSON, bytes or both. */
+export type Answer = { json?: unknown; bytes?: Uint8Array };
+
+/** By the questions' names. src/dataset/relay.rs says what answers each. A question's bytes come last. */
+export type Answers = Record<string, (...question: never[]) => Promise<Answer>>;
 
 export interface Caching {
   cache: Answers;
