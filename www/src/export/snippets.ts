@@ -18,6 +18,8 @@ export interface Job extends Omit<Choice, "model"> {
   batchSize: number;
   prefetch: number;
   shuffle: number | undefined;
+  /** It is named, since a browser's default is not that of other hosts. */
+  window: number | undefined;
   dropLast: boolean;
 }
 
@@ -72,13 +74,18 @@ function command(job: Job): string {
       "random-crop": job.crop && 0.08,
       flip: job.flip && 0.5,
     }),
-    flags({ "batch-size": job.batchSize, shuffle: job.shuffle, "drop-last": job.dropLast }),
+    flags({
+      "batch-size": job.batchSize,
+      shuffle: job.shuffle,
+      window: job.window,
+      "drop-last": job.dropLast,
+    }),
   ];
   return lines.join(" \\\n  ");
 }
 
 function javascript(job: Job): string {
-  const { hub, recipe, resampler, batchSize, shuffle, dropLast, prefetch } = job;
+  const { hub, recipe, resampler, batchSize, shuffle, window, dropLast, prefetch } = job;
   const object = (options: Options) => {
     const entries = given(options).map(([name, value]) => `${name}: ${value}`);
     return entries.length ? `{ ${entries.join(", ")} }` : "";
@@ -103,7 +110,7 @@ function javascript(job: Job): string {
 
 const dataset = await openDataset([${list(job.inputs.map(literal), "  ")}]${reading && `, ${reading}`});
 const pool = await createPool(${pool});
-for await (const batch of pool.loader(dataset, ${object({ batchSize, shuffle, dropLast, prefetch })})) {
+for await (const batch of pool.loader(dataset, ${object({ batchSize, shuffle, window, dropLast, prefetch })})) {
   for (const { key, stage, message } of batch.errors) console.error(key, stage, message);
   for (const [name, tensor] of Object.entries(batch.tensors)) console.log(name, tensor.dims);
   console.log(batch.keys);
@@ -131,7 +138,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let dataset = Dataset::open_with([${list(job.inputs.map(literal), "    ", "    ")}], &options)?;
     let recipe = Recipe::resolve(${literal(job.recipe)})?${recipe.filter(Boolean).join("\n        ")};
     let pool = Pool::builder().build(Samples::new(Images::new(recipe.clone())))?;
-    let order = dataset.order()${calls({ shuffle: job.shuffle })};
+    let order = dataset.order()${calls({ shuffle: job.shuffle, window: job.window })};
     let mut loader = Loader::builder(pool, order)${calls({ batch_size: job.batchSize, drop_last: job.dropLast, prefetch: job.prefetch })}.start()?;
     for batch in loader.epoch() {
         let batch = batch?;

@@ -35,6 +35,15 @@ function blocksOf(starts: Map<Source, number>): number[] | undefined {
   );
 }
 
+/** The narrowest window of any source that cannot mix all of its own row groups, or else all blocks. */
+export const mixedBlocks = computed(() => {
+  const blocks = blocksOf(starts.value);
+  const limits = [...starts.value.keys()].flatMap(({ blocks, window }) =>
+    blocks && window && window < blocks.length ? window : [],
+  );
+  return blocks && Math.min(blocks.length, ...limits);
+});
+
 /** Nothing is loaded for it until the view asks for a batch. */
 const stepping = computed(() => {
   const [inForce, all, { shuffle, seed, ...options }] = [model.value, entries.value, loaderSettings.value];
@@ -46,7 +55,7 @@ const stepping = computed(() => {
     const loader = inForce.pool.loader(all.map(toInput), {
       ...options,
       blocks,
-      window: blocks && Math.min(...[...starts.value.keys()].flatMap(({ window }) => window ?? [])),
+      window: mixedBlocks.value,
       keepGoing: true,
       signal,
       shuffle: shuffle ? seed : undefined,

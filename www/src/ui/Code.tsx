@@ -5,7 +5,7 @@ import { dropped } from "../data/model.ts";
 import type { Survey } from "../data/survey.ts";
 import { type Snippet, snippets } from "../export/snippets.ts";
 import { plural } from "../format.ts";
-import { loaderSettings } from "../state/batches.ts";
+import { loaderSettings, mixedBlocks } from "../state/batches.ts";
 import { settings } from "../state/settings.ts";
 import { sources } from "../state/sources.ts";
 import { Icon } from "./controls.tsx";
@@ -86,6 +86,7 @@ export function Code({ survey }: { survey: Survey }) {
     labels: usable.some(({ options }) => options.labels),
     recipe: pathOf(model) ?? model,
     shuffle: shuffle ? seed : undefined,
+    window: shuffle ? mixedBlocks.value : undefined,
   };
   return (
     <div class="view">

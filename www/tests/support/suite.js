@@ -53,7 +53,8 @@ async function runOne(t, { body, viewport = { width: 1400, height: 900 } }, name
     listen: (handler) => keep(listen(handler)),
   });
   const allowed = [site.url, "blob:", "data:", "about:", ...servers.map(({ origin }) => `${origin}/`)];
-  const isAllowed = (line) => allowed.some((start) => line.replace(/^(GET|OPTIONS) /, "").startsWith(start));
+  const isAllowed = (line) =>
+    allowed.some((start) => line.replace(/^(GET|HEAD|OPTIONS) /, "").startsWith(start));
   assert.deepEqual(
     requests.filter((line) => !isAllowed(line)),
     [],
