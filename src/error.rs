@@ -141,6 +141,11 @@ impl Fault {
             && matches!(self.kind, Kind::Unavailable | Kind::TimedOut)
     }
 
+    /// The same, or it is an outage that was waited for in vain: a later run may not meet it.
+    pub(crate) fn may_pass(&self) -> bool {
+        self.is_passing() || self.kind == Kind::Outage
+    }
+
     /// The same fault, with `context: ` before its message.
     #[must_use]
     pub fn within(self, context: impl fmt::Display) -> Self {

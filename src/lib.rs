@@ -32,6 +32,7 @@ mod feed;
 #[cfg(feature = "hdf5")]
 pub mod hdf5;
 mod load;
+mod lock;
 pub mod patch;
 pub mod run;
 mod schedule;

@@ -14,7 +14,7 @@ use super::parquet::RowGroup;
 use super::typed::Cell;
 use super::zip::ZipMember;
 use super::{Fields, TarEntry, table, tar};
-use crate::{Failure, Fault, Kind, Limits, Location, StoredFile};
+use crate::{Failure, Fault, Limits, Location, StoredFile};
 
 /// A key, where its picture is, and its fields. It says all that a worker needs to load it, in this
 /// process or another.
@@ -199,7 +199,7 @@ impl Sample {
             extras.fields(self)
         };
         match read.await {
-            Err(fault) if fault.is_passing() || fault.kind == Kind::Outage => Err(fault),
+            Err(fault) if fault.may_pass() => Err(fault),
             fields => Ok(fields.unwrap_or_default()),
         }
     }

@@ -1,13 +1,14 @@
 //! The shards of a stream, which are found by name and opened later.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::names::Container;
 use super::tar::gzip;
 use super::{Host, Place, Sample, Sink, Unopened};
+use crate::lock::lock;
 use crate::schedule::SLICES;
-use crate::{Error, Fault, Kind, Location, StoredFile};
+use crate::{Error, Fault, Location, StoredFile};
 
 /// The shards that are taken in slices, so that all the slices of each are of one version.
 type Opened = Arc<Mutex<HashMap<Location, Result<StoredFile, Fault>>>>;
@@ -30,15 +31,12 @@ impl Slice {
         host: &impl Host,
         shard: &Location,
     ) -> Result<Option<StoredFile>, Fault> {
-        let opened = || self.opened.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = opened().get(shard).cloned();
+        let known = lock(&self.opened).get(shard).cloned();
         let found = match known {
             Some(known) => known,
             None => match host.open(shard).await {
-                Err(fault) if fault.is_passing() || fault.kind == Kind::Outage => {
-                    return Err(fault);
-                }
-                found => opened().entry(shard.clone()).or_insert(found).clone(),
+                Err(fault) if fault.may_pass() => return Err(fault),
+                found => lock(&self.opened).entry(shard.clone()).or_insert(found).clone(),
             },
         };
         if self.is_last() { found.map(Some) } else { Ok(found.ok()) }

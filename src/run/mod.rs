@@ -20,7 +20,6 @@ pub use stream::Streamed;
 pub(crate) use task::Task;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::task::{Poll, Waker};
 
 use crate::{Fault, Stage};
@@ -45,10 +44,7 @@ fn blocked<T>(answer: Poll<T>) -> T {
     }
 }
 
-/// Locks `mutex` even after a panic: the caller's code never runs in the middle of an update.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+pub(crate) use crate::lock::lock;
 
 /// Runs the caller's code, and turns its panic into a fault with the panic's message.
 fn contain<T>(code: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {

@@ -4,7 +4,7 @@
 //! before any comes again, and goes on in the next epoch from where it was.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::deal::Sequence;
 use super::random::{JS_LIMIT, Permutation, Purpose, Random};
@@ -12,6 +12,7 @@ use super::weights::count_positive;
 use super::{Rules, Sampling};
 use crate::Error;
 use crate::error::require;
+use crate::lock::lock;
 
 /// A shuffle mixes the turns of so many positions, or each rank might always get one dataset.
 const STRETCH: u64 = 1024;
@@ -121,9 +122,8 @@ impl Mixed {
         }
         let (dataset, before) =
             self.mix.whose(self.first_turn.wrapping_add(start + offset[0]).into());
-        let (order, passes) = (&self.orders[dataset], self.passes.lock());
-        let (pass, mut passes) =
-            (before / order.len, passes.unwrap_or_else(PoisonError::into_inner));
+        let (order, mut passes) = (&self.orders[dataset], lock(&self.passes));
+        let pass = before / order.len;
         let kept = &mut passes[2 * dataset + pass as usize % 2];
         kept.take_if(|(number, _)| *number != pass);
         let (_, sequence) = kept.get_or_insert_with(|| (pass, order.unsampled(pass)));

@@ -12,13 +12,14 @@ mod records;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 use web_time::{SystemTime, UNIX_EPOCH};
 
 use super::{DatasetOptions, Host};
+use crate::lock::lock;
 use crate::store::hub::Settings;
 use crate::store::{self, Address, Version};
 use crate::{Location, StoredFile};
@@ -182,8 +183,4 @@ fn is_lasting(version: &Version) -> bool {
 /// In milliseconds, on a clock that all processes share.
 fn now() -> u64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_millis() as u64)
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -5,9 +5,10 @@ use serde::de::DeserializeOwned;
 use serde_bytes::{ByteBuf, Bytes};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::{Cached, Entry, is_lasting, lock, now};
+use super::{Cached, Entry, is_lasting, now};
 use crate::Fault;
 use crate::dataset::Host;
+use crate::lock::lock;
 use crate::store::Version;
 
 /// A record starts with the length and the checksum of the rest.

@@ -136,8 +136,7 @@ impl<'a, H: Host, S: Sink> Lister<'a, H, S> {
 
     fn push_failure(&mut self, key: &impl Display, fault: Fault, asked: bool) -> Result<(), Error> {
         // Another rank, or a later run, would count other samples.
-        let may_pass = fault.is_passing() || fault.kind == Kind::Outage;
-        if may_pass && Location::new(key.to_string()).as_url().is_some() {
+        if fault.may_pass() && Location::new(key.to_string()).as_url().is_some() {
             return Err(Error::Io(format!("{key} cannot be listed now: {}", fault.message)));
         }
         if asked && fault.kind == Kind::NotFound {

@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, DefaultHasher, Hash};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
+use crate::lock::lock;
 use crate::{Fault, Kind};
 
 /// Up to so many bytes, nothing goes for being idle.
@@ -128,7 +129,7 @@ impl<K: Clone + Eq + Hash, V> Recent<K, V> {
     }
 
     pub fn usage(&self) -> MutexGuard<'_, Usage<K, Slot<V>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }
 

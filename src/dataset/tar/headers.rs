@@ -30,6 +30,12 @@ pub(super) struct Member {
     pub bytes: Result<Range<u64>, Fault>,
 }
 
+impl Member {
+    pub fn family(&self) -> &str {
+        super::group::family(self.name.trim_start_matches("./"))
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Listing {
     pub members: Vec<Member>,

@@ -74,14 +74,17 @@ pub(super) async fn index<H: Host>(
             if is_hidden(&member.name) { index.left_out.add_hidden() } else { held.push(member) }
         }
         let end = match rest {
-            Some(_) => held.iter().rposition(|it| family(it) != family(&held[held.len() - 1]))? + 1,
+            Some(_) => {
+                held.iter().rposition(|it| it.family() != held[held.len() - 1].family())? + 1
+            }
             None => held.len(),
         };
         let members = Vec::from_iter(held.drain(..end));
         if column.is_some_and(|column| !group::is_whole_extension(&members, column)) {
             return None;
         }
-        let families = BTreeSet::from_iter(members.iter().map(|it| xxh3_64(family(it).as_bytes())));
+        let families =
+            BTreeSet::from_iter(members.iter().map(|it| xxh3_64(it.family().as_bytes())));
         let before = index.left_out.clone();
         let groups = group::group(&members, column, &mut index.left_out);
         let entries = TarEntry::all(shard, None, &members, groups);
@@ -100,10 +103,6 @@ pub(super) async fn index<H: Host>(
     let is_sure =
         (!has_strays || extensions.len() == 1) && are_apart(host, &index.stretches).await?;
     is_sure.then_some(index)
-}
-
-fn family(member: &Member) -> &str {
-    group::family(member.name.trim_start_matches("./"))
 }
 
 /// Whether no family is in two stretches.

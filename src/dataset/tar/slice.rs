@@ -6,10 +6,9 @@
 
 use std::ops::Range;
 
-use super::group::{self, family};
-use super::headers::{self, Listing, Member};
+use super::headers::{self, Listing};
 use super::long::STRETCH_MEMBERS;
-use super::{TarEntry, TarIndex};
+use super::{TarEntry, TarIndex, group};
 use crate::dataset::host::{Host, REMOTE_READ_AHEAD_BYTES, Window};
 use crate::dataset::names::is_hidden;
 use crate::schedule::SLICES;
@@ -73,13 +72,17 @@ async fn is_sliced(
 async fn headers_before(host: &impl Host, shard: &StoredFile, end: u64) -> Result<Listing, Error> {
     let mut window = Window::new(host, shard).reading_at_most(end.saturating_add(FIRST_BYTES / 2));
     let (mut listing, mut rest) = headers::list(&mut window, <_>::default(), end, usize::MAX).await;
-    let own = |member: &Member| family(member.name.trim_start_matches("./")).to_owned();
-    let last = listing.members.iter().rfind(|member| !is_hidden(&member.name)).map(own);
+    let last = listing.members.iter().rfind(|member| !is_hidden(&member.name));
+    let last = last.map(|member| member.family().to_owned());
     while let Some(progress) = rest {
         let next;
         (next, rest) = headers::list(&mut window, progress, u64::MAX, 1).await;
         listing.fault = next.fault.or(listing.fault);
-        if next.members.iter().any(|it| !is_hidden(&it.name) && Some(own(it)) != last) {
+        if next
+            .members
+            .iter()
+            .any(|it| !is_hidden(&it.name) && Some(it.family()) != last.as_deref())
+        {
             break;
         }
         listing.members.extend(next.members);

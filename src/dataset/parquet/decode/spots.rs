@@ -3,13 +3,14 @@
 //! That works for pages that are not compressed, and for Snappy: its usual writers compress each
 //! 64 KiB by itself, so a value needs only the blocks that it lies in.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use bytes::Bytes;
 use parquet::basic::{CompressionCodec as Codec, Encoding};
 use parquet::file::metadata::ColumnChunkMetaData;
 
 use crate::dataset::parquet::packed::Spot;
+use crate::lock::lock;
 
 const BLOCK_BYTES: usize = 64 << 10;
 /// The writers whose Snappy is known to have such blocks, by the start of their names.
@@ -75,7 +76,7 @@ impl Spots {
     }
 
     fn pages(&self) -> MutexGuard<'_, Vec<Page>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }
 
