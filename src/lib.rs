@@ -50,9 +50,9 @@ pub use feed::{Model, TensorBatch};
 pub use array::{Array, DType, Element};
 pub use draw::Draw;
 pub use patch::{
-    Collator, Content, CustomDecoder, Description, Grid, Info, Layout, Limits, Padding, Patches,
-    Picture, Pixels, Preprocessor, RandomCrop, Recipe, RecipeRules, Rect, Resampler, Size, Space,
-    Tensors, Tile, missing_feature,
+    Augment, Collator, Content, CustomDecoder, Description, Grid, Info, Layout, Limits, Mixed,
+    Padding, Patches, Picture, Pixels, Preprocessor, RandomCrop, Recipe, RecipeRules, Rect,
+    Resampler, Size, Space, Step, Tensors, Tile, missing_feature,
 };
 
 // Errors.
@@ -85,8 +85,8 @@ pub use export::{Existing, Export, Job};
 // For the crate's own use.
 use dataset::{LeftOut, has_image_extension};
 use patch::{
-    Alpha, Anchor, Arithmetic, Canvas, Filter, Floats, Margins, Multiple, Normalize, Output, Pad,
-    Prepared, Round, SizeRule, TileRule, Tiles,
+    Alpha, Anchor, Arithmetic, Canvas, Filter, Floats, Margins, Mixing, Multiple, Normalize,
+    Output, Pad, Prepared, Round, SizeRule, TileRule, Tiles,
 };
 use run::{Filled, Keyed};
 use source::{ImageWorker, Product};

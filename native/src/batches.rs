@@ -26,6 +26,15 @@ pub struct BatchOptions {
     /// The field whose classes become the tensor "labels" [default: the only one that holds classes]
     #[arg(long, value_name = "FIELD")]
     target: Option<String>,
+    /// Move this share of each label's weight to all classes, which makes "labels" rows of weights
+    #[arg(long, value_name = "SHARE")]
+    label_smoothing: Option<f64>,
+    /// How many weights such a row has [default: as many as the dataset names classes]
+    #[arg(long, value_name = "N")]
+    num_classes: Option<u64>,
+    /// Take each input so many times in a row, with another draw each time; the epoch stays as long
+    #[arg(long, value_name = "N")]
+    repeat_each: Option<u64>,
 }
 
 impl BatchOptions {
@@ -39,6 +48,9 @@ impl BatchOptions {
             batch_size,
             drop_last: self.drop_last,
             target: self.target.clone(),
+            label_smoothing: self.label_smoothing,
+            num_classes: self.num_classes,
+            repeat_each: self.repeat_each,
             ..given
         })?;
         match self.batch_tokens {

@@ -34,7 +34,7 @@ pub fn run(args: Args) -> Result<u64, Error> {
     let mut good = args.good.as_deref().map(PendingFile::create).transpose()?;
     let mut job = args.job.job()?;
     // Two copies of a picture would get different draws.
-    job.recipe = job.recipe.with(|rules| (rules.random_crop, rules.flip) = (None, 0.0))?;
+    job.recipe = job.recipe.with(patchfeed::RecipeRules::stop_drawing)?;
     let workers = Workers::samples(&args.job.pool, &job)?;
 
     let (mut audit, mut watch) = (Audit::default(), Watch::of(&mut job, 1));

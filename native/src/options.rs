@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, value_parser};
 use patchfeed::{
-    Cache, Crop, DType, Dataset, DatasetOptions, Error, Job, Launch, Limits, List, Load, Pool,
+    Augment, Cache, Crop, DType, Dataset, DatasetOptions, Error, Job, Launch, Limits, List, Load,
+    Location, Pool,
 };
 use patchfeed::{LoaderOptions, Ranks, Recipe, Resampler, Shard, path_key};
 
@@ -131,8 +132,8 @@ pub struct RecipeOptions {
     /// The most patches in one picture [default: the recipe's]
     #[arg(long, value_name = "N")]
     max_seq_len: Option<u32>,
-    /// The type of the tensors of floats [default: the recipe's]
-    #[arg(long, value_name = "f32|f16|bf16")]
+    /// The type of the tensors of floats; u8 leaves the pixels as bytes [default: the recipe's]
+    #[arg(long, value_name = "f32|f16|bf16|u8")]
     dtype: Option<DType>,
     /// For training: take a random part of each picture, of at least this share of its area, such as 0.08
     #[arg(long, value_name = "SHARE")]
@@ -140,6 +141,17 @@ pub struct RecipeOptions {
     /// For training: mirror each picture left to right with this chance, such as 0.5
     #[arg(long, value_name = "CHANCE")]
     flip: Option<f64>,
+    #[arg(long, value_name = "NAME|JSON|FILE", value_parser = augment, help = augment_help())]
+    augment: Option<Augment>,
+    /// For training: blend each picture with another of its batch, with this parameter, such as 0.8
+    #[arg(long, value_name = "ALPHA")]
+    mixup: Option<f64>,
+    /// For training: paste a box of another picture of the batch, with this parameter, such as 1
+    #[arg(long, value_name = "ALPHA")]
+    cutmix: Option<f64>,
+    /// For training: each batch draws one of these in place of --max-seq-len, and --batch-tokens gives its size
+    #[arg(long, value_name = "N,N,...", value_delimiter = ',')]
+    seq_lens: Option<Vec<u32>>,
     /// Give up exact pixels for speed; the shapes stay the same
     #[arg(long)]
     fast: bool,
@@ -150,11 +162,39 @@ fn recipe_help() -> String {
     format!("{names}; or a saved recipe, a model's config or folder, or hf://OWNER/NAME[@REVISION]")
 }
 
+fn augment_help() -> String {
+    let names = Augment::NAMES.join(", ");
+    format!(
+        "For training: {names}; timm's rand-m9-mstd0.5-inc1; or a list of steps, or its .json file"
+    )
+}
+
+fn augment(text: &str) -> Result<Augment, Error> {
+    if !text.to_ascii_lowercase().ends_with(".json") {
+        return text.parse();
+    }
+    let bytes = Location::new(text).read(Recipe::MAX_FILE_BYTES);
+    let bytes = bytes.map_err(|fault| Error::Io(fault.message))?;
+    encoding_rs::UTF_8.decode(&bytes).0.parse()
+}
+
 impl RecipeOptions {
     fn changes(&self) -> patchfeed::RecipeOptions {
-        let Self { resampler, patch_size, max_seq_len, dtype, flip, .. } = *self;
+        let Self { resampler, patch_size, max_seq_len, dtype, flip, mixup, cutmix, .. } = *self;
+        let (augment, seq_lens) = (self.augment.clone(), self.seq_lens.clone());
         let random_crop = self.random_crop.map(Crop::Least);
-        patchfeed::RecipeOptions { resampler, patch_size, max_seq_len, dtype, random_crop, flip }
+        patchfeed::RecipeOptions {
+            resampler,
+            patch_size,
+            max_seq_len,
+            dtype,
+            random_crop,
+            flip,
+            augment,
+            mixup,
+            cutmix,
+            seq_lens,
+        }
     }
 }
 

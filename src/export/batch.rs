@@ -10,7 +10,7 @@ use tempfile::SpooledTempFile;
 use super::file::{MAX_HEADER_BYTES, PendingFile, TensorFile, cannot, folder_of};
 use super::record::Record;
 use crate::feed::{LABELS, Targets};
-use crate::{Collator, DType, Error, Failure, Fault, Fields, Loaded, Stage, State};
+use crate::{Collator, Error, Failure, Fault, Fields, Loaded, Stage, State};
 
 /// A mask can be as large as its picture. Past this size, a tensor waits on the disk.
 const MAX_HELD_BYTES: usize = 4 << 20;
@@ -100,21 +100,24 @@ impl<'a> BatchFile<'a> {
         if self.keys.is_empty() {
             return Ok(None);
         }
-        let pixels = collator.pixels();
+        let (pixels, mixes) = (collator.pixels(), collator.mixes());
         let layout =
             collator.finish(&mut |tensor, bytes| self.tensors.write(tensor, pixels, bytes))?;
         let mut file = self.tensors.take_file()?;
         // The widest types go first, which keeps each one aligned.
         let mut layout = Vec::from_iter(layout.into_iter().enumerate());
         layout.sort_by_key(|(at, tensor)| (*at != pixels, usize::MAX - tensor.dtype.size()));
-        let mut labels = targets.map(|it| it.labels(&self.fields)).transpose()?.flatten();
+        let mut labels = targets.map(|it| it.labels(&self.fields, &mixes)).transpose()?.flatten();
         let count = layout.len();
-        for (at, tensor) in layout {
+        // The labels follow the pixels and any tensors that are wider than they are.
+        let width = labels.as_ref().map_or(0, |labels| labels.tensor.dtype().size());
+        let last = layout.iter().rposition(|it| it.1.dtype.size() > width).unwrap_or(0);
+        for (place, (at, tensor)) in layout.into_iter().enumerate() {
             self.tensors.release(at, &mut file)?;
             file.end_tensor(at, &tensor.name, tensor.dtype, &tensor.shape)?;
-            if let Some(labels) = labels.take() {
-                file.write(&Vec::from_iter(labels.numbers.iter().flat_map(|it| it.to_le_bytes())))?;
-                file.end_tensor(count, LABELS, DType::I64, &[labels.numbers.len()])?;
+            if let Some(labels) = labels.take_if(|_| place == last) {
+                file.write(labels.tensor.bytes())?;
+                file.end_tensor(count, LABELS, labels.tensor.dtype(), labels.tensor.shape())?;
             }
         }
         file.finish(self.metadata()).map(Some)

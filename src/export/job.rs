@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use super::open::Streamed;
 use crate::error::require;
-use crate::feed::{BATCH_SIZE, LABELS, Targets, count_tokens, in_token_batches, targets_of};
+use crate::feed::{
+    BATCH_SIZE, LABELS, NEEDS_TOKENS, Soft, Targets, count_tokens, in_token_batches, targets_of,
+};
 use crate::schedule::{Options, Plan};
 use crate::{
     Batch, Dataset, Error, Headers, Images, Info, Keyed, Limits, Load, Loader, LoaderBuilder,
@@ -44,6 +46,12 @@ pub struct Job {
     pub padding: Padding,
     /// The field that holds each sample's class, as in [`LoaderOptions`](crate::LoaderOptions).
     pub target: Option<String>,
+    /// The option of that name, as the next two are.
+    pub label_smoothing: Option<f64>,
+    #[allow(missing_docs)]
+    pub num_classes: Option<u64>,
+    #[allow(missing_docs)]
+    pub repeat_each: Option<u64>,
     /// Whether its files have `labels`. Some stored exports do not.
     pub(super) has_targets: bool,
     /// Whether it finishes an export that records no window.
@@ -75,6 +83,9 @@ impl Job {
             drop_last: false,
             padding: Padding::Budget,
             target: None,
+            label_smoothing: None,
+            num_classes: None,
+            repeat_each: None,
             has_targets: true,
             is_narrow: false,
             tokens: None,
@@ -101,6 +112,10 @@ impl Job {
         pool: &Pool<L>,
         step: impl FnMut(),
     ) -> Result<(), Error> {
+        if !self.recipe.rules().seq_lens.is_empty() {
+            self.tokens = Some(Tokens { counts: [].into(), budget });
+            return Ok(());
+        }
         let counts = match &mut self.stream {
             Some(stream) => {
                 let (shards, pool) = (stream.shards.clone(), pool.clone());
@@ -169,15 +184,19 @@ impl Job {
         if !self.has_targets || self.recipe.rules().tensors.iter().any(|it| it.name == LABELS) {
             return Ok(None);
         }
-        Ok(Some(match &self.stream {
+        let targets = match &self.stream {
             Some(stream) => Targets::new(named, &stream.shards.class_names()),
             None => pollster::block_on(targets_of(&self.dataset, named))?,
-        }))
+        };
+        let (smoothing, mixes) = (self.label_smoothing.unwrap_or(0.0), self.recipe.rules().mixes());
+        targets.softened(Soft { smoothing, classes: self.num_classes, mixes }).map(Some)
     }
 
     /// Refuses what a loader would, without starting one.
     pub(super) fn check(&self) -> Result<(), Error> {
         require(self.batch_size > 0, "the batch size must be at least 1")?;
+        let has_lengths = !self.recipe.rules().seq_lens.is_empty();
+        require(self.tokens.is_some() || !has_lengths, NEEDS_TOKENS)?;
         self.plan(self.options(None)).map(drop)
     }
 
@@ -219,11 +238,14 @@ impl Job {
 
     /// The watcher is told of a stream's parts only if they are listed `to_load`.
     fn order(&self, to_load: bool) -> Order<Sample> {
-        let order = match (&self.stream, self.tokens.clone()) {
-            (Some(stream), _) => stream.order(to_load),
-            (None, None) => self.dataset.order(),
-            (None, Some(it)) => self.dataset.order().token_batches(it.counts, it.budget),
+        let order =
+            self.stream.as_ref().map_or_else(|| self.dataset.order(), |it| it.order(to_load));
+        let order = match (self.tokens.clone(), &self.recipe.rules().seq_lens[..]) {
+            (Some(it), []) if !self.is_stream() => order.token_batches(it.counts, it.budget),
+            (Some(it), seq_lens @ [_, ..]) => order.drawn_lengths(seq_lens, it.budget),
+            _ => order,
         };
+        let order = self.repeat_each.into_iter().fold(order, Order::repeat_each);
         let order = self.window.into_iter().fold(order, Order::window);
         let order = if self.is_narrow { order.narrow() } else { order };
         self.shuffle.into_iter().fold(order.shard(self.shard.unwrap_or_default()), Order::shuffle)

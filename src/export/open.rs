@@ -75,10 +75,15 @@ impl Job {
         require(!options.full_batches, "a job takes no full_batches")?;
         require(options.resume.is_none(), "a job is resumed from its export's files")?;
         let ranks = options.shard.unwrap_or(Ranks::All);
-        let plan = LoaderOptions { shard: Some(ranks), ..options.clone() }.plan(&variable)?;
-        let (recipe, shard) = (options.recipe.apply(model.recipe()?)?, plan.shard);
-        let is_random = recipe.rules().random_crop.is_some() || recipe.rules().flip > 0.0;
-        let is_plain = shuffle.or(batch_tokens).is_none() && shard.world() == 1;
+        let recipe = options.recipe.apply(model.recipe()?)?;
+        // A job may be given its budget of tokens later, so its check is the one that misses that.
+        let unsized_recipe = recipe.clone().with(|rules| rules.seq_lens.clear())?;
+        let plan = LoaderOptions { shard: Some(ranks), ..options.clone() }
+            .plan(&unsized_recipe, &variable)?;
+        let shard = plan.shard;
+        let is_random = recipe.rules().is_random();
+        let is_plain =
+            shuffle.or(batch_tokens).or(options.repeat_each).is_none() && shard.world() == 1;
         let listing = options.pool.listing(&options.dataset)?.for_loader();
         let found = match options.stream {
             Some(true) => Ok(Shards::open(inputs, &listing)?),
@@ -101,7 +106,8 @@ impl Job {
         let (shard, limits) = ((ranks != Ranks::All).then_some(shard), options.limits.clone());
         let plain = Self::new(dataset, recipe);
         let mut job = Self { shuffle, epoch, shard, drop_last, fast, limits, stream, ..plain };
-        job.window = options.window;
+        (job.window, job.repeat_each) = (options.window, options.repeat_each);
+        (job.label_smoothing, job.num_classes) = (options.label_smoothing, options.num_classes);
         job.target.clone_from(&options.target);
         job.batch_size = plan.schedule.batch_size.map_or(job.batch_size, |size| size as usize);
         if let Some(budget) = batch_tokens {

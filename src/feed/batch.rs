@@ -7,7 +7,8 @@ use super::{LABELS, Targets};
 use crate::run::{Collate, Delivery, Spares, lock};
 use crate::schedule::filled;
 use crate::{
-    Array, Batch, Error, Failure, Fields, Filled, Info, Loaded, Padding, Recipe, Sample, Tensors,
+    Batch, Error, Failure, Fields, Filled, Info, Loaded, Mixed, Padding, Recipe, Sample, Step,
+    Tensors,
 };
 
 /// The most notes that a loader keeps and logs. They are of kinds of trouble, and so are few.
@@ -21,7 +22,8 @@ const MAX_NOTES: usize = 200;
 pub struct TensorBatch {
     /// The model's inputs. Once they are dropped, a later batch uses their memory.
     pub tensors: Filled<Tensors>,
-    /// What the model should answer: `labels`, as `i64`, if the samples have classes.
+    /// What the model should answer: `labels`, as `i64`, if the samples have classes. Under
+    /// `mixup`, `cutmix` or `label_smoothing` it is a row of `f32` weights for each sample.
     pub targets: Tensors,
     /// Each sample's name.
     pub keys: Vec<String>,
@@ -33,6 +35,10 @@ pub struct TensorBatch {
     pub repeats: Vec<bool>,
     /// What was done to each picture, and so the way back to it.
     pub infos: Vec<Info>,
+    /// For each sample and each of its views, every step from the upright picture to its bytes.
+    pub steps: Vec<Vec<Vec<Step>>>,
+    /// What each sample was then mixed with, under `mixup` or `cutmix`.
+    pub mixes: Vec<Mixed>,
     /// Each sample's place in the dataset or, in a stream, among the few shards that are open.
     pub indices: Vec<u64>,
     /// The samples that did not load, and why.
@@ -73,6 +79,7 @@ struct Collated {
     fields: Vec<Fields>,
     parts: Vec<BTreeMap<String, Vec<u8>>>,
     infos: Vec<Info>,
+    steps: Vec<Vec<Vec<Step>>>,
     notes: Vec<String>,
 }
 
@@ -90,10 +97,11 @@ pub(super) fn collate(recipe: Recipe, padding: Padding, size: usize) -> Collate<
         let pictures = fill(items.iter().map(|item| &item.patches).collect(), size);
         let tensors = recipe.collate_over(&pictures, padding, &mut tensors).map(|()| tensors);
         let infos = pictures.iter().map(|picture| picture.info().clone()).collect();
+        let steps = pictures.iter().map(|picture| picture.steps()).collect();
         let (fields, parts, notes): (_, _, Vec<_>) =
             items.into_iter().map(|it| (it.fields, it.parts, it.notes)).collect();
         let (fields, parts) = (fill(fields, size), fill(parts, size));
-        Collated { tensors, fields, parts, infos, notes: notes.concat() }
+        Collated { tensors, fields, parts, infos, steps, notes: notes.concat() }
     })
 }
 
@@ -106,12 +114,12 @@ pub(super) fn finish(
 ) -> Result<TensorBatch, Error> {
     let own = batch.loaded();
     let Batch { keys, indices, items, errors, failed, epoch, number, .. } = batch;
-    let Collated { tensors, fields, parts, infos, notes } = items.into_collated();
+    let Collated { tensors, fields, parts, infos, steps, notes } = items.into_collated();
     told.add(&notes);
-    let mut answers = Vec::new();
-    if let Some(labels) = targets.labels(&fields)? {
+    let (mut answers, mixes) = (Vec::new(), Mixed::of_batch(&Vec::from_iter(&infos)));
+    if let Some(labels) = targets.labels(&fields, &mixes)? {
         told.add(&labels.note);
-        answers.push((LABELS.into(), Array::from_slice([fields.len()], &labels.numbers)?));
+        answers.push((LABELS.into(), labels.tensor));
     }
     Ok(TensorBatch {
         tensors: tensors?,
@@ -121,6 +129,8 @@ pub(super) fn finish(
         fields,
         parts,
         infos,
+        steps,
+        mixes,
         indices: fill(indices, size),
         errors,
         failed,

@@ -9,13 +9,15 @@ mod batch;
 mod open;
 mod options;
 mod recipe;
+mod soft;
 mod targets;
 
 #[cfg(feature = "threads")]
 pub(crate) use open::{count_tokens, in_token_batches, targets_of};
-pub(crate) use options::BATCH_SIZE;
+pub(crate) use options::{BATCH_SIZE, NEEDS_TOKENS};
 pub use options::{LoaderOptions, PoolOptions, Ranks, Sampler};
 pub use recipe::{Crop, RecipeOptions};
+pub(crate) use soft::Soft;
 pub(crate) use targets::{LABELS, Targets};
 #[cfg(feature = "threads")]
 pub use {batch::TensorBatch, open::Model};

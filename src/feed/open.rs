@@ -96,8 +96,8 @@ struct Start<'a> {
 
 impl<'a> Start<'a> {
     fn new(model: impl Model, options: &'a LoaderOptions) -> Result<Self, Error> {
-        let mut plan = options.plan(&variable)?;
         let recipe = options.recipe.apply(model.recipe()?)?;
+        let mut plan = options.plan(&recipe, &variable)?;
         let images = Images::new(recipe).limits(options.limits.clone()).fast(options.fast);
         let pool = options.pool.build(Samples::new(images.clone()))?;
         plan.schedule.workers = pool.workers() as u64;
@@ -110,7 +110,7 @@ impl<'a> Start<'a> {
         dataset.require_existing()?;
         let mut order =
             options.order(dataset.order().shard(plan.shard), dataset.starts(), dataset.len())?;
-        if let Some(budget) = options.batch_tokens {
+        if let Some(budget) = self.counted_budget() {
             // A wrong option must not wait for every header.
             let uncounted = order.clone().token_batches(vec![0; dataset.len() as usize], budget);
             plan.schedule.check_with(uncounted.rules()?)?;
@@ -126,7 +126,7 @@ impl<'a> Start<'a> {
         let (Self { options, plan, .. }, notes) = (&self, self.notes.clone());
         notes.add(shards.notes());
         let tell = move |part: &Dataset| notes.add(part.notes());
-        let order = match options.batch_tokens {
+        let order = match self.counted_budget() {
             Some(budget) => in_token_batches(shards, self.headers()?, budget, tell),
             None => shards.order_told(tell),
         };
@@ -135,16 +135,26 @@ impl<'a> Start<'a> {
         self.start(order, targets)
     }
 
+    /// The budget of tokens, if each picture's must be counted for it.
+    fn counted_budget(&self) -> Option<u64> {
+        self.options.batch_tokens.filter(|_| self.images.recipe.rules().seq_lens.is_empty())
+    }
+
     fn headers(&self) -> Result<Pool<Headers>, Error> {
         self.options.pool.build(Headers::new(self.images.clone()))
     }
 
     fn start(
         self,
-        order: Order<Sample>,
-        mut targets: Targets,
+        mut order: Order<Sample>,
+        targets: Targets,
     ) -> Result<Loader<TensorBatch>, Error> {
         let Self { options, plan, images, pool, notes } = self;
+        let (seq_lens, mut targets) =
+            (&images.recipe.rules().seq_lens, targets.softened(options.soft(&images.recipe))?);
+        if let Some(budget) = options.batch_tokens.filter(|_| !seq_lens.is_empty()) {
+            order = order.drawn_lengths(seq_lens, budget);
+        }
         let collate = collate(images.recipe, plan.padding, plan.fill);
         let finish = Box::new(move |batch, _| finish(batch, plan.fill, &mut targets, &notes));
         let schedule = Options { resume: options.resume, ..plan.schedule };

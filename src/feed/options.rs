@@ -10,14 +10,17 @@ use serde::de::{self, DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Map, Value};
 
-use super::RecipeOptions;
+use super::{RecipeOptions, Soft};
 use crate::error::require;
 use crate::schedule::{self, Mix, Patience, check_epoch, check_seed};
 use crate::{
-    DatasetOptions, Error, Launch, Limits, Load, Order, Padding, Pool, Shard, State, Weights,
+    DatasetOptions, Error, Launch, Limits, Load, Order, Padding, Pool, Recipe, Shard, State,
+    Weights,
 };
 
 pub(crate) const BATCH_SIZE: u64 = 32;
+pub(crate) const NEEDS_TOKENS: &str =
+    "seq_lens needs batch_tokens, which gives each batch its size";
 const MOST_FILLED: u64 = 1 << 20;
 
 /// All that a caller may say about a loader of tensors. Each option has the same name in Python,
@@ -33,6 +36,10 @@ pub struct LoaderOptions {
     /// The field that holds each sample's class. By default it is the only one of `label`,
     /// `labels`, `cls` and `class`.
     pub target: Option<String>,
+    /// Moves this share of each sample's weight to all classes, and so makes `labels` rows of weights.
+    pub label_smoothing: Option<f64>,
+    /// How many weights such a row has; by default, as many as the dataset names classes.
+    pub num_classes: Option<u64>,
 
     /// Changes to the model's recipe.
     #[serde(flatten)]
@@ -59,6 +66,8 @@ pub struct LoaderOptions {
     pub num_samples: Option<u64>,
     /// Whether a sample may be drawn again in its epoch; it may by default.
     pub replacement: Option<bool>,
+    /// Each sample comes so many times in a row, with another draw each time. The epoch stays as long.
+    pub repeat_each: Option<u64>,
     /// Gives each epoch's indices.
     #[serde(skip)]
     pub sampler: Option<Sampler<u64>>,
@@ -69,6 +78,7 @@ pub struct LoaderOptions {
     /// How many samples a batch covers; 32 by default.
     pub batch_size: Option<u64>,
     /// Makes batches of like-sized pictures, whose number times their most tokens is within this.
+    /// With `seq_lens`, each batch has as many pictures as its length allows.
     pub batch_tokens: Option<u64>,
     /// Leaves out an epoch's short last batch.
     pub drop_last: bool,
@@ -224,8 +234,14 @@ impl LoaderOptions {
         from_json(text)
     }
 
+    /// What decides whether `labels` are soft.
+    pub(crate) fn soft(&self, recipe: &Recipe) -> Soft {
+        let smoothing = self.label_smoothing.unwrap_or(0.0);
+        Soft { smoothing, classes: self.num_classes, mixes: recipe.rules().mixes() }
+    }
+
     /// Settles the defaults, and refuses what cannot work with any samples.
-    pub(crate) fn plan(&self, variable: Variable<'_>) -> Result<Plan, Error> {
+    pub(crate) fn plan(&self, recipe: &Recipe, variable: Variable<'_>) -> Result<Plan, Error> {
         self.limits.validate()?;
         self.shuffle.or(self.seed).map_or(Ok(()), check_seed)?;
         check_epoch(self.epoch)?;
@@ -254,7 +270,10 @@ impl LoaderOptions {
             ..Default::default()
         };
         schedule.failures()?;
-        let padding = if by_tokens { Padding::Longest } else { Padding::Budget };
+        let is_drawn = !recipe.rules().seq_lens.is_empty();
+        require(by_tokens || !is_drawn, NEEDS_TOKENS)?;
+        self.soft(recipe).check()?;
+        let padding = if by_tokens && !is_drawn { Padding::Longest } else { Padding::Budget };
         let fill = schedule.batch_size.filter(|_| self.full_batches).unwrap_or(0);
         require(
             fill <= MOST_FILLED,
@@ -298,6 +317,7 @@ impl LoaderOptions {
         let mut order = self.shuffle.into_iter().fold(listed, Order::shuffle);
         order = self.seed.into_iter().fold(order, Order::seed);
         order = self.window.into_iter().fold(order, Order::window);
+        order = self.repeat_each.into_iter().fold(order, Order::repeat_each);
         if self.stream == Some(true) {
             order = self.num_samples.into_iter().fold(order, Order::limit);
         }
@@ -348,7 +368,8 @@ mod tests {
             let mut pairs = variables.split(' ').filter_map(|pair| pair.split_once('='));
             pairs.find(|pair| pair.0 == name).map(|pair| pair.1.into())
         };
-        let plan = LoaderOptions::from_json(options).and_then(|options| options.plan(&variable));
+        let plan = LoaderOptions::from_json(options)
+            .and_then(|options| options.plan(&Default::default(), &variable));
         plan.map_or_else(|error| error.to_string(), |plan| plan.shard.to_string())
     }
 

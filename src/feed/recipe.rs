@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{DType, Error, RandomCrop, Recipe, Resampler};
+use crate::{Augment, DType, Error, RandomCrop, Recipe, Resampler};
 
 /// Changes to a model's recipe. What is left out stays as the recipe has it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RecipeOptions {
     /// Whose resize to equal.
@@ -14,12 +14,20 @@ pub struct RecipeOptions {
     pub patch_size: Option<u32>,
     /// The most patches in one picture.
     pub max_seq_len: Option<u32>,
-    /// The type of the tensors of floats.
+    /// The type of the tensors of floats. `U8` leaves the pixels as bytes.
     pub dtype: Option<DType>,
     /// Takes a random part of each picture.
     pub random_crop: Option<Crop>,
     /// The chance that a picture is mirrored left to right.
     pub flip: Option<f64>,
+    /// The steps to draw for each picture, in place of the recipe's own crop and flip.
+    pub augment: Option<Augment>,
+    /// Blends each picture with another of its batch, by shares from the beta distribution of this parameter.
+    pub mixup: Option<f64>,
+    /// The same for pasting a box of the other picture.
+    pub cutmix: Option<f64>,
+    /// Each batch draws one of these in place of `max_seq_len`.
+    pub seq_lens: Option<Vec<u32>>,
 }
 
 /// A random crop. A range that it leaves out is the recipe's own, or else torchvision's.
@@ -61,6 +69,12 @@ impl RecipeOptions {
         let recipe = self.max_seq_len.into_iter().try_fold(recipe, Recipe::max_seq_len)?;
         let recipe = self.resampler.into_iter().try_fold(recipe, Recipe::resampler)?;
         self.dtype.into_iter().try_fold(recipe, Recipe::dtype)?.with(|rules| {
+            if self.augment.is_some() {
+                (rules.augment, rules.random_crop, rules.flip) = (self.augment.clone(), None, 0.0);
+            }
+            rules.mixup = self.mixup.unwrap_or(rules.mixup);
+            rules.cutmix = self.cutmix.unwrap_or(rules.cutmix);
+            self.seq_lens.iter().for_each(|lengths| rules.seq_lens.clone_from(lengths));
             rules.flip = self.flip.unwrap_or(rules.flip);
             if let Some(crop) = self.random_crop {
                 rules.random_crop = crop.over(rules.random_crop.unwrap_or_default());
@@ -78,6 +92,10 @@ impl RecipeOptions {
             dtype: self.dtype.or(earlier.dtype),
             random_crop: self.random_crop.or(earlier.random_crop),
             flip: self.flip.or(earlier.flip),
+            augment: self.augment.or(earlier.augment),
+            mixup: self.mixup.or(earlier.mixup),
+            cutmix: self.cutmix.or(earlier.cutmix),
+            seq_lens: self.seq_lens.or(earlier.seq_lens),
         }
     }
 

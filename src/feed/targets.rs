@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Serialize;
 use serde_json::Value;
 
+use super::Soft;
 use crate::dataset::{Host, Place};
-use crate::{Error, Fault, Fields, Sample};
+use crate::error::require;
+use crate::{Array, Error, Fault, Fields, Mixed, Sample};
 
 /// The name of the tensor of class numbers.
 pub(crate) const LABELS: &str = "labels";
@@ -29,12 +30,12 @@ pub(crate) struct Targets {
     classes: BTreeMap<String, BTreeMap<String, i64>>,
     field: Option<String>,
     has_seen_samples: bool,
+    soft: Soft,
 }
 
-/// One batch's class numbers, and what to say of those that were no class.
-#[derive(Default, Serialize)]
+/// One batch's class numbers or soft targets, and what to say of those that were no class.
 pub(crate) struct Labels {
-    pub(crate) numbers: Vec<i64>,
+    pub(crate) tensor: Array,
     pub(crate) note: Option<String>,
 }
 
@@ -45,7 +46,27 @@ impl Targets {
             (field.clone(), names.iter().cloned().zip(0..).collect())
         };
         let classes = class_names.iter().map(number).collect();
-        Self { named, classes, field: None, has_seen_samples: false }
+        Self { named, classes, field: None, has_seen_samples: false, soft: Soft::default() }
+    }
+
+    /// Refuses soft targets if nothing says how many classes there are.
+    pub(crate) fn softened(self, soft: Soft) -> Result<Self, Error> {
+        let targets = Self { soft, ..self };
+        soft.check()?;
+        if soft.is_on() { targets.count().map(|_| targets) } else { Ok(targets) }
+    }
+
+    fn count(&self) -> Result<usize, Error> {
+        let field = self.field.as_deref().map_or(self.fields(), |field| vec![field]);
+        let known = field.into_iter().find_map(|field| self.classes.get(field));
+        let known = known.and_then(|classes| classes.values().max()).map(|last| *last as usize + 1);
+        let why =
+            "mixup, cutmix and label_smoothing need num_classes, as the dataset names no classes";
+        self.soft
+            .classes
+            .map(|count| count as usize)
+            .or(known)
+            .ok_or_else(|| Error::Invalid(why.into()))
     }
 
     /// The fields that it may read.
@@ -94,22 +115,30 @@ impl Targets {
     }
 
     /// `None` if the samples have no class, which is an error if the caller named its field.
-    pub(crate) fn labels(&mut self, samples: &[Fields]) -> Result<Option<Labels>, Error> {
+    pub(crate) fn labels(
+        &mut self,
+        samples: &[Fields],
+        mixes: &[Mixed],
+    ) -> Result<Option<Labels>, Error> {
         self.has_seen_samples |= !samples.is_empty();
         if self.field.is_none() {
             self.field = self.choose(samples)?;
         }
-        let Some(field) = &self.field else {
-            // A rank's first batch can be empty, where the others' have labels.
-            return Ok((!self.has_seen_samples).then(Labels::default));
-        };
+        // A rank's first batch can be empty, where the others' have labels.
+        if self.field.is_none() && self.has_seen_samples {
+            let why = "mixup, cutmix and label_smoothing need classes, and the samples have none";
+            return require(!self.soft.is_on(), why).map(|()| None);
+        }
+        let field = self.field.as_deref().unwrap_or_default();
         let numbers = Vec::from_iter(samples.iter().map(|sample| self.number(sample, field)));
         let note = || format!("some samples' {field:?} is no class, so their label is {NO_CLASS}");
         let note = numbers.contains(&None).then(note);
-        Ok(Some(Labels {
-            numbers: numbers.iter().map(|it| it.unwrap_or(NO_CLASS)).collect(),
-            note,
-        }))
+        let numbers = Vec::from_iter(numbers.iter().map(|it| it.unwrap_or(NO_CLASS)));
+        let tensor = match self.soft.is_on() {
+            true => self.soft.rows(&numbers, self.count()?, mixes)?,
+            false => Array::from_slice([numbers.len()], &numbers)?,
+        };
+        Ok(Some(Labels { tensor, note }))
     }
 
     fn choose(&self, samples: &[Fields]) -> Result<Option<String>, Error> {

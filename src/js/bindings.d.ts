@@ -129,6 +129,8 @@ declare module "#bindings" {
     findRecipe(place: string, text: string | undefined, machine: Machine): string;
     finishRecipe(saved: string, changes: string): string;
     pictures(saved: string, shapes: string, data: Uint8Array[]): RgbaPicture[];
+    steps(saved: string, infos: string): string;
+    levels(saved: string): string;
     tokens(saved: string, width: number, height: number): number;
     mapPlace(info: string, from: string, to: string, place: Float64Array): Float64Array;
     refusal(reply: string): string | undefined;

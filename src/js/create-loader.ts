@@ -9,7 +9,7 @@ import * as is from "./options.js";
 import { loaderRules } from "./order.js";
 import type { WorkerPool } from "./pool.js";
 import { Targets } from "./targets.js";
-import type { Batch, CreateLoaderOptions, Dataset, DatasetInputs } from "./types.js";
+import type { Batch, CreateLoaderOptions, Dataset, DatasetInputs, Step } from "./types.js";
 
 const { batchSize, batchTokens, shuffle, seed, dropLast, evenBatches, epochs, maxFailures } = loaderRules;
 
@@ -17,6 +17,9 @@ const { batchSize, batchTokens, shuffle, seed, dropLast, evenBatches, epochs, ma
 const plainRules = {
   ...{ batchSize, batchTokens, shuffle, seed, dropLast, evenBatches, epochs, maxFailures },
   window: loaderRules.window,
+  repeatEach: loaderRules.repeatEach,
+  labelSmoothing: is.number,
+  numClasses: is.whole(1),
   mix: ["a list of numbers", (list) => Array.isArray(list) && list.every(Number.isFinite)] as is.Rule,
   numSamples: is.whole(0),
   replacement: is.boolean,
@@ -83,8 +86,19 @@ class TensorLoader {
   }
 
   async *[Symbol.asyncIterator](): AsyncGenerator<object, void> {
-    for await (const batch of this.#loader)
-      yield { ...batch, targets: this.#targets.of((batch as Batch).fields) };
+    const { recipe } = this;
+    for await (const batch of this.#loader as AsyncIterable<Batch>) {
+      let steps: Step[][][] | undefined;
+      yield {
+        ...batch,
+        ...this.#targets.of(batch),
+        // Few loops read them.
+        get steps() {
+          steps ??= recipe?.steps(batch.infos);
+          return steps;
+        },
+      };
+    }
   }
 
   position() {
@@ -126,25 +140,41 @@ export async function createLoader(
     shard: typeof shard === "object" ? `${shard.rank}/${shard.world}` : shard,
     weights: weights && [],
   });
-  const plan = JSON.parse(rust.planLoader(given, Boolean(sampler), Boolean(batchSampler), host.variable));
-  const always = {
-    ...pick(options, ["batchTokens", "shuffle", "window", "dropLast", "prefetch", "epochs", "maxFailures"]),
-    evenBatches: plan.evenBatches,
-    ...{ shard: plan.shard, padding: plan.padding, batchSize: plan.batchSize ?? undefined, resume, signal },
-  };
   const listed = {
-    ...{ seed: options.seed, sampler, batchSampler, inOrder: !options.asReady },
+    ...{
+      seed: options.seed,
+      repeatEach: options.repeatEach,
+      sampler,
+      batchSampler,
+      inOrder: !options.asReady,
+    },
     weighted: weights && { weights, samples: options.numSamples, replacement: options.replacement },
   };
 
   const pool = await createPool(host, pick(options, Object.keys(imageRules)));
   try {
+    const plan = JSON.parse(
+      rust.planLoader(
+        given,
+        JSON.stringify(pool.recipe),
+        Boolean(sampler),
+        Boolean(batchSampler),
+        host.variable,
+      ),
+    );
+    const always = {
+      ...pick(options, ["batchTokens", "shuffle", "window", "dropLast", "prefetch", "epochs", "maxFailures"]),
+      evenBatches: plan.evenBatches,
+      ...{ shard: plan.shard, padding: plan.padding, batchSize: plan.batchSize ?? undefined, resume, signal },
+    };
     const listing = pick(options, [...LISTING, "fetch", "hub", "patience", "wasmUrl", "signal"]);
     const open = stream ? openShards : openDataset;
     const opened = isDataset(inputs) ? inputs : await open(host, inputs as DatasetInputs, listing);
     const dataset = isDataset(opened) ? opened : undefined;
     await dataset?.learn(target, signal);
-    const targets = new Targets(new rust.Targets(target, JSON.stringify(opened.classNames)));
+    const targets = new Targets(
+      new rust.Targets(target, JSON.stringify(opened.classNames), JSON.stringify(plan.soft)),
+    );
     const { fullBatches, mix, numSamples } = options;
     const filling = { fullBatches, fill: plan.fill, mix: mix && [mix, dataset?.starts], numSamples };
     const loader = pool.loader(opened, { ...always, ...(dataset && listed) } as object, filling);

@@ -25,6 +25,7 @@ export const loaderRules: is.Rules<LoaderOptions> = {
   ],
   window: is.whole(1),
   seed: count,
+  repeatEach: is.whole(1),
   shard: is.nested({ rank: count, world: is.whole(1) }, ["rank", "world"]),
   dropLast: is.boolean,
   evenBatches: is.boolean,
@@ -32,7 +33,7 @@ export const loaderRules: is.Rules<LoaderOptions> = {
   inOrder: is.boolean,
   epochs: is.whole(1),
   resume: is.nested(
-    { ...positionRules, order: is.anything, window: is.whole(1) },
+    { ...positionRules, order: is.anything, window: is.whole(1), shape: is.whole(0, is.U32) },
     Object.keys(positionRules),
   ),
   sampler: is.callback,
@@ -99,10 +100,15 @@ export interface OneCall {
   numSamples?: number | undefined;
 }
 
+/** A recipe's `seqLens`, and the budget that they take in the place of `batchTokens`. */
+export interface Lengths {
+  lengths?: [seqLens: readonly number[], budget: number] | undefined;
+}
+
 export function makeOrder(
   rust: Bindings,
   [inputs, size]: [Numbered | undefined, Size],
-  options: LoaderOptions & OneCall,
+  options: LoaderOptions & OneCall & Lengths,
   tokens: Uint32Array,
 ): Order {
   const {
@@ -131,6 +137,8 @@ export function makeOrder(
     asReady: options.inOrder === false,
     fullBatches: options.fullBatches,
     mix: options.mix,
+    lengths: options.lengths,
+    repeatEach: options.repeatEach,
     numSamples: options.numSamples,
     keepGoing: options.keepGoing,
     epochs,

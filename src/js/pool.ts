@@ -15,7 +15,7 @@ import { checkIterable, Held, holdAll, type Intake, isCollection } from "./input
 import { asyncDispose } from "./lifetime.js";
 import { type AnyLoader, FeedLoader } from "./loader.js";
 import * as is from "./options.js";
-import { loaderRules, makeOrder, type OneCall, type Size, shardRules } from "./order.js";
+import { type Lengths, loaderRules, makeOrder, type OneCall, type Size, shardRules } from "./order.js";
 import type { Result } from "./protocol.js";
 import type { Finish, Loaded, Work } from "./queue.js";
 import { Meter } from "./stats.js";
@@ -39,7 +39,7 @@ type AnyLoaderOptions = LoaderOptions &
   OutputOptions &
   StackOptions & { collate?: Collate<unknown, unknown> };
 /** What only `createLoader` asks for. `fill` is the size that a short batch is repeated up to. */
-type Filling = OneCall & { fill?: number | undefined };
+type Filling = OneCall & Lengths & { fill?: number | undefined };
 type Listed = unknown[] | ListedDataset;
 type CallOptions = EachOptions & OutputOptions;
 
@@ -153,8 +153,12 @@ export class WorkerPool {
     );
     if (isDataset(inputs)) is.refuse(inputs.undecided, String(inputs.undecided));
     crew.check();
-    const padding = options.padding ?? (options.batchTokens ? "longest" : undefined);
-    const given = { ...options, ...filling, padding };
+    const given = { ...options, ...filling };
+    if (options.batchTokens && recipe?.seqLens.length) {
+      Object.assign(given, { lengths: [recipe.seqLens, options.batchTokens], batchTokens: undefined });
+      given.padding ??= "budget";
+    } else if (options.batchTokens) given.padding ??= "longest";
+    else is.refuse(recipe?.seqLens.length, "seqLens needs batchTokens, which gives each batch its size");
     if (isShards(inputs)) return this.#feed(inputs, given, new Uint32Array(inputs.shards), workers > 0);
     checkIterable(inputs, Symbol.iterator);
     const held = isDataset(inputs) ? inputs : holdAll(inputs, intake);
@@ -176,7 +180,7 @@ export class WorkerPool {
     return tokens;
   }
 
-  #size(inputs: Listed | ListedShards, options: LoaderOptions): Size {
+  #size(inputs: Listed | ListedShards, options: LoaderOptions & Lengths): Size {
     const { workers, intake } = this.#parts;
     if (isShards(inputs))
       return { len: inputs.shards, workers, reads: 0, window: options.window, stream: inputs.digest };
@@ -189,16 +193,16 @@ export class WorkerPool {
       workers,
       blocks,
       window,
-      reads: blocks || options.batchTokens ? 0 : intake.reads(some),
+      reads: blocks || options.batchTokens || options.lengths ? 0 : intake.reads(some),
     };
   }
 
-  #lister(stream: ListedShards, options: LoaderOptions): ListPart {
-    const { batchTokens } = options;
+  #lister(stream: ListedShards, options: LoaderOptions & Lengths): ListPart {
+    const { batchTokens, lengths } = options;
     return async (wanted, signal) => {
       const part = await stream.list(wanted, signal);
       const tokens = batchTokens ? await this.#tokens(part, wanted.seed, signal) : new Uint32Array();
-      return [part, JSON.stringify({ ...this.#size(part, { batchTokens }), batchTokens }), tokens];
+      return [part, JSON.stringify({ ...this.#size(part, { batchTokens, lengths }), batchTokens }), tokens];
     };
   }
 
@@ -214,7 +218,9 @@ export class WorkerPool {
     const order = makeOrder(rust, [held, this.#size(inputs, options)], options, tokens);
     const batched =
       Boolean(batchSize ?? batchSampler ?? collate ?? padding ?? into) || Boolean(options.evenBatches);
-    const ahead = this.#ahead(batchSampler || batchTokens ? Number.POSITIVE_INFINITY : (batchSize ?? 1));
+    const ahead = this.#ahead(
+      batchSampler || batchTokens || options.lengths ? Number.POSITIVE_INFINITY : (batchSize ?? 1),
+    );
     const finish = batched && !collate ? forms.stacked(options, ahead) : forms.singly(options, ahead);
     const presenter = {
       batch: (loaded: Loaded) => this.#batch(loaded, { into, fill }, collate),

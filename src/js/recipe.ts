@@ -5,7 +5,7 @@ import { findRecipe } from "./find-recipe.js";
 import type { MainHost } from "./hosts/host.js";
 import * as is from "./options.js";
 import { bytesOf, pictureOver } from "./tensors.js";
-import type { Info, Recipe, RecipeOptions, Size, Space, Tensors } from "./types.js";
+import type { CropAndFlip, Info, Recipe, RecipeOptions, Size, Space, Tensors } from "./types.js";
 
 const numbers = (count: number): is.Rule => [
   `${count} numbers`,
@@ -14,6 +14,10 @@ const numbers = (count: number): is.Rule => [
 const [range, side] = [numbers(2), is.whole(1, is.U32)];
 const crop = is.either(is.boolean, is.nested({ scale: range, ratio: range }));
 
+const pairRules = { randomResizedCrop: crop, horizontalFlip: is.number };
+const isPair = (augment: RecipeOptions["augment"]): augment is CropAndFlip =>
+  typeof augment === "object" && !Array.isArray(augment) && !("views" in augment);
+
 export const recipeRules: is.Rules<RecipeOptions> = {
   recipe: is.either(is.place, is.object),
   patchSize: is.whole(1, is.U32),
@@ -21,8 +25,11 @@ export const recipeRules: is.Rules<RecipeOptions> = {
   resampler: is.oneOf("pillow", "pillow12", "torchvision"),
   randomCrop: is.either(is.either(is.number, range), crop),
   flip: is.number,
-  augment: is.nested({ randomResizedCrop: crop, horizontalFlip: is.number }),
-  dtype: is.oneOf("f32", "f16", "bf16"),
+  augment: is.either(is.text, is.object),
+  mixup: is.number,
+  cutmix: is.number,
+  seqLens: is.object,
+  dtype: is.oneOf("f32", "f16", "bf16", "u8"),
   hub: is.nested({ endpoint: is.text, token: is.text }),
   fetch: is.either(is.object, is.callback),
   wasmUrl: is.place,
@@ -48,6 +55,11 @@ function methodsOf(saved: string, rust: Bindings) {
       is.check({ width, height }, { width: side, height: side }, ["width", "height"]);
       return rust.tokens(saved, width, height);
     },
+    steps: (infos: readonly Info[]) => JSON.parse(rust.steps(saved, JSON.stringify(infos))),
+    levels() {
+      const levels = JSON.parse(rust.levels(saved));
+      return { ...levels, table: Float32Array.from(levels.table) };
+    },
     mapPoint: (info: Info, point: number[], from: Space, to: Space) =>
       is.check({ point }, { point: numbers(2) }, ["point"]) && map(info, from, to, point),
     mapBox: (info: Info, box: number[], from: Space, to: Space) =>
@@ -61,13 +73,17 @@ export async function resolveRecipe(
   host: MainHost,
   rust: Bindings,
 ): Promise<{ recipe: Recipe; saved: string }> {
-  const { patchSize, maxSeqLen, resampler, dtype, augment = {} } = options;
-  const { randomCrop = augment.randomResizedCrop, flip = augment.horizontalFlip } = options;
+  const { patchSize, maxSeqLen, resampler, dtype, augment, mixup, cutmix, seqLens } = options;
+  const pair = isPair(augment) && is.check(augment, pairRules, [], "augment.") ? augment : undefined;
+  const { randomCrop = pair?.randomResizedCrop, flip = pair?.horizontalFlip } = options;
   is.refuse(
-    options.augment && (options.randomCrop ?? options.flip) !== undefined,
+    pair && (options.randomCrop ?? options.flip) !== undefined,
     "choose augment, or randomCrop and flip",
   );
-  const changes = is.underRustNames({ patchSize, maxSeqLen, resampler, dtype, randomCrop, flip });
+  const changes = is.underRustNames({
+    ...{ patchSize, maxSeqLen, resampler, dtype, randomCrop, flip, mixup, cutmix, seqLens },
+    augment: pair ? undefined : augment,
+  });
   const { saved, settings } = JSON.parse(rust.finishRecipe(await findRecipe(options, host, rust), changes));
   return { recipe: Object.freeze({ ...settings, ...methodsOf(saved, rust) }), saved };
 }

@@ -2,7 +2,8 @@
 
 import type { Targets as Rules } from "#dataset-bindings";
 import { warn } from "./failures.js";
-import type { Fields, Tensors } from "./types.js";
+import { tensorOver } from "./tensors.js";
+import type { Batch, Fields, TensorBatch } from "./types.js";
 
 export class Targets {
   readonly #rules: Rules;
@@ -19,12 +20,14 @@ export class Targets {
     return JSON.stringify(Object.fromEntries(own), (_, it) => (typeof it === "bigint" ? String(it) : it));
   }
 
-  of(samples: Fields[]): Tensors {
-    const labels = JSON.parse(this.#rules.labels(`[${samples.map((fields) => this.#json(fields))}]`));
-    if (!labels) return {};
-    if (labels.note && !this.#hasWarned) warn(labels.note);
-    this.#hasWarned ||= Boolean(labels.note);
-    const data = BigInt64Array.from(labels.numbers as number[], BigInt);
-    return { labels: { type: "int64", data, dims: [data.length] } };
+  of({ fields, infos }: Batch): Pick<TensorBatch, "targets" | "mixes"> {
+    const mixed = JSON.stringify(infos[0]?.mixing ? infos : []);
+    const [report, bytes] = this.#rules.labels(`[${fields.map((one) => this.#json(one))}]`, mixed);
+    const [labels, mixes] = JSON.parse(report);
+    if (!labels) return { targets: {}, mixes };
+    const [type, dims, note] = labels;
+    if (note && !this.#hasWarned) warn(note);
+    this.#hasWarned ||= Boolean(note);
+    return { targets: { labels: tensorOver(type, dims, bytes) }, mixes };
   }
 }

@@ -138,7 +138,9 @@ export interface Info {
   profile: boolean;
   /** What became of transparency. Null if the picture had none. */
   alpha: Alpha | null;
-  /** The part of the upright picture that was resized: all of it, but for a random crop or trimmed margins. */
+  /** What `augment` drew. The rest is then about the picture that these steps leave. */
+  steps: Step[];
+  /** The part of the picture that was resized: all of it, but for `randomCrop` or trimmed margins. */
   region: Rect;
   /** Whether that was turned clockwise, to lie as the canvas does. */
   turned: boolean;
@@ -161,6 +163,37 @@ export interface Info {
   grid: Grid;
   /** Patches that are not padding; with tiles, those of all of them. */
   tokens: number;
+  /** Which of `seqLens` was drawn. */
+  seq_len: number | null;
+  /** What it drew of `mixup` and `cutmix`. A batch takes the draw of its first picture. */
+  mixing: { share: number; cut: Point | null } | null;
+  /** The same for each further view that `augment` makes. */
+  views: Info[];
+}
+
+/** What one sample of a batch was mixed with. */
+export interface Mixed {
+  /** The other sample's place in the batch. */
+  partner: number;
+  /** The weight of the sample's own class in its target. */
+  weight: number;
+  /** The part of the picture that was mixed, and the partner's part that it was mixed with. */
+  rect: Rect;
+  partner_rect: Rect;
+  /** The share of its own that it kept there: 0 under CutMix. */
+  kept: number;
+}
+
+/** How the bytes of `dtype: "u8"` become floats: `table[256 * channel + byte]`, and 0 for padding. */
+export interface Levels {
+  /** The name of the tensor of pixels. */
+  pixels: string;
+  table: Float32Array;
+  /** The channel of each place along the axis of that tensor which `laterAxes` others follow. */
+  channels: number[];
+  laterAxes: number;
+  /** The tensor that is 0 for padding, if there is any. It has every axis but that one. */
+  mask: string | null;
 }
 
 /** RGBA pixels, for `new ImageData(data, width, height)`. */
@@ -205,8 +238,23 @@ type Range = [least: number, most: number];
 /** As torchvision's RandomResizedCrop. A range that is left out is the recipe's, or else 0.08 to 1, and 3/4 to 4/3. */
 export type Crop = boolean | { scale?: Range | undefined; ratio?: Range | undefined };
 
-/** Training-time choices. They depend on the seed, the epoch and the index alone. */
-export interface Augment {
+/** One operation on a picture: `op`, and its numbers. docs/augmentation.md lists them. */
+export interface Step {
+  op: string;
+  [key: string]: unknown;
+}
+
+/** The standard training recipes, and timm's strings for RandAugment. */
+export type AugmentName = "timm" | "deit" | "deit3" | "mae" | "trivial" | "dino" | `rand${string}`;
+
+type Steps = readonly (Step | AugmentName)[];
+type Views = { views: number; steps: Steps | AugmentName };
+
+/** Training-time choices, for one view or for several. They depend on the seed, the epoch and the index alone. */
+export type Augment = AugmentName | Steps | Views | readonly (Steps | Views)[] | CropAndFlip;
+
+/** `randomCrop` and `flip` in one. */
+export interface CropAndFlip {
   randomResizedCrop?: Crop | undefined;
   /** The probability of a left-right mirror. */
   horizontalFlip?: number | undefined;
@@ -223,10 +271,16 @@ export interface RecipeOptions {
   randomCrop?: Crop | number | Range | undefined;
   /** The probability of a left-right mirror. */
   flip?: number | undefined;
-  /** Those two in one. */
+  /** The steps to draw for each picture, in place of those two. */
   augment?: Augment | undefined;
-  /** The type of the float tensors. Default: the recipe's own. */
-  dtype?: "f32" | "f16" | "bf16" | undefined;
+  /** Blends each picture with another of its batch, by shares from the beta distribution of this parameter. */
+  mixup?: number | undefined;
+  /** The same for pasting a box of the other picture. */
+  cutmix?: number | undefined;
+  /** Each batch draws one of these in place of `maxSeqLen`, and `batchTokens` then gives its size. */
+  seqLens?: readonly number[] | undefined;
+  /** The type of the float tensors; "u8" leaves the pixels as bytes. Default: the recipe's own. */
+  dtype?: "f32" | "f16" | "bf16" | "u8" | undefined;
   /** For `hf://` names. In Node these override HF_ENDPOINT and HF_TOKEN. */
   hub?: { endpoint?: string | undefined; token?: string | undefined } | undefined;
   /** How the URLs that you name are fetched. Its headers never follow a redirect to another origin. */
@@ -246,6 +300,7 @@ export interface Recipe {
   readonly patchSize: number;
   /** The budget of patches, which is also the padded length. Null where the recipe has none. */
   readonly maxSeqLen: number | null;
+  readonly seqLens: readonly number[];
   /** Patches are listed in squares of this side; 1 is row by row. */
   readonly mergeSize: number;
   readonly resampler: Resampler;
@@ -256,6 +311,10 @@ export interface Recipe {
   pictures(tensors: Tensors): Picture[];
   /** The tokens of an upright picture of this size. It throws if the recipe would refuse the picture. */
   tokens(size: Size): number;
+  /** For each result and each of its views, every step from the upright picture to its bytes. */
+  steps(infos: readonly Info[]): Step[][][];
+  /** What a shader needs to normalise the bytes of `dtype: "u8"`. */
+  levels(): Levels;
   /** Where a point of one of a result's spaces lies in another. Pixel (0, 0) reaches from 0 to 1. */
   mapPoint(info: Info, point: Readonly<Point>, from: Space, to: Space): Point;
   mapBox(info: Info, box: Readonly<Box>, from: Space, to: Space): Box;
@@ -595,6 +654,7 @@ export interface Position {
   /** The kind of order that `next` counts in. Another kind refuses the position. */
   order?: string | { tokens: number } | { mix: number } | null | undefined;
   window?: number | undefined;
+  shape?: number | undefined;
 }
 
 export interface Shard {
@@ -623,6 +683,8 @@ export interface LoaderOptions extends FailureOptions {
   window?: number | undefined;
   /** The seed of `weighted`, of samplers and of random augmentation, where there is no `shuffle`. */
   seed?: number | undefined;
+  /** Each input comes so many times in a row, with another draw each time. The epoch stays as long. */
+  repeatEach?: number | undefined;
   shard?: Shard | undefined;
   dropLast?: boolean | undefined;
   /** Gives a rank that would be one batch short an empty batch, so that all take equally many steps. */
@@ -735,7 +797,7 @@ export interface CreateLoaderOptions
     Omit<DatasetOptions, "lazy">,
     Pick<StackOptions, "padding">,
     Pick<LoaderOptions, "batchTokens" | "shuffle" | "seed" | "dropLast" | "epochs" | "maxFailures">,
-    Pick<LoaderOptions, "window" | "sampler" | "batchSampler"> {
+    Pick<LoaderOptions, "window" | "sampler" | "batchSampler" | "repeatEach"> {
   /** Default: 32. */
   batchSize?: number | undefined;
   /** `"auto"` asks the launcher, and `false` takes all of the data. Under a launcher of several ranks, it must be given. */
@@ -760,12 +822,20 @@ export interface CreateLoaderOptions
   stream?: boolean | undefined;
   /** The field that holds each sample's class. */
   target?: string | undefined;
+  /** Moves this share of each sample's weight to all classes, and so makes `labels` rows of weights. */
+  labelSmoothing?: number | undefined;
+  /** How many weights such a row has. Default: as many as the dataset names classes. */
+  numClasses?: number | undefined;
   resume?: Position | ShardPosition | undefined;
 }
 
 export interface TensorBatch extends Batch<string> {
-  /** What the model should answer: `labels`, as int64, if the samples have classes. */
+  /** What the model should answer: `labels`, as int64 or as rows of float32 weights, if the samples have classes. */
   targets: Tensors;
+  /** For each sample and each of its views, every step from the upright picture to its bytes. */
+  readonly steps: Step[][][];
+  /** What each sample was then mixed with, under `mixup` or `cutmix`. */
+  mixes: Mixed[];
   /** Each sample's bytes that the option `parts` names. */
   parts: Record<string, Uint8Array>[];
   /** Whether each sample only fills a place, and comes in its own place too. Leave these out of a score. */

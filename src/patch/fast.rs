@@ -1,6 +1,6 @@
 //! Where fast mode may cut corners.
 
-use super::plan::{FloatResize, Resize, Step, View};
+use super::plan::{FloatResize, Resize, View, Work};
 use crate::{Filter, Floats, Rect};
 
 /// Fast mode shrinks a JPEG while this many decoded pixels remain for each one that the model sees,
@@ -10,7 +10,7 @@ const APART_MARGIN_TENTHS: u64 = 12;
 
 /// Lets fast mode shrink a picture as it is decoded, and only normalise it as floats.
 pub(super) fn resize_bytes_first(view: &mut View) {
-    if let (Some(first), [Step::Floats(floats)]) = (&mut view.first, &view.steps[..])
+    if let (Some(first), [Work::Floats(floats)]) = (&mut view.first, &view.works[..])
         && let &FloatResize { resized, filter, manner: Some(Floats::Antialias), .. } = floats
     {
         (first.resized, first.crop, first.filter) = (resized, Rect::whole(resized), filter);

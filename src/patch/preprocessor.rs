@@ -6,12 +6,12 @@ use super::collate::item_bytes;
 use super::color::{self, Converter};
 use super::decode::{self, CustomDecoder, Opened, Options, Order, Pixels};
 use super::fast::{is_oversampled, resize_bytes_first};
-use super::plan::{Choice, Plan, Resize};
+use super::plan::{Choice, Plan};
 use super::profile::Profiles;
 use super::render::{self, Renderer};
 use super::resize::Layout;
 use super::trim;
-use crate::{Alpha, Draw, Fault, Info, Limits, Patches, Recipe, Size, Stage};
+use crate::{Alpha, Draw, Fault, Info, Limits, Patches, Picture, Recipe, Rect, Size, Stage};
 
 /// With fewer pixels, starting a second thread takes much of the time that it saves.
 const MIN_HELPED_PIXELS: u64 = 1 << 20;
@@ -123,23 +123,30 @@ impl Preprocessor {
         let (header, rules) = (picture.header(), self.recipe.rules());
         let stored = Size { width: header.width, height: header.height };
         let orientation = header.orientation(rules.exif || self.as_datasets);
-        let choice = Choice::new(rules, stored, orientation, draw);
-        let mut plan = self.within_limits(choice)?;
-        plan.info.format = header.format.into();
+        let choices = Choice::draw(rules, stored, orientation, draw)?.into_iter();
+        let mut plans = choices.map(|it| self.within_limits(it)).collect::<Result<Vec<_>, _>>()?;
         let blends = self.as_datasets && rules.convert_rgb && rules.alpha == Alpha::Drop;
         let alpha = if blends { Alpha::White } else { rules.alpha };
-        plan.info.alpha = header.channels.has_alpha().then_some(alpha);
-        Ok(Prepared { preprocessor: self, picture, plan, helped: false })
+        let mut bytes = 0;
+        for Plan { info, .. } in &mut plans {
+            (info.format, info.alpha) =
+                (header.format.into(), header.channels.has_alpha().then_some(alpha));
+            bytes = item_bytes(rules, info).saturating_add(bytes);
+        }
+        self.options.limits.check_output(bytes)?;
+        plans[0].info.views = plans[1..].iter().map(|plan| plan.info.clone()).collect();
+        Ok(Prepared { preprocessor: self, picture, plans, helped: false })
     }
 
     fn within_limits(&self, choice: Choice) -> Result<Plan, Fault> {
         let (rules, limits) = (self.recipe.rules(), &self.options.limits);
+        let source = choice.source;
         let mut plan = Plan::new(rules, choice)?;
         // A sliver can grow enormously. Lowered limits are meant for files, and do not count here.
         for Size { width, height } in [plan.info.resized].into_iter().chain(plan.sizes()) {
             if Limits::default().check_size(width, height).is_err() {
                 limits.check_size(width, height).map_err(|fault| {
-                    let why = format!("once resized from {}, {}", choice.source, fault.message);
+                    let why = format!("once resized from {source}, {}", fault.message);
                     Fault::new(fault.stage, why)
                 })?;
             }
@@ -161,7 +168,8 @@ impl Preprocessor {
 pub struct Prepared<'a> {
     preprocessor: &'a mut Preprocessor,
     picture: Opened<'a>,
-    plan: Plan,
+    /// One for each view that the recipe draws.
+    plans: Vec<Plan>,
     helped: bool,
 }
 
@@ -169,15 +177,16 @@ impl Prepared<'_> {
     /// What will be done to the picture, as far as its header tells: its size and its tokens, for
     /// one. Only decoding can set `profile`, or find the margins that a recipe trims.
     pub fn info(&self) -> &Info {
-        &self.plan.info
+        &self.plans[0].info
     }
 
     /// About how much memory [`run`](Self::run) will hold, to count against [`Limits::max_decoding_bytes`].
     pub fn memory_bytes(&self) -> u64 {
+        let (rules, plans) = (self.preprocessor.recipe.rules(), self.plans.iter());
         let resizes =
-            self.plan.firsts().into_iter().map(|first| Layout::new(first, 1).memory_bytes());
-        let pictures = self.plan.pictures_bytes(self.preprocessor.recipe.rules());
-        self.picture.memory_bytes() + resizes.sum::<u64>() + pictures
+            plans.clone().flat_map(Plan::firsts).map(|it| Layout::new(it, 1).memory_bytes());
+        let pictures = plans.map(|plan| plan.pictures_bytes(rules));
+        resizes.chain(pictures).fold(self.picture.memory_bytes(), u64::saturating_add)
     }
 
     /// Lets a large JPEG, or a large picture of a wide gamut, take a second thread, which makes it ready sooner for a little more work in
@@ -198,8 +207,8 @@ impl Prepared<'_> {
         self,
         reserve: impl FnOnce(u64) -> Result<(), Fault>,
     ) -> Result<Patches, Fault> {
-        let Self { preprocessor, picture, plan, helped } = self;
-        let item = preprocessor.render(picture, plan, helped, Box::new(reserve));
+        let Self { preprocessor, picture, plans, helped } = self;
+        let item = preprocessor.render(picture, plans, helped, Box::new(reserve));
         preprocessor.scratch.render.trim();
         item
     }
@@ -211,7 +220,7 @@ impl Preprocessor {
     fn render(
         &mut self,
         picture: Opened,
-        mut plan: Plan,
+        plans: Vec<Plan>,
         helped: bool,
         reserve: Reserve,
     ) -> Result<Patches, Fault> {
@@ -219,11 +228,9 @@ impl Preprocessor {
         let (rules, channels) = (recipe.rules(), header.channels);
         let icc = header.icc.as_ref().filter(|_| rules.icc);
         let transform = icc.and_then(|icc| self.profiles.transform(icc, channels));
-        plan.info.profile = transform.is_some();
+        let (profile, plan) = (transform.is_some(), &plans[0]);
 
-        // Margins are found in the whole picture, which then stands in for the file.
-        let whole = Resize::copy(plan.info.orientation, plan.info.source);
-        let resizes = if rules.trim { vec![&whole] } else { plan.firsts() };
+        let resizes = Vec::from_iter(plans.iter().flat_map(Plan::firsts));
         let defer = fast && resizes.iter().all(|first| is_oversampled(first, 1));
         let spare = plan.made(rules)[1..].iter().map(|view| view.bytes() as usize).sum();
         let Scratch { decode, color, render } = &mut *self.scratch;
@@ -235,23 +242,54 @@ impl Preprocessor {
         let helped = helped && shared.is_none();
         let mut renderer = Renderer { rules, fast, spare, shared, scratch: render };
         let order = Order { helped, ..renderer.order(&resizes, converter) };
-        let mut pictures = picture.decode(order, decode, reserve, |order, pass| {
+        let pictures = picture.decode(order, decode, reserve, |order, pass| {
             renderer.decode(pass, order, &resizes, converter)
         })?;
 
-        let page = pictures.pop_if(|_| rules.trim);
-        if let Some(page) = &page {
-            let Info { orientation, profile, alpha, source, region, flip, format, .. } = plan.info;
-            let region = trim::content(page, region, rules.resampler);
-            plan = self.within_limits(Choice { orientation: 1, source, region, flip })?;
-            plan.info = Info { format, orientation, profile, alpha, ..plan.info };
+        let (mut pictures, mut items) = (pictures.into_iter(), Vec::new());
+        for mut plan in plans {
+            plan.info.profile = profile;
+            let firsts = pictures.by_ref().take(plan.firsts().len()).collect();
+            items.push(self.finish(plan, firsts, spare)?);
+        }
+        Ok(Patches::of_views(items))
+    }
+
+    /// Takes one plan from its first resizes to its end.
+    fn finish(
+        &mut self,
+        mut plan: Plan,
+        mut firsts: Vec<Picture>,
+        spare: usize,
+    ) -> Result<Patches, Fault> {
+        let (recipe, fast) = (Arc::clone(&self.recipe), self.fast);
+        let rules = recipe.rules();
+        if let Some(before) = plan.before.take() {
+            let mut renderer =
+                Renderer { rules, fast, spare, shared: None, scratch: &mut self.scratch.render };
+            let page = before
+                .works
+                .iter()
+                .fold(firsts.remove(0), |page, work| renderer.work(work, Some(page), None));
+            if rules.trim {
+                let region = trim::content(&page, plan.info.region, rules.resampler);
+                plan = self.trimmed(plan.info, region)?;
+            }
+            let mut renderer =
+                Renderer { rules, fast, spare, shared: None, scratch: &mut self.scratch.render };
+            firsts = renderer.resize(&page, &plan.own_firsts());
         }
         let mut renderer =
             Renderer { rules, fast, spare, shared: None, scratch: &mut self.scratch.render };
-        if let Some(page) = page {
-            pictures = renderer.resize(&page, &plan.firsts());
-        }
-        let bytes = renderer.finish(&plan, pictures);
+        let bytes = renderer.finish(&plan, firsts);
         Ok(Patches::new(Arc::clone(&recipe), plan, bytes))
+    }
+
+    /// The plan for the `region` of a page that is left once its margins are found.
+    fn trimmed(&self, info: Info, region: Rect) -> Result<Plan, Fault> {
+        let choice = Choice::of(self.recipe.rules(), &info).expect("a plan made it");
+        let plan = self.within_limits(Choice { region, ..choice })?;
+        let Info { format, profile, alpha, .. } = info;
+        Ok(Plan { info: Info { format, profile, alpha, ..plan.info }, ..plan })
     }
 }

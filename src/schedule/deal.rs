@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::blocks::BlockShuffle;
 use super::mix::Mixed;
 use super::random::{Permutation, Purpose, Random, check_seed};
-use super::{Mix, Shard, TokenBudget, Weights};
+use super::{Lengths, Mix, Shard, TokenBudget, Weights};
 use crate::Error;
 use crate::error::require;
 
@@ -27,6 +27,9 @@ pub(crate) struct Rules {
     /// An epoch of a stream ends after so many samples, on all ranks together.
     pub(crate) limit: Option<u64>,
     pub(crate) mix: Option<Mix>,
+    pub(crate) lengths: Option<Lengths>,
+    /// Each index comes so many times in a row, and the epoch stays as long.
+    pub(crate) repeat_each: Option<u64>,
 }
 
 /// How an epoch's indices are chosen.
@@ -57,6 +60,8 @@ pub(crate) type Sampler<'a> = &'a mut dyn FnMut(u64) -> Result<Sample, Error>;
 pub(super) struct Sequence {
     pub(super) positions: u64,
     kind: Kind,
+    /// How many lengths there are, and which of them each batch has.
+    lengths: Option<(u64, Vec<u8>)>,
 }
 
 #[derive(Debug)]
@@ -67,6 +72,7 @@ enum Kind {
     Weighted(Weights, Random),
     Sampled(Sample),
     Mixed(Mixed),
+    Repeated(Box<Sequence>, u64),
 }
 
 impl Rules {
@@ -87,6 +93,22 @@ impl Rules {
             self.limit.is_none() || self.tokens.is_none(),
             "a stream takes a number of samples or a token budget, not both",
         )?;
+        if let Some(times) = self.repeat_each {
+            require(times > 0, "repeat_each must be at least 1")?;
+            require(
+                self.stream.is_none()
+                    && self.tokens.is_none()
+                    && !matches!(self.sampling, Sampling::BatchSampler),
+                "repeat_each takes no stream, no batch sampler, and no batch_tokens without seq_lens",
+            )?;
+        }
+        if let Some(lengths) = &self.lengths {
+            require(lengths.budget > 0, "a batch's token budget must be at least 1")?;
+            require(
+                self.limit.is_none() && !matches!(self.sampling, Sampling::BatchSampler),
+                "seq_lens take no batch sampler, and in a stream no number of samples",
+            )?;
+        }
         if let Some(starts) = &self.blocks {
             require(
                 starts.is_sorted()
@@ -117,12 +139,31 @@ impl Rules {
 
     /// Whether each position is a whole batch.
     pub(super) fn makes_batches(&self) -> bool {
-        matches!(self.sampling, Sampling::BatchSampler) || self.tokens.is_some()
+        matches!(self.sampling, Sampling::BatchSampler) || self.budget().is_some()
+    }
+
+    /// The tokens that a batch may hold, if they decide its size.
+    pub(super) fn budget(&self) -> Option<u64> {
+        self.tokens.as_ref().map(|it| it.budget).or(self.lengths.as_ref().map(|it| it.budget))
+    }
+
+    /// A digest of what shapes the order, and its kind does not tell.
+    pub(super) fn shape(&self) -> Option<u32> {
+        let is_shuffled = matches!(self.sampling, Sampling::Shuffled);
+        let mix =
+            self.mix.as_ref().filter(|_| self.budget().is_some()).map(|it| it.digest(is_shuffled));
+        let lengths = self.lengths.as_ref().map_or(&[][..], |it| &it.all);
+        let times = self.repeat_each.unwrap_or(1);
+        let mut hasher = crc32fast::Hasher::new_with_initial(mix.unwrap_or(0));
+        hasher.update(&times.to_le_bytes());
+        lengths.iter().for_each(|length| hasher.update(&length.to_le_bytes()));
+        (mix.is_some() || !lengths.is_empty() || times > 1).then(|| hasher.finalize())
     }
 
     /// Whether an epoch can hold an index more than once.
     pub(super) fn may_repeat(&self) -> bool {
         match &self.sampling {
+            _ if self.repeat_each > Some(1) => true,
             Sampling::Listed | Sampling::Shuffled => self.mix.is_some(),
             Sampling::Weighted(weights) => weights.replaces(),
             Sampling::Sampler | Sampling::BatchSampler => true,
@@ -130,15 +171,24 @@ impl Rules {
     }
 
     pub(super) fn sequence(&self, epoch: u64, sampler: Sampler<'_>) -> Result<Sequence, Error> {
-        let sequence = self.of_keys(epoch, sampler)?;
+        let mut sequence = self.of_keys(epoch, sampler)?;
+        if let Some(times @ 2..) = self.repeat_each {
+            sequence = Sequence::new(sequence.positions, Kind::Repeated(sequence.into(), times));
+        }
+        let batched =
+            |all: Vec<_>| Sequence::new(all.len() as u64, Kind::Sampled(Sample::Batches(all)));
+        if let Some(lengths) = &self.lengths {
+            let indices = sequence.at(0..sequence.positions);
+            let (batches, which) = lengths.batches(&indices, self.seed.unwrap_or(0), epoch);
+            return Ok(Sequence {
+                lengths: Some((lengths.all.len() as u64, which)),
+                ..batched(batches)
+            });
+        }
         let Some(budget) = &self.tokens else { return Ok(sequence) };
         let shuffle = (!matches!(self.sampling, Sampling::Listed))
             .then(|| Random::new(Purpose::Tokens, self.seed.unwrap_or(0), epoch));
-        let batches = budget.batches(sequence.at(0..sequence.positions), shuffle);
-        Ok(Sequence {
-            positions: batches.len() as u64,
-            kind: Kind::Sampled(Sample::Batches(batches)),
-        })
+        Ok(batched(budget.batches(sequence.at(0..sequence.positions), shuffle)))
     }
 
     /// The sequence of rules that have no sampler.
@@ -150,7 +200,7 @@ impl Rules {
     fn of_keys(&self, epoch: u64, sampler: Sampler<'_>) -> Result<Sequence, Error> {
         if let Some(mix) = &self.mix {
             let kind = Kind::Mixed(Mixed::new(mix, self, epoch));
-            return Ok(Sequence { positions: mix.samples(), kind });
+            return Ok(Sequence::new(mix.samples(), kind));
         }
         let seed = self.seed.unwrap_or(0);
         let (positions, kind) = match &self.sampling {
@@ -194,7 +244,7 @@ impl Rules {
                 (positions as u64, Kind::Sampled(sample))
             }
         };
-        Ok(Sequence { positions, kind })
+        Ok(Sequence::new(positions, kind))
     }
 }
 
@@ -276,6 +326,18 @@ impl Repeats {
 }
 
 impl Sequence {
+    fn new(positions: u64, kind: Kind) -> Self {
+        Self { positions, kind, lengths: None }
+    }
+
+    /// What `seed` becomes in the draws at this position.
+    pub(super) fn seed_at(&self, position: u64, seed: u64) -> u64 {
+        let Some((count, which)) = &self.lengths else { return seed };
+        which
+            .get(position as usize)
+            .map_or(seed, |&which| Lengths::seed(seed, which.into(), *count))
+    }
+
     /// How many indices it has, on all ranks.
     pub(super) fn samples(&self) -> u64 {
         match &self.kind {
@@ -290,6 +352,9 @@ impl Sequence {
             Kind::Blocks(shuffle) => positions.map(|p| shuffle.index(p)).collect(),
             Kind::Listed => positions.collect(),
             Kind::Mixed(mixed) => positions.map(|p| mixed.index(p)).collect(),
+            Kind::Repeated(once, times) => {
+                once.at(Vec::from_iter(positions.map(|p| p / times)).into_iter())
+            }
             Kind::Shuffled(permutation) => {
                 let mut indices: Vec<_> = positions.collect();
                 permutation.apply(&mut indices);

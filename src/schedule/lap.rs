@@ -30,12 +30,23 @@ struct Part<P> {
 }
 
 impl<P: Clone> Part<P> {
-    fn picks(&self, positions: impl Iterator<Item = u64>) -> impl Iterator<Item = Pick<P>> {
+    /// The sequence's positions for those of the lap's that are this part's.
+    fn own(&self, positions: impl Iterator<Item = u64>) -> Vec<u64> {
         let own = positions.filter(|position| self.span.contains(position));
         let own = own.map(|position| self.share.nth(position - self.span.start));
-        let Position { seed, epoch, .. } = self.start;
-        let pick = move |index| (self.keys.clone(), Draw { seed: seed.unwrap_or(0), epoch, index });
-        self.sequence.at(own.filter(|&at| at < self.sequence.positions)).into_iter().map(pick)
+        own.filter(|&at| at < self.sequence.positions).collect()
+    }
+
+    /// `times` says how often each sample has come before, if any can have.
+    fn picks(&self, positions: impl Iterator<Item = u64>, times: &[u64]) -> Vec<Pick<P>> {
+        let (own, Position { seed, epoch, .. }) = (self.own(positions), self.start);
+        // Where batches have lengths, each is one position.
+        let first = own.first().copied().unwrap_or(0);
+        let pick = |(nth, index)| {
+            let seed = seed_of_repeat(seed.unwrap_or(0), times.get(nth).copied().unwrap_or(0));
+            (self.keys.clone(), Draw { seed: self.sequence.seed_at(first, seed), epoch, index })
+        };
+        self.sequence.at(own.into_iter()).into_iter().enumerate().map(pick).collect()
     }
 }
 
@@ -161,15 +172,10 @@ impl<P: Clone> Lap<P> {
     /// This rank's samples in a batch. Batches must rise.
     pub(super) fn picks(&mut self, batch: u64) -> VecDeque<Pick<P>> {
         let positions = self.deal.batch(self.end(), batch);
-        let parts = self.parts.iter();
-        let mut picks = VecDeque::from_iter(parts.flat_map(|it| it.picks(positions.clone())));
-        if let Some((repeats, part)) = self.repeats.as_mut().zip(self.parts.front()) {
-            let times = repeats.before(&part.sequence, self.deal, batch);
-            for ((_, draw), times) in picks.iter_mut().zip(times) {
-                draw.seed = seed_of_repeat(draw.seed, times);
-            }
-        }
-        picks
+        let counted = self.repeats.as_mut().zip(self.parts.front());
+        let times = counted.map(|(repeats, part)| repeats.before(&part.sequence, self.deal, batch));
+        let times = times.unwrap_or_default();
+        self.parts.iter().flat_map(|part| part.picks(positions.clone(), &times)).collect()
     }
 
     /// See [`Lookout`].
@@ -197,8 +203,7 @@ impl<P: Clone> Lap<P> {
         let random = Random::new(Purpose::StandIn, seed.unwrap_or(0), epoch);
         let random = random.branch(first - start).branch(self.deal.shard.rank());
         let (from, len) = (random.below(attempt, end - start), end - start);
-        part.picks((0..self.deal.batch_size.min(len)).map(|nth| start + (from + nth) % len))
-            .collect()
+        part.picks((0..self.deal.batch_size.min(len)).map(|nth| start + (from + nth) % len), &[])
     }
 
     /// The state once so many `batches` are delivered. The parts before them are let go.

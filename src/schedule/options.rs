@@ -66,7 +66,7 @@ impl Options {
         }
         require(rules.stream.is_none() || !self.as_ready, "a stream's batches come only in order")?;
         require(
-            rules.tokens.is_none() || self.batch_size.is_none(),
+            rules.budget().is_none() || self.batch_size.is_none(),
             "a token budget makes its own batches, so it takes no batch size",
         )?;
         require(

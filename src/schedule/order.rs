@@ -5,7 +5,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::deal::{Deal, Last};
-use super::{MIXED_SHARDS, Mix, Rules, Sample, Sampling, Shard, TokenBudget, Wanted, Weights};
+use super::{
+    Lengths, MIXED_SHARDS, Mix, Rules, Sample, Sampling, Shard, TokenBudget, Wanted, Weights,
+};
 use crate::Error;
 use crate::error::require;
 
@@ -120,6 +122,19 @@ impl<K> Order<K> {
     /// A key that is over it has a batch to itself. Ranks take the batches in turn.
     pub fn token_batches(mut self, tokens: impl Into<Arc<[u32]>>, budget: u64) -> Self {
         self.rules.tokens = Some(TokenBudget { tokens: tokens.into(), budget });
+        self
+    }
+
+    /// Makes batches that each draw one of a recipe's `seq_lens`, and have as many keys as fit `budget`.
+    pub(crate) fn drawn_lengths(mut self, seq_lens: &[u32], budget: u64) -> Self {
+        self.rules.lengths = Some(Lengths { all: seq_lens.into(), budget });
+        self
+    }
+
+    /// Has each key come so many `times` in a row, with another draw each time. The epoch stays as
+    /// long, so it has fewer different keys. Ranks take positions in turn, and so share the repeats.
+    pub fn repeat_each(mut self, times: u64) -> Self {
+        self.rules.repeat_each = Some(times);
         self
     }
 

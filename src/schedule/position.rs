@@ -32,6 +32,9 @@ pub struct Position {
     /// How many blocks this epoch's shuffle mixes at a time; 3 if it does not say.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub window: Option<u64>,
+    /// A digest of what else shapes the order: repeats, drawn lengths, or a mix under a token budget.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shape: Option<u32>,
 }
 
 /// Where a loader stands in a stream of shards. Ranks that take whole shards each save their own.
@@ -157,11 +160,11 @@ pub enum OrderKind {
 
 impl OrderKind {
     fn of(rules: &Rules) -> Self {
-        if let (None, Some(mix)) = (&rules.tokens, &rules.mix) {
+        if let (None, Some(mix)) = (rules.budget(), &rules.mix) {
             return Self::Mix(mix.digest(matches!(rules.sampling, Sampling::Shuffled)));
         }
-        match (&rules.tokens, &rules.sampling) {
-            (Some(tokens), _) => Self::Tokens(tokens.budget),
+        match (rules.budget(), &rules.sampling) {
+            (Some(budget), _) => Self::Tokens(budget),
             (_, Sampling::Listed) => Self::Listed,
             (_, Sampling::Shuffled) if rules.blocks.is_some() => Self::Blocks,
             (_, Sampling::Shuffled) => Self::Shuffled,
@@ -192,7 +195,8 @@ pub(crate) fn check_epoch(epoch: u64) -> Result<(), Error> {
 impl Position {
     pub(super) fn new(rules: &Rules, epoch: u64, next: u64) -> Self {
         let (order, window) = (Some(OrderKind::of(rules)), rules.mixed());
-        Self { version: VERSION, seed: rules.seed, len: rules.len, epoch, next, order, window }
+        let (seed, len, shape) = (rules.seed, rules.len, rules.shape());
+        Self { version: VERSION, seed, len, epoch, next, order, window, shape }
     }
 
     /// Refuses a position that another order saved.
@@ -230,6 +234,10 @@ impl Position {
                 self.order.map_or("another kind of order".into(), OrderKind::describe),
                 kind.describe()
             ),
+        )?;
+        require(
+            self.shape == rules.shape(),
+            "cannot resume: the position is of another repeat_each, other seq_lens or another mix",
         )?;
         check_epoch(epoch)
     }

@@ -23,6 +23,7 @@ pub(super) enum Purpose {
     Repeat = 6,
     StandIn = 7,
     Mix = 8,
+    Lengths = 9,
 }
 
 /// The seed of the draw of an index that has come so many `times` before in its epoch.

@@ -3,7 +3,7 @@
 //! A part is a few shards, listed as one dataset, so that nothing waits for an index of them all.
 
 use super::position::VERSION;
-use super::{Rules, Sampling, Shard, ShardPosition};
+use super::{Lengths, Rules, Sampling, Shard, ShardPosition};
 use crate::Error;
 use crate::error::require;
 
@@ -35,6 +35,7 @@ pub(super) struct Route {
     shards: Rules,
     /// This rank's share of each part's samples.
     samples: Shard,
+    lengths: Option<Lengths>,
     start: ShardPosition,
 }
 
@@ -57,7 +58,8 @@ impl Route {
             done: rules.limit.map(|_| 0),
             within: None,
         };
-        Some(Self { shards: Rules { shard, tokens: None, ..rules.clone() }, samples, start })
+        let shards = Rules { shard, tokens: None, lengths: None, ..rules.clone() };
+        Some(Self { shards, samples, lengths: rules.lengths.clone(), start })
     }
 
     pub(super) fn start(&self, epoch: u64) -> ShardPosition {
@@ -109,7 +111,14 @@ impl Route {
         let (seed, window) = (Some(self.seed(at)), at.window.and(listed.window));
         let sampling =
             if self.start.seed.is_some() { Sampling::Shuffled } else { Sampling::Listed };
-        Rules { seed, window, sampling, shard: self.samples, ..listed }
+        Rules {
+            seed,
+            window,
+            sampling,
+            shard: self.samples,
+            lengths: self.lengths.clone(),
+            ..listed
+        }
     }
 
     /// Each part counts its samples from 0, so each needs its own seed for its draws to differ.

@@ -144,7 +144,7 @@ impl Engine {
             return self.complete(item, request, reply).map_err(too_large);
         }
         reply.report.info = Some(item.info().clone());
-        reply.buffers.push(&Uint8Array::from(item.bytes()));
+        reply.buffers.push(&Uint8Array::from(&*item.bytes()));
         Ok(())
     }
 

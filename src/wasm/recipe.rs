@@ -6,9 +6,10 @@ use wasm_bindgen::prelude::*;
 
 use super::engine::picture;
 use super::host::Machine;
+use super::to_json;
 use crate::patch::TensorView;
 use crate::source::recipe;
-use crate::{Location, Recipe, RecipeOptions, Size};
+use crate::{Info, Location, Recipe, RecipeOptions, Size};
 
 /// The names of the built-in recipes.
 #[wasm_bindgen(js_name = recipeNames)]
@@ -43,6 +44,19 @@ pub fn tokens(saved: &str, width: u32, height: u32) -> Result<usize, JsError> {
     Ok(Recipe::from_json(saved)?.tokens(Size { width, height })?)
 }
 
+/// From a list of infos to the steps of each, in JSON.
+#[wasm_bindgen]
+pub fn steps(saved: &str, infos: &str) -> Result<String, JsError> {
+    let (recipe, infos) = (Recipe::from_json(saved)?, serde_json::from_str::<Vec<Info>>(infos)?);
+    Ok(to_json(&Vec::from_iter(infos.iter().map(|info| recipe.steps(info)))))
+}
+
+/// See [`Recipe::levels`].
+#[wasm_bindgen]
+pub fn levels(saved: &str) -> Result<String, JsError> {
+    Ok(to_json(&Recipe::from_json(saved)?.levels()?))
+}
+
 /// Changes a saved recipe, and describes the result in JSON.
 #[wasm_bindgen(js_name = finishRecipe)]
 pub fn finish_recipe(saved: &str, changes: &str) -> Result<String, JsError> {
@@ -51,6 +65,7 @@ pub fn finish_recipe(saved: &str, changes: &str) -> Result<String, JsError> {
     let settings = json!({
         "patchSize": rules.patch_size,
         "maxSeqLen": rules.budget(),
+        "seqLens": rules.seq_lens,
         "mergeSize": rules.merge_size(),
         "resampler": rules.resampler,
         "filter": rules.filter,

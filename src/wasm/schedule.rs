@@ -8,7 +8,7 @@ use wasm_bindgen::prelude::*;
 
 use super::to_json;
 use crate::schedule::{
-    self, MIXED_SHARDS, Mix, Next, Options, Rules, Sample, Sampling, Ticket, TokenBudget,
+    self, Lengths, MIXED_SHARDS, Mix, Next, Options, Rules, Sample, Sampling, Ticket, TokenBudget,
     default_prefetch,
 };
 use crate::{Error, Shard, State, Weights};
@@ -40,6 +40,9 @@ struct Settings {
     window: Option<u64>,
     blocks: Option<Vec<u64>>,
     batch_tokens: Option<u64>,
+    /// The recipe's `seq_lens`, and the budget that they take in place of `batch_tokens`.
+    lengths: Option<(Vec<u32>, u64)>,
+    repeat_each: Option<u64>,
 }
 
 #[derive(Deserialize)]
@@ -115,8 +118,22 @@ impl Schedule {
         let (samples, limit) = (settings.num_samples, stream.and(settings.num_samples));
         let mix = settings.mix.map(|(weights, starts)| Mix::new(&weights, &starts, len, samples));
         let mix = mix.transpose()?;
-        let rules =
-            Rules { len, seed, sampling, shard, blocks, window, tokens, stream, limit, mix };
+        let lengths = settings.lengths.map(|(all, budget)| Lengths { all: all.into(), budget });
+        let repeat_each = settings.repeat_each;
+        let rules = Rules {
+            len,
+            seed,
+            sampling,
+            shard,
+            blocks,
+            window,
+            tokens,
+            stream,
+            limit,
+            mix,
+            lengths,
+            repeat_each,
+        };
         let options = Options {
             workers,
             reads,

@@ -10,12 +10,13 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from ._device import normalized
 from ._errors import Failure, OptionError, failure
-from ._patchfeed import Tensor
+from ._patchfeed import Recipe, Records, Tensor
 
 TensorKind: TypeAlias = Literal["np", "pt"] | None
 Named: TypeAlias = list[tuple[str, Tensor]]
-Delivery: TypeAlias = tuple[Named, Named, Tensor, list[dict[str, bytes]], str, str]
+Delivery: TypeAlias = tuple[Named, Named, Tensor, list[dict[str, bytes]], str, Records]
 Convert: TypeAlias = Callable[[Tensor], Any]
 
 log = logging.getLogger("patchfeed")
@@ -56,7 +57,7 @@ class Batch:
 
     tensors: Tensors
     targets: Tensors
-    """What the model should answer: `labels`, as int64, if the samples have classes."""
+    """What the model should answer: `labels`, as int64 or as rows of float32 weights."""
     keys: list[str]
     fields: list[dict[str, Any]]
     """For each key, what travels with its picture: label, caption, boxes."""
@@ -72,12 +73,37 @@ class Batch:
     epoch: int
     number: int
     """The batch's place in this rank's epoch, from 0."""
-    _infos: str = field(repr=False)
+    _records: Records = field(repr=False, compare=False)
+    _recipe: Recipe = field(repr=False, compare=False)
 
     @cached_property
     def infos(self) -> list[dict[str, Any]]:
         """For each key, what was done to its picture: its size, crop, flip and padding."""
-        return list(json.loads(self._infos))
+        return list(json.loads(self._records.infos()))
+
+    @cached_property
+    def steps(self) -> list[list[list[dict[str, Any]]]]:
+        """For each key and each of its views, every step from the upright picture to its bytes."""
+        return list(json.loads(self._records.steps(self._recipe)))
+
+    @cached_property
+    def mixes(self) -> list[dict[str, Any]]:
+        """For each key, what it was then mixed with under `mixup` or `cutmix`."""
+        return list(json.loads(self._records.mixes()))
+
+    def normalize(self, dtype: Any = None) -> "Batch":
+        """Turns the bytes of `dtype="u8"` into the model's floats, in place and on their device."""
+        self.tensors.update(normalized(self._recipe, self.tensors, dtype))
+        return self
+
+    def pin_memory(self) -> "Batch":
+        """Copies torch's tensors to pinned memory, from which `to` need not wait for them."""
+        for tensors in (self.tensors, self.targets):
+            tensors.update(
+                {n: it.pin_memory() for n, it in tensors.items() if hasattr(it, "pin_memory")}
+            )
+        self.repeats = self.repeats.pin_memory()
+        return self
 
     def to(self, *args: Any, **kwargs: Any) -> "Batch":
         """Moves `tensors`, `targets` and `repeats`, in place, as `Tensors.to` does."""
@@ -113,14 +139,14 @@ def converter(kind: TensorKind) -> Convert:
     return to_torch
 
 
-def unpack(delivery: Delivery, convert: Convert) -> tuple[Batch, list[str]]:
+def unpack(delivery: Delivery, convert: Convert, recipe: Recipe) -> tuple[Batch, list[str]]:
     """A batch from the compiled part, and the notes that came with it."""
     tensors, targets = (Tensors({name: convert(it) for name, it in own}) for own in delivery[:2])
-    repeats, parts, text, infos = delivery[2:]
+    repeats, parts, text, records = delivery[2:]
     report = json.loads(text) | {"repeats": convert(repeats), "parts": parts}
     tensors.update(report.pop("lists"))
     notes, errors = report.pop("notes"), [failure(it) for it in report.pop("errors")]
-    return Batch(tensors, targets, errors=errors, _infos=infos, **report), notes
+    return Batch(tensors, targets, errors=errors, _records=records, _recipe=recipe, **report), notes
 
 
 def tell(notes: Iterable[str], told: list[str]) -> None:

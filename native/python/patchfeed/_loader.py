@@ -41,6 +41,7 @@ class Loader:
         full_batches: bool = False,
         padding: Literal["budget", "longest"] | None = None,
         return_tensors: TensorKind = None,
+        pin_memory: bool = False,
         shuffle: int | bool | None = None,
         window: int | None = None,
         seed: int | None = None,
@@ -49,11 +50,14 @@ class Loader:
         mix: Iterable[float] | None = None,
         num_samples: int | None = None,
         replacement: bool = True,
+        repeat_each: int | None = None,
         sampler: Sampler | None = None,
         batch_sampler: BatchSampler | None = None,
         as_ready: bool = False,
         epochs: int | None = None,
         target: str | None = None,
+        label_smoothing: float | None = None,
+        num_classes: int | None = None,
         max_failures: float | None = None,
         config: str | None = None,
         split: str | None = None,
@@ -72,6 +76,10 @@ class Loader:
         **recipe_options: Any,
     ) -> None:
         self._convert = converter(return_tensors)
+        if pin_memory and return_tensors != "pt":
+            raise OptionError('pin_memory needs return_tensors="pt"')
+        # As in torch's DataLoader, it does nothing without an accelerator.
+        self._pins = pin_memory and sys.modules["torch"].accelerator.is_available()
         rules = Preprocessor(recipe, **recipe_options)._current()
         if isinstance(shuffle, bool):
             shuffle, seed = (seed or 0, None) if shuffle else (None, seed)
@@ -98,7 +106,10 @@ class Loader:
             "replacement": replacement,
             "as_ready": as_ready,
             "epochs": epochs,
+            "repeat_each": repeat_each,
             "target": target,
+            "label_smoothing": label_smoothing,
+            "num_classes": num_classes,
             "max_failures": max_failures,
             "stream": stream,
             "prefetch": prefetch,
@@ -265,11 +276,11 @@ class Epoch:
             if owner._entered and owner._entered.epoch is epoch:
                 owner._entered = None
             raise StopIteration
-        batch, notes = unpack(delivery, owner._convert)
+        batch, notes = unpack(delivery, owner._convert, owner._inputs[1])
         owner.notes += notes
         if owner._entered:
             owner._entered.is_spent = batch.number + 1 == loader.len()
-        return batch
+        return batch.pin_memory() if owner._pins else batch
 
 
 @dataclass

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias, final
 
 _Options: TypeAlias = dict[str, Any]
-# A batch's tensors, its targets, the rest of it as JSON, and its infos as JSON.
+# A batch's tensors, its targets, the rest of it as JSON, and its infos.
 _Delivery: TypeAlias = tuple[
-    list[tuple[str, Tensor]], list[tuple[str, Tensor]], Tensor, list[dict[str, bytes]], str, str
+    list[tuple[str, Tensor]], list[tuple[str, Tensor]], Tensor, list[dict[str, bytes]], str, Records
 ]
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "Epoch",
     "Loader",
     "Recipe",
+    "Records",
     "Tensor",
     "Workers",
     "array_names",
@@ -49,6 +50,15 @@ class Recipe:
     def config(self) -> str: ...
     @property
     def is_random(self) -> bool: ...
+    def levels(self) -> str: ...
+
+@final
+class Records:
+    def __new__(cls, infos: str) -> Records: ...
+    def __getnewargs__(self) -> tuple[str]: ...
+    def infos(self) -> str: ...
+    def steps(self, recipe: Recipe) -> str: ...
+    def mixes(self) -> str: ...
 
 @final
 class Workers:

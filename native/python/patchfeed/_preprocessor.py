@@ -33,7 +33,7 @@ class Preprocessor:
 
     `recipe` is `hf://OWNER/NAME`, a recipe's name, a model's folder or config, a config's dict, or
     a transformers image processor. `options` are `resampler`, `patch_size`, `max_seq_len`, `dtype`,
-    `random_crop`, `flip`, `fast` and `limits`, or keys of the model's config.
+    `augment`, `random_crop`, `flip`, `fast` and `limits`, or keys of the model's config.
     """
 
     _recipe: Recipe
@@ -228,7 +228,7 @@ class Preprocessor:
             options["seed"] = random.getrandbits(53)
         layout = layout or self._keys.get("input_data_format")
         taken = [_pictures.convert(picture, layout, not self._keys) for picture in pictures]
-        return unpack(self._workers().process(recipe, taken, options), convert)[0]
+        return unpack(self._workers().process(recipe, taken, options), convert, recipe)[0]
 
     def _workers(self) -> Workers:
         """They start at first use, in each process."""

@@ -30,9 +30,13 @@ class RecipeOptions(TypedDict, total=False):
     resampler: Literal["pillow", "pillow12", "torchvision"] | None
     patch_size: int | None
     max_seq_len: int | None
-    dtype: Literal["f32", "f16", "bf16"] | None
+    dtype: Literal["f32", "f16", "bf16", "u8"] | None
     random_crop: float | Sequence[float] | Mapping[str, Sequence[float]] | None
     flip: float | None
+    augment: str | Sequence[Any] | Mapping[str, Any] | None
+    mixup: float | None
+    cutmix: float | None
+    seq_lens: Sequence[int] | None
     fast: bool
     limits: Mapping[str, int] | None
 

@@ -6,6 +6,7 @@ use patchfeed::{Array, DType, Failure, Fields, Info, TensorBatch};
 use pyo3::prelude::*;
 use serde::Serialize;
 
+use crate::records::Records;
 use crate::tensor::{Named, Tensor, lend, own};
 
 /// All of a batch but its tensors and infos.
@@ -26,15 +27,22 @@ pub struct Report {
 
 type Parts = Vec<BTreeMap<String, Vec<u8>>>;
 
-/// Its tensors, targets, repeats and parts; and as JSON its [`Report`] and its infos, which few callers read.
+/// Its tensors, targets, repeats and parts; its [`Report`] as JSON; and its infos.
 #[derive(IntoPyObject)]
-pub struct Delivery(Named, Named, Tensor, Parts, String, String);
+pub struct Delivery(Named, Named, Tensor, Parts, String, Records);
 
 impl Delivery {
     pub fn new(tensors: Named, report: &Report, infos: &[&Info]) -> Self {
         let samples = report.keys.len();
         let (repeats, parts) = (flags(&vec![false; samples]), vec![BTreeMap::new(); samples]);
-        Self(tensors, Vec::new(), repeats, parts, json(report), json(&infos))
+        Self(
+            tensors,
+            Vec::new(),
+            repeats,
+            parts,
+            json(report),
+            Records(infos.iter().copied().cloned().collect()),
+        )
     }
 }
 
@@ -50,7 +58,7 @@ impl From<TensorBatch> for Delivery {
             flags(&batch.repeats),
             batch.parts,
             json(&report),
-            json(&batch.infos),
+            Records(batch.infos),
         )
     }
 }

@@ -14,6 +14,7 @@ mod options;
 mod pictures;
 mod preprocessor;
 mod recipe;
+mod records;
 mod tensor;
 mod wait;
 
@@ -25,7 +26,7 @@ mod _patchfeed {
     #[pymodule_export]
     use crate::{
         dataset::Dataset, loader::Epoch, loader::Loader, preprocessor::Workers, recipe::Recipe,
-        tensor::Tensor,
+        records::Records, tensor::Tensor,
     };
 
     #[pymodule_export]

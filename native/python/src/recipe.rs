@@ -201,7 +201,11 @@ impl Recipe {
     /// Whether a seed changes its tensors.
     #[getter]
     fn is_random(&self) -> bool {
-        let rules = self.0.settings.recipe.rules();
-        rules.random_crop.is_some() || rules.flip > 0.0
+        self.0.settings.recipe.rules().is_random()
+    }
+
+    /// As JSON, how its bytes become floats.
+    fn levels(&self) -> PyResult<String> {
+        self.0.settings.recipe.levels().map(|levels| json(&levels)).map_err(exception)
     }
 }

@@ -5,8 +5,8 @@ mod strip;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use patchfeed::Error;
 use patchfeed::export::PendingFile;
+use patchfeed::{Draw, Error};
 
 use crate::options::{JobOptions, refuse_existing};
 use crate::terminal::{note, print};
@@ -29,6 +29,9 @@ pub struct Args {
     /// [default: 1024 for one input, 512 for up to 16, and 256 for more]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(16..=2048))]
     cell: Option<u16>,
+    /// Show so many draws of each input, which are those of as many epochs [default: 4 with --augment, else 1]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=64))]
+    draws: Option<u8>,
     #[command(flatten)]
     job: JobOptions,
 }
@@ -46,10 +49,16 @@ pub fn run(args: Args) -> Result<u64, Error> {
     if count == 0 {
         return Err(Error::Invalid("--shard leaves this rank no input to show".into()));
     }
-    let cell = args.cell.map_or(default_cell(count), usize::from);
-    let columns = (count - 1).isqrt() + 1;
+    let views = job.recipe.rules().augment.as_ref().map(|augment| augment.views());
+    let draws = args.draws.map_or(if views.is_some() { 4 } else { 1 }, usize::from);
+    // An input's cells stay together: its draws side by side or, if each has several views, a row each.
+    let (each, together) =
+        (draws * views.unwrap_or(1), views.filter(|&it| it > 1).unwrap_or(draws));
+    let cells = count * each;
+    let cell = args.cell.map_or(default_cell(cells), usize::from);
+    let columns = (((cells - 1).isqrt() + 1) / together).max(1) * together;
     let mut strip = Strip::new(cell, columns);
-    let height = strip.sheet_height(count.div_ceil(columns));
+    let height = strip.sheet_height(cells.div_ceil(columns));
 
     let mut file = PendingFile::create(&args.out)?;
     let mut png = file.with(|file| {
@@ -67,25 +76,39 @@ pub fn run(args: Args) -> Result<u64, Error> {
         job.loader_of_first(count as u64, pool.clone()).single().start()?
     });
     for single in loader.epoch() {
-        let outcome = single?.loaded;
-        watch.count_and_report(&outcome);
-        let key = match &outcome {
-            Ok((sample, loaded)) => {
-                strip.draw(place % columns, &loaded.patches);
-                sample.key()
+        let single = single?;
+        watch.count_and_report(&single.loaded);
+        let (key, items) = match single.loaded {
+            Ok((sample, first)) => {
+                let later = (1..draws as u64).flat_map(|later| {
+                    let draw = Draw {
+                        seed: job.shuffle.unwrap_or(0),
+                        epoch: job.epoch + later,
+                        index: single.index,
+                    };
+                    with_pool!(&workers, pool => pool.with_draw(draw).load([sample.clone()]))
+                });
+                (
+                    sample.key(),
+                    Vec::from_iter([Some(first)].into_iter().chain(later.map(Result::ok))),
+                )
             }
-            Err(failure) => {
-                strip.cross(place % columns);
-                failure.key.clone()
-            }
+            Err(failure) => (failure.key, Vec::new()),
         };
-        strip.name(place % columns, &key);
         let (row, column) = (place / columns + 1, place % columns + 1);
         watch.progress.suspend(|| print(format_args!("row {row}, column {column}: {key}")))?;
-        place += 1;
-        if place.is_multiple_of(columns) || place == count {
-            file.with(|_| rows.write_all(&strip.pixels))?;
-            strip.erase();
+        for at in 0..each {
+            let item = items.get(at * draws / each).and_then(Option::as_ref);
+            match item.and_then(|item| item.patches.pictures().nth(at % (each / draws))) {
+                Some((size, pixels)) => strip.draw(place % columns, size, pixels),
+                None => strip.cross(place % columns),
+            }
+            strip.name(place % columns, &key);
+            place += 1;
+            if place.is_multiple_of(columns) || place == cells {
+                file.with(|_| rows.write_all(&strip.pixels))?;
+                strip.erase();
+            }
         }
     }
     file.with(|_| rows.finish().map_err(png_error))?;

@@ -7,7 +7,6 @@ use embedded_graphics::mono_font::{MonoFont, MonoTextStyle};
 use embedded_graphics::pixelcolor::Rgb888;
 use embedded_graphics::prelude::*;
 use embedded_graphics::text::{Baseline, Text};
-use patchfeed::Patches;
 
 const FONT: MonoFont<'_> = FONT_6X13;
 /// What lies between a cell and the one below it: its name, and a gap.
@@ -62,12 +61,12 @@ impl Strip {
     }
 
     /// Centres the picture in its cell. It is never enlarged, so one that fits keeps its pixels.
-    pub fn draw(&mut self, column: usize, item: &Patches) {
-        let (width, height) = (item.size().width as usize, item.size().height as usize);
+    pub fn draw(&mut self, column: usize, size: patchfeed::Size, pixels: &[u8]) {
+        let (width, height) = (size.width as usize, size.height as usize);
         let longest = width.max(height).max(self.cell);
         let [across, down] = [width, height].map(|side| (side * self.cell / longest).max(1));
         let (left, top) = ((self.cell - across) / 2, (self.cell - down) / 2);
-        let pixels = item.pixels().as_chunks::<3>().0;
+        let pixels = pixels.as_chunks::<3>().0;
         for (y, x) in (0..down).flat_map(|y| (0..across).map(move |x| (y, x))) {
             let (mut sum, mut count) = ([0; 3], 0);
             for row in y * height / down..(y + 1) * height / down {

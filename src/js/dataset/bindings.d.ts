@@ -71,7 +71,7 @@ declare module "#dataset-bindings" {
 
   export interface Targets {
     fields(): string[];
-    labels(samples: string): string;
+    labels(samples: string, infos: string): [report: string, bytes: Uint8Array];
   }
 
   export type HubMachine = Pick<Machine, "variable" | "read">;
@@ -92,11 +92,12 @@ declare module "#dataset-bindings" {
     checkWhole(reply: string): void;
     planLoader(
       options: string,
+      recipe: string,
       hasSampler: boolean,
       hasBatchSampler: boolean,
       variable: (name: string) => string | undefined,
     ): string;
-    Targets: new (named: string | undefined, classNames: string) => Targets;
+    Targets: new (named: string | undefined, classNames: string, soft: string) => Targets;
     KeptGroups: new (hasDisk: boolean) => KeptGroups;
     Audit: new () => { add(index: number, info: string, rgba: Uint8Array): string };
     Listing: Record<"open" | "start", (inputs: string, options: string) => Job<Listing>>;

@@ -1,15 +1,26 @@
 //! A batch's tensors, and each item's place in them.
 
+use std::ops::Range;
+
 use super::describe::{Subject, fill_with_ones};
 use super::shape::{Extent, byte_len};
-use super::{Patches, Sink, TensorLayout, Tensors, patchify};
+use super::{Mixed, Patches, Sink, TensorLayout, Tensors, erase, patchify};
 use crate::{Array, Content, Error, Info, Output, Padding, Recipe, RecipeRules};
 
 /// The tensors that some items are known to fit.
 pub(super) struct Batch<'a> {
     rules: &'a RecipeRules,
-    extent: Extent,
+    /// One for each of `layouts`.
+    slots: Vec<Slot<'a>>,
     pub(super) layouts: Vec<TensorLayout>,
+    mixes: Vec<Mixed>,
+}
+
+/// What a tensor holds: one of the recipe's outputs, for these views of each item.
+struct Slot<'a> {
+    output: &'a Output,
+    views: Range<usize>,
+    extent: Extent,
 }
 
 impl<'a> Batch<'a> {
@@ -22,6 +33,7 @@ impl<'a> Batch<'a> {
         Self::new(recipe, &Vec::from_iter(items.iter().map(|item| item.info())), padding)
     }
 
+    /// Each size of view has all of the recipe's tensors, with a number in their names from the second on.
     pub(super) fn new(
         recipe: &'a Recipe,
         infos: &[&Info],
@@ -29,30 +41,48 @@ impl<'a> Batch<'a> {
     ) -> Result<Self, Error> {
         let joined = infos.iter().try_for_each(|info| recipe.joins(infos[0], info));
         joined.map_err(|fault| Error::Invalid(fault.message))?;
-        let (rules, extent) = (recipe.rules(), Extent::of(recipe.rules(), infos, padding));
-        let layout = |output: &Output| {
-            let (name, dtype) = (output.name.clone(), rules.dtype_of(output));
-            let mut shape = extent.share(rules, output, None);
-            if rules.lies_end_to_end(output.holds) {
-                let lengths = infos.iter().map(|info| extent.share(rules, output, Some(info))[0]);
-                shape[0] = lengths.fold(0, u64::saturating_add);
-            } else {
-                shape.insert(0, infos.len() as u64);
+        let (rules, mixes) = (recipe.rules(), Mixed::of_batch(infos));
+        let mut batch = Self { rules, slots: Vec::new(), layouts: Vec::new(), mixes };
+        let mut views = 0..0;
+        for (group, &count) in (1..).zip(rules.view_groups().unwrap_or(&[1])) {
+            views = views.end..views.end + count;
+            let shown = Vec::from_iter(
+                infos.iter().flat_map(|it| it.each_view().skip(views.start).take(count)),
+            );
+            let extent = Extent::of(rules, &shown, padding);
+            for output in &rules.tensors {
+                let name = if group == 1 {
+                    output.name.clone()
+                } else {
+                    format!("{}_{group}", output.name)
+                };
+                let (dtype, mut shape) =
+                    (rules.dtype_of(output), extent.share(rules, output, None));
+                if rules.lies_end_to_end(output.holds) {
+                    let lengths =
+                        shown.iter().map(|info| extent.share(rules, output, Some(info))[0]);
+                    shape[0] = lengths.fold(0, u64::saturating_add);
+                } else {
+                    rules.view_groups().inspect(|_| shape.insert(0, count as u64));
+                    shape.insert(0, infos.len() as u64);
+                }
+                if byte_len(dtype, &shape) > isize::MAX as u64 {
+                    let why =
+                        format!("the tensor {name} would not fit in memory; use smaller batches");
+                    return Err(Error::Invalid(why));
+                }
+                let shape = shape.iter().map(|&n| n as usize).collect();
+                batch.layouts.push(TensorLayout { name, dtype, shape });
+                batch.slots.push(Slot { output, views: views.clone(), extent });
             }
-            if byte_len(dtype, &shape) > isize::MAX as u64 {
-                let why = format!("the tensor {name} would not fit in memory; use smaller batches");
-                return Err(Error::Invalid(why));
-            }
-            Ok(TensorLayout { name, dtype, shape: shape.iter().map(|&n| n as usize).collect() })
-        };
-        let layouts = rules.tensors.iter().map(layout).collect::<Result<_, _>>()?;
-        Ok(Self { rules, extent, layouts })
+        }
+        Ok(batch)
     }
 
     /// The same for a batch of one, with no axis for the batch.
     pub(super) fn alone(mut self) -> Self {
-        for (layout, output) in self.layouts.iter_mut().zip(&self.rules.tensors) {
-            if !self.rules.lies_end_to_end(output.holds) {
+        for (layout, slot) in self.layouts.iter_mut().zip(&self.slots) {
+            if !self.rules.lies_end_to_end(slot.output.holds) {
                 layout.shape.remove(0);
             }
         }
@@ -60,12 +90,12 @@ impl<'a> Batch<'a> {
     }
 
     pub(super) fn tensors(&self, items: &[&Patches]) -> Tensors {
-        let tensor = |(output, layout): (&Output, &TensorLayout)| {
+        let tensor = |(slot, layout): (&Slot, &TensorLayout)| {
             let mut array = Array::zeros(layout.dtype, layout.shape.clone());
-            self.write(output, items, array.bytes_mut(), |_zeros| ());
+            self.write(slot, items, 0..items.len(), array.bytes_mut(), |_zeros| ());
             (layout.name.clone(), array)
         };
-        Tensors(self.rules.tensors.iter().zip(&self.layouts).map(tensor).collect())
+        Tensors(self.slots.iter().zip(&self.layouts).map(tensor).collect())
     }
 
     pub(super) fn fill(&self, items: &[&Patches], buffers: &mut [&mut [u8]]) -> Result<(), Error> {
@@ -81,63 +111,96 @@ impl<'a> Batch<'a> {
                 return Err(Error::Invalid(why));
             }
         }
-        for (buffer, output) in buffers.iter_mut().zip(&self.rules.tensors) {
-            self.write(output, items, buffer, |padding| padding.fill(0));
+        for (buffer, slot) in buffers.iter_mut().zip(&self.slots) {
+            self.write(slot, items, 0..items.len(), buffer, |padding| padding.fill(0));
         }
         Ok(())
     }
 
-    /// Gives `sink` one item's share of each tensor, by way of `buffer`.
+    /// Gives `sink` each item's share of each tensor in turn, by way of `buffer`.
     pub(super) fn send(
         &self,
-        item: &Patches,
+        items: &[&Patches],
         buffer: &mut Vec<u8>,
         sink: Sink<'_>,
     ) -> Result<(), Error> {
-        for (index, output) in self.rules.tensors.iter().enumerate() {
-            let len = self.share(output, item);
-            if buffer.len() < len {
-                *buffer = vec![0; len];
+        for (at, item) in items.iter().enumerate() {
+            for (index, slot) in self.slots.iter().enumerate() {
+                let len = slot.shown(item).map(|view| self.share(slot, view)).sum();
+                if buffer.len() < len {
+                    *buffer = vec![0; len];
+                }
+                self.write(slot, items, at..at + 1, &mut buffer[..len], |padding| padding.fill(0));
+                sink(index, &buffer[..len])?;
             }
-            self.write(output, &[item], &mut buffer[..len], |padding| padding.fill(0));
-            sink(index, &buffer[..len])?;
         }
         Ok(())
     }
 
-    /// The bytes that `item` takes in a tensor, with its padding.
-    fn share(&self, output: &Output, item: &Patches) -> usize {
-        let shape = self.extent.share(self.rules, output, Some(item.info()));
-        byte_len(self.rules.dtype_of(output), &shape) as usize
+    /// The bytes that one view takes in a tensor, with its padding.
+    fn share(&self, slot: &Slot, view: &Patches) -> usize {
+        let shape = slot.extent.share(self.rules, slot.output, Some(view.info()));
+        byte_len(self.rules.dtype_of(slot.output), &shape) as usize
     }
 
-    /// Writes one tensor, and hands `zero` each stretch of padding that must be zeros.
+    /// Writes the items at these `places` to one tensor, and hands `zero` each stretch of padding
+    /// that must be zeros.
     fn write(
         &self,
-        output: &Output,
+        slot: &Slot,
         items: &[&Patches],
+        places: Range<usize>,
         mut buffer: &mut [u8],
         zero: fn(&mut [u8]),
     ) {
-        let (rules, dtype, holds) = (self.rules, self.rules.dtype_of(output), output.holds);
-        let part = byte_len(dtype, &self.extent.part(rules, holds)) as usize;
+        let (mixes, mut theirs) =
+            (if slot.output.holds == Content::Pixels { &self.mixes[..] } else { &[] }, Vec::new());
+        for at in places {
+            for view in slot.shown(items[at]) {
+                let share;
+                (share, buffer) = buffer.split_at_mut(self.share(slot, view));
+                self.write_view(slot, view, share, zero);
+                if let Some(mixed) = mixes.get(at).filter(|mixed| mixed.kept < 1.0) {
+                    // Making the partner's elements again is quicker than fetching them from a large batch.
+                    let partner = items[mixed.partner];
+                    theirs.resize(self.share(slot, partner), 0);
+                    self.write_view(slot, partner, &mut theirs, |_unread| ());
+                    mixed.apply(
+                        self.rules,
+                        [view.info(), partner.info()],
+                        slot.extent.size,
+                        share,
+                        &theirs,
+                    );
+                }
+            }
+        }
+    }
+
+    fn write_view(&self, slot: &Slot, view: &Patches, mut share: &mut [u8], zero: fn(&mut [u8])) {
+        let (rules, info, &Slot { output, extent, .. }) = (self.rules, view.info(), slot);
+        let (dtype, holds) = (rules.dtype_of(output), output.holds);
+        let part = byte_len(dtype, &extent.part(rules, holds)) as usize;
         let pad = |rest: &mut [u8]| {
             if holds == Content::Positions { rest.fill(0xff) } else { zero(rest) }
         };
-        for item in items {
-            let (info, (mut share, rest)) =
-                (item.info(), buffer.split_at_mut(self.share(output, item)));
-            buffer = rest;
-            for tile in info.inputs().take(if holds.is_per_tile() { usize::MAX } else { 1 }) {
-                let out;
-                (out, share) = share.split_at_mut(part.min(share.len()));
-                pad(match holds {
-                    Content::Pixels => patchify::write(item, tile, self.extent.size, out),
-                    _ => Subject { rules, info, tile, dtype }.write(holds, self.extent.size, out),
-                });
+        for tile in info.inputs().take(if holds.is_per_tile() { usize::MAX } else { 1 }) {
+            let out;
+            (out, share) = share.split_at_mut(part.min(share.len()));
+            if holds == Content::Pixels {
+                pad(patchify::write(view, tile, extent.size, out));
+                erase::last_boxes(rules, info, extent.size, out);
+            } else {
+                pad(Subject { rules, info, tile, dtype }.write(holds, extent.size, out));
             }
-            // A mask of patches counts the empty tiles that pad a batch as shown.
-            if holds == Content::PatchMask { fill_with_ones(share, dtype) } else { pad(share) }
         }
+        // A mask of patches counts the empty tiles that pad a batch as shown.
+        if holds == Content::PatchMask { fill_with_ones(share, dtype) } else { pad(share) }
+    }
+}
+
+impl Slot<'_> {
+    fn shown<'i>(&self, item: &'i Patches) -> impl Iterator<Item = &'i Patches> + use<'i> {
+        item.each_view().skip(self.views.start).take(self.views.len())
     }
 }

@@ -1,7 +1,7 @@
 //! Collates a batch piece by piece, into a buffer that is used again.
 
 use super::batch::Batch;
-use super::{Patches, TensorLayout};
+use super::{Mixed, Patches, TensorLayout};
 use crate::{Content, Error, Fault, Info, Padding, Recipe};
 
 /// Takes a tensor's number, in the recipe's order, and its next bytes.
@@ -65,14 +65,23 @@ impl Collator {
             self.waiting.push(item);
             return Ok(());
         }
-        Batch::new(&self.recipe, &[item.info()], self.padding)?.send(&item, &mut self.buffer, sink)
+        Batch::new(&self.recipe, &[item.info()], self.padding)?.send(
+            &[&item],
+            &mut self.buffer,
+            sink,
+        )
+    }
+
+    /// What each item of the batch so far will be mixed with, if the recipe mixes.
+    pub fn mixes(&self) -> Vec<Mixed> {
+        Mixed::of_batch(&Vec::from_iter(&self.infos))
     }
 
     /// Ends the batch: gives `sink` the rest of its bytes, and returns its tensors' layouts.
     pub fn finish(&mut self, sink: Sink<'_>) -> Result<Vec<TensorLayout>, Error> {
         let (infos, waiting) = (std::mem::take(&mut self.infos), std::mem::take(&mut self.waiting));
         let batch = Batch::new(&self.recipe, &Vec::from_iter(&infos), self.padding)?;
-        waiting.into_iter().try_for_each(|item| batch.send(&item, &mut self.buffer, sink))?;
+        batch.send(&Vec::from_iter(&waiting), &mut self.buffer, sink)?;
         Ok(batch.layouts)
     }
 }

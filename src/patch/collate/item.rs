@@ -1,33 +1,56 @@
 //! The item that an image loads to. It stays an 8-bit picture until it is collated.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::{TensorLayout, Tensors, batch::Batch};
 use crate::error::require;
 use crate::patch::plan::{Choice, Made, Plan};
-use crate::{Error, Fault, Grid, Info, Padding, Recipe, Size, Tile};
+use crate::{Augment, Error, Fault, Grid, Info, Padding, Recipe, Size, Step, Tile};
 
 /// One picture as the model will see it, and the recipe that makes tensors of it.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Unchecked")]
+#[derive(Clone, PartialEq, Deserialize)]
+#[serde(try_from = "Parts")]
 pub struct Patches {
     recipe: Arc<Recipe>,
     info: Info,
-    /// Its views, one after another.
-    #[serde(with = "serde_bytes")]
+    /// Its canvas, and then any thumbnail.
     pixels: Vec<u8>,
-    #[serde(skip)]
     views: Vec<Made>,
+    /// The further views that augmentation makes, each as an item of its own.
+    others: Vec<Patches>,
 }
 
 impl Patches {
     pub(crate) fn new(recipe: Arc<Recipe>, plan: Plan, pixels: Vec<u8>) -> Self {
-        let item = Self { views: plan.made(recipe.rules()), recipe, info: plan.info, pixels };
-        debug_assert_eq!(item.planned_views().as_ref(), Some(&item.views));
-        item
+        let (views, others) = (plan.made(recipe.rules()), Vec::new());
+        debug_assert_eq!(planned_views(&recipe, &plan.info).as_ref(), Some(&views));
+        Self { views, recipe, info: plan.info, pixels, others }
+    }
+
+    /// One item of those of a picture's views.
+    pub(crate) fn of_views(mut others: Vec<Self>) -> Self {
+        let mut first = others.remove(0);
+        first.info.views = others.iter().map(|other| other.info.clone()).collect();
+        Self { others, ..first }
+    }
+
+    /// Itself as its first view, and then the others.
+    pub(super) fn each_view(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(&self.others)
+    }
+
+    /// For each view, the steps from the upright picture to its bytes: see [`Recipe::steps`].
+    pub fn steps(&self) -> Vec<Vec<Step>> {
+        self.recipe.steps(&self.info)
+    }
+
+    /// The size and the RGB bytes of the picture, or of each view that augmentation makes of it.
+    pub fn pictures(&self) -> impl Iterator<Item = (Size, &[u8])> {
+        self.each_view().map(|view| (view.size(), view.pixels()))
     }
 
     /// The recipe that made this item.
@@ -62,7 +85,7 @@ impl Patches {
 
     /// The size and the RGB bytes of each view: [`Patches::pixels`], and then any others, such as a thumbnail.
     pub fn views(&self) -> impl Iterator<Item = (Size, &[u8])> {
-        self.stored().map(|(made, rgb, _)| (made.size, rgb))
+        self.each_view().flat_map(Self::stored).map(|(made, rgb, _)| (made.size, rgb))
     }
 
     /// Each view's RGB bytes, and its elements if it has any.
@@ -98,15 +121,37 @@ impl Patches {
     }
 
     /// All that the item holds beside its [`Info`], to send it elsewhere.
-    pub fn bytes(&self) -> &[u8] {
-        &self.pixels
+    pub fn bytes(&self) -> Cow<'_, [u8]> {
+        match self.others.is_empty() {
+            true => Cow::Borrowed(&self.pixels),
+            false => Vec::from_iter(self.each_view().map(|view| &view.pixels[..])).concat().into(),
+        }
     }
 
     /// The item that had this [`Patches::info`] and these [`Patches::bytes`].
-    pub fn from_parts(recipe: Arc<Recipe>, info: Info, bytes: Vec<u8>) -> Result<Self, Error> {
-        let item = Self { recipe, info, pixels: bytes, views: Vec::new() };
+    pub fn from_parts(
+        recipe: Arc<Recipe>,
+        mut info: Info,
+        mut bytes: Vec<u8>,
+    ) -> Result<Self, Error> {
+        let (mut infos, mut items) = (std::mem::take(&mut info.views), Vec::new());
+        infos.insert(0, info);
         let unfit = || Error::Invalid("the pixels do not fit their recipe".into());
-        Ok(Self { views: item.planned_views().ok_or_else(unfit)?, ..item })
+        for info in infos.into_iter().rev() {
+            let views = planned_views(&recipe, &info).ok_or_else(unfit)?;
+            let len = views.iter().map(|view| view.bytes()).fold(0, u64::saturating_add);
+            let pixels = match (bytes.len() as u64).checked_sub(len).ok_or_else(unfit)? {
+                0 => std::mem::take(&mut bytes),
+                start => bytes.split_off(start as usize),
+            };
+            items.insert(
+                0,
+                Self { recipe: Arc::clone(&recipe), info, pixels, views, others: Vec::new() },
+            );
+        }
+        let fits = bytes.is_empty()
+            && items.len() == recipe.rules().augment.as_ref().map_or(1, Augment::views);
+        fits.then(|| Self::of_views(items)).ok_or_else(unfit)
     }
 
     pub(super) fn check_recipe(&self, recipe: &Recipe, index: usize) -> Result<(), Error> {
@@ -132,19 +177,17 @@ impl Patches {
             _ => (floats, stride, true),
         }
     }
+}
 
-    /// Its views, if the recipe would have planned the same, and made as many bytes.
-    fn planned_views(&self) -> Option<Vec<Made>> {
-        let (rules, info) = (self.recipe.rules(), &self.info);
-        let plan = Plan::new(rules, Choice::of(info)?).ok()?;
-        let (views, Info { profile, alpha, .. }) = (plan.made(rules), info);
-        let bytes = views.iter().map(|view| view.bytes()).fold(0, u64::saturating_add);
-        let (format, profile, alpha) = (info.format.clone(), *profile, *alpha);
-        let fits = *info == Info { format, profile, alpha, ..plan.info }
-            && bytes == self.pixels.len() as u64
-            && super::item_bytes(rules, info) <= isize::MAX as u64;
-        fits.then_some(views)
-    }
+/// The views that one plan made, if the recipe would have planned `info`.
+fn planned_views(recipe: &Recipe, info: &Info) -> Option<Vec<Made>> {
+    let rules = recipe.rules();
+    let plan = Plan::new(rules, Choice::of(rules, info)?).ok()?;
+    let (views, Info { format, profile, alpha, views: others, .. }) =
+        (plan.made(rules), info.clone());
+    let fits = *info == Info { format, profile, alpha, views: others, ..plan.info }
+        && super::item_bytes(rules, info) <= isize::MAX as u64;
+    fits.then_some(views)
 }
 
 impl fmt::Debug for Patches {
@@ -154,18 +197,30 @@ impl fmt::Debug for Patches {
     }
 }
 
-#[derive(Deserialize)]
-struct Unchecked {
+/// An item as it is sent.
+#[derive(Serialize, Deserialize)]
+struct Parts<'a> {
     recipe: Arc<Recipe>,
-    info: Info,
-    #[serde(with = "serde_bytes")]
-    pixels: Vec<u8>,
+    info: Cow<'a, Info>,
+    #[serde(serialize_with = "serde_bytes::serialize", deserialize_with = "owned_bytes")]
+    pixels: Cow<'a, [u8]>,
 }
 
-impl TryFrom<Unchecked> for Patches {
+fn owned_bytes<'de, 'a, D: serde::Deserializer<'de>>(from: D) -> Result<Cow<'a, [u8]>, D::Error> {
+    serde_bytes::deserialize(from).map(Cow::Owned)
+}
+
+impl Serialize for Patches {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let (recipe, info) = (Arc::clone(&self.recipe), Cow::Borrowed(&self.info));
+        Parts { recipe, info, pixels: self.bytes() }.serialize(to)
+    }
+}
+
+impl TryFrom<Parts<'_>> for Patches {
     type Error = Error;
 
-    fn try_from(Unchecked { recipe, info, pixels }: Unchecked) -> Result<Self, Self::Error> {
-        Self::from_parts(recipe, info, pixels)
+    fn try_from(Parts { recipe, info, pixels }: Parts) -> Result<Self, Self::Error> {
+        Self::from_parts(recipe, info.into_owned(), pixels.into_owned())
     }
 }

@@ -55,7 +55,10 @@ pub(crate) fn lines(rules: &RecipeRules) -> [[f64; 2]; 3] {
 }
 
 #[inline]
-fn level(rules: &RecipeRules, channel: usize, byte: u8) -> f32 {
+pub(super) fn level(rules: &RecipeRules, channel: usize, byte: u8) -> f32 {
+    if rules.dtype == DType::U8 {
+        return byte.into();
+    }
     let (value, factor) = (f32::from(byte), rules.rescale.unwrap_or(1.0));
     let (divisor, offset) = ((1.0 / factor) as f32, rules.offset as f32);
     let stats = rules.normalize.map(|n| (n.mean[channel] as f32, n.std[channel] as f32));

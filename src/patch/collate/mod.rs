@@ -3,19 +3,25 @@
 mod batch;
 mod collator;
 mod describe;
+mod erase;
 mod item;
 pub(super) mod levels;
+mod mix;
 mod patchify;
 mod picture;
+mod runs;
 pub mod samples;
 mod shape;
 mod tensors;
+mod unscaled;
 
 pub use collator::{Collator, Sink};
 pub use item::Patches;
+pub use mix::{Mixed, Mixing};
 pub use picture::Picture;
 pub(crate) use shape::item_bytes;
 pub use tensors::{TensorLayout, TensorView, Tensors};
+pub use unscaled::Levels;
 
 use std::borrow::Borrow;
 
@@ -26,12 +32,25 @@ impl Recipe {
     /// Whether an item may join the batch that `first` began. One that may not fails alone, at
     /// [`Stage::Resize`].
     pub fn joins(&self, first: &Info, item: &Info) -> Result<(), Fault> {
-        let [size, other] = [first, item].map(|info| info.zeros.grow(info.size()));
         let rules = self.rules();
-        let is_padded = rules.pad == Some(Pad::Batch) || rules.tiles.is_some();
-        if rules.layout != Layout::Image || is_padded || size == other {
+        if first.seq_len != item.seq_len {
+            let why = "pictures that drew two of seq_lens cannot share a batch; use batch_tokens";
+            return Err(Fault::new(Stage::Resize, why));
+        }
+        if rules.layout != Layout::Image || rules.pad == Some(Pad::Batch) || rules.tiles.is_some() {
             return Ok(());
         }
+        // Each view must have the size of the first in its tensor.
+        let size = |info: &Info, at| {
+            info.each_view().nth(at).map(|it| it.zeros.grow(it.size())).unwrap_or_default()
+        };
+        let (mut views, mut unlike) = (0..0, None);
+        for count in rules.view_groups().unwrap_or(&[1]) {
+            views = views.end..views.end + count;
+            let mut pairs = views.clone().map(|at| (size(first, views.start), size(item, at)));
+            unlike = unlike.or(pairs.find(|(size, other)| size != other));
+        }
+        let Some((size, other)) = unlike else { return Ok(()) };
         let why = format!(
             "pictures of {size} and {other} cannot share a batch; give the recipe a crop, or use \
              a batch size of 1"

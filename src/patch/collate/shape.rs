@@ -26,7 +26,8 @@ impl Extent {
         if infos.is_empty() {
             extent.size = rules.fixed_size().unwrap_or_default();
         }
-        if let (Some(budget), Padding::Budget) = (rules.budget(), padding) {
+        let drawn = infos.first().and_then(|info| info.seq_len);
+        if let (Some(budget), Padding::Budget) = (drawn.or(rules.budget()), padding) {
             extent.length = budget.into();
         }
         if let Some(tiles) = rules.tiles.as_ref().filter(|tiles| tiles.rule == TileRule::Mllama) {

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::map::Map;
 use super::{Margins, Rect};
-use crate::{Alpha, Grid, Size};
+use crate::{Alpha, Grid, Mixing, Size, Step};
 
 /// What was done to one picture, in that order.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,7 +20,10 @@ pub struct Info {
     pub alpha: Option<Alpha>,
     /// The picture's size, after `orientation` was applied.
     pub source: Size,
-    /// The part of `source` that was resized: all of it, but for a random crop or trimmed margins.
+    /// What the recipe's `augment` drew. The rest is then about the picture that these steps leave.
+    #[serde(default)]
+    pub steps: Vec<Step>,
+    /// The part of the picture that was resized: all of it, but for `random_crop` or trimmed margins.
     pub region: Rect,
     /// Whether `region` was turned clockwise, to lie as the canvas does.
     pub turned: bool,
@@ -43,6 +47,13 @@ pub struct Info {
     pub grid: Grid,
     /// How many patches that is or, with tiles, how many they hold together.
     pub tokens: usize,
+    /// Which of the recipe's `seq_lens` was drawn.
+    pub seq_len: Option<u32>,
+    /// What it drew of the recipe's `mixup` and `cutmix`.
+    pub mixing: Option<Mixing>,
+    /// The same for each further view that `augment` makes.
+    #[serde(default)]
+    pub views: Vec<Info>,
 }
 
 /// One of the pictures that a model takes in the place of a large one.
@@ -78,25 +89,31 @@ impl Info {
         self.padding.grow(self.crop.size())
     }
 
+    /// Itself, which is that of the first view, and then those of the others.
+    pub fn each_view(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(&self.views)
+    }
+
+    /// The size that `steps` leave.
+    pub(crate) fn augmented(&self) -> Size {
+        self.steps.iter().fold(self.source, |size, step| step.size(size))
+    }
+
     /// Where a point of one space lies in another, or `None` if there is no such tile. It may lie
     /// outside, as a point that was cropped away does.
     pub fn map_point(&self, [x, y]: [f64; 2], from: Space, to: Space) -> Option<[f64; 2]> {
-        let [a, b, c, d, e, f] = self.transform(from, to)?;
-        Some([a * x + c * y + e, b * x + d * y + f])
+        Some(Map(self.transform(from, to)?).point([x, y]))
     }
 
-    /// The same for a box of left, top, right and bottom, which keep that order.
+    /// The same for a box of left, top, right and bottom, which keep that order. Under a
+    /// rotation it is the least box that holds the corners.
     pub fn map_box(&self, edges: [f64; 4], from: Space, to: Space) -> Option<[f64; 4]> {
-        let [x0, y0] = self.map_point([edges[0], edges[1]], from, to)?;
-        let [x1, y1] = self.map_point([edges[2], edges[3]], from, to)?;
-        Some([x0.min(x1), y0.min(y1), x0.max(x1), y0.max(y1)])
+        Some(Map(self.transform(from, to)?).around(edges))
     }
 
     /// The same as `[a, b, c, d, e, f]`, where (x, y) goes to (a·x + c·y + e, b·x + d·y + f).
     pub fn transform(&self, from: Space, to: Space) -> Option<[f64; 6]> {
-        let Map { swap, scale: [across, down], shift: [e, f] } =
-            self.map_to(from)?.inverse().then(self.map_to(to)?);
-        Some(if swap { [0.0, down, across, 0.0, e, f] } else { [across, 0.0, 0.0, down, e, f] })
+        Some(self.map_to(from)?.inverse().then(self.map_to(to)?).0)
     }
 
     /// The map from the upright picture.
@@ -116,64 +133,13 @@ impl Info {
         let size = self.region.size();
         let size = if self.turned { size.turned() } else { size };
         let crop = if self.flip { self.crop.mirrored(self.resized) } else { self.crop };
-        Map::shift(self.region.x, self.region.y)
-            .inverse()
+        Map::of_steps(&self.steps, self.source)
+            .then(Map::shift(self.region.x, self.region.y).inverse())
             .then(Map::turn(if self.turned { 6 } else { 1 }, size))
             .then(Map::turn(if self.flip { 2 } else { 1 }, size))
             .then(Map::shift(self.border.left, self.border.top))
             .then(Map::stretch(Rect::whole(self.border.grow(size)), self.resized))
             .then(Map::shift(crop.x, crop.y).inverse())
             .then(Map::shift(self.padding.left, self.padding.top))
-    }
-}
-
-/// Swaps x and y or not, then scales each, then shifts each.
-#[derive(Clone, Copy)]
-struct Map {
-    swap: bool,
-    scale: [f64; 2],
-    shift: [f64; 2],
-}
-
-impl Map {
-    const SAME: Self = Self { swap: false, scale: [1.0; 2], shift: [0.0; 2] };
-
-    fn shift(x: u32, y: u32) -> Self {
-        Self { shift: [x.into(), y.into()], ..Self::SAME }
-    }
-
-    /// Makes `rect` fill a picture of size `to`.
-    fn stretch(rect: Rect, to: Size) -> Self {
-        let scale = [0, 1].map(|i| to.sides()[i] / rect.size().sides()[i]);
-        Self::shift(rect.x, rect.y).inverse().then(Self { scale, ..Self::SAME })
-    }
-
-    /// Applies an EXIF orientation, which gives a picture of size `to`.
-    fn turn(orientation: u8, to: Size) -> Self {
-        let mirrored = super::mirrored_axes(orientation);
-        let shift = [0, 1].map(|i| if mirrored[i] { to.sides()[i] } else { 0.0 });
-        Self { swap: orientation >= 5, scale: mirrored.map(|m| if m { -1.0 } else { 1.0 }), shift }
-    }
-
-    /// The axis before the swap that becomes axis `i`.
-    fn axis(self, i: usize) -> usize {
-        i ^ usize::from(self.swap)
-    }
-
-    #[inline(never)]
-    fn then(self, next: Self) -> Self {
-        Self {
-            swap: self.swap != next.swap,
-            scale: [0, 1].map(|i| self.scale[next.axis(i)] * next.scale[i]),
-            shift: [0, 1].map(|i| self.shift[next.axis(i)] * next.scale[i] + next.shift[i]),
-        }
-    }
-
-    fn inverse(self) -> Self {
-        Self {
-            swap: self.swap,
-            scale: [0, 1].map(|i| 1.0 / self.scale[self.axis(i)]),
-            shift: [0, 1].map(|i| -self.shift[self.axis(i)] / self.scale[self.axis(i)]),
-        }
     }
 }

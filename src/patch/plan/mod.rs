@@ -1,21 +1,25 @@
 //! Decides all of one picture's geometry from its header, before any pixel is decoded.
 
+mod choice;
+mod drawn;
+mod fold;
 mod info;
-mod random;
+mod map;
 mod rect;
 mod size;
 mod tiles;
 mod view;
 
+pub(crate) use choice::Choice;
 pub use info::{Info, Space, Tile};
 pub use rect::{Margins, Rect};
 pub(crate) use size::resized;
 pub(crate) use tiles::{pooled_tokens, shown};
-pub(crate) use view::{FloatResize, Resize, Step, View};
+pub(crate) use view::{FloatResize, Resize, View, Work};
 
 use crate::{
-    Anchor, Arithmetic, Content, DType, Draw, Fault, Grid, Pad, Recipe, RecipeRules, Resampler,
-    Size, Stage,
+    Anchor, Arithmetic, Content, DType, Fault, Grid, Pad, Recipe, RecipeRules, Resampler, Size,
+    Stage, Step,
 };
 
 /// What to do with one picture.
@@ -23,11 +27,14 @@ use crate::{
 pub(crate) struct Plan {
     /// All but what only the decoder can tell: `format`, `profile` and `alpha`.
     pub(crate) info: Info,
+    /// The picture that stands in for the file, where the recipe can size only a whole one: what
+    /// augmentation leaves, or a page whose margins are yet to be found.
+    pub(crate) before: Option<View>,
     /// The canvas, then any thumbnail.
     pub(crate) views: Vec<View>,
 }
 
-/// What a view ends as: RGB bytes and then, if its last step is of floats, their elements.
+/// What a view ends as: RGB bytes and then, if its last work is on floats, their elements.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Made {
     pub(crate) size: Size,
@@ -45,49 +52,52 @@ impl Made {
     }
 }
 
-/// The part of a picture that a plan is for.
-#[derive(Clone, Copy)]
-pub(crate) struct Choice {
-    pub(crate) orientation: u8,
-    pub(crate) source: Size,
-    pub(crate) region: Rect,
-    pub(crate) flip: bool,
-}
-
-impl Choice {
-    /// What `draw` chooses of a picture that is stored at this size.
-    pub(crate) fn new(rules: &RecipeRules, stored: Size, orientation: u8, draw: Draw) -> Self {
-        let orientation = if (1..=8).contains(&orientation) { orientation } else { 1 };
-        let source = if orientation >= 5 { stored.turned() } else { stored };
-        let region = match &rules.random_crop {
-            Some(ranges) if source.area() > 0 => random::crop(ranges, source, draw),
-            _ => Rect::whole(source),
-        };
-        Self { orientation, source, region, flip: random::flip(rules.flip, draw) }
-    }
-
-    /// The choice that `info` records, if it could have been made.
-    pub(crate) fn of(info: &Info) -> Option<Self> {
-        let &Info { orientation, source, region, flip, .. } = info;
-        let (width, height) =
-            (region.x.checked_add(region.width)?, region.y.checked_add(region.height)?);
-        let is_possible = (1..=8).contains(&orientation) && source.holds(Size { width, height });
-        is_possible.then_some(Self { orientation, source, region, flip })
-    }
+/// How a picture gets the model's size.
+#[derive(Clone, Copy, PartialEq)]
+enum Sizing {
+    Own,
+    /// A random crop takes the centre crop's place.
+    OfCrop,
+    /// It has that size.
+    Done,
 }
 
 impl Plan {
     pub(crate) fn new(rules: &RecipeRules, choice: Choice) -> Result<Self, Fault> {
-        let Choice { orientation, source, region, flip } = choice;
+        let rules = &*rules.of_length(choice.seq_len);
+        if rules.augment.is_none() {
+            let sizing = if rules.random_crop.is_some() { Sizing::OfCrop } else { Sizing::Own };
+            return Self::sized(rules, choice, sizing);
+        }
+        let Choice { orientation, source, steps, .. } = choice;
+        let drawn = View::of(orientation, source, &steps)?;
+        let augmented = steps.iter().fold(source, |size, step| step.size(size));
+        let rest = Choice { orientation: 1, source: augmented, steps, ..choice };
+        let mut plan =
+            Self::sized(rules, rest, if rules.sizes_last() { Sizing::Own } else { Sizing::Done })?;
+        (plan.info.orientation, plan.info.source) = (orientation, source);
+        match rules.sizes_last() {
+            true => plan.before = Some(drawn),
+            false => plan.views = vec![drawn],
+        }
+        Ok(plan)
+    }
+
+    fn sized(rules: &RecipeRules, choice: Choice, sizing: Sizing) -> Result<Self, Fault> {
+        let Choice { orientation, source, steps, region, flip, seq_len, mixing } = choice;
+        let is_done = sizing == Sizing::Done;
         if region.size().area() == 0 {
             return Err(Fault::new(Stage::Decode, format!("{source} has no pixels")));
         }
         let lean = |size: Size| size.width.cmp(&size.height) as i8;
         let lies_across = |canvas: Size| lean(canvas) * lean(region.size()) < 0;
-        let turned = rules.align && rules.canvas.is_some_and(|canvas| lies_across(canvas.size()));
+        let turned = !is_done
+            && rules.align
+            && rules.canvas.is_some_and(|canvas| lies_across(canvas.size()));
         let part = if turned { region.size().turned() } else { region.size() };
         let square = Size::square(part.width.max(part.height));
-        let border = rules.square.map(|anchor| Margins::around(part, square, anchor));
+        let border =
+            rules.square.filter(|_| !is_done).map(|anchor| Margins::around(part, square, anchor));
         let border = border.unwrap_or_default();
 
         let (part, mut tile_grid, mut tiles) = (border.grow(part), None, Vec::new());
@@ -97,8 +107,8 @@ impl Plan {
                 (tile_grid, tiles) = (Some(cut.grid), cut.tiles);
                 (cut.between, cut.resized, (Rect::whole(cut.resized), cut.padding))
             }
-            // The random crop takes the centre crop's place.
-            (_, Some(fixed)) if rules.random_crop.is_some() && rules.canvas.is_none() => {
+            _ if is_done => (None, part, (Rect::whole(part), Margins::default())),
+            (_, Some(fixed)) if sizing == Sizing::OfCrop && rules.canvas.is_none() => {
                 (None, fixed, framed(rules, fixed)?)
             }
             _ => {
@@ -116,6 +126,7 @@ impl Plan {
             profile: false,
             alpha: None,
             source,
+            steps,
             region,
             turned,
             border,
@@ -128,20 +139,38 @@ impl Plan {
             tiles,
             grid: rules.grid(size),
             tokens: tokens.try_into().unwrap_or(usize::MAX),
+            seq_len,
+            mixing,
+            views: Vec::new(),
         };
         info.inputs().try_for_each(|tile| check_shape(rules, tile.size))?;
-        Ok(Self { views: view::views(rules, &info, between), info })
+        let before = rules.trim.then(|| View::of(orientation, source, &[])).transpose()?;
+        let from = if rules.trim { &Info { orientation: 1, ..info.clone() } } else { &info };
+        Ok(Self { views: view::views(rules, from, between), before, info })
+    }
+
+    /// The steps from the upright picture to the canvas, in a plan that only sizes.
+    fn steps(self) -> Vec<Step> {
+        let mut steps = Vec::from_iter(self.info.turned.then_some(Step::Turn));
+        self.views[0].spell(&mut steps);
+        steps
     }
 
     /// The resizes that take the decoded rows.
     pub(crate) fn firsts(&self) -> Vec<&Resize> {
+        self.before.as_ref().map_or_else(|| self.own_firsts(), |view| view.first.iter().collect())
+    }
+
+    /// The same for the rows of the picture that comes `before`.
+    pub(crate) fn own_firsts(&self) -> Vec<&Resize> {
         self.views.iter().filter_map(|view| view.first.as_ref()).collect()
     }
 
     /// About how much memory the pictures hold that are made after those.
     pub(crate) fn pictures_bytes(&self, rules: &RecipeRules) -> u64 {
         let bytes = |size: Size, each: u64| size.area().saturating_mul(each);
-        let is_simple = self.views.iter().all(|view| view.steps.is_empty());
+        let is_simple =
+            self.views.iter().all(|view| view.works.is_empty()) && rules.augment.is_none();
         let steps = if is_simple { Vec::new() } else { self.sizes() };
         // A resize holds its result twice, and so does an item its floats. A page has its greys too.
         let page = bytes(self.info.source, if rules.trim { 7 } else { 0 });
@@ -156,8 +185,8 @@ impl Plan {
     /// What each view ends as.
     pub(crate) fn made(&self, rules: &RecipeRules) -> Vec<Made> {
         let made = |view: &View| {
-            let size = view.steps.iter().fold(self.start_of(view), |size, step| step.size(size));
-            let is_floats = matches!(view.steps.last(), Some(Step::Floats(_)));
+            let size = view.works.iter().fold(self.start_of(view), |size, work| work.size(size));
+            let is_floats = matches!(view.works.last(), Some(Work::Floats(_)));
             Made { size, element_bytes: if is_floats { rules.dtype.size() as u64 } else { 0 } }
         };
         self.views.iter().map(made).collect()
@@ -170,11 +199,11 @@ impl Plan {
     /// The size of each picture that the views make on their way.
     pub(crate) fn sizes(&self) -> Vec<Size> {
         let mut sizes = Vec::new();
-        for view in &self.views {
+        for view in self.before.iter().chain(&self.views) {
             let mut size = self.start_of(view);
             sizes.extend(view.first.is_some().then_some(size));
-            for step in &view.steps {
-                size = step.size(size);
+            for work in &view.works {
+                size = work.size(size);
                 sizes.push(size);
             }
         }
@@ -203,8 +232,32 @@ impl Recipe {
     }
 
     fn plan_for(&self, source: Size) -> Result<Plan, Fault> {
-        let region = Rect::whole(source);
-        Plan::new(self.rules(), Choice { orientation: 1, source, region, flip: false })
+        let rules = self.rules();
+        let is_cropped = rules.random_crop.is_some();
+        Plan::sized(
+            rules,
+            Choice::whole(source),
+            if is_cropped { Sizing::OfCrop } else { Sizing::Own },
+        )
+    }
+
+    /// For each view of the picture that `info` describes, the steps from the upright picture to its
+    /// bytes. Given back as an [`Augment`](crate::Augment), they make the same bytes.
+    ///
+    /// A recipe with tiles, trimming or a resize of floats does its own work after the steps.
+    pub fn steps(&self, info: &Info) -> Vec<Vec<Step>> {
+        let rules = self.rules();
+        let steps = |info: &Info| match Choice::of(rules, info) {
+            Some(choice) if rules.augment.is_none() && !rules.sizes_last() => {
+                Plan::new(rules, choice).map_or_else(|_| Vec::new(), Plan::steps)
+            }
+            _ if rules.augment.is_some() => info.steps.clone(),
+            _ => {
+                let crop = rules.random_crop.map(|_| Step::Crop(info.region));
+                crop.into_iter().chain(info.flip.then_some(Step::Flip)).collect()
+            }
+        };
+        info.each_view().map(steps).collect()
     }
 }
 

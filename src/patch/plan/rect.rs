@@ -25,8 +25,28 @@ impl Rect {
     }
 
     /// `part` in the middle of `whole`. An odd margin is smaller at the top and on the left.
-    pub(super) fn centred(part: Size, whole: Size) -> Self {
+    pub(crate) fn centred(part: Size, whole: Size) -> Self {
         Margins::around(part, whole, Anchor::Centre).place(part)
+    }
+
+    /// Where its own `part` lies in what it is a part of.
+    pub(crate) fn part(self, part: Self) -> Self {
+        Self { x: self.x + part.x, y: self.y + part.y, ..part }
+    }
+
+    /// As much of it as lies in `whole`.
+    pub(crate) fn within(self, whole: Size) -> Self {
+        let (x, y) = (self.x.min(whole.width), self.y.min(whole.height));
+        Self {
+            x,
+            y,
+            width: self.width.min(whole.width - x),
+            height: self.height.min(whole.height - y),
+        }
+    }
+
+    pub(super) fn lies_in(self, whole: Size) -> bool {
+        self.within(whole) == self
     }
 
     /// Where it lies once `whole` is turned clockwise.

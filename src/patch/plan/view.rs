@@ -1,14 +1,11 @@
-//! The steps that make each view of a picture.
+//! The work that makes each view of a picture.
 
 use super::tiles::Thumbnail;
 use super::{Info, Margins, Rect};
-use crate::{Filter, Floats, RecipeRules, Resampler, Size, SizeRule};
-
-/// The orientation that turns a picture as each of 1 to 8 does, and then clockwise.
-const THEN_CLOCKWISE: [u8; 8] = [6, 7, 8, 5, 2, 3, 4, 1];
+use crate::{Filter, Floats, RecipeRules, Resampler, Size, SizeRule, Step};
 
 /// One resize of bytes, with the turn and the cuts that cost it nothing.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Resize {
     /// The EXIF orientation to apply.
     pub(crate) orientation: u8,
@@ -37,7 +34,7 @@ impl Resize {
         Self { orientation, upright, source, resized, crop, flip, filter, resampler, gap }
     }
 
-    fn to(self, resized: Size) -> Self {
+    pub(super) fn to(self, resized: Size) -> Self {
         Self { resized, crop: Rect::whole(resized), ..self }
     }
 }
@@ -54,13 +51,15 @@ pub(crate) struct FloatResize {
 
 /// What is done to a picture that is whole in memory.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Step {
+pub(crate) enum Work {
     Resize(Resize),
     Fill(Margins),
     Floats(FloatResize),
+    /// Steps that keep the size.
+    Paint(Vec<Step>),
 }
 
-impl Step {
+impl Work {
     /// The size that it makes of a picture of this size.
     pub(super) fn size(&self, before: Size) -> Size {
         match self {
@@ -68,25 +67,27 @@ impl Step {
                 crop.size()
             }
             Self::Fill(margins) => margins.grow(before),
+            Self::Paint(_) => before,
         }
     }
 }
 
-/// A picture after a list of steps: its canvas, say, or a thumbnail.
+/// A picture after its work: its canvas, say, or a thumbnail.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct View {
     /// The resize that takes the rows as they are decoded. Without one, it starts from the first view.
     pub(crate) first: Option<Resize>,
-    pub(crate) steps: Vec<Step>,
+    pub(crate) works: Vec<Work>,
 }
 
 /// The views that `info` describes: the canvas, then any thumbnail.
 pub(super) fn views(rules: &RecipeRules, info: &Info, between: Option<Size>) -> Vec<View> {
-    let (mut orientation, mut upright, mut source) = (info.orientation, info.source, info.region);
+    let mut cut = Resize::copy(info.orientation, info.source);
+    cut.absorb(&Step::Crop(info.region));
     if info.turned {
-        orientation = THEN_CLOCKWISE[usize::from(orientation) - 1];
-        (upright, source) = (upright.turned(), source.turned(upright));
+        cut.absorb(&Step::Turn);
     }
+    let Resize { orientation, upright, source, .. } = cut;
     // torchvision's resized_crop has no pre-reduction, nor has Pillow's nearest filter.
     let reduces = rules.reduce && rules.random_crop.is_none() && rules.filter != Filter::Nearest;
     let gap = reduces.then_some(3);
@@ -97,23 +98,23 @@ pub(super) fn views(rules: &RecipeRules, info: &Info, between: Option<Size>) -> 
         Resize { orientation, source, flip: info.flip, ..usual(upright) }.to(source.size());
 
     // The first resize is folded into the decode, unless something must come before it.
-    let (mut first, mut steps) = (region.clone(), Vec::new());
+    let (mut first, mut works) = (region, Vec::new());
     let mut size = info.border.grow(source.size());
     if !info.border.is_empty() {
-        steps.push(Step::Fill(info.border));
+        works.push(Work::Fill(info.border));
     }
     if let Some(between) = between {
-        match steps.is_empty() {
+        match works.is_empty() {
             true => first = first.to(between),
-            false => steps.push(Step::Resize(usual(size).to(between))),
+            false => works.push(Work::Resize(usual(size).to(between))),
         }
         size = between;
     }
     let resized = info.resized;
     let crop = if info.flip { info.crop.mirrored(resized) } else { info.crop };
     if let manner @ Some(_) = rules.floats {
-        steps.push(Step::Floats(FloatResize { resized, crop, filter, manner }));
-    } else if steps.is_empty() && between.is_none() {
+        works.push(Work::Floats(FloatResize { resized, crop, filter, manner }));
+    } else if works.is_empty() && between.is_none() {
         first = Resize { resized, crop: info.crop, ..first };
     } else if resized != size || crop != Rect::whole(size) {
         let mut last = Resize { resized, crop, ..usual(size) };
@@ -121,24 +122,24 @@ pub(super) fn views(rules: &RecipeRules, info: &Info, between: Option<Size>) -> 
             last.filter = Filter::Bicubic;
             last.gap = (rules.resampler != Resampler::Torchvision).then_some(2);
         }
-        steps.push(Step::Resize(last));
+        works.push(Work::Resize(last));
     }
     if !info.padding.is_empty() {
-        steps.push(Step::Fill(info.padding));
+        works.push(Work::Fill(info.padding));
     }
 
     let thumbnail = info.tiles.iter().find(|tile| tile.thumbnail).zip(rule).map(|(tile, rule)| {
         let (resized, crop) = (tile.size, Rect::whole(tile.size));
         let step = match rule {
             Thumbnail::Picture => {
-                return View { first: Some(region.to(resized)), steps: Vec::new() };
+                return View { first: Some(region.to(resized)), works: Vec::new() };
             }
             Thumbnail::Floats => {
-                Step::Floats(FloatResize { resized, crop, filter: rules.filter, manner: None })
+                Work::Floats(FloatResize { resized, crop, filter: rules.filter, manner: None })
             }
-            Thumbnail::Canvas => Step::Resize(usual(info.size()).to(resized)),
+            Thumbnail::Canvas => Work::Resize(usual(info.size()).to(resized)),
         };
-        View { first: None, steps: vec![step] }
+        View { first: None, works: vec![step] }
     });
-    [View { first: Some(first), steps }].into_iter().chain(thumbnail).collect()
+    [View { first: Some(first), works }].into_iter().chain(thumbnail).collect()
 }

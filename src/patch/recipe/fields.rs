@@ -22,6 +22,15 @@ impl<'a> Field<'a> {
         Self { path: String::new(), value }
     }
 
+    pub(super) fn named(path: &str, value: &'a Value) -> Self {
+        Self { path: path.into(), value }
+    }
+
+    /// This field's place, with the value that it stands for.
+    pub(super) fn holding<'b>(&self, value: &'b Value) -> Field<'b> {
+        Field::named(&self.path, value)
+    }
+
     /// An error that shows this field, then `why` it is refused.
     pub(super) fn refuse(&self, why: &str) -> Error {
         let path = if self.path.is_empty() { "the recipe" } else { &self.path };

@@ -2,6 +2,7 @@
 //!
 //! A recipe is data. `plan` turns it into sizes, and `collate` into tensors.
 
+mod augment;
 mod config;
 mod fields;
 mod folder;
@@ -13,6 +14,8 @@ mod sizing;
 mod spelling;
 mod validate;
 
+pub(crate) use augment::{Action, Numbers, Op, Template};
+pub use augment::{Augment, Step};
 pub use config::ProcessorConfig;
 pub use folder::ReadFile;
 pub use output::{Content, Layout, Output, Padding};
@@ -23,7 +26,6 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::error::require;
 use crate::{DType, Error};
 
 /// [`RecipeRules`] that have been checked to work together.
@@ -142,10 +144,19 @@ impl Recipe {
     }
 
     /// Sets the type of every tensor of floats: `F32`, or `F16` or `BF16` rounded as torch rounds.
-    /// A recipe whose pixels are bytes refuses it.
+    /// A recipe whose pixels are bytes refuses those. `U8` leaves the pixels as they are before they
+    /// are rescaled, for [`Recipe::levels`] to finish.
     pub fn dtype(self, dtype: DType) -> Result<Self, Error> {
-        require(self.0.pixel_dtype() != DType::U8, validate::bytes_have_no_dtype(&self.0))?;
-        self.with(|rules| rules.dtype = dtype)
+        match (self.0.makes_floats(), dtype) {
+            (true, _) => self.with(|rules| rules.dtype = dtype),
+            (false, DType::U8) => Ok(self),
+            _ => Err(Error::Invalid(validate::bytes_have_no_dtype(&self.0))),
+        }
+    }
+
+    /// Draws these steps for each picture.
+    pub fn augment(self, augment: Augment) -> Result<Self, Error> {
+        self.with(|rules| rules.augment = Some(augment))
     }
 
     fn checked(rules: RecipeRules) -> Result<Self, Error> {

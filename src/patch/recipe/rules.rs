@@ -1,11 +1,13 @@
 //! The vocabulary of a recipe: plain data, which `validate` checks.
 
+use std::borrow::Cow;
+
 use serde::Serialize;
 
 use super::output::{Content, Layout, Output, Padding};
 use super::sizing::{Anchor, Canvas, Grid, Multiple, Pad, Round, Size, SizeRule, TileRule, Tiles};
 use super::spelling::words;
-use crate::DType;
+use crate::{Augment, DType};
 
 /// Everything a recipe decides, in the order it happens. Change it with [`Recipe::with`].
 ///
@@ -29,6 +31,19 @@ pub struct RecipeRules {
     /// `datasets` leaves alpha to the processor, and one with `do_convert_rgb` does this.
     #[serde(skip_serializing_if = "is_default")]
     pub convert_rgb: bool,
+    /// For training: the steps to draw for each picture, in place of `random_crop` and `flip`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub augment: Option<Augment>,
+    /// For training: blends each picture with another of its batch. This is the parameter of the
+    /// beta distribution that their shares are drawn from, or 0.
+    #[serde(skip_serializing_if = "is_default")]
+    pub mixup: f64,
+    /// The same for pasting a box of the other picture. With both, half of the batches have each.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cutmix: f64,
+    /// For training: each batch draws one of these in place of the size rule's `max_seq_len`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub seq_lens: Vec<u32>,
     /// For training: a random part of the picture takes the place of the whole.
     pub random_crop: Option<RandomCrop>,
     /// Whether a page's light margins are cut off, as Nougat does.
@@ -84,7 +99,7 @@ pub struct RecipeRules {
     pub divide: Option<[f64; 3]>,
     /// Whose rounding to equal in those steps.
     pub arithmetic: Arithmetic,
-    /// The type of every tensor of floats: `F32`, `F16` or `BF16`.
+    /// The type of every tensor of floats: `F32`, `F16` or `BF16`. `U8` leaves the pixels as bytes.
     #[serde(skip_serializing_if = "is_f32")]
     pub dtype: DType,
     /// Whether the channels are blue, green, red.
@@ -127,6 +142,48 @@ impl RecipeRules {
         { self.size }.budget().copied()
     }
 
+    /// Whether a draw changes its tensors.
+    pub fn is_random(&self) -> bool {
+        let is_drawn = self.augment.is_some() || self.mixes() || !self.seq_lens.is_empty();
+        is_drawn || self.random_crop.is_some() || self.flip > 0.0
+    }
+
+    /// Leaves out all that is for training.
+    pub fn stop_drawing(&mut self) {
+        (self.augment, self.mixup, self.cutmix, self.seq_lens, self.random_crop, self.flip) =
+            Default::default();
+    }
+
+    pub(crate) fn mixes(&self) -> bool {
+        self.mixup > 0.0 || self.cutmix > 0.0
+    }
+
+    /// How many views share each tensor, if there are several.
+    pub(crate) fn view_groups(&self) -> Option<&[usize]> {
+        self.augment.as_ref().filter(|augment| augment.views() > 1).map(Augment::groups)
+    }
+
+    /// Whether its sizing is more than steps can say, and so comes after all that are drawn.
+    pub(crate) fn sizes_last(&self) -> bool {
+        self.tiles.is_some() || self.floats.is_some() || self.trim
+    }
+
+    /// These rules, for a picture that drew this one of `seq_lens`.
+    pub(crate) fn of_length(&self, length: Option<u32>) -> Cow<'_, Self> {
+        let mut rules = Cow::Borrowed(self);
+        if let Some(length) = length {
+            rules.to_mut().size.budget().into_iter().for_each(|budget| *budget = length);
+        }
+        rules
+    }
+
+    /// Each channel's mean and deviation in levels, which are mid-grey's if it does not normalise.
+    pub(crate) fn statistics(&self) -> [[f64; 2]; 3] {
+        let Some(Normalize { mean, std }) = self.normalize else { return [[128.0, 64.0]; 3] };
+        let levels = 1.0 / self.rescale.unwrap_or(1.0);
+        [0, 1, 2].map(|channel| [(mean[channel] + self.offset) * levels, std[channel] * levels])
+    }
+
     /// Whether each picture's patches are padded to one length.
     pub(crate) fn pads_sequences(&self) -> bool {
         matches!(self.layout, Layout::Patches { .. } | Layout::Numbered)
@@ -136,6 +193,7 @@ impl RecipeRules {
     pub(crate) fn pads_to_batch(&self, padding: Padding) -> bool {
         let pads_tiles = |tiles: &Tiles| !tiles.are_joined() && tiles.rule != TileRule::Mllama;
         self.pads_sequences() && (padding == Padding::Longest || self.budget().is_none())
+            || self.mixes()
             || self.pad == Some(Pad::Batch)
             || self.tiles.as_ref().is_some_and(pads_tiles)
     }
@@ -175,15 +233,18 @@ impl RecipeRules {
         self.layout == Layout::Image || (whole(size.width) && whole(size.height))
     }
 
+    pub(crate) fn makes_floats(&self) -> bool {
+        self.rescale.is_some() || self.normalize.is_some() || self.floats.is_some()
+    }
+
     pub(crate) fn pixel_dtype(&self) -> DType {
-        let floats = self.rescale.is_some() || self.normalize.is_some() || self.floats.is_some();
-        if floats { self.dtype } else { DType::U8 }
+        if self.makes_floats() { self.dtype } else { DType::U8 }
     }
 
     pub(crate) fn dtype_of(&self, output: &Output) -> DType {
         match output.dtype {
             None => self.pixel_dtype(),
-            Some(DType::F32) => self.dtype,
+            Some(DType::F32) if self.dtype != DType::U8 => self.dtype,
             Some(other) => other,
         }
     }

@@ -6,8 +6,8 @@ use serde_json::Value;
 use super::fields::Field;
 use super::{Recipe, named};
 use crate::{
-    Canvas, Error, Grid, Layout, Multiple, Normalize, Output, Pad, RandomCrop, RecipeRules, Size,
-    SizeRule, Tiles,
+    Augment, Canvas, Error, Grid, Layout, Multiple, Normalize, Output, Pad, RandomCrop,
+    RecipeRules, Size, SizeRule, Tiles,
 };
 
 const VERSION: u32 = 1;
@@ -47,6 +47,12 @@ pub(super) fn read(value: &Value, outside: Option<Recipe>) -> Result<RecipeRules
     rules.convert_rgb &= value.get("alpha").is_none();
     saved.read("alpha", &mut rules.alpha, Field::word)?;
     saved.read("convert_rgb", &mut rules.convert_rgb, Field::flag)?;
+    saved.read_option("augment", &mut rules.augment, Augment::read)?;
+    saved.read("mixup", &mut rules.mixup, Field::number)?;
+    saved.read("cutmix", &mut rules.cutmix, Field::number)?;
+    saved.read("seq_lens", &mut rules.seq_lens, |all| {
+        all.list()?.iter().map(Field::whole).collect()
+    })?;
     saved.read_option("random_crop", &mut rules.random_crop, random_crop)?;
     saved.read("trim", &mut rules.trim, Field::flag)?;
     saved.read("align", &mut rules.align, Field::flag)?;

@@ -14,6 +14,7 @@ pub(super) const MAX_SEQ_LEN: u32 = 1 << 24;
 const MAX_SIDE: u32 = 1 << 16;
 const MAX_GROUP: u32 = 64;
 const MAX_TENSORS: u32 = 64;
+const MAX_LENGTHS: u32 = 64;
 
 pub(super) fn within(name: &str, value: u32, most: u32) -> Result<(), Error> {
     if (1..=most).contains(&value) {
@@ -55,6 +56,7 @@ impl RecipeRules {
         self.validate_layout()?;
         self.validate_floats()?;
         self.validate_numbers()?;
+        self.validate_training()?;
         self.validate_tensors()?;
         if self.resampler == Resampler::Torchvision
             && (self.reduce || self.arithmetic == Arithmetic::Timm)
@@ -154,9 +156,16 @@ impl RecipeRules {
     }
 
     fn validate_floats(&self) -> Result<(), Error> {
-        let is_float = matches!(self.dtype, DType::F32 | DType::F16 | DType::BF16);
-        require(is_float, "dtype must be f32, f16 or bf16")?;
-        if self.pixel_dtype() == DType::U8 {
+        let is_known = matches!(self.dtype, DType::F32 | DType::F16 | DType::BF16 | DType::U8);
+        require(is_known, "dtype must be f32, f16, bf16 or u8")?;
+        require(
+            self.dtype != DType::U8 || self.floats.is_none() && self.layout != Layout::Numbered,
+            format_args!(
+                "dtype u8 does not apply to the recipe {:?}, which resizes floats",
+                self.name
+            ),
+        )?;
+        if !self.makes_floats() {
             require(self.dtype == DType::F32, bytes_have_no_dtype(self))?;
             require(
                 self.offset == 0.0 && self.divide.is_none() && self.layout != Layout::Numbered,
@@ -213,6 +222,35 @@ impl RecipeRules {
             )?;
         }
         Ok(())
+    }
+
+    fn validate_training(&self) -> Result<(), Error> {
+        require(
+            self.augment.is_none() || self.random_crop.is_none() && self.flip == 0.0,
+            "choose augment, or random_crop and flip; a list of steps can have both of those",
+        )?;
+        for (name, alpha) in [("mixup", self.mixup), ("cutmix", self.cutmix)] {
+            let why = format_args!("{name} is {alpha}; it must be 0, or from 0.001 to 1000");
+            require(alpha == 0.0 || (1e-3..=1e3).contains(&alpha), why)?;
+        }
+        require(
+            !self.mixes() || self.tiles.is_none() && self.view_groups().is_none(),
+            "mixup and cutmix do not go with tiles or several views",
+        )?;
+        if self.seq_lens.is_empty() {
+            return Ok(());
+        }
+        within("the number of seq_lens", self.seq_lens.len() as u32, MAX_LENGTHS)?;
+        self.seq_lens
+            .iter()
+            .try_for_each(|&length| within("one of seq_lens", length, MAX_SEQ_LEN))?;
+        require(
+            self.budget().is_some() && self.tiles.is_none(),
+            format_args!(
+                "seq_lens does not apply to the recipe {:?}, which pads to no max_seq_len",
+                self.name
+            ),
+        )
     }
 
     fn validate_tensors(&self) -> Result<(), Error> {

@@ -11,8 +11,9 @@ use self::window::Window;
 use super::color::{self, Converter};
 use super::decode::{Area, Channels, Line, Order, Pass, ycbcr_to_rgb};
 use super::fast::{is_oversampled, may_resize_apart};
-use super::plan::{Plan, Resize, Step};
-use super::plane::{Plane, Row};
+use super::paint::{self, paint};
+use super::plan::{Plan, Resize, Work};
+use super::plane::{Plane, Row, row_of};
 use super::resize::{self, Layout, Resizer};
 use crate::{Alpha, Fault, Kind, Margins, Picture, RecipeRules, Stage};
 
@@ -24,11 +25,15 @@ pub(super) struct Scratch {
     /// Likewise, where chroma is resized apart, and a row for joining it to its luma.
     chroma: Vec<resize::Scratch>,
     luma: Plane,
+    /// The row that several resizes read.
+    shared: [Plane; 3],
+    paint: paint::Scratch,
 }
 
 impl Scratch {
     pub(super) fn trim(&mut self) {
         self.resize.iter_mut().chain(&mut self.chroma).for_each(resize::Scratch::trim);
+        self.paint.trim();
     }
 }
 
@@ -102,12 +107,21 @@ impl Renderer<'_> {
             _ => Err(pass),
         };
         let mut y = 0;
+        let planes = &mut self.scratch.shared;
+        planes.iter_mut().for_each(|plane| plane.reshape(window.width, 1));
         let lines = &mut |mut line: Line<'_>| {
-            for resizer in &mut resizers {
-                if let Some(row) = resizer.row().filter(|_| window.area.rows.contains(&y)) {
+            let is_wanted = window.area.rows.contains(&y);
+            if let [only] = &mut resizers[..] {
+                if let Some(row) = only.row().filter(|_| is_wanted) {
                     window.convert(&mut line, row, converter);
                 }
-                resizer.push();
+                only.push();
+            } else {
+                if is_wanted {
+                    window.convert(&mut line, row_of(planes, 0), converter);
+                }
+                let row = planes.each_ref().map(|plane| plane.row(0));
+                resizers.iter_mut().for_each(|resizer| resizer.push_planes(&row));
             }
             y += 1;
         };
@@ -123,7 +137,7 @@ impl Renderer<'_> {
         resizes: &[&Resize],
         converter: &Converter<'_>,
     ) -> Result<Vec<Resized>, Fault> {
-        let Scratch { resize, chroma, luma } = &mut *self.scratch;
+        let Scratch { resize, chroma, luma, .. } = &mut *self.scratch;
         let mut lumas = resizers(resizes, 1, self.fast, 1, resize);
         let mut chromas = resizers(resizes, 2, self.fast, 2, chroma);
         pass(&mut |line| {
@@ -161,13 +175,8 @@ impl Renderer<'_> {
         let (mut firsts, mut canvas) = (firsts.into_iter(), None::<Picture>);
         for view in &plan.views {
             let mut picture = view.first.as_ref().and_then(|_| firsts.next());
-            for step in &view.steps {
-                let from = picture.as_ref().or(canvas.as_ref()).expect("the canvas comes first");
-                picture = match step {
-                    Step::Resize(resize) => self.resize(from, &[resize]).pop(),
-                    Step::Fill(margins) => Some(self.filled(from, *margins)),
-                    Step::Floats(resize) => Some(floats::resize(self.rules, from, resize)),
-                };
+            for work in &view.works {
+                picture = Some(self.work(work, picture, canvas.as_ref()));
             }
             match (&mut canvas, picture) {
                 (Some(canvas), Some(other)) => canvas.pixels.extend(other.pixels),
@@ -175,6 +184,26 @@ impl Renderer<'_> {
             }
         }
         canvas.expect("a plan has a view").pixels
+    }
+
+    /// Does `work` on a view's `own` picture or, before it has one, on the `canvas`.
+    pub(super) fn work(
+        &mut self,
+        work: &Work,
+        own: Option<Picture>,
+        canvas: Option<&Picture>,
+    ) -> Picture {
+        let from = own.as_ref().or(canvas).expect("the canvas comes first");
+        match work {
+            Work::Resize(resize) => self.resize(from, &[resize]).remove(0),
+            Work::Fill(margins) => self.filled(from, *margins),
+            Work::Floats(resize) => floats::resize(self.rules, from, resize),
+            Work::Paint(steps) => {
+                let mut picture = own.expect("only a view that has its own picture is painted");
+                paint(self.rules, &mut picture, steps, &mut self.scratch.paint);
+                picture
+            }
+        }
     }
 
     fn filled(&self, picture: &Picture, margins: Margins) -> Picture {
