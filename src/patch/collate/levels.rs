@@ -2,26 +2,7 @@
 
 use half::{bf16, f16};
 
-use crate::{Arithmetic, DType, RecipeRules, Resampler};
-
-/// For each channel, the element that each byte becomes.
-pub(super) type Levels<const N: usize> = [[[u8; N]; 256]; 3];
-
-/// `N` is the size of the pixels' type.
-pub(super) fn table<const N: usize>(rules: &RecipeRules) -> Levels<N> {
-    let mut table = [[[0; N]; 256]; 3];
-    table.as_flattened_mut().as_flattened_mut().copy_from_slice(&elements(rules));
-    table
-}
-
-fn elements(rules: &RecipeRules) -> Vec<u8> {
-    let (mut levels, mut elements) = ([[0.0; 256]; 3], Vec::new());
-    for (channel, levels) in levels.iter_mut().enumerate() {
-        (0..=255).zip(levels).for_each(|(byte, slot)| *slot = level(rules, channel, byte));
-    }
-    append(levels.as_flattened(), rules.pixel_dtype(), &mut elements);
-    elements
-}
+use crate::{Arithmetic, DType, Normalize, RecipeRules, Resampler};
 
 /// Adds `values` as elements of a tensor of pixels. Like torch, it rounds a tie to even.
 pub(crate) fn append(values: &[f32], dtype: DType, elements: &mut Vec<u8>) {
@@ -48,31 +29,67 @@ pub(super) fn value(element: &[u8], dtype: DType) -> f32 {
 
 /// Each channel's level of 0, and its rise for each step. Every normalisation is such a line.
 pub(crate) fn lines(rules: &RecipeRules) -> [[f64; 2]; 3] {
+    let formula = Formula::of(rules);
     [0, 1, 2].map(|channel| {
-        let [black, white] = [0, 255].map(|byte| f64::from(level(rules, channel, byte)));
+        let [black, white] = [0, 255].map(|byte| f64::from(formula.level(channel, byte)));
         [black, (white - black) / 255.0]
     })
 }
 
-#[inline]
-fn level(rules: &RecipeRules, channel: usize, byte: u8) -> f32 {
-    let (value, factor) = (f32::from(byte), rules.rescale.unwrap_or(1.0));
-    let (divisor, offset) = ((1.0 / factor) as f32, rules.offset as f32);
-    let stats = rules.normalize.map(|n| (n.mean[channel] as f32, n.std[channel] as f32));
-    let (mean, std) = stats.unwrap_or((0.0, 1.0));
-    let normalised = |rescaled: f32| (rescaled - offset - mean) / std;
-    let level = match (rules.arithmetic, rules.resampler) {
-        (Arithmetic::Timm, _) => normalised(value / divisor),
-        (Arithmetic::Bfloat16, _) => {
-            let short = |value| bf16::from_f32(value).to_f32();
-            short(short(short(value * factor as f32 - offset) - short(mean)) / short(std))
-        }
-        // This backend scales the statistics up, in place of scaling the picture down.
-        (_, Resampler::Torchvision) if stats.is_some() && offset == 0.0 => {
-            (value - mean * divisor) / (std * divisor)
-        }
-        (_, Resampler::Torchvision) => normalised(value * factor as f32),
-        _ => normalised((f64::from(byte) * factor) as f32),
-    };
-    rules.divide.map_or(level, |by| level / by[channel] as f32)
+/// All the rules that decide a level.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Formula {
+    factor: f64,
+    offset: f32,
+    normalize: Option<Normalize>,
+    divide: Option<[f64; 3]>,
+    arithmetic: Arithmetic,
+    resampler: Resampler,
+}
+
+impl Formula {
+    pub(super) fn of(rules: &RecipeRules) -> Self {
+        let RecipeRules { normalize, divide, arithmetic, resampler, .. } = *rules;
+        let (factor, offset) = (rules.rescale.unwrap_or(1.0), rules.offset as f32);
+        Self { factor, offset, normalize, divide, arithmetic, resampler }
+    }
+
+    fn divisor(&self) -> f32 {
+        (1.0 / self.factor) as f32
+    }
+
+    fn statistics(&self, channel: usize) -> [f32; 2] {
+        self.normalize.map_or([0.0, 1.0], |n| [n.mean[channel] as f32, n.std[channel] as f32])
+    }
+
+    /// The mean and deviation in steps of a byte, not of a level.
+    pub(super) fn scaled_statistics(&self, channel: usize) -> [f32; 2] {
+        self.statistics(channel).map(|value| value * self.divisor())
+    }
+
+    #[inline]
+    pub(super) fn level(&self, channel: usize, byte: u8) -> f32 {
+        let (value, Self { factor, offset, .. }) = (f32::from(byte), *self);
+        let [mean, std] = self.statistics(channel);
+        let normalised = |rescaled: f32| (rescaled - offset - mean) / std;
+        let level = match (self.arithmetic, self.resampler) {
+            (Arithmetic::Timm, _) => normalised(value / self.divisor()),
+            (Arithmetic::Bfloat16, _) => {
+                let short = |value| bf16::from_f32(value).to_f32();
+                short(short(short(value * factor as f32 - offset) - short(mean)) / short(std))
+            }
+            // This backend scales the statistics up, in place of scaling the picture down.
+            (_, Resampler::Torchvision) if self.normalize.is_some() && offset == 0.0 => {
+                standardised(byte, self.scaled_statistics(channel))
+            }
+            (_, Resampler::Torchvision) => normalised(value * factor as f32),
+            _ => normalised((f64::from(byte) * factor) as f32),
+        };
+        self.divide.map_or(level, |by| level / by[channel] as f32)
+    }
+}
+
+#[inline(always)]
+pub(super) fn standardised(byte: u8, [mean, std]: [f32; 2]) -> f32 {
+    (f32::from(byte) - mean) / std
 }

@@ -1,8 +1,19 @@
 //! Moves one picture's pixels to their places in a tensor, writing each byte once and in order.
 
-use super::Patches;
-use super::levels::{self, Levels};
+mod table;
+#[cfg(test)]
+mod tests;
+
+use self::table::Table;
+use super::{Patches, levels};
+use crate::patch::decode::planar::split;
+use crate::patch::plane::{Plane, row_of};
 use crate::{Grid, Layout, Margins, RecipeRules, Rect, Size, Tile};
+
+/// How many pixels are taken at a time where rows follow each other with no gap. They stay in the first cache.
+const RUN: usize = 2048;
+/// The bytes in one move. A length known at compile time is an instruction, where any other is a call.
+const MOVE: usize = 16;
 
 /// How a layout arranges a picture: cell after cell. The image layout has one cell.
 pub(super) struct Cells {
@@ -67,14 +78,14 @@ pub(super) fn write<'o>(
     let zeros = if is_image { item.info().zeros } else { Margins::default() };
     let inner = zeros.place(if is_image { tile.size } else { cells.size });
     let (bytes, stride, is_floats) = item.samples(tile);
-    let writer = Writer { rules, cells, inner, bytes, stride };
-    match (element, is_floats) {
-        (1, _) if writer.cells.planes.is_none() => writer.copy(out),
-        (1, _) => writer.by_levels::<1>(&levels::table(rules), out),
-        (2, false) => writer.by_levels::<2>(&levels::table(rules), out),
-        (_, false) => writer.by_levels::<4>(&levels::table(rules), out),
-        (2, true) => writer.each::<2, 2>(out, |_, element| element),
-        (_, true) => writer.each::<4, 4>(out, |_, element| element),
+    let table = (element > 1 && !is_floats).then(|| Table::of(rules));
+    let sample = if is_floats { element } else { 1 };
+    let writer =
+        Writer { rules, cells, inner, bytes, stride, sample, element, table: table.as_deref() };
+    match writer.cells.planes {
+        _ if is_image => writer.image(out),
+        Some(repeats) => writer.planar_patches(repeats, out),
+        None => writer.interleaved_patches(out),
     }
     rest
 }
@@ -87,56 +98,109 @@ struct Writer<'a> {
     /// Interleaved samples from the picture's top left corner on, and the pixels from row to row.
     bytes: &'a [u8],
     stride: usize,
+    /// The bytes in a sample, and in an element.
+    sample: usize,
+    element: usize,
+    /// `None` if the samples are the elements.
+    table: Option<&'a Table>,
 }
 
 impl Writer<'_> {
-    /// The rows of cell number `index`, whose samples have `M` bytes.
-    fn rows<const M: usize>(&self, index: u32) -> impl Iterator<Item = &[[[u8; M]; 3]]> {
-        let (pixels, rect) = (self.bytes.as_chunks().0.as_chunks().0, self.cells.rect(index));
-        let (first, width) = (rect.y as usize * self.stride + rect.x as usize, self.inner.width);
-        (0..self.inner.height as usize)
-            .map(move |y| &pixels[first + y * self.stride..][..width as usize])
+    /// `len` pixels from (`x`, `y`) on.
+    fn pixels(&self, x: usize, y: usize, len: usize) -> &[u8] {
+        &self.bytes[3 * self.sample * (y * self.stride + x)..][..3 * self.sample * len]
     }
 
-    fn copy(&self, out: &mut [u8]) {
-        // A length known at compile time is three vector moves, where any other is a call.
-        const USUAL: usize = 16;
-        for (index, out) in (0..).zip(out.chunks_exact_mut(self.cells.len())) {
-            let (out, rows) = (out.as_chunks_mut().0.as_chunks_mut().0, self.rows::<1>(index));
-            match self.inner.width as usize {
-                USUAL => (out.as_chunks_mut::<USUAL>().0.iter_mut().zip(rows))
-                    .for_each(|(out, row)| out.copy_from_slice(&row[..USUAL])),
-                width => (out.chunks_exact_mut(width).zip(rows))
-                    .for_each(|(out, row)| out.copy_from_slice(row)),
+    /// Puts each channel of `pixels` in row `y` of its plane.
+    fn split(&self, pixels: &[u8], planes: &mut [Plane; 3], y: usize) {
+        let mut rows = row_of(planes, y);
+        match self.sample {
+            1 => split::<3>(pixels, &mut rows),
+            2 => split_elements::<2>(pixels, rows),
+            _ => split_elements::<4>(pixels, rows),
+        }
+    }
+
+    /// Fills `out` from as many samples of one channel.
+    fn put(&self, channel: usize, samples: &[u8], out: &mut [u8]) {
+        match self.table {
+            Some(table) => table.look_up(channel, &samples[..out.len() / self.element], out),
+            None => out.copy_from_slice(&samples[..out.len()]),
+        }
+    }
+
+    /// The channel that a tensor's plane shows.
+    fn channel(&self, plane: usize) -> usize {
+        if self.rules.bgr { 2 - plane } else { plane }
+    }
+
+    fn image(&self, out: &mut [u8]) {
+        let Rect { x, y, width, height } = self.inner;
+        let (width, padded) = (width as usize, self.cells.size.width as usize);
+        let rows = if width == padded && width == self.stride { RUN.div_ceil(width) } else { 1 };
+        let (plane_len, mut planes) = (out.len() / 3, planes(rows * width * self.sample, 1));
+        for top in (0..height as usize).step_by(rows) {
+            let len = width * rows.min(height as usize - top);
+            self.split(self.pixels(0, top, len), &mut planes, 0);
+            let start = ((y as usize + top) * padded + x as usize) * self.element;
+            for (plane, out) in out.chunks_exact_mut(plane_len).enumerate() {
+                let channel = self.channel(plane);
+                self.put(channel, planes[channel].row(0), &mut out[start..][..len * self.element]);
+            }
+        }
+        if self.inner.size() != self.cells.size {
+            out.chunks_exact_mut(plane_len).for_each(|plane| self.zero_around(plane));
+        }
+    }
+
+    /// Splits a row of blocks into planes, and gathers each patch's samples from those.
+    fn planar_patches(&self, repeats: usize, out: &mut [u8]) {
+        let Cells { size, grid, merge, .. } = self.cells;
+        let (side, rows) = (size.width as usize, (merge * size.height) as usize);
+        let (width, line) = (grid.columns as usize * side, side * self.sample);
+        let (mut band, mut patch) =
+            (planes(width * self.sample, rows), vec![0; side * line + MOVE]);
+        let (frame, stride) = (side * side * self.element, band[0].stride());
+        for (index, out) in (0..).zip(out.chunks_exact_mut(3 * repeats * frame)) {
+            let Rect { x, y, .. } = self.cells.rect(index);
+            let (left, top) = (x as usize * self.sample, y as usize);
+            if x == 0 && top % rows == 0 {
+                (0..rows).for_each(|y| self.split(self.pixels(0, top + y, width), &mut band, y));
+            }
+            for (plane, out) in out.chunks_exact_mut(repeats * frame).enumerate() {
+                let channel = self.channel(plane);
+                gather(&band[channel].rows(top % rows, side)[left..], stride, line, &mut patch);
+                let (first, others) = out.split_at_mut(frame);
+                self.put(channel, &patch, first);
+                others.chunks_exact_mut(frame).for_each(|other| other.copy_from_slice(first));
             }
         }
     }
 
-    fn by_levels<const N: usize>(&self, levels: &Levels<N>, out: &mut [u8]) {
-        self.each(out, |channel, [byte]| levels[channel][usize::from(byte)]);
+    fn interleaved_patches(&self, out: &mut [u8]) {
+        let side = self.cells.size.width as usize;
+        let mut patch = vec![0; 3 * side * side];
+        for (index, out) in (0..).zip(out.chunks_exact_mut(self.cells.len() * self.element)) {
+            let (lead, out) = out.split_at_mut(self.cells.lead * self.element);
+            if !lead.is_empty() {
+                self.number(index, lead);
+            }
+            self.copy(self.cells.rect(index), if self.table.is_some() { &mut patch } else { out });
+            if let Some(table) = self.table {
+                table.look_up_pixels(&patch, out);
+            }
+        }
     }
 
-    /// `level` makes an element of `N` bytes from a channel's number and a sample of `M`.
-    fn each<const M: usize, const N: usize>(
-        &self,
-        out: &mut [u8],
-        level: impl Fn(usize, [u8; M]) -> [u8; N],
-    ) {
-        for (index, out) in (0..).zip(out.as_chunks_mut().0.chunks_exact_mut(self.cells.len())) {
-            let (lead, out) = out.split_at_mut(self.cells.lead);
-            if !lead.is_empty() {
-                self.number(index, lead.as_flattened_mut());
-            }
-            if let Some(repeats) = self.cells.planes {
-                self.planar(index, repeats, out, &level);
-                continue;
-            }
-            let rows = out.as_chunks_mut::<3>().0.chunks_exact_mut(self.inner.width as usize);
-            for (out, row) in rows.zip(self.rows(index)) {
-                for (out, &[r, g, b]) in out.iter_mut().zip(row) {
-                    *out = [level(0, r), level(1, g), level(2, b)];
-                }
-            }
+    fn copy(&self, rect: Rect, out: &mut [u8]) {
+        const USUAL: usize = 3 * MOVE;
+        let (x, width) = (rect.x as usize, rect.width as usize);
+        let rows = (rect.y as usize..).map(|y| self.pixels(x, y, width));
+        match 3 * width * self.sample {
+            USUAL => (out.as_chunks_mut::<USUAL>().0.iter_mut().zip(rows))
+                .for_each(|(out, row)| out.copy_from_slice(&row[..USUAL])),
+            line => (out.chunks_exact_mut(line).zip(rows))
+                .for_each(|(out, row)| out.copy_from_slice(row)),
         }
     }
 
@@ -147,45 +211,41 @@ impl Writer<'_> {
         lead.copy_from_slice(&elements);
     }
 
-    #[inline(always)]
-    fn planar<const M: usize, const N: usize>(
-        &self,
-        index: u32,
-        repeats: usize,
-        out: &mut [[u8; N]],
-        level: &impl Fn(usize, [u8; M]) -> [u8; N],
-    ) {
-        let (stride, plane_len) = (self.cells.size.width as usize, self.cells.size.area() as usize);
-        let (first, rest) = out.split_at_mut(repeats * plane_len);
-        let (green, last) = rest.split_at_mut(repeats * plane_len);
-        let (red, blue) = if self.rules.bgr { (last, first) } else { (first, last) };
-        let mut start = self.inner.y as usize * stride + self.inner.x as usize;
-        for row in self.rows(index) {
-            let span = start..start + row.len();
-            let (red, green) = (&mut red[span.clone()], &mut green[span.clone()]);
-            for (((r, g), b), pixel) in red.iter_mut().zip(green).zip(&mut blue[span]).zip(row) {
-                (*r, *g, *b) = (level(0, pixel[0]), level(1, pixel[1]), level(2, pixel[2]));
-            }
-            start += stride;
-        }
-        for channel in [red, green, blue] {
-            if self.inner.size() != self.cells.size {
-                self.zero_around(channel.as_flattened_mut(), N);
-            }
-            for repeat in 1..repeats {
-                channel.copy_within(..plane_len, repeat * plane_len);
-            }
-        }
-    }
-
-    fn zero_around(&self, plane: &mut [u8], element: usize) {
+    fn zero_around(&self, plane: &mut [u8]) {
         let Rect { x, y, width, height } = self.inner;
         let [left, right, stride] =
-            [x, x + width, self.cells.size.width].map(|n| n as usize * element);
+            [x, x + width, self.cells.size.width].map(|n| n as usize * self.element);
         for (at, row) in (0..).zip(plane.chunks_exact_mut(stride)) {
             let (left, right) = if (y..y + height).contains(&at) { (left, right) } else { (0, 0) };
             row[..left].fill(0);
             row[right..].fill(0);
+        }
+    }
+}
+
+fn planes(row_bytes: usize, rows: usize) -> [Plane; 3] {
+    let mut planes = <[Plane; 3]>::default();
+    planes.iter_mut().for_each(|plane| plane.reshape(row_bytes, rows));
+    planes
+}
+
+fn split_elements<const N: usize>(pixels: &[u8], rows: [&mut [u8]; 3]) {
+    let [red, green, blue] = rows.map(|row| row.as_chunks_mut::<N>().0);
+    let pixels = pixels.as_chunks().0.as_chunks().0;
+    for (((r, g), b), &pixel) in red.iter_mut().zip(green).zip(blue).zip(pixels) {
+        [*r, *g, *b] = pixel;
+    }
+}
+
+/// Puts the first `line` bytes of each row end to end. Each move may take some more, which the next
+/// writes over, so `rows` have a plane's slack, and `out` has that of one move.
+#[inline]
+fn gather(rows: &[u8], stride: usize, line: usize, out: &mut [u8]) {
+    let starts = (0..out.len() - MOVE).step_by(line);
+    for (at, row) in starts.zip(rows.chunks(stride)) {
+        match line {
+            ..=MOVE => out[at..at + MOVE].copy_from_slice(&row[..MOVE]),
+            _ => out[at..at + line].copy_from_slice(&row[..line]),
         }
     }
 }
