@@ -1,9 +1,9 @@
 //! What is left to do to the pixels of `dtype` u8, on a device that they reach as a quarter of the bytes.
 
-use super::levels;
+use super::levels::Formula;
 use super::patchify::Cells;
 use crate::error::require;
-use crate::{Content, DType, Error, Layout, Recipe, RecipeRules, Size, Tiles};
+use crate::{Content, Error, Layout, Recipe, Size, Tiles};
 
 /// How a tensor of bytes becomes the recipe's floats: `table[channel][byte]`, and 0 for padding.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
@@ -26,7 +26,7 @@ impl Recipe {
     /// How to normalise the bytes of [`dtype`](Self::dtype) `U8`, with the result that `F32` has.
     /// It fails for a recipe that pads with zeros and makes no mask of them.
     pub fn levels(&self) -> Result<Levels, Error> {
-        let rules = &RecipeRules { dtype: DType::F32, ..self.rules().clone() };
+        let rules = self.rules();
         let name_of = |holds: &[Content]| {
             let found = rules.tensors.iter().find(|tensor| holds.contains(&tensor.holds));
             found.map(|tensor| tensor.name.clone())
@@ -50,7 +50,7 @@ impl Recipe {
             (_, Some(_)) => ((0..cells.len()).map(|at| (3 * at / cells.len()) as u8).collect(), 0),
             (_, None) => ([0, 1, 2].repeat(cells.len() / 3), 0),
         };
-        let table = (0..3 * 256).map(|at| levels::level(rules, at / 256, at as u8)).collect();
+        let table = (0..3 * 256).map(|at| Formula::of(rules).level(at / 256, at as u8)).collect();
         Ok(Levels {
             pixels: name_of(&[Content::Pixels]).unwrap_or_default(),
             table,
