@@ -51,9 +51,10 @@ KINDS: dict[str, tuple[str, str]] = {
     "videomae": ("VideoMAE", "the same, as a video of one frame"),
     "vivit": ("Vivit", "the same, by Pillow"),
     "video_llava": ("VideoLlava", "resize and centre crop, by Pillow"),
-    "gemma3": ("Gemma3", "resize, without pan and scan"),
     "ovis2": ("Ovis2", "resize, without tiles"),
     "sam2": ("Sam2", "resize"),
+    "sapiens2": ("Sapiens2", "resize, or lay on a canvas; without boxes"),
+    "perceiver": ("Perceiver", "centre crop, then resize"),
     "convnext": ("ConvNext", "resize by `crop_pct`, centre crop"),
     "poolformer": ("PoolFormer", "the same"),
     "levit": ("Levit", "resize by 256 / 224, centre crop"),
@@ -64,6 +65,11 @@ KINDS: dict[str, tuple[str, str]] = {
     "llava": ("Llava", "lay on a square, resize, centre crop"),
     "janus": ("Janus DeepseekVL", "longest edge, lay on a square"),
     "sam": ("Sam", "longest edge, pad"),
+    "tvp": ("Tvp", "the same, as a video of one frame in BGR"),
+    "aria": ("Aria", "longest edge, lay on a square with a mask; without splitting"),
+    "fuyu": ("Fuyu", "shrink, lay on a canvas"),
+    "apertus": ("Apertus1p5", "whole blocks within an area, pad"),
+    "emu3": ("Emu3", "the same, by Pillow"),
     "pixtral": ("Pixtral", "longest edge in whole patches, pad"),
     "eomt": ("Eomt", "both edges, lay on a square"),
     "detr": ("Detr RTDetr", "both edges, pad with a mask"),
@@ -74,9 +80,16 @@ KINDS: dict[str, tuple[str, str]] = {
     "maskformer": ("MaskFormer Mask2Former", "the same, up to a multiple"),
     "donut": ("Donut", "turn, two resizes, lay on a page"),
     "nougat": ("Nougat", "trim the margins, then the same"),
+    "doc_layout": ("PPDocLayoutV2", "resize at points"),
+    "doc_layout4": ("PPDocLayoutV4", "the same"),
+    "slanext": ("SLANeXt", "longest edge at points, pad"),
     "dinov3": ("DINOv3ViT", "resize floats"),
+    "depth_pro": ("DepthPro", "resize floats at points"),
+    "rf_detr": ("RfDetr", "the same by both edges, pad with a mask"),
+    "ppocr_det": ("PPOCRV5ServerDet", "resize floats to a multiple, BGR"),
     "owlv2": ("Owlv2", "lay on a square, blur and resize floats"),
     "pix2struct": ("Pix2Struct", "standardize and resize floats, numbered patches"),
+    "kosmos2_5": ("Kosmos2_5", "the same"),
     "siglip2": ("Siglip2", "patches within a budget"),
     "gemma4": ("Gemma4", "the same, in blocks"),
     "gemma4_unified": ("Gemma4Unified", "the same"),
@@ -87,22 +100,58 @@ KINDS: dict[str, tuple[str, str]] = {
     "hunyuan": ("HunYuanVL", "the same"),
     "paddle": ("PaddleOCRVL", "the same"),
     "ovis2_5": ("Ovis2_5", "the same"),
+    "glm_image": ("GlmImage", "the same"),
+    "muse": ("MuseGlimmer", "the same"),
+    "nemotron": ("NemotronH_Omni_Reasoning_V3", "the same, of resized floats"),
+    "kimi": ("Kimi_K25", "patches within an area, with the last ones filled"),
+    "glm5": ("Glm5Next", "the same"),
+    "neomme": ("NeoMME", "the same"),
+    "gemma3": ("Gemma3", "resize, or pan and scan"),
     "mllama": ("Mllama", "tiles"),
     "llava_next": ("LlavaNext", "tiles and a thumbnail"),
     "llava_onevision": ("LlavaOnevision", "the same"),
     "got_ocr2": ("GotOcr2", "the same"),
     "cohere2": ("Cohere2Vision", "the same"),
+    "granite": ("GraniteDocling", "the same"),
+    "perception_lm": ("PerceptionLM", "the same"),
     "idefics3": ("Idefics3 SmolVLM", "the same, after two resizes"),
+    "ultravbert": ("UltraVBert", "the same"),
     "llama4": ("Llama4", "tiles and a thumbnail, as bf16"),
     "phi4": ("Phi4Multimodal", "tiles, and a thumbnail of floats"),
     "lfm2": ("Lfm2Vl", "tiles and a thumbnail, as patches"),
+    "molmo2": ("Molmo2", "the same, overlapping and resized at points"),
+    "minicpm": ("MiniCPMV4_6 MiniCPMOcr", "tiles of any shape and a thumbnail, as one strip"),
+    "deepseek_ocr2": ("DeepseekOcr2", "tiles in one tensor, and a thumbnail in another"),
+    "unlimited_ocr": ("UnlimitedOcr", "the same"),
+    "step3": ("Step3p7", "the same"),
+    "deepseek_hybrid": ("DeepseekVLHybrid", "the same, with one tile"),
     "timm": ("TimmWrapper", "as timm's config says"),
 }
 # fmt: on
 # Where a class's own defaults are refused: these are not whole tiles, and no checkpoint keeps them.
 PUBLISHED = {"LlavaNext": {"size": 336, "crop_size": 336}}
+# Settings that one changed key does not reach, or whose values are not numbers or switches.
+# fmt: off
+MODES: dict[str, list[Json]] = {
+    "gemma3": [{"do_pan_and_scan": True, "pan_and_scan_min_crop_size": least,
+                "pan_and_scan_max_num_crops": 4, "pan_and_scan_min_ratio_to_activate": 1.2}
+               for least in (64, 256)],
+    "granite": [{"max_patches": 4, "dense_max_patches": 12, **bounds}
+                for bounds in ({"dense_max_scale": 1.1}, {"dense_min_aspect": 1.0},
+                               {"dense_min_aspect": 0.1, "dense_max_aspect": 1.0})],
+    "minicpm": [{"downsample_mode": mode} for mode in ("4x", "16x")],
+    "molmo2": [{"overlap_margins": [0, 3]}, {"pooling_size": [3, 2]}, {"resample": 3}],
+    "neomme": [{"max_side": 500}, {"size": {"min_pixels": 300_000, "max_pixels": 400_000}}],
+    "nemotron": [{"norm_mean": [0.1, 0.2, 0.3], "norm_std": [0.5, 0.4, 0.3]}],
+    "perception_lm": [{"vision_input_type": "vanilla"}, {"max_num_tiles": 3}],
+    "ppocr_det": [{"limit_type": "min"}, {"limit_type": "resize_long"}],
+    "unlimited_ocr": [{"crop_to_patches": False, "size": 640}, {"background_color": [1, 2, 3]}],
+    "deepseek_hybrid": [{"high_res_size": 512, "high_res_image_mean": [0.1, 0.2, 0.3]}],
+}
+# fmt: on
 # These resize floats, whose last bits depend on torch's build.
 TOLERANCES = {"dinov3": 1e-5, "phi4": 1e-5, "pix2struct": 1e-5, "owlv2": 5e-5}
+TOLERANCES |= dict.fromkeys(["depth_pro", "rf_detr", "ppocr_det", "kosmos2_5", "nemotron"], 1e-5)
 # What every class takes, and that changes nothing for a picture from `load_image`.
 PLUMBING = {"data_format", "device", "disable_grouping", "do_convert_rgb", "input_data_format"}
 PLUMBING |= {"return_tensors", "image_seq_length"}
@@ -302,7 +351,7 @@ def verdict(command: list[str], config: Json, files: list[Path], backend: str = 
 
 
 def variations(stem: str) -> Iterator[Json]:
-    """A class's config with one key changed at a time."""
+    """A class's config with one key changed at a time, and then in its other modes."""
     changes: Json = {"resample": 0, "pad_size": {"height": 1400, "width": 1500}, "crop_size": 333}
     changes |= {"size": {"height": 336, "width": 336}, "image_std": [0.2, 0.3, 0.4]}
     changes |= dict.fromkeys(["do_pad", "do_center_crop", "do_normalize"], True)
@@ -313,6 +362,7 @@ def variations(stem: str) -> Iterator[Json]:
             changes.setdefault(key, value * 2 if isinstance(value, int) else value * 0.9)
     yield from ({key: value} for key, value in changes.items())
     yield from ({"size": size} for size in (252, {"shortest_edge": 280, "longest_edge": 420}))
+    yield from MODES.get(kinds()[stem], [])
 
 
 def check_transformers(command: list[str], files: list[Path], args: argparse.Namespace) -> bool:

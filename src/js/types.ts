@@ -158,7 +158,7 @@ export interface Info {
   /** The tiles down and across the canvas, if the recipe has tiles. */
   tile_grid: Grid | null;
   /** Those tiles and any thumbnail, in the order of their tensors. `rect` is the part of the canvas that one shows. */
-  tiles: { rect: Rect; size: Size; thumbnail: boolean }[];
+  tiles: { rect: Rect; size: Size; thumbnail: boolean; padding: Margins }[];
   /** The patches in the canvas. */
   grid: Grid;
   /** Patches that are not padding; with tiles, those of all of them. */

@@ -13,8 +13,22 @@ fn config(family: &str, mut options: Value) -> Value {
 #[every_host]
 fn an_option_that_cannot_be_honoured_is_named() {
     let cases = [
-        ("Fuyu", json!({}), "image_processor_type is \"FuyuImageProcessor\""),
-        ("Gemma3", json!({"do_pan_and_scan": true}), "do_pan_and_scan"),
+        ("VitPose", json!({}), "image_processor_type is \"VitPoseImageProcessor\""),
+        ("Gemma3", json!({"do_pan_and_scan": true, "size": [8, 9]}), "size is [8,9]"),
+        ("Aria", json!({"split_image": true}), "split_image"),
+        ("Fuyu", json!({"padding_mode": "reflect"}), "padding_mode"),
+        ("Fuyu", json!({"padding_value": 0.5}), "padding_value"),
+        ("Emu3", json!({"do_pad": false}), "do_pad"),
+        ("MiniCPMOcr", json!({"small_image_upsize": "adaptive"}), "small_image_upsize"),
+        ("Molmo2", json!({"overlap_margins": [20, 7]}), "overlap_margins"),
+        ("Molmo2", json!({"resample": 1}), "resample is 1"),
+        ("NemotronH_Omni_Reasoning_V3", json!({"max_model_len": 2048}), "max_model_len"),
+        ("NemotronH_Omni_Reasoning_V3", json!({"downsample_ratio": 0}), "downsample_ratio"),
+        ("Perceiver", json!({"crop_size": 200}), "crop_size"),
+        ("PPDocLayoutV4", json!({"image_mean": 0.5}), "image_mean"),
+        ("PPOCRV5ServerDet", json!({"limit_type": "long"}), "limit_type"),
+        ("RfDetr", json!({"do_rescale": false}), "do_rescale"),
+        ("Tvp", json!({"constant_values": 1}), "constant_values"),
         ("Donut", json!({"do_thumbnail": false}), "do_thumbnail"),
         ("Gemma4", json!({"resample": 0}), "resample"),
         ("Owlv2", json!({"do_rescale": false}), "do_rescale"),
@@ -74,8 +88,8 @@ fn a_config_without_a_class_is_vit_unless_that_is_in_doubt() {
     let cropping = json!({"size": 256, "crop_size": 224, "image_mean": [0.5, 0.5, 0.5]});
     assert_refused(read(&cropping), "image_processor_type is missing");
     assert_refused(read(&json!({})), "image_processor_type is missing");
-    let fuyu = Recipe::from_config(&old.to_string(), Some(r#"{"model_type": "fuyu"}"#));
-    assert_refused(fuyu, "model_type is \"fuyu\"");
+    let pose = Recipe::from_config(&old.to_string(), Some(r#"{"model_type": "vitpose"}"#));
+    assert_refused(pose, "model_type is \"vitpose\"");
 }
 
 #[every_host]
@@ -88,4 +102,14 @@ fn the_models_config_tells_the_patch_size_of_whole_pictures_only() {
     assert_eq!(patch_size("CLIP", json!({"vision_config": {"patch_size": 14}})), 14);
     assert_eq!(patch_size("CLIP", json!({"vision_config": {}})), 32);
     assert_eq!(patch_size("Qwen2VL", json!({"patch_size": 9})), 14);
+}
+
+#[every_host]
+fn pan_and_scan_takes_the_numbers_of_gemmas_processor_where_the_config_has_none() {
+    let numbers = json!({
+        "do_pan_and_scan": true, "pan_and_scan_min_crop_size": 256, "pan_and_scan_max_num_crops": 4,
+        "pan_and_scan_min_ratio_to_activate": 1.2,
+    });
+    let bare = read(&config("Gemma3", json!({"do_pan_and_scan": true}))).unwrap();
+    assert_eq!(bare, read(&config("Gemma3", numbers)).unwrap());
 }

@@ -29,6 +29,7 @@ from timm.data.naflex_transforms import get_image_size_for_seq
 from torchvision.transforms import RandomResizedCrop
 from torchvision.transforms import functional as vision
 from transformers.image_utils import load_image
+from transformers.models.muse_glimmer import image_processing_muse_glimmer as muse
 from transformers.models.qwen2_vl.image_processing_qwen2_vl import smart_resize
 from transformers.models.siglip2.image_processing_siglip2 import get_image_size_for_max_num_patches
 
@@ -87,6 +88,13 @@ CONFIGS: list[tuple[Json, str | None]] = [
 EDGES = {"shortest_edge": 40, "longest_edge": 64}
 AREA = {"size": {"shortest_edge": 900, "longest_edge": 9000}, "patch_size": 7}
 PINPOINTS = [[32, 64], [64, 32], [64, 64], [96, 32], [32, 96], [96, 96]]
+TILE = {"longest_edge": 32}
+DENSE = {"dense_max_patches": 9, "dense_max_scale": 1.0, "dense_min_aspect": 0.4}
+PAN_AND_SCAN = {
+    "pan_and_scan_min_crop_size": 20,
+    "pan_and_scan_max_num_crops": 4,
+    "pan_and_scan_min_ratio_to_activate": 1.2,
+}
 TIMM = {"interpolation": "bilinear", "input_size": [3, 32, 48], "crop_pct": 0.9}
 CLIP = {"mean": [0.4, 0.5, 0.6], "std": [0.2, 0.3, 0.4], "interpolation": "bicubic"}
 SMALL: list[Json] = [
@@ -118,8 +126,8 @@ SMALL: list[Json] = [
     of("LlavaNext", size=32, crop_size=32, image_grid_pinpoints=PINPOINTS),
     of("GotOcr2", size=32, crop_to_patches=True),
     of("Cohere2Vision", size=32),
-    of("Idefics3", size={"longest_edge": 100}, max_image_size={"longest_edge": 32}),
-    of("Idefics3", do_image_splitting=False, size=50, max_image_size={"longest_edge": 32}),
+    of("Idefics3", size={"longest_edge": 100}, max_image_size=TILE),
+    of("Idefics3", do_image_splitting=False, size=50, max_image_size=TILE),
     of("Mllama", size=32),
     of("Llama4", size=32),
     of("Lfm2Vl", tile_size=32, encoder_patch_size=2, return_row_col_info=True),
@@ -127,6 +135,39 @@ SMALL: list[Json] = [
     of("Owlv2", size=48),
     of("Pix2Struct", patch_size=4, max_patches=64),
     of("Phi4Multimodal", size=32, patch_size=4, dynamic_hd=9),
+    of("Aria", max_image_size=490, min_image_size=200),
+    of("Fuyu", size=[48, 64]),
+    of("Perceiver", size=[32, 40], crop_size=45),
+    of("Sapiens2", size=[48, 33], do_pad=True),
+    of("Tvp", size={"longest_edge": 48}, crop_size=44, pad_size=50),
+    of("Apertus1p5", size={"min_pixels": 900, "max_pixels": 9000}, spatial_factor=4),
+    of("Emu3", min_pixels=900, max_pixels=9000),
+    of("GlmImage", patch_size=2, size={"shortest_edge": 3600, "longest_edge": 9000}),
+    of("Glm5Next", patch_size=2, patch_expand_factor=2, max_image_tokens=70),
+    of("Kimi_K25", patch_size=3, max_patches=400, size={"max_height": 40, "max_width": 40}),
+    of("MuseGlimmer", patch_size=3, max_image_tokens=130),
+    of("NeoMME", patch_size=5),
+    of("NeoMME", patch_size=5, max_side=150, size={"min_pixels": 900, "max_pixels": 5000}),
+    *[of("PPDocLayoutV2", size=[47, 60], resample=resample) for resample in (2, 3)],
+    of("PPDocLayoutV4", size=[47, 60], do_center_crop=True, crop_size=41, image_std=0.3),
+    of("SLANeXt", size=72, pad_size=72),
+    of("Gemma3", size=32, do_pan_and_scan=True, **PAN_AND_SCAN),
+    of("GraniteDocling", size=16, max_patches=20),
+    of("GraniteDocling", size=32, max_patches=4, **DENSE),
+    of("UltraVBert", size={"longest_edge": 150}, max_image_size=TILE, max_image_tiles=7),
+    of("PerceptionLM", tile_size=32, max_num_tiles=12),
+    of("Molmo2", size=36, patch_size=4, overlap_margins=[1, 2], pooling_size=[2, 3]),
+    of("MiniCPMOcr", scale_resolution=40, patch_size=4),
+    of("DeepseekOcr2", size=56, tile_size=40),
+    of("UnlimitedOcr", size=48, crop_to_patches=False),
+    of("Step3p7", size=56, patch_size=40, max_image_size=140),
+    of("DeepseekVLHybrid", size=32, high_res_size=64, resample=2, **HALF),
+    of("DepthPro", size=[32, 48]),
+    of("RfDetr", size=EDGES, resample=3),
+    of("Kosmos2_5", patch_size=4, max_patches=64),
+    of("NemotronH_Omni_Reasoning_V3", patch_size=4, min_num_patches=50, max_num_patches=150),
+    of("PPOCRV5ServerDet", limit_side_len=70),
+    of("PPOCRV5ServerDet", limit_side_len=70, limit_type="min", max_side_limit=130),
     *[
         {"architecture": "resnet18", "pretrained_cfg": TIMM | {"crop_mode": mode}}
         for mode in ("center", "squash", "border")
@@ -177,7 +218,7 @@ def digests(tensors: Any, is_close: bool = False) -> Json:
         for word, letter in (("uint", "u"), ("int", "i"), ("float", "f")):
             kind = kind.replace(word, letter)
         head, flat = f"{kind}{list(tensor.shape)}", tensor.flatten().contiguous()
-        if is_close and tensor is next(iter(tensors.values())):
+        if is_close and tensor is next(filter(torch.is_floating_point, tensors.values())):
             places = [index * 7919 * 7919 % len(flat) for index in range(24)]
             return [head, [round(float(flat[place]), 7) for place in places]]
         return f"{head} {zlib.crc32(flat.view(torch.uint8).numpy().tobytes()):08x}"
@@ -398,7 +439,22 @@ def grid_cases() -> list[Json]:
     return cases
 
 
+def tie_cases() -> list[Json]:
+    """The grids of pictures whose shapes leave a rule with ties, which Python's last bits settle."""
+    minicpm, sides = transformers.MiniCPMV4_6ImageProcessor(), range(300, 1500, 150)
+    sizes = [(side * across // 6, side) for side in sides for across in (2, 3, 4, 6, 9, 12, 18)]
+    grids = [minicpm.get_sliced_grid((h, w), 9, 448) or [1, 1] for w, h in sizes]
+    squares = [(side, side) for side in range(20, 2400, 31)] + sizes
+    patches = [[side // 14 for side in muse.smart_resize(h, w, 28, 4096)] for w, h in squares]
+    return [
+        {"recipe": of("MiniCPMV4_6"), "sizes": sizes, "tiles": grids},
+        {"recipe": of("MuseGlimmer"), "sizes": squares, "patches": patches},
+    ]
+
+
 def main() -> None:
+    # On more threads, torch sums a bilinear resize of floats in another order.
+    torch.set_num_threads(1)
     libraries = (PIL, transformers, timm, torch, torchvision)
     sections: dict[str, list[Any]] = {
         "libraries": [f"{library.__name__} {library.__version__}" for library in libraries],
@@ -411,6 +467,7 @@ def main() -> None:
         "crops": crop_cases(),
         "crop_means": crop_means(),
         "grids": grid_cases(),
+        "ties": tie_cases(),
     }
     lists = [
         f'"{name}": [\n' + ",\n".join(map(json.dumps, cases)) + "\n]"

@@ -1,6 +1,6 @@
 //! Tensors equal Python's in name, type, shape and every bit.
 
-use patchfeed::{Array, Fault, Padding, Preprocessor, Recipe, Size, Stage, Tensors};
+use patchfeed::{Array, Draw, Fault, Padding, Preprocessor, Recipe, Size, Stage, Tensors};
 use serde_json::{Value, json};
 
 use crate::{crc, every_host, expected, from, named, png, recipe_of};
@@ -94,6 +94,23 @@ fn grids_equal_pythons_from_slivers_to_gigapixels() {
                 Ok(grid) => assert_eq!(&json!([grid.rows, grid.columns]), theirs, "{name} {case}"),
                 Err(fault) => assert_eq!((fault.stage, theirs), (Stage::Resize, &Value::Null)),
             }
+        }
+    }
+}
+
+#[every_host]
+fn ties_between_grids_fall_as_pythons_do() {
+    for case in expected("ties") {
+        let mut preprocessor = Preprocessor::new(recipe_of(&case));
+        for (at, [width, height]) in from::<Vec<[u32; 2]>>(&case["sizes"]).into_iter().enumerate() {
+            let black = vec![0; (width * height) as usize];
+            let planned = preprocessor.prepare_pixels(&black, width, height, 1, Draw::default());
+            let info = planned.unwrap().info().clone();
+            let (grid, theirs) = match info.tile_grid {
+                Some(grid) => (grid, &case["tiles"][at]),
+                None => (info.grid, &case["patches"][at]),
+            };
+            assert_eq!(&json!([grid.rows, grid.columns]), theirs, "{width} x {height}");
         }
     }
 }

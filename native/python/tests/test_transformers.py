@@ -14,6 +14,9 @@ FAMILIES = json.loads((ROOT / "src/patch/recipe/config/families.json").read_text
 # One class of each kind. scripts/families.py shows that the others of a kind have the same code.
 CLASSES = {kind: stem for stem, (kind, _, _) in FAMILIES.items() if kind != "timm"}
 TOLERANCES = {"DINOv3ViT": 1e-5, "Phi4Multimodal": 1e-5, "Pix2Struct": 1e-5, "Owlv2": 5e-5}
+TOLERANCES |= dict.fromkeys(
+    ["DepthPro", "Kosmos2_5", "NemotronH_Omni_Reasoning_V3", "PPOCRV5ServerDet", "RfDetr"], 1e-5
+)
 LEFT_OUT = {"patch_offsets", "task_inputs"}
 SETTINGS = {
     "LlavaNext": {"size": 336, "crop_size": 336},
@@ -23,7 +26,31 @@ SETTINGS = {
     "SmolVLM": {"size": {"longest_edge": 200}, "max_image_size": {"longest_edge": 64}},
     "Donut": {"size": {"height": 320, "width": 240}},
     "Owlv2": {"size": {"height": 96, "width": 96}},
+    "DepthPro": {"size": 96},
+    "UltraVBert": {"size": {"longest_edge": 200}, "max_image_size": {"longest_edge": 64}},
+    "GraniteDocling": {"size": 64},
+    "PerceptionLM": {"tile_size": 64},
+    "MiniCPMOcr": {"scale_resolution": 56},
+    "MiniCPMV4_6": {"scale_resolution": 56},
+    "DeepseekOcr2": {"size": 80, "tile_size": 64},
+    "UnlimitedOcr": {"size": 80, "tile_size": 64},
+    "Step3p7": {"size": 80, "patch_size": 64},
 }
+PAN_AND_SCAN = {
+    "do_pan_and_scan": True,
+    "pan_and_scan_min_crop_size": 32,
+    "pan_and_scan_max_num_crops": 4,
+    "pan_and_scan_min_ratio_to_activate": 1.2,
+}
+
+
+@pytest.fixture(autouse=True)
+def one_thread():
+    """On more threads, torch sums a bilinear resize of floats in another order."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
 
 
 def original(stem, **settings):
@@ -32,7 +59,7 @@ def original(stem, **settings):
 
 def compare(theirs, images, tolerance=0, **keys):
     ours = patchfeed.Preprocessor(theirs)(images=images, return_tensors="pt", **keys)
-    expected = theirs(images=images, return_tensors="pt", **keys)
+    expected = theirs(images, return_tensors="pt", **keys)
     # Idefics returns its one tensor bare.
     expected = {"pixel_values": expected} if torch.is_tensor(expected) else expected
     assert_same(ours, {name: expected[name] for name in expected.keys() - LEFT_OUT}, tolerance)
@@ -54,6 +81,17 @@ def test_a_list_of_pillow_images_in_every_kind_of_processor(stem):
         ("Idefics3", {"return_row_col_info": True}),
         ("Idefics3", {"return_row_col_info": True, "do_image_splitting": False}),
         ("Mllama", {}),
+        ("GraniteDocling", {}),
+        ("UltraVBert", {"return_row_col_info": True, "max_image_tiles": 3}),
+        ("Gemma3", PAN_AND_SCAN),
+        ("Aria", {}),
+        ("Kimi_K25", {}),
+        ("Molmo2", {}),
+        ("MiniCPMV4_6", {}),
+        ("DeepseekOcr2", {}),
+        ("UnlimitedOcr", {}),
+        ("UnlimitedOcr", {"crop_to_patches": False}),
+        ("Step3p7", {}),
     ],
 )
 def test_samples_of_several_pictures(stem, keys):
@@ -62,17 +100,30 @@ def test_samples_of_several_pictures(stem, keys):
         compare(original(stem), images, **keys)
 
 
+@pytest.mark.parametrize("stem", ["DeepseekOcr2", "UnlimitedOcr", "Step3p7"])
+def test_a_batch_without_tiles_has_no_tensor_for_them(stem):
+    small, large = draw(60, 50), draw(200, 150)
+    for images in ([small, small], [small, large], [large, small]):
+        compare(original(stem), images)
+    assert "pixel_values_local" not in patchfeed.Preprocessor(original(stem))(small)
+
+
 def test_videos_are_lists_of_frames():
     frames = [draw(80, 60, seed=seed) for seed in range(4)]
-    compare(original("VideoMAE"), [frames[:2], frames[2:]])
+    for stem in ("VideoMAE", "Tvp"):
+        compare(original(stem), [frames[:2], frames[2:]])
 
 
 def test_what_cannot_be_equalled_is_refused():
     picture = draw(80, 60)
     with pytest.raises(patchfeed.OptionError, match="one picture"):
         patchfeed.Preprocessor(original("LlavaOnevision"))([[picture, picture]])
-    with pytest.raises(patchfeed.OptionError, match="do_pan_and_scan"):
-        patchfeed.Preprocessor(original("Gemma3"))(picture, do_pan_and_scan=True)
+    with pytest.raises(patchfeed.OptionError, match="one picture"):
+        patchfeed.Preprocessor(original("Fuyu"))([[picture, picture]])
+    with pytest.raises(patchfeed.OptionError, match="split_image"):
+        patchfeed.Preprocessor(original("Aria"))(picture, split_image=True)
+    with pytest.raises(patchfeed.Failure, match="tiles cannot share a batch"):
+        patchfeed.Preprocessor(original("PerceptionLM"))([picture, draw(300, 20)])
     with pytest.raises(patchfeed.OptionError, match="data_format"):
         patchfeed.Preprocessor("vit")(picture, data_format="channels_last")
     with pytest.raises(TypeError, match="annotations"):

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::describe::{Subject, fill_with_ones};
 use super::shape::{Extent, byte_len};
-use super::{Mixed, Patches, Sink, TensorLayout, Tensors, erase, patchify};
+use super::{Mixed, Patches, Sink, TensorLayout, Tensors, erase, patchify, strip};
 use crate::{Array, Content, Error, Info, Output, Padding, Recipe, RecipeRules};
 
 /// The tensors that some items are known to fit.
@@ -58,13 +58,17 @@ impl<'a> Batch<'a> {
                 };
                 let (dtype, mut shape) =
                     (rules.dtype_of(output), extent.share(rules, output, None));
-                if rules.lies_end_to_end(output.holds) {
-                    let lengths =
-                        shown.iter().map(|info| extent.share(rules, output, Some(info))[0]);
-                    shape[0] = lengths.fold(0, u64::saturating_add);
-                } else {
+                // A strip grows along its last axis, and a whole batch's one number has none.
+                let is_shared = rules.is_shared(output.holds);
+                if !rules.lies_end_to_end(output.holds) {
                     rules.view_groups().inspect(|_| shape.insert(0, count as u64));
                     shape.insert(0, infos.len() as u64);
+                } else if let Some(at) =
+                    if is_shared { shape.len().checked_sub(1) } else { Some(0) }
+                {
+                    let lengths =
+                        shown.iter().map(|info| extent.share(rules, output, Some(info))[at]);
+                    shape[at] = lengths.fold(0, u64::saturating_add);
                 }
                 if byte_len(dtype, &shape) > isize::MAX as u64 {
                     let why =
@@ -76,6 +80,12 @@ impl<'a> Batch<'a> {
                 batch.slots.push(Slot { output, views: views.clone(), extent });
             }
         }
+        let has_no_tiles = |slot: &mut Slot| {
+            slot.output.holds == Content::Tiles
+                && batch.layouts.last().is_some_and(|it| it.shape[0] == 0)
+        };
+        batch.slots.pop_if(has_no_tiles);
+        batch.layouts.truncate(batch.slots.len());
         Ok(batch)
     }
 
@@ -117,7 +127,8 @@ impl<'a> Batch<'a> {
         Ok(())
     }
 
-    /// Gives `sink` each item's share of each tensor in turn, by way of `buffer`.
+    /// Gives `sink` each item's share of each tensor in turn, by way of `buffer`. A tensor that has
+    /// no shares comes whole, with the first item's.
     pub(super) fn send(
         &self,
         items: &[&Patches],
@@ -126,11 +137,15 @@ impl<'a> Batch<'a> {
     ) -> Result<(), Error> {
         for (at, item) in items.iter().enumerate() {
             for (index, slot) in self.slots.iter().enumerate() {
-                let len = slot.shown(item).map(|view| self.share(slot, view)).sum();
+                let (places, len) = match self.rules.is_shared(slot.output.holds) {
+                    true if at > 0 => continue,
+                    true => (0..items.len(), self.layouts[index].byte_len()),
+                    false => (at..at + 1, slot.shown(item).map(|it| self.share(slot, it)).sum()),
+                };
                 if buffer.len() < len {
                     *buffer = vec![0; len];
                 }
-                self.write(slot, items, at..at + 1, &mut buffer[..len], |padding| padding.fill(0));
+                self.write(slot, items, places, &mut buffer[..len], |padding| padding.fill(0));
                 sink(index, &buffer[..len])?;
             }
         }
@@ -153,6 +168,14 @@ impl<'a> Batch<'a> {
         mut buffer: &mut [u8],
         zero: fn(&mut [u8]),
     ) {
+        match slot.output.holds {
+            Content::BatchOne => return fill_with_ones(buffer, self.rules.dtype_of(slot.output)),
+            holds if self.rules.is_shared(holds) => {
+                let views = Vec::from_iter(items.iter().flat_map(|item| slot.shown(item)));
+                return strip::write(self.rules, &views, buffer);
+            }
+            _ => {}
+        }
         let (mixes, mut theirs) =
             (if slot.output.holds == Content::Pixels { &self.mixes[..] } else { &[] }, Vec::new());
         for at in places {
@@ -180,16 +203,21 @@ impl<'a> Batch<'a> {
     fn write_view(&self, slot: &Slot, view: &Patches, mut share: &mut [u8], zero: fn(&mut [u8])) {
         let (rules, info, &Slot { output, extent, .. }) = (self.rules, view.info(), slot);
         let (dtype, holds) = (rules.dtype_of(output), output.holds);
-        let part = byte_len(dtype, &extent.part(rules, holds)) as usize;
+        let part = match holds.is_per_tile() {
+            true => byte_len(dtype, &extent.part(rules, holds)) as usize,
+            false => share.len(),
+        };
         let pad = |rest: &mut [u8]| {
             if holds == Content::Positions { rest.fill(0xff) } else { zero(rest) }
         };
-        for tile in info.inputs().take(if holds.is_per_tile() { usize::MAX } else { 1 }) {
+        for tile in info.inputs_in(rules, holds) {
             let out;
             (out, share) = share.split_at_mut(part.min(share.len()));
             if holds == Content::Pixels {
                 pad(patchify::write(view, tile, extent.size, out));
                 erase::last_boxes(rules, info, extent.size, out);
+            } else if holds == Content::Tiles {
+                patchify::write(view, tile, tile.size, out);
             } else {
                 pad(Subject { rules, info, tile, dtype }.write(holds, extent.size, out));
             }

@@ -1,6 +1,7 @@
 //! The tensors that describe the pixels: sizes, counts, coordinates and masks.
 
 use super::levels;
+use super::pools::Pools;
 use crate::patch::plan;
 use crate::{Content, DType, Grid, Info, RecipeRules, Rect, Size, Tile};
 
@@ -32,6 +33,7 @@ impl Subject<'_> {
         let row_of = |width| Rect::whole(Size { width, height: 1 });
         let numbers = match holds {
             Content::Valid => return mask(row_of(rows * columns), rows * columns, dtype, out),
+            Content::TileValid => return mask(row_of(1), 1, dtype, out),
             Content::TileMask => {
                 let count = tiles.rows * tiles.columns;
                 return mask(row_of(count), count, dtype, out);
@@ -41,6 +43,14 @@ impl Subject<'_> {
             }
             Content::PatchMask => {
                 return mask(plan::shown(rules, info, self.tile), columns, dtype, out);
+            }
+            Content::Shown => {
+                let picture = info.zeros.and(info.padding).place(info.crop.size());
+                return mask(picture, padded.width, dtype, out);
+            }
+            Content::Scale => {
+                let scale = f64::from(info.resized.height) / f64::from(info.region.height);
+                return write_floats(&[scale as f32], dtype, out);
             }
             Content::Coords => cells(|i, j| [i, j]),
             Content::Positions => cells(|i, j| [j, i]),
@@ -66,9 +76,19 @@ impl Subject<'_> {
             }
             Content::PooledTokens => vec![plan::pooled_tokens(rules, info)],
             Content::MergeSize => vec![rules.merge_size()],
-            Content::One => vec![1],
-            Content::Zero | Content::Pixels => vec![0],
+            Content::CutCount => vec![info.tiles.iter().filter(|it| !it.thumbnail).count() as u32],
+            Content::Rows => vec![info.grid.rows],
+            Content::Columns => vec![info.grid.columns],
+            Content::Height => vec![info.resized.height],
+            Content::Width => vec![info.resized.width],
+            Content::Pools => Pools::new(rules, Some(info)).numbers(),
+            Content::PoolGrids => Pools::new(rules, Some(info)).grids(),
+            Content::One | Content::BatchOne => vec![1],
+            Content::Zero | Content::Pixels | Content::Tiles => vec![0],
         };
+        if matches!(dtype, DType::F32 | DType::F16 | DType::BF16) {
+            return write_floats(&Vec::from_iter(numbers.iter().map(|&n| n as f32)), dtype, out);
+        }
         let (used, rest) = out.split_at_mut(numbers.len() * dtype.size());
         match dtype.size() {
             2 => write_integers::<2>(&numbers, used),
@@ -102,8 +122,17 @@ pub(super) fn fill_with_ones(out: &mut [u8], dtype: DType) {
     out.copy_from_slice(&one.repeat(out.len() / one.len()));
 }
 
+fn write_floats<'o>(values: &[f32], dtype: DType, out: &'o mut [u8]) -> &'o mut [u8] {
+    let mut elements = Vec::new();
+    levels::append(values, dtype, &mut elements);
+    let (used, rest) = out.split_at_mut(elements.len());
+    used.copy_from_slice(&elements);
+    rest
+}
+
+/// The greatest number stands for -1.
 fn write_integers<const N: usize>(numbers: &[u32], out: &mut [u8]) {
     for (slot, &number) in out.as_chunks_mut::<N>().0.iter_mut().zip(numbers) {
-        slot.copy_from_slice(&u64::from(number).to_le_bytes()[..N]);
+        slot.copy_from_slice(&(i64::from(number.wrapping_add(1)) - 1).to_le_bytes()[..N]);
     }
 }

@@ -17,7 +17,7 @@ use crate::{Augment, Error, Fault, Grid, Info, Padding, Recipe, Size, Step, Tile
 pub struct Patches {
     recipe: Arc<Recipe>,
     info: Info,
-    /// Its canvas, and then any thumbnail.
+    /// Its canvas, and then any thumbnail or resized tiles.
     pixels: Vec<u8>,
     views: Vec<Made>,
     /// The further views that augmentation makes, each as an item of its own.
@@ -166,11 +166,12 @@ impl Patches {
     /// The interleaved samples from the top left of `tile` on, the pixels from one row to the next,
     /// and whether the samples are already elements of the tensor.
     pub(super) fn samples(&self, tile: Tile) -> (&[u8], usize, bool) {
-        let view = self.stored().nth(tile.thumbnail.into());
+        let own = self.info.resized_tiles().position(|other| other == tile);
+        let view = self.stored().nth(own.map_or(0, |at| at + 1));
         let (Made { size, .. }, rgb, floats) = view.expect("the plan made a view for each tile");
         let stride = size.width as usize;
         match floats {
-            [] if tile.thumbnail => (rgb, stride, false),
+            [] if own.is_some() => (rgb, stride, false),
             [] => {
                 (&rgb[3 * (tile.rect.y as usize * stride + tile.rect.x as usize)..], stride, false)
             }

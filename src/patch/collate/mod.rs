@@ -9,9 +9,11 @@ pub(super) mod levels;
 mod mix;
 mod patchify;
 mod picture;
+mod pools;
 mod runs;
 pub mod samples;
 mod shape;
+mod strip;
 mod tensors;
 mod unscaled;
 
@@ -25,7 +27,7 @@ pub use unscaled::Levels;
 
 use std::borrow::Borrow;
 
-use crate::{Array, Error, Fault, Info, Layout, Pad, Padding, Recipe, Stage};
+use crate::{Array, Error, Fault, Info, Layout, Pad, Padding, Recipe, Stage, Tiles};
 use batch::Batch;
 
 impl Recipe {
@@ -35,6 +37,13 @@ impl Recipe {
         let rules = self.rules();
         if first.seq_len != item.seq_len {
             let why = "pictures that drew two of seq_lens cannot share a batch; use batch_tokens";
+            return Err(Fault::new(Stage::Resize, why));
+        }
+        let (count, other) = (first.tiles.len(), item.tiles.len());
+        if count != other && rules.tiles.as_ref().is_some_and(Tiles::must_be_as_many) {
+            let why = format!(
+                "pictures of {count} and {other} tiles cannot share a batch; use a batch size of 1"
+            );
             return Err(Fault::new(Stage::Resize, why));
         }
         if rules.layout != Layout::Image || rules.pad == Some(Pad::Batch) || rules.tiles.is_some() {

@@ -22,6 +22,8 @@ pub(super) struct Cells {
     merge: u32,
     /// How often each channel's plane is repeated; `None` if channels are interleaved.
     pub(super) planes: Option<usize>,
+    /// How often all of a cell's planes are then repeated.
+    pub(super) frames: usize,
     /// The elements before a cell's pixels.
     pub(super) lead: usize,
 }
@@ -31,25 +33,30 @@ impl Cells {
         let planes = match rules.layout {
             Layout::Image => {
                 let grid = Grid { rows: 1, columns: 1 };
-                return Self { size, grid, merge: 1, planes: Some(1), lead: 0 };
+                return Self { size, grid, merge: 1, planes: Some(1), frames: 1, lead: 0 };
             }
             Layout::Patches { channels_last: false } | Layout::Squares => Some(1),
+            Layout::Frames { .. } | Layout::Strip => Some(1),
             Layout::Packed { temporal_patch_size, .. } => Some(temporal_patch_size as usize),
             Layout::Patches { .. } | Layout::PackedLast { .. } | Layout::Numbered => None,
         };
         let lead = if rules.layout == Layout::Numbered { 2 } else { 0 };
-        Self { planes, lead, ..Self::patches(rules, rules.grid(size)) }
+        let frames = match rules.layout {
+            Layout::Frames { temporal_patch_size } => temporal_patch_size as usize,
+            _ => 1,
+        };
+        Self { planes, frames, lead, ..Self::patches(rules, rules.grid(size)) }
     }
 
     /// The patches of `grid`, in the order the model numbers them.
     pub(super) fn patches(rules: &RecipeRules, grid: Grid) -> Self {
         let size = Size::square(rules.patch_size);
-        Self { size, grid, merge: rules.merge_size(), planes: None, lead: 0 }
+        Self { size, grid, merge: rules.merge_size(), planes: None, frames: 1, lead: 0 }
     }
 
     /// The elements in one cell.
     pub(super) fn len(&self) -> usize {
-        self.lead + self.size.area() as usize * 3 * self.planes.unwrap_or(1)
+        self.lead + self.size.area() as usize * 3 * self.planes.unwrap_or(1) * self.frames
     }
 
     pub(super) fn rect(&self, index: u32) -> Rect {
@@ -70,7 +77,7 @@ pub(super) fn write<'o>(
     padded: Size,
     out: &'o mut [u8],
 ) -> &'o mut [u8] {
-    let rules = item.recipe().rules();
+    let rules = &*item.recipe().rules().of_tile(tile.thumbnail);
     let is_image = rules.layout == Layout::Image;
     let cells = Cells::new(rules, if is_image { padded } else { tile.size });
     let element = rules.pixel_dtype().size();
@@ -161,7 +168,8 @@ impl Writer<'_> {
         let (mut band, mut patch) =
             (planes(width * self.sample, rows), vec![0; side * line + MOVE]);
         let (frame, stride) = (side * side * self.element, band[0].stride());
-        for (index, out) in (0..).zip(out.chunks_exact_mut(3 * repeats * frame)) {
+        for (index, out) in (0..).zip(out.chunks_exact_mut(self.cells.len() * self.element)) {
+            let (out, copies) = out.split_at_mut(3 * repeats * frame);
             let Rect { x, y, .. } = self.cells.rect(index);
             let (left, top) = (x as usize * self.sample, y as usize);
             if x == 0 && top % rows == 0 {
@@ -174,6 +182,7 @@ impl Writer<'_> {
                 self.put(channel, &patch, first);
                 others.chunks_exact_mut(frame).for_each(|other| other.copy_from_slice(first));
             }
+            copies.chunks_exact_mut(out.len()).for_each(|copy| copy.copy_from_slice(out));
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::patchify::Cells;
 use super::shape::{Extent, byte_len};
-use super::{TensorView, levels};
+use super::{TensorView, levels, strip};
 use crate::{Content, DType, Error, Floats, Grid, Layout, Recipe, RecipeRules, Rect, Size};
 
 /// Standardized floats have lost their mean and deviation, and are shown with these.
@@ -20,13 +20,13 @@ pub struct Picture {
 
 impl Picture {
     pub(crate) fn rows(&self) -> impl Iterator<Item = &[u8]> {
-        self.pixels.chunks_exact(3 * self.size.width as usize)
+        self.pixels.chunks_exact(3 * self.size.width as usize).take(self.size.height as usize)
     }
 }
 
 impl Recipe {
     /// The pictures in this recipe's tensors, which may be one item's or a batch's. Each tile is
-    /// a picture, and zeros that pad one are part of it.
+    /// a picture, and zeros that pad one are part of it. Tiles with a tensor of their own come last.
     ///
     /// Floats go to the nearest byte, so from `f32` this undoes [`Recipe::collate`] exactly, and also shows
     /// tensors that a model has changed.
@@ -34,29 +34,11 @@ impl Recipe {
         let rules = self.rules();
         let pixels = find(rules, tensors, Content::Pixels)?
             .ok_or_else(|| Error::Invalid("the tensor of pixels is missing".into()))?;
-        let sizes = match rules.layout {
-            Layout::Image => vec![pixels.size; pixels.items],
-            _ => sizes(rules, tensors, &pixels)?,
-        };
-        let packed = rules.layout.is_packed();
-        if !packed && sizes.len() != pixels.items {
-            return Err(mismatch());
+        let mut all = pictures(rules, tensors, &pixels)?;
+        if let Some(tiles) = find(rules, tensors, Content::Tiles)? {
+            all.extend(pictures(&rules.of_tile(false), tensors, &tiles)?);
         }
-
-        let mut rest = pixels.bytes;
-        let picture = |size: Size| {
-            let extent = Extent { size, length: rules.grid(size).tokens(), tiles: 1 };
-            let shape = extent.part(rules, Content::Pixels);
-            let used = usize::try_from(byte_len(pixels.dtype, &shape)).map_err(|_| mismatch())?;
-            let slot = if packed { used } else { pixels.bytes.len() / pixels.items };
-            if used == 0 || used > slot || slot > rest.len() || !rules.holds(size) {
-                return Err(mismatch());
-            }
-            let elements = &rest[..used];
-            rest = &rest[slot..];
-            Ok(Picture { size, pixels: unpatchify(rules, size, elements) })
-        };
-        sizes.into_iter().map(picture).collect()
+        Ok(all)
     }
 
     /// Where patch number `index` lies in a picture with this grid, or `None` for padding.
@@ -66,6 +48,37 @@ impl Recipe {
         let size = grid_size(rules, grid.rows.into(), grid.columns.into()).ok()?;
         rules.holds(size).then(|| Cells::patches(rules, grid).rect(index))
     }
+}
+
+fn pictures(
+    rules: &RecipeRules,
+    tensors: &[TensorView],
+    pixels: &Checked,
+) -> Result<Vec<Picture>, Error> {
+    let sizes = match rules.layout {
+        Layout::Image => vec![pixels.size; pixels.items],
+        _ => sizes(rules, tensors, pixels)?,
+    };
+    let packed = rules.layout.is_packed();
+    if !packed && sizes.len() != pixels.items {
+        return Err(mismatch());
+    }
+
+    let squares = (rules.layout == Layout::Strip).then(|| strip::squares(rules, pixels.bytes));
+    let mut rest = squares.as_deref().unwrap_or(pixels.bytes);
+    let picture = |size: Size| {
+        let extent = Extent { size, length: rules.grid(size).tokens(), tiles: 1 };
+        let shape = extent.part(rules, Content::Pixels);
+        let used = usize::try_from(byte_len(pixels.dtype, &shape)).map_err(|_| mismatch())?;
+        let slot = if packed { used } else { pixels.bytes.len() / pixels.items };
+        if used == 0 || used > slot || slot > rest.len() || !rules.holds(size) {
+            return Err(mismatch());
+        }
+        let elements = &rest[..used];
+        rest = &rest[slot..];
+        Ok(Picture { size, pixels: unpatchify(rules, size, elements) })
+    };
+    sizes.into_iter().map(picture).collect()
 }
 
 /// A tensor whose shape and length are known to suit its recipe.
@@ -94,8 +107,12 @@ fn find<'a>(
         (rules.dtype_of(output), shape.iter().map(|&n| n as u64).collect::<Vec<_>>());
     let from_end = |back: usize| axes.len().checked_sub(back).map_or(0, |axis| axes[axis]);
     let size = Size { width: from_end(1) as u32, height: from_end(2) as u32 };
-    let is_squares = holds == Content::Pixels && rules.layout == Layout::Squares;
-    let extent = Extent { size, length: from_end(if is_squares { 4 } else { 2 }), tiles: 1 };
+    let length = match (holds, rules.layout) {
+        (Content::Pixels, Layout::Squares) => from_end(4),
+        (Content::Pixels, Layout::Strip) => from_end(1) / u64::from(rules.patch_size),
+        _ => from_end(2),
+    };
+    let extent = Extent { size, length, tiles: 1 };
     let outer = axes.strip_suffix(&extent.part(rules, holds)[..]);
     let items = match outer.map(|outer| byte_len(DType::U8, outer)) {
         Some(items) if items <= bytes.len().max(1) as u64 => items as usize,
@@ -184,7 +201,8 @@ fn unpatchify(rules: &RecipeRules, size: Size, elements: &[u8]) -> Vec<u8> {
     let (dtype, element) = (rules.pixel_dtype(), rules.pixel_dtype().size());
 
     let (cells, stride) = (Cells::new(rules, size), size.width as usize);
-    let (pixel_step, channel_step) = cells.planes.map_or((3, 1), |_| (1, cells.len() / 3));
+    let (pixel_step, channel_step) =
+        cells.planes.map_or((3, 1), |repeats| (1, repeats * cells.size.area() as usize));
     let (width, height) = (cells.size.width as usize, cells.size.height as usize);
     let mut pixels = vec![[0; 3]; stride * size.height as usize];
     for (index, cell) in (0..).zip(elements.chunks_exact(cells.len() * element)) {

@@ -26,9 +26,9 @@ pub(super) fn each(
     let cells = Cells::new(rules, if is_image { padded } else { info.size() });
     let (left, top) = if is_image { (info.zeros.left, info.zeros.top) } else { (0, 0) };
     let (Size { width, height }, merge) = (cells.size, rules.merge_size());
-    let (planes, samples) = cells.planes.map_or((1, 3), |repeats| (3 * repeats, 1));
+    let (planes, samples) = cells.planes.map_or((1, 3), |repeats| (3 * repeats * cells.frames, 1));
     for plane in 0..planes {
-        let channel = cells.planes.map(|repeats| plane / repeats);
+        let channel = cells.planes.map(|repeats| plane / repeats % 3);
         let channel = channel.map(|channel| if rules.bgr { 2 - channel } else { channel });
         for y in part.y..part.y + part.height {
             let mut x = part.x;

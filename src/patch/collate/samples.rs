@@ -16,16 +16,28 @@ pub fn group(
     tensors: &mut Tensors,
 ) -> Result<Map<String, Value>, Error> {
     let counts_pictures = rules.tensors.iter().any(|output| output.name == "batch_num_images");
-    if counts_pictures && sizes.iter().flatten().any(|&size| size != 1) {
+    let has_several = sizes.iter().flatten().any(|&size| size != 1);
+    if counts_pictures && has_several {
         return Err(Error::Invalid(
             "LLaVA-OneVision makes no tiles for a sample of several pictures, which patchfeed \
              cannot honour; give each sample one picture"
                 .into(),
         ));
     }
-    let joins_tiles = has_tiles(rules, TileRule::Idefics3);
-    if !joins_tiles && !rules.tensors.iter().all(|output| output.nested) {
-        return Ok(Map::new());
+    let is_granite = has_tiles(rules, TileRule::Granite);
+    let joins_tiles = is_granite
+        || has_tiles(rules, TileRule::Idefics3)
+        || has_tiles(rules, TileRule::UltraVBert);
+    let nested = rules.tensors.iter().filter(|output| output.nested).count();
+    if !joins_tiles && nested < rules.tensors.len() {
+        return match nested > 0 && has_several {
+            true => Err(Error::Invalid(
+                "this image processor describes only the first picture of each sample; give each \
+                 sample one picture"
+                    .into(),
+            )),
+            false => Ok(flat_lists(rules, items)),
+        };
     }
 
     let (sizes, mut rest) = (sizes.unwrap_or(vec![items.len()]), items);
@@ -38,17 +50,52 @@ pub fn group(
         }
     }
 
-    let list = |value: fn(&Patches) -> usize| {
+    let list = |value: &dyn Fn(&Patches) -> u32| {
         json!(Vec::from_iter(samples.iter().map(|sample| Vec::from_iter(sample.iter().map(value)))))
     };
     let mut lists = Map::new();
     if has_tiles(rules, TileRule::Mllama) {
-        lists.insert("num_tiles".into(), list(|item| item.info().tiles.len()));
-    } else if joins_tiles && with_grids {
-        lists.insert("rows".into(), list(|item| split(item).map_or(0, |it| it.rows as usize)));
-        lists.insert("cols".into(), list(|item| split(item).map_or(0, |it| it.columns as usize)));
+        lists.insert("num_tiles".into(), list(&|item| item.info().tiles.len() as u32));
+    } else if is_granite || joins_tiles && with_grids {
+        let none = u32::from(is_granite);
+        lists.insert("rows".into(), list(&|item| split(item).map_or(none, |it| it.rows)));
+        lists.insert("cols".into(), list(&|item| split(item).map_or(none, |it| it.columns)));
     }
     Ok(lists)
+}
+
+/// The lists that have an entry for each picture, whatever its sample.
+fn flat_lists(rules: &RecipeRules, items: &[Patches]) -> Map<String, Value> {
+    let cuts = |item: &Patches| item.info().tiles.len() - 1;
+    let mut lists = Map::new();
+    let mut list = |name: &str, value: &dyn Fn(&Patches) -> Value| {
+        lists.insert(name.into(), items.iter().map(value).collect());
+    };
+    let counts_cuts = rules.tensors.iter().any(|output| output.holds == Content::CutCount);
+    match rules.tiles.as_ref().map(|tiles| tiles.rule) {
+        Some(TileRule::MiniCpm) => {
+            list("grids", &|item| json!(split(item).map_or([0; 2], |it| [it.rows, it.columns])));
+            list("num_patches_per_image", &|item| json!(item.info().tiles.len()));
+        }
+        Some(TileRule::DeepseekOcr) if !counts_cuts => {
+            list("num_local_patches", &|item| json!(cuts(item)));
+            list("patches_grid", &|item| {
+                json!(split(item).map_or([1; 2], |it| [it.columns, it.rows]))
+            });
+        }
+        Some(TileRule::Step3) if items.iter().any(|item| cuts(item) > 0) => {
+            let most = items.iter().map(cuts).max().unwrap_or(0);
+            // A line ends after each row of tiles but the last.
+            list("patch_newline_masks", &|item| {
+                let columns = split(item).map_or(1, |grid| grid.columns as usize);
+                (1..=most)
+                    .map(|count| count.is_multiple_of(columns) && count < cuts(item))
+                    .collect()
+            });
+        }
+        _ => {}
+    }
+    lists
 }
 
 /// The index of each picture's draw: its own place or, for a clip's frames, that of their clip.

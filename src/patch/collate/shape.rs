@@ -1,5 +1,6 @@
 //! The shapes of tensors, for one item and for a batch.
 
+use super::pools::Pools;
 use crate::{Content, DType, Info, Layout, Output, Padding, RecipeRules, Size, TileRule};
 
 /// What each item of a batch is padded to.
@@ -18,7 +19,7 @@ impl Extent {
         let mut extent = Self { size: Size::default(), length: 0, tiles: 0 };
         for info in infos {
             extent.tiles = extent.tiles.max(info.tiles.len() as u64);
-            for tile in info.inputs() {
+            for tile in info.inputs_in(rules, Content::Pixels) {
                 extent.size = extent.size.max(info.zeros.grow(tile.size));
                 extent.length = extent.length.max(rules.grid(tile.size).tokens());
             }
@@ -37,6 +38,7 @@ impl Extent {
     }
 
     /// The shape of one tile's part of a tensor, or of a whole item's where tiles have none each.
+    /// Only [`share`](Self::share) knows that of pools.
     pub(super) fn part(&self, rules: &RecipeRules, holds: Content) -> Vec<u64> {
         use Content::*;
         let (length, side) = (self.length, u64::from(rules.patch_size));
@@ -47,20 +49,28 @@ impl Extent {
                 Layout::Image => vec![3, height, width],
                 Layout::Patches { .. } | Layout::PackedLast { .. } => vec![length, patch],
                 Layout::Numbered => vec![length, 2 + patch],
-                Layout::Packed { temporal_patch_size: frames, .. } => {
+                Layout::Packed { temporal_patch_size: frames, .. }
+                | Layout::Frames { temporal_patch_size: frames } => {
                     vec![length, patch * u64::from(frames)]
                 }
                 Layout::Squares => vec![length, 3, side, side],
+                Layout::Strip => vec![1, 3, side, length.saturating_mul(side)],
             },
+            Tiles => {
+                let side = rules.tiles.as_ref().map_or(0, |tiles| tiles.side.into());
+                vec![3, side, side]
+            }
             Coords | Positions => vec![length, 2],
             Valid => vec![length],
-            Mask => vec![height, width],
+            Mask | Shown => vec![height, width],
             PatchMask => vec![height / side, width / side],
             TileMask => vec![rules.tiles.as_ref().map_or(0, |tiles| tiles.max.into())],
+            PoolGrids => vec![4],
             GridThw => vec![3],
             Grid | SourceSize | ResizedSize | CanvasSize | RuleSize | TileGrid => vec![2],
             TileCount | TileRows | TileColumns | TileGridId | Blocks | PooledTokens | MergeSize
-            | Zero | One => Vec::new(),
+            | Zero | One | CutCount | TileValid | Rows | Columns | Height | Width | Scale
+            | BatchOne | Pools => Vec::new(),
         }
     }
 
@@ -73,9 +83,13 @@ impl Extent {
     ) -> Vec<u64> {
         let mut shape = self.part(rules, output.holds);
         if output.holds == Content::Pixels && rules.layout.is_packed() {
-            shape[0] = info.map_or(0, |info| info.grid.tokens());
-        } else if rules.lies_end_to_end(output.holds) {
-            shape.insert(0, info.map_or(0, |info| info.tiles.len() as u64));
+            let tokens = |info: &Info| info.inputs().map(|it| rules.grid(it.size).tokens()).sum();
+            shape = Self { length: info.map_or(0, tokens), ..*self }.part(rules, output.holds);
+        } else if output.holds == Content::Pools {
+            shape = Pools::new(rules, info).shape().into();
+        } else if output.holds.is_per_tile() && rules.lies_end_to_end(output.holds) {
+            let count = |info: &Info| info.inputs_in(rules, output.holds).count() as u64;
+            shape.insert(0, info.map_or(0, count));
         } else if output.holds.is_per_tile() && rules.tiles.is_some() {
             shape.insert(0, self.tiles);
         }

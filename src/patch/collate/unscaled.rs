@@ -36,7 +36,10 @@ impl Recipe {
             || rules.pads_sequences()
             || !rules.tiles.as_ref().is_none_or(Tiles::are_joined);
         require(
-            rules.makes_floats() && rules.floats.is_none() && (mask.is_some() || !pads),
+            rules.makes_floats()
+                && rules.floats.is_none()
+                && !rules.has_tiles_apart()
+                && (mask.is_some() || !pads),
             format_args!(
                 "the floats of the recipe {:?} do not follow from its bytes and masks",
                 rules.name
@@ -44,10 +47,15 @@ impl Recipe {
         )?;
         let cells = Cells::new(rules, Size::square(rules.patch_size));
         let (channels, later_axes) = match (rules.layout, cells.planes) {
-            (Layout::Image | Layout::Squares, _) => {
+            (Layout::Image | Layout::Squares | Layout::Strip, _) => {
                 (if rules.bgr { vec![2, 1, 0] } else { vec![0, 1, 2] }, 2)
             }
-            (_, Some(_)) => ((0..cells.len()).map(|at| (3 * at / cells.len()) as u8).collect(), 0),
+            (_, Some(_)) => (
+                (0..cells.len())
+                    .map(|at| (3 * cells.frames * at / cells.len() % 3) as u8)
+                    .collect(),
+                0,
+            ),
             (_, None) => ([0, 1, 2].repeat(cells.len() / 3), 0),
         };
         let table = (0..3 * 256).map(|at| Formula::of(rules).level(at / 256, at as u8)).collect();

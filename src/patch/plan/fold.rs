@@ -99,7 +99,7 @@ impl View {
             match work {
                 Work::Resize(resize) => resize.spell(true, steps),
                 Work::Fill(margins) => steps.push(Step::Pad(*margins)),
-                Work::Paint(_) | Work::Floats(_) => {}
+                Work::Paint(_) | Work::Floats(_) | Work::Points(..) => {}
             }
         }
     }

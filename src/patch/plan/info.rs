@@ -66,6 +66,18 @@ pub struct Tile {
     pub size: Size,
     /// Whether it is a view of the whole picture, and not a cut of the canvas.
     pub thumbnail: bool,
+    /// The fill around what it shows, within its `size`.
+    #[serde(default)]
+    pub padding: Margins,
+}
+
+impl Tile {
+    /// Its size without the `padding`.
+    pub(super) fn inner(self) -> Size {
+        let Margins { left, top, right, bottom } = self.padding;
+        let width = self.size.width.saturating_sub(left).saturating_sub(right);
+        Size { width, height: self.size.height.saturating_sub(top).saturating_sub(bottom) }
+    }
 }
 
 /// What a point is measured in. In each, the top left pixel reaches from (0, 0) to (1, 1).
@@ -124,7 +136,8 @@ impl Info {
             Space::Model => self.map_to_canvas().then(Map::shift(self.zeros.left, self.zeros.top)),
             Space::Tile(index) => {
                 let tile = self.tiles.get(index)?;
-                self.map_to_canvas().then(Map::stretch(tile.rect, tile.size))
+                let shown = self.map_to_canvas().then(Map::stretch(tile.rect, tile.inner()));
+                shown.then(Map::shift(tile.padding.left, tile.padding.top))
             }
         })
     }

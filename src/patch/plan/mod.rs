@@ -30,7 +30,7 @@ pub(crate) struct Plan {
     /// The picture that stands in for the file, where the recipe can size only a whole one: what
     /// augmentation leaves, or a page whose margins are yet to be found.
     pub(crate) before: Option<View>,
-    /// The canvas, then any thumbnail.
+    /// The canvas, then any thumbnail or resized tiles.
     pub(crate) views: Vec<View>,
 }
 
@@ -86,6 +86,13 @@ impl Plan {
     fn sized(rules: &RecipeRules, choice: Choice, sizing: Sizing) -> Result<Self, Fault> {
         let Choice { orientation, source, steps, region, flip, seq_len, mixing } = choice;
         let is_done = sizing == Sizing::Done;
+        // A plan that is made again from its `Info` already has the middle for its region.
+        let region = match rules.middle {
+            Some(shares) if sizing == Sizing::Own && region == Rect::whole(source) => {
+                Rect::centred(size::middle(source, shares)?, source)
+            }
+            _ => region,
+        };
         if region.size().area() == 0 {
             return Err(Fault::new(Stage::Decode, format!("{source} has no pixels")));
         }
@@ -96,8 +103,9 @@ impl Plan {
             && rules.canvas.is_some_and(|canvas| lies_across(canvas.size()));
         let part = if turned { region.size().turned() } else { region.size() };
         let square = Size::square(part.width.max(part.height));
+        let anchor = rules.tiles.as_ref().map_or(rules.square, |rule| tiles::square(rule, part));
         let border =
-            rules.square.filter(|_| !is_done).map(|anchor| Margins::around(part, square, anchor));
+            anchor.filter(|_| !is_done).map(|anchor| Margins::around(part, square, anchor));
         let border = border.unwrap_or_default();
 
         let (part, mut tile_grid, mut tiles) = (border.grow(part), None, Vec::new());
@@ -113,7 +121,9 @@ impl Plan {
             }
             _ => {
                 let resized = size::resized(rules, part)?;
-                (size::between(rules, part)?, resized, framed(rules, resized)?)
+                let (crop, padding) = framed(rules, resized)?;
+                let padding = padding.and(size::fill(rules, part, resized)?);
+                (size::between(rules, part)?, resized, (crop, padding))
             }
         };
 
@@ -146,7 +156,7 @@ impl Plan {
         info.inputs().try_for_each(|tile| check_shape(rules, tile.size))?;
         let before = rules.trim.then(|| View::of(orientation, source, &[])).transpose()?;
         let from = if rules.trim { &Info { orientation: 1, ..info.clone() } } else { &info };
-        Ok(Self { views: view::views(rules, from, between), before, info })
+        Ok(Self { views: view::views(rules, from, between)?, before, info })
     }
 
     /// The steps from the upright picture to the canvas, in a plan that only sizes.
@@ -214,8 +224,27 @@ impl Plan {
 impl Info {
     /// The pictures that the model takes: the tiles, or else the canvas.
     pub(crate) fn inputs(&self) -> impl Iterator<Item = Tile> + Clone {
-        let whole = Tile { rect: Rect::whole(self.size()), size: self.size(), thumbnail: false };
+        let (size, padding) = (self.size(), Margins::default());
+        let whole = Tile { rect: Rect::whole(size), size, thumbnail: false, padding };
         self.tiles.iter().copied().chain(self.tiles.is_empty().then_some(whole))
+    }
+
+    /// Those of them that a tensor has a part for.
+    pub(crate) fn inputs_in(
+        &self,
+        rules: &RecipeRules,
+        holds: Content,
+    ) -> impl Iterator<Item = Tile> {
+        let is_apart = holds.is_pixels() && rules.has_tiles_apart();
+        let is_held = move |tile: &Tile| !is_apart || tile.thumbnail == (holds == Content::Pixels);
+        self.inputs().filter(is_held).take(if holds.is_per_tile() { usize::MAX } else { 1 })
+    }
+
+    /// Those that are not a plain part of the canvas. Each has a view of its own, after the canvas.
+    pub(crate) fn resized_tiles(&self) -> impl Iterator<Item = Tile> {
+        let is_own =
+            |tile: &Tile| tile.thumbnail && self.tiles.len() > 1 || tile.rect.size() != tile.size;
+        self.tiles.iter().copied().filter(is_own)
     }
 }
 
@@ -244,7 +273,7 @@ impl Recipe {
     /// For each view of the picture that `info` describes, the steps from the upright picture to its
     /// bytes. Given back as an [`Augment`](crate::Augment), they make the same bytes.
     ///
-    /// A recipe with tiles, trimming or a resize of floats does its own work after the steps.
+    /// A recipe with tiles, trimming or a resize of floats or at points does its own work after the steps.
     pub fn steps(&self, info: &Info) -> Vec<Vec<Step>> {
         let rules = self.rules();
         let steps = |info: &Info| match Choice::of(rules, info) {

@@ -97,7 +97,7 @@ impl Margins {
         Rect { x: self.left, y: self.top, ..Rect::whole(part) }
     }
 
-    pub(super) fn and(self, more: Self) -> Self {
+    pub(crate) fn and(self, more: Self) -> Self {
         let (left, top) = (self.left + more.left, self.top + more.top);
         Self { left, top, right: self.right + more.right, bottom: self.bottom + more.bottom }
     }

@@ -1,23 +1,46 @@
 //! The size rules. Each keeps its library's order of floating-point steps, as a last bit can
 //! move a side by a whole patch.
 
-use crate::{Fault, RecipeRules, Size, SizeRule, Stage};
+mod area;
+
+use self::area::{Bounds, not_too_thin};
+use super::Margins;
+use crate::{Anchor, Fault, RecipeRules, Size, SizeRule, Stage};
 
 /// The searches for a scale stop at this precision.
 const TOLERANCE: f64 = 1e-5;
-const MAX_AREA_RULE_RATIO: f64 = 200.0;
 const MAX_IDEFICS3_SIDE: f64 = 4096.0;
 
 /// A width and a height, or why a picture has none.
-type Sides = Result<[f64; 2], &'static str>;
+pub(super) type Sides = Result<[f64; 2], &'static str>;
 
 /// The size that the recipe's size rule gives `source`.
 pub(crate) fn resized(rules: &RecipeRules, source: Size) -> Result<Size, Fault> {
     let sides = by_rule(rules, source.sides()).map(|sides| match rules.multiple {
-        Some(to) => sides.map(|side| to.round.apply(side / real(to.pixels)) * real(to.pixels)),
-        None => sides.map(f64::round_ties_even),
+        Some(to) if !rules.size.fills() => {
+            sides.map(|side| to.round.apply(side / real(to.pixels)) * real(to.pixels))
+        }
+        _ => sides.map(f64::round_ties_even),
     });
     checked(source, sides)
+}
+
+/// The fill that makes whole blocks of `source` once it is `resized`, under a rule that fills.
+pub(super) fn fill(rules: &RecipeRules, source: Size, resized: Size) -> Result<Margins, Fault> {
+    let block = real(rules.block());
+    let sides = match rules.size {
+        SizeRule::Glm5 { min_pixels, max_pixels } => {
+            Bounds::new(block, min_pixels, max_pixels).glm5_canvas(source.sides())
+        }
+        rule if rule.fills() => area::whole_blocks(resized.sides(), block),
+        _ => return Ok(Margins::default()),
+    };
+    Ok(Margins::around(resized, checked(source, Ok(sides))?.max(resized), Anchor::Corner))
+}
+
+/// The part of `source` whose sides are these `shares` of its shorter one.
+pub(super) fn middle(source: Size, shares: [f64; 2]) -> Result<Size, Fault> {
+    checked(source, Ok(shares.map(|share| (share * least(source.sides())).trunc())))
 }
 
 /// The size after the first resize, for a rule that takes two.
@@ -44,7 +67,7 @@ pub(super) fn checked(source: Size, sides: Sides) -> Result<Size, Fault> {
 fn by_rule(rules: &RecipeRules, sides: [f64; 2]) -> Sides {
     use SizeRule::*;
     let (patch, block) = (real(rules.patch_size), real(rules.block()));
-    let bounds = |least: u64, most: u64| Bounds { block, least: least as f64, most: most as f64 };
+    let bounds = |least, most| Bounds::new(block, least, most);
     let pair = |width, height| Size { width, height }.sides();
     let scaled = |scale: f64| sides.map(|side| side * scale);
     let divided = |ratio: f64| sides.map(|side| side / ratio);
@@ -61,8 +84,7 @@ fn by_rule(rules: &RecipeRules, sides: [f64; 2]) -> Sides {
         }
         Idefics3 { longest } => idefics3(sides, real(longest)),
         Sam { longest } => scaled(real(longest) / most(sides)).map(|side| (side + 0.5).trunc()),
-        Janus { shortest, longest } => scaled(real(longest) / most(sides))
-            .map(|side| side.round_ties_even().max(real(shortest))),
+        Janus { shortest, longest } => janus(sides, real(shortest), real(longest)),
         Within { width, height } => scaled(least(over(pair(width, height), sides))).map(f64::trunc),
         TimmWithin { width, height } => divided(most(over(sides, pair(width, height)))),
         TimmCover { width, height } => divided(least(over(sides, pair(width, height)))),
@@ -89,19 +111,67 @@ fn by_rule(rules: &RecipeRules, sides: [f64; 2]) -> Sides {
             bounds(min_pixels, max_pixels).area(not_too_thin(sides)?, real(frames), 0.0)
         }
         Paddle { min_pixels, max_pixels } => {
-            bounds(min_pixels, max_pixels).area(not_too_thin(paddle(sides, block))?, 1.0, 0.0)
+            bounds(min_pixels, max_pixels).area(not_too_thin(area::paddle(sides, block))?, 1.0, 0.0)
         }
         Ovis { min_pixels, max_pixels } => {
-            bounds(min_pixels, max_pixels).area(ovis(sides, block), 1.0, 0.0)
+            bounds(min_pixels, max_pixels).area(area::ovis(sides, block), 1.0, 0.0)
         }
         Lfm2 { min_pixels, max_pixels, .. } => {
             bounds(min_pixels, max_pixels).area(sides, 1.0, block)
+        }
+        Fuyu { width, height } => {
+            scaled(least(over(pair(width, height), sides)).min(1.0)).map(f64::trunc)
+        }
+        Aria { shortest, longest } => {
+            let short = (least(sides) * (real(longest) / most(sides))).trunc();
+            lying_as(sides, real(longest), short.max(real(shortest)))
+        }
+        Tvp { longest } => {
+            lying_as(sides, real(longest), (real(longest) * (least(sides) / most(sides))).trunc())
+        }
+        PpOcr { pixels, of_shortest, grows, longest } => {
+            let sides = scaled(match real(pixels) {
+                pixels if of_shortest => (pixels / least(sides)).max(1.0),
+                pixels if grows => pixels / most(sides),
+                pixels => (pixels / most(sides)).min(1.0),
+            });
+            let sides = sides.map(f64::trunc);
+            longest.map_or(sides, |side| shrunk(sides, real(side))).map(|side| side.max(block))
+        }
+        GlmImage { shortest, longest } => area::glm_image(sides, block, pair(shortest, longest))?,
+        Nemotron { min_pixels, max_pixels } => {
+            bounds(min_pixels, max_pixels).nemotron(sides, patch)
+        }
+        Muse { max_pixels } => bounds(0, max_pixels).muse(sides),
+        Kimi { max_pixels, longest } => {
+            let held = product(sides.map(|side| (side / patch).floor().max(1.0) * patch));
+            let scale = (max_pixels as f64 / held).sqrt().min(real(longest) / most(sides));
+            scaled(scale.min(1.0)).map(|side| side.trunc().max(1.0).min(real(longest)))
+        }
+        Glm5 { min_pixels, max_pixels } => bounds(min_pixels, max_pixels).glm5(sides),
+        NeoMme { min_pixels, max_pixels, longest } => {
+            let bounds = bounds(min_pixels.unwrap_or(0), max_pixels.unwrap_or(u64::MAX));
+            bounds.neomme(sides, longest.map_or(f64::MAX, real))
         }
     })
 }
 
 fn shortest_edge(sides: [f64; 2], pixels: f64) -> [f64; 2] {
     sides.map(|side| (pixels * side / least(sides)).trunc())
+}
+
+/// A long and a short side, the way that `sides` has them. A square counts as wide.
+fn lying_as(sides: [f64; 2], long: f64, short: f64) -> [f64; 2] {
+    if sides[0] < sides[1] { [short, long] } else { [long, short] }
+}
+
+/// Scales a picture whose longer side is over `longest`, and rounds both sides down.
+pub(super) fn shrunk(sides: [f64; 2], longest: f64) -> [f64; 2] {
+    sides.map(|side| (side * (longest / most(sides)).min(1.0)).trunc())
+}
+
+pub(super) fn janus(sides: [f64; 2], shortest: f64, longest: f64) -> [f64; 2] {
+    sides.map(|side| (side * (longest / most(sides))).round_ties_even().max(shortest))
 }
 
 /// `may_keep`: whether a picture whose shorter side is already right keeps its longer one too.
@@ -111,8 +181,7 @@ fn edges(sides: [f64; 2], [shortest, longest]: [f64; 2], may_keep: bool) -> [f64
     if may_keep && exact.round_ties_even() == short {
         return sides;
     }
-    let (short, long) = (exact.round_ties_even(), (exact * long / short).trunc());
-    if sides[0] < sides[1] { [short, long] } else { [long, short] }
+    lying_as(sides, (exact * long / short).trunc(), exact.round_ties_even())
 }
 
 fn vilt(sides: [f64; 2], shortest: f64, longest: f64) -> [f64; 2] {
@@ -136,7 +205,7 @@ fn at_most(sides: [f64; 2], pixels: f64) -> [f64; 2] {
     if most(sides) > pixels { longest_edge(sides, pixels) } else { sides }
 }
 
-fn idefics3(sides: [f64; 2], longest: f64) -> [f64; 2] {
+pub(super) fn idefics3(sides: [f64; 2], longest: f64) -> [f64; 2] {
     let (mut even, other) = (longest_edge(sides, longest), usize::from(sides[0] >= sides[1]));
     even[other] = (even[other] + even[other] % 2.0).max(1.0);
     at_most(even, MAX_IDEFICS3_SIDE).map(|side| side.max(1.0))
@@ -192,55 +261,6 @@ fn gemma4(sides: [f64; 2], patch: f64, block: f64, budget: f64) -> [f64; 2] {
         _ => blocks,
     };
     blocks.map(|blocks| blocks * block)
-}
-
-/// The side of a block, and the least and the most area.
-struct Bounds {
-    block: f64,
-    least: f64,
-    most: f64,
-}
-
-impl Bounds {
-    /// Each pixel counts `frames` times, and no side is at first rounded to under `floor`.
-    fn area(&self, sides: [f64; 2], frames: f64, floor: f64) -> [f64; 2] {
-        let block = self.block;
-        let nearest = sides.map(|side| ((side / block).round_ties_even() * block).max(floor));
-        if frames * product(nearest) > self.most {
-            let factor = (frames * product(sides) / self.most).sqrt();
-            sides.map(|side| (side / factor / block).floor().max(1.0) * block)
-        } else if frames * product(nearest) < self.least {
-            let factor = (self.least / (frames * product(sides))).sqrt();
-            sides.map(|side| (side * factor / block).ceil() * block)
-        } else {
-            nearest
-        }
-    }
-}
-
-fn not_too_thin(sides: [f64; 2]) -> Sides {
-    if most(sides) / least(sides) > MAX_AREA_RULE_RATIO {
-        return Err("has one side over 200 times the other, which this recipe refuses");
-    }
-    Ok(sides)
-}
-
-fn paddle(mut sides: [f64; 2], block: f64) -> [f64; 2] {
-    for (short, other) in [(1, 0), (0, 1)] {
-        if sides[short] < block {
-            sides[other] = (sides[other] * block / sides[short]).round_ties_even();
-            sides[short] = block;
-        }
-    }
-    sides
-}
-
-fn ovis(sides: [f64; 2], block: f64) -> [f64; 2] {
-    let short = least(sides);
-    sides.map(|side| match short < block {
-        true => (block / short * side).round_ties_even(),
-        false => side.min(MAX_AREA_RULE_RATIO * short),
-    })
 }
 
 fn real(number: u32) -> f64 {

@@ -1,8 +1,8 @@
 //! The work that makes each view of a picture.
 
-use super::tiles::Thumbnail;
-use super::{Info, Margins, Rect};
-use crate::{Filter, Floats, RecipeRules, Resampler, Size, SizeRule, Step};
+use super::tiles::{self, Thumbnail};
+use super::{Info, Margins, Rect, Tile};
+use crate::{Fault, Filter, Floats, Points, RecipeRules, Resampler, Size, SizeRule, Step};
 
 /// One resize of bytes, with the turn and the cuts that cost it nothing.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -55,6 +55,8 @@ pub(crate) enum Work {
     Resize(Resize),
     Fill(Margins),
     Floats(FloatResize),
+    /// A resize of an upright picture, by sampling at points.
+    Points(Resize, Points),
     /// Steps that keep the size.
     Paint(Vec<Step>),
 }
@@ -63,9 +65,9 @@ impl Work {
     /// The size that it makes of a picture of this size.
     pub(super) fn size(&self, before: Size) -> Size {
         match self {
-            Self::Resize(Resize { crop, .. }) | Self::Floats(FloatResize { crop, .. }) => {
-                crop.size()
-            }
+            Self::Resize(Resize { crop, .. })
+            | Self::Points(Resize { crop, .. }, _)
+            | Self::Floats(FloatResize { crop, .. }) => crop.size(),
             Self::Fill(margins) => margins.grow(before),
             Self::Paint(_) => before,
         }
@@ -80,66 +82,120 @@ pub(crate) struct View {
     pub(crate) works: Vec<Work>,
 }
 
-/// The views that `info` describes: the canvas, then any thumbnail.
-pub(super) fn views(rules: &RecipeRules, info: &Info, between: Option<Size>) -> Vec<View> {
+/// The views that `info` describes: the canvas, then its [`Info::resized_tiles`].
+pub(super) fn views(
+    rules: &RecipeRules,
+    info: &Info,
+    between: Option<Size>,
+) -> Result<Vec<View>, Fault> {
     let mut cut = Resize::copy(info.orientation, info.source);
     cut.absorb(&Step::Crop(info.region));
     if info.turned {
         cut.absorb(&Step::Turn);
     }
-    let Resize { orientation, upright, source, .. } = cut;
-    // torchvision's resized_crop has no pre-reduction, nor has Pillow's nearest filter.
-    let reduces = rules.reduce && rules.random_crop.is_none() && rules.filter != Filter::Nearest;
-    let gap = reduces.then_some(3);
-    let rule = rules.tiles.as_ref().map(|tiles| Thumbnail::of(tiles.rule));
-    let filter = if rule == Some(Thumbnail::Floats) { Filter::Bilinear } else { rules.filter };
-    let usual = |from| Resize { filter, resampler: rules.resampler, gap, ..Resize::copy(1, from) };
-    let region =
-        Resize { orientation, source, flip: info.flip, ..usual(upright) }.to(source.size());
+    let filter = match &rules.tiles {
+        Some(tiles) if Thumbnail::of(tiles.rule) == Thumbnail::Floats => Filter::Bilinear,
+        Some(tiles) => tiles.filter.unwrap_or(rules.filter),
+        None => rules.filter,
+    };
+    let maker = Maker { rules, info, cut, filter };
+    let mut views = vec![maker.canvas(between)];
+    for tile in info.resized_tiles() {
+        let filter = if tile.thumbnail { rules.filter } else { filter };
+        views.push(Maker { filter, ..maker }.tile(tile)?);
+    }
+    Ok(views)
+}
 
-    // The first resize is folded into the decode, unless something must come before it.
-    let (mut first, mut works) = (region, Vec::new());
-    let mut size = info.border.grow(source.size());
-    if !info.border.is_empty() {
-        works.push(Work::Fill(info.border));
-    }
-    if let Some(between) = between {
-        match works.is_empty() {
-            true => first = first.to(between),
-            false => works.push(Work::Resize(usual(size).to(between))),
-        }
-        size = between;
-    }
-    let resized = info.resized;
-    let crop = if info.flip { info.crop.mirrored(resized) } else { info.crop };
-    if let manner @ Some(_) = rules.floats {
-        works.push(Work::Floats(FloatResize { resized, crop, filter, manner }));
-    } else if works.is_empty() && between.is_none() {
-        first = Resize { resized, crop: info.crop, ..first };
-    } else if resized != size || crop != Rect::whole(size) {
-        let mut last = Resize { resized, crop, ..usual(size) };
-        if let SizeRule::Nougat { .. } = rules.size {
-            last.filter = Filter::Bicubic;
-            last.gap = (rules.resampler != Resampler::Torchvision).then_some(2);
-        }
-        works.push(Work::Resize(last));
-    }
-    if !info.padding.is_empty() {
-        works.push(Work::Fill(info.padding));
+/// Makes the views of one picture that have one filter.
+#[derive(Clone, Copy)]
+struct Maker<'a> {
+    rules: &'a RecipeRules,
+    info: &'a Info,
+    /// The turn and the region of the picture that every view starts from.
+    cut: Resize,
+    filter: Filter,
+}
+
+impl Maker<'_> {
+    /// The recipe's resize of a whole picture in memory, which is yet to be given its new size.
+    fn usual(&self, from: Size) -> Resize {
+        let Self { rules, filter, .. } = *self;
+        // torchvision's resized_crop has no pre-reduction, nor has Pillow's nearest filter.
+        let reduces = rules.reduce && rules.random_crop.is_none() && filter != Filter::Nearest;
+        let gap = reduces.then_some(3);
+        Resize { filter, resampler: rules.resampler, gap, ..Resize::copy(1, from) }
     }
 
-    let thumbnail = info.tiles.iter().find(|tile| tile.thumbnail).zip(rule).map(|(tile, rule)| {
-        let (resized, crop) = (tile.size, Rect::whole(tile.size));
-        let step = match rule {
-            Thumbnail::Picture => {
-                return View { first: Some(region.to(resized)), works: Vec::new() };
+    fn work(&self, resize: Resize) -> Work {
+        self.rules.points.map_or(Work::Resize(resize), |points| Work::Points(resize, points))
+    }
+
+    /// The region within its border, resized to each of `sizes` in turn; and the size that it ends at.
+    fn through(&self, sizes: &[Size]) -> (Resize, Vec<Work>, Size) {
+        let (Resize { orientation, upright, source, .. }, info) = (self.cut, self.info);
+        let mut first = Resize { orientation, source, flip: info.flip, ..self.usual(upright) }
+            .to(source.size());
+        let mut works =
+            Vec::from_iter((!info.border.is_empty()).then_some(Work::Fill(info.border)));
+        let mut size = info.border.grow(source.size());
+        for &to in sizes {
+            // The first resize is folded into the decode, unless something must come before it.
+            if works.is_empty() && size == source.size() && self.rules.points.is_none() {
+                first = first.to(to);
+            } else if to != size {
+                works.push(self.work(self.usual(size).to(to)));
             }
-            Thumbnail::Floats => {
-                Work::Floats(FloatResize { resized, crop, filter: rules.filter, manner: None })
+            size = to;
+        }
+        (first, works, size)
+    }
+
+    fn canvas(&self, between: Option<Size>) -> View {
+        let Self { rules, info, filter, .. } = *self;
+        let ((mut first, mut works, size), resized) =
+            (self.through(between.as_slice()), info.resized);
+        let crop = if info.flip { info.crop.mirrored(resized) } else { info.crop };
+        if let Some(manner) = rules.floats {
+            let manner = (manner != Floats::Points).then_some(manner);
+            works.push(Work::Floats(FloatResize { resized, crop, filter, manner }));
+        } else if works.is_empty() && between.is_none() && rules.points.is_none() {
+            first = Resize { resized, crop: info.crop, ..first };
+        } else if resized != size || crop != Rect::whole(size) {
+            let mut last = Resize { resized, crop, ..self.usual(size) };
+            if let SizeRule::Nougat { .. } = rules.size {
+                last.filter = Filter::Bicubic;
+                last.gap = (rules.resampler != Resampler::Torchvision).then_some(2);
             }
-            Thumbnail::Canvas => Work::Resize(usual(info.size()).to(resized)),
+            works.push(self.work(last));
+        }
+        works.extend((!info.padding.is_empty()).then_some(Work::Fill(info.padding)));
+        View { first: Some(first), works }
+    }
+
+    fn tile(&self, tile: Tile) -> Result<View, Fault> {
+        let Self { rules, info, filter, .. } = *self;
+        let (resized, rule) = (tile.inner(), rules.tiles.as_ref().filter(|_| tile.thumbnail));
+        let of_picture = |sizes: &[Size]| {
+            let (first, works, _) = self.through(sizes);
+            (Some(first), works)
         };
-        View { first: None, works: vec![step] }
-    });
-    [View { first: Some(first), works }].into_iter().chain(thumbnail).collect()
+        let (first, mut works) = match rule.map(|rule| (Thumbnail::of(rule.rule), rule)) {
+            Some((Thumbnail::Picture, _)) => of_picture(&[resized]),
+            Some((Thumbnail::Shrunk, rule)) => of_picture(&[
+                tiles::shrunk(rule, info.border.grow(self.cut.source.size()))?,
+                resized,
+            ]),
+            Some((Thumbnail::Floats, _)) => {
+                let crop = Rect::whole(resized);
+                (None, vec![Work::Floats(FloatResize { resized, crop, filter, manner: None })])
+            }
+            Some((Thumbnail::Canvas, _)) | None => {
+                let part = Resize { source: tile.rect, ..self.usual(info.size()) };
+                (None, vec![self.work(part.to(resized))])
+            }
+        };
+        works.extend((!tile.padding.is_empty()).then_some(Work::Fill(tile.padding)));
+        Ok(View { first, works })
+    }
 }

@@ -12,6 +12,7 @@ mod rules;
 mod saved;
 mod sizing;
 mod spelling;
+mod tiling;
 mod validate;
 
 pub(crate) use augment::{Action, Numbers, Op, Template};
@@ -19,8 +20,11 @@ pub use augment::{Augment, Step};
 pub use config::ProcessorConfig;
 pub use folder::ReadFile;
 pub use output::{Content, Layout, Output, Padding};
-pub use rules::{Alpha, Arithmetic, Filter, Floats, Normalize, RandomCrop, RecipeRules, Resampler};
-pub use sizing::{Anchor, Canvas, Grid, Multiple, Pad, Round, Size, SizeRule, TileRule, Tiles};
+pub use rules::{
+    Alpha, Arithmetic, Filter, Floats, Normalize, Points, RandomCrop, RecipeRules, Resampler,
+};
+pub use sizing::{Anchor, Canvas, Grid, Multiple, Pad, Round, Size, SizeRule};
+pub use tiling::{Dense, TileRule, Tiles};
 
 use std::sync::Arc;
 

@@ -22,13 +22,17 @@ tagged! {
         PackedLast { merge_size: u32 } = "packed_last",
         /// `[patches, 3, P, P]`, row by row, with a batch's pictures end to end.
         Squares = "squares",
+        /// As `Packed`, row by row, and ordered (frame, channel, y, x).
+        Frames { temporal_patch_size: u32 } = "frames",
+        /// `[1, 3, P, patches·P]`: one picture that is a patch high, of all of a batch's patches.
+        Strip = "strip",
     }
 }
 
 impl Layout {
     /// Whether a batch's patches lie end to end.
     pub(crate) fn is_packed(self) -> bool {
-        matches!(self, Self::Packed { .. } | Self::PackedLast { .. } | Self::Squares)
+        !matches!(self, Self::Patches { .. } | Self::Image | Self::Numbered)
     }
 }
 
@@ -110,6 +114,31 @@ words! {
         Zero = "zero",
         /// 1, as for a count of pictures.
         One = "one",
+        /// `[tiles, 3, side, side]`: the tiles, where the pixels' own tensor has only the thumbnail.
+        /// As the last tensor, it is left out of a batch that has no tiles.
+        Tiles = "tiles",
+        /// The number of tiles, without the thumbnail.
+        CutCount = "cut_count",
+        /// `[tiles]`: 1 for a tile or a thumbnail, 0 for those that pad a batch.
+        TileValid = "tile_valid",
+        /// `[height, width]`: 1 for the picture, 0 for the rest of its canvas.
+        Shown = "shown",
+        /// The rows of patches.
+        Rows = "rows",
+        /// The columns of patches.
+        Columns = "columns",
+        /// The height after the resize.
+        Height = "height",
+        /// The width after the resize.
+        Width = "width",
+        /// That height, over the one before the resize.
+        Scale = "scale",
+        /// `[tokens, patches]`: the numbers of the patches that each token pools, and -1 for none.
+        Pools = "pools",
+        /// `[4]`: rows and columns of those tokens, in the thumbnail and then in the tiles.
+        PoolGrids = "pool_grids",
+        /// 1, once for a whole batch.
+        BatchOne = "batch_one",
     }
 }
 
@@ -117,12 +146,19 @@ impl Content {
     /// Whether each tile has its own.
     pub(crate) fn is_per_tile(self) -> bool {
         use Content::*;
-        matches!(self, Pixels | Coords | Valid | Grid | GridThw | Positions | Mask | PatchMask)
+        matches!(self, Coords | Valid | Grid | GridThw | Positions | Mask | PatchMask | TileValid)
+            || self.is_pixels()
+    }
+
+    /// Whether it holds pictures, and not what describes them.
+    pub(crate) fn is_pixels(self) -> bool {
+        matches!(self, Self::Pixels | Self::Tiles)
     }
 
     /// Whether it holds only 0 and 1.
     pub(crate) fn is_mask(self) -> bool {
-        matches!(self, Self::Valid | Self::Mask | Self::PatchMask | Self::TileMask)
+        use Content::*;
+        matches!(self, Valid | Mask | PatchMask | TileMask | TileValid | Shown)
     }
 }
 

@@ -5,8 +5,9 @@ use std::borrow::Cow;
 use serde::Serialize;
 
 use super::output::{Content, Layout, Output, Padding};
-use super::sizing::{Anchor, Canvas, Grid, Multiple, Pad, Round, Size, SizeRule, TileRule, Tiles};
+use super::sizing::{Anchor, Canvas, Grid, Multiple, Pad, Round, Size, SizeRule};
 use super::spelling::words;
+use super::tiling::{TileRule, Tiles};
 use crate::{Augment, DType};
 
 /// Everything a recipe decides, in the order it happens. Change it with [`Recipe::with`].
@@ -46,6 +47,10 @@ pub struct RecipeRules {
     pub seq_lens: Vec<u32>,
     /// For training: a random part of the picture takes the place of the whole.
     pub random_crop: Option<RandomCrop>,
+    /// The width and height of the middle part that takes the place of the whole picture, as shares
+    /// of its shorter side. A random crop replaces it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub middle: Option<[f64; 2]>,
     /// Whether a page's light margins are cut off, as Nougat does.
     #[serde(skip_serializing_if = "is_default")]
     pub trim: bool,
@@ -69,6 +74,9 @@ pub struct RecipeRules {
     /// Resizes floats, in place of bytes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub floats: Option<Floats>,
+    /// Resizes bytes by sampling at points, with no antialiasing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub points: Option<Points>,
     /// Whether a large picture is first averaged in blocks, as Pillow's `reducing_gap=3` does.
     pub reduce: bool,
     /// The centre crop, taken after the resize. Where the picture is smaller, it has the `fill`.
@@ -115,7 +123,7 @@ pub struct RecipeRules {
 }
 
 // A rule that most recipes do without is not written while it does nothing.
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
@@ -165,7 +173,7 @@ impl RecipeRules {
 
     /// Whether its sizing is more than steps can say, and so comes after all that are drawn.
     pub(crate) fn sizes_last(&self) -> bool {
-        self.tiles.is_some() || self.floats.is_some() || self.trim
+        self.tiles.is_some() || self.floats.is_some() || self.points.is_some() || self.trim
     }
 
     /// These rules, for a picture that drew this one of `seq_lens`.
@@ -173,6 +181,17 @@ impl RecipeRules {
         let mut rules = Cow::Borrowed(self);
         if let Some(length) = length {
             rules.to_mut().size.budget().into_iter().for_each(|budget| *budget = length);
+        }
+        rules
+    }
+
+    /// These rules for a tile or, if it `is_thumbnail`, as they are.
+    pub(crate) fn of_tile(&self, is_thumbnail: bool) -> Cow<'_, Self> {
+        let mut rules = Cow::Borrowed(self);
+        if let Some(Tiles { normalize: own @ Some(_), .. }) = self.tiles
+            && !is_thumbnail
+        {
+            rules.to_mut().normalize = own;
         }
         rules
     }
@@ -194,6 +213,7 @@ impl RecipeRules {
         let pads_tiles = |tiles: &Tiles| !tiles.are_joined() && tiles.rule != TileRule::Mllama;
         self.pads_sequences() && (padding == Padding::Longest || self.budget().is_none())
             || self.mixes()
+            || self.tensors.iter().any(|output| self.is_shared(output.holds))
             || self.pad == Some(Pad::Batch)
             || self.tiles.as_ref().is_some_and(pads_tiles)
     }
@@ -201,7 +221,18 @@ impl RecipeRules {
     /// Whether a batch's items share this tensor's first axis, in place of having one of their own.
     pub(crate) fn lies_end_to_end(&self, holds: Content) -> bool {
         holds == Content::Pixels && self.layout.is_packed()
+            || matches!(holds, Content::Pools | Content::BatchOne)
             || holds.is_per_tile() && self.tiles.as_ref().is_some_and(Tiles::are_joined)
+    }
+
+    /// Whether no stretch of this tensor is one item's own, so that it is made for a whole batch.
+    pub(crate) fn is_shared(&self, holds: Content) -> bool {
+        holds == Content::BatchOne || holds == Content::Pixels && self.layout == Layout::Strip
+    }
+
+    /// Whether the tiles have a tensor of their own.
+    pub(crate) fn has_tiles_apart(&self) -> bool {
+        self.tiles.as_ref().is_some_and(Tiles::are_apart)
     }
 
     /// The whole patches in a picture of this size.
@@ -332,5 +363,19 @@ words! {
         Gaussian = "gaussian",
         /// As `antialias`, with the picture's own mean and deviation taken out, as Pix2Struct does.
         Standardized = "standardized",
+        /// By the filter at its own width, as torch does without `antialias`.
+        Points = "points",
+    }
+}
+
+words! {
+    /// Whose arithmetic to equal in a resize at points. Its bicubic filter has a = -0.75.
+    Points {
+        /// torch's for bytes, in two passes.
+        Bytes = "bytes",
+        /// torch's for floats on one thread, rounded to bytes.
+        Floats = "floats",
+        /// Bilinear weights of 11 bits, like OpenCV's, in one pass.
+        OpenCv = "opencv",
     }
 }

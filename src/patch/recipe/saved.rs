@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::fields::Field;
 use super::{Recipe, named};
 use crate::{
-    Augment, Canvas, Error, Grid, Layout, Multiple, Normalize, Output, Pad, RandomCrop,
+    Augment, Canvas, Dense, Error, Grid, Layout, Multiple, Normalize, Output, Pad, RandomCrop,
     RecipeRules, Size, SizeRule, Tiles,
 };
 
@@ -54,6 +54,7 @@ pub(super) fn read(value: &Value, outside: Option<Recipe>) -> Result<RecipeRules
         all.list()?.iter().map(Field::whole).collect()
     })?;
     saved.read_option("random_crop", &mut rules.random_crop, random_crop)?;
+    saved.read_option("middle", &mut rules.middle, Field::numbers)?;
     saved.read("trim", &mut rules.trim, Field::flag)?;
     saved.read("align", &mut rules.align, Field::flag)?;
     saved.read_option("square", &mut rules.square, Field::word)?;
@@ -63,6 +64,7 @@ pub(super) fn read(value: &Value, outside: Option<Recipe>) -> Result<RecipeRules
     saved.read("filter", &mut rules.filter, Field::word)?;
     saved.read("resampler", &mut rules.resampler, Field::word)?;
     saved.read_option("floats", &mut rules.floats, Field::word)?;
+    saved.read_option("points", &mut rules.points, Field::word)?;
     saved.read("reduce", &mut rules.reduce, Field::flag)?;
     saved.read_option("crop", &mut rules.crop, size)?;
     saved.read("crop_round", &mut rules.crop_round, Field::word)?;
@@ -111,7 +113,20 @@ fn tiles(field: &Field) -> Result<Tiles, Error> {
     keys.read("thumbnail", &mut tiles.thumbnail, Field::flag)?;
     keys.read("grids", &mut tiles.grids, |list| list.list()?.iter().map(grid).collect())?;
     keys.read("tolerance", &mut tiles.tolerance, Field::number)?;
+    keys.read("edge", &mut tiles.edge, Field::whole)?;
+    keys.read("overlap", &mut tiles.overlap, |list| list.several(Field::whole))?;
+    keys.read_option("pool", &mut tiles.pool, grid)?;
+    keys.read_option("dense", &mut tiles.dense, dense)?;
+    keys.read_option("filter", &mut tiles.filter, Field::word)?;
+    keys.read_option("normalize", &mut tiles.normalize, normalize)?;
     keys.finish().map(|()| tiles)
+}
+
+fn dense(field: &Field) -> Result<Dense, Error> {
+    let mut keys = field.object()?;
+    let (max, scale) = (keys.need("max")?.whole()?, keys.need("scale")?.number()?);
+    let ratio = keys.need("ratio")?.numbers()?;
+    keys.finish().map(|()| Dense { max, scale, ratio })
 }
 
 fn grid(field: &Field) -> Result<Grid, Error> {

@@ -1,4 +1,4 @@
-//! The rules that decide sizes: of the resize, the canvas, the tiles and the padding.
+//! The rules that decide sizes: of the resize, the canvas and the padding.
 
 use std::fmt;
 
@@ -119,6 +119,27 @@ tagged! {
         Ovis { min_pixels: u64, max_pixels: u64 } = "ovis",
         /// As `Area`, with sequences padded to `max_seq_len`.
         Lfm2 { min_pixels: u64, max_pixels: u64, max_seq_len: u32 } = "lfm2",
+        /// As `Within`, for a picture that does not fit.
+        Fuyu { width: u32, height: u32 } = "fuyu",
+        /// As `Janus`.
+        Aria { shortest: u32, longest: u32 } = "aria",
+        /// As `Sam`.
+        Tvp { longest: u32 } = "tvp",
+        /// Make the longer side `pixels` long if it is longer, or in any case with `grows`. With
+        /// `of_shortest`, only grow the shorter side to that. Then shrink to `longest`.
+        PpOcr { pixels: u32, of_shortest: bool, grows: bool, longest: Option<u32> } = "ppocr",
+        /// Half of what `Edges` gives a picture that may also keep its size, in whole blocks.
+        GlmImage { shortest: u32, longest: u32 } = "glm_image",
+        /// As `Area`.
+        Nemotron { min_pixels: u64, max_pixels: u64 } = "nemotron",
+        /// As `Area`, in the blocks of the nearest shape.
+        Muse { max_pixels: u64 } = "muse",
+        /// Keep the shape, shrink to about `max_pixels` and to `longest`, and fill the last blocks.
+        Kimi { max_pixels: u64, longest: u32 } = "kimi",
+        /// Keep the shape, on whole blocks whose area is between two bounds. The rest is filled.
+        Glm5 { min_pixels: u64, max_pixels: u64 } = "glm5",
+        /// Keep the shape, meet whichever bounds there are, and fill the last blocks.
+        NeoMme { min_pixels: Option<u64>, max_pixels: Option<u64>, longest: Option<u32> } = "neomme",
     }
 }
 
@@ -135,12 +156,21 @@ impl SizeRule {
         }
     }
 
+    /// Whether it reaches whole blocks by filling, and not by stretching.
+    pub(crate) fn fills(self) -> bool {
+        matches!(self, Self::Kimi { .. } | Self::Glm5 { .. } | Self::NeoMme { .. })
+    }
+
     /// The bound on the area, and how many times it counts each pixel.
     pub(super) fn most_area(&mut self) -> Option<(&mut u64, u64)> {
         match self {
             Self::Area { max_pixels, .. }
             | Self::Paddle { max_pixels, .. }
-            | Self::Ovis { max_pixels, .. } => Some((max_pixels, 1)),
+            | Self::Ovis { max_pixels, .. }
+            | Self::Nemotron { max_pixels, .. }
+            | Self::Muse { max_pixels }
+            | Self::Kimi { max_pixels, .. }
+            | Self::Glm5 { max_pixels, .. } => Some((max_pixels, 1)),
             Self::Glm { max_pixels, frames, .. } => Some((max_pixels, (*frames).into())),
             _ => None,
         }
@@ -211,69 +241,5 @@ tagged! {
         Size { width: u32, height: u32 } = "size",
         /// The next multiple, from the middle.
         Multiple { pixels: u32 } = "multiple",
-    }
-}
-
-words! {
-    /// Whose way of cutting a picture into tiles to follow.
-    TileRule {
-        /// The one of `grids` that keeps most detail, with the picture in the middle. The thumbnail is first.
-        Llava = "llava",
-        /// Stretch to the grid of the nearest shape. The thumbnail is last.
-        InternVl = "internvl",
-        /// Stretch to the grid that takes the least growth. The thumbnail is last.
-        Cohere = "cohere",
-        /// Resize by the size rule, then stretch to whole tiles. The thumbnail is last, and made of those.
-        Idefics3 = "idefics3",
-        /// The grid that takes the least growth, with the picture in the corner.
-        Mllama = "mllama",
-        /// The same, and the thumbnail is last.
-        Llama4 = "llama4",
-        /// The grid that covers the picture. The thumbnail is first, and made of the tiles' floats.
-        Phi4 = "phi4",
-        /// As `internvl` for a large picture. A small one, and the thumbnail, follow the size rule.
-        Lfm2 = "lfm2",
-    }
-}
-
-/// Cuts a picture into squares, which the model takes one by one.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Tiles {
-    /// How the grid is chosen.
-    pub rule: TileRule,
-    /// The side of a tile, in pixels.
-    pub side: u32,
-    /// The fewest tiles in a grid.
-    pub min: u32,
-    /// The most tiles in a grid.
-    pub max: u32,
-    /// Whether a view of the whole picture goes with the tiles.
-    pub thumbnail: bool,
-    /// The grids that [`TileRule::Llava`] chooses from.
-    pub grids: Vec<Grid>,
-    /// How many times its greatest area a picture may have before [`TileRule::Lfm2`] cuts it.
-    pub tolerance: f64,
-}
-
-impl Tiles {
-    /// The most tiles that a picture may be cut into.
-    pub const MAX: u32 = 1024;
-
-    /// Up to `max` tiles, and a thumbnail.
-    pub fn new(rule: TileRule, side: u32, max: u32) -> Self {
-        Self { rule, side, min: 1, max, thumbnail: true, grids: Vec::new(), tolerance: 1.0 }
-    }
-
-    /// Whether a batch's tiles lie end to end. Otherwise each item is padded with empty tiles.
-    pub(crate) fn are_joined(&self) -> bool {
-        use TileRule::*;
-        matches!(self.rule, InternVl | Cohere | Llama4 | Lfm2)
-    }
-
-    /// Every grid of `min` to `max` tiles, by rows and then by columns.
-    pub(crate) fn all_grids(&self) -> impl Iterator<Item = Grid> {
-        let with_rows = |rows| (1..=self.max / rows).map(move |columns| Grid { rows, columns });
-        (1..=self.max).flat_map(with_rows).filter(|grid| grid.tokens() >= self.min.into())
     }
 }

@@ -139,3 +139,9 @@ impl Part for u64 {
         field.whole()
     }
 }
+
+impl<T: Part> Part for Option<T> {
+    fn read(field: &Field) -> Result<Self, Error> {
+        (!field.value.is_null()).then(|| T::read(field)).transpose()
+    }
+}

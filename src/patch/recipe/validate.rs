@@ -1,11 +1,13 @@
 //! Refuses rules that cannot work, before any picture meets them.
 
+mod tiles;
+
 use serde_json::Value;
 
 use crate::error::require;
 use crate::{
-    Arithmetic, Content, DType, Error, Filter, Floats, Layout, Normalize, Output, RandomCrop,
-    RecipeRules, Resampler, Size, SizeRule, TileRule, Tiles,
+    Arithmetic, Content, DType, Error, Filter, Floats, Layout, Normalize, Output, Points,
+    RandomCrop, RecipeRules, Resampler, Size, SizeRule,
 };
 
 // These bounds are far beyond any model's, and keep the arithmetic on sizes inside a u64.
@@ -55,6 +57,7 @@ impl RecipeRules {
         self.validate_tiles()?;
         self.validate_layout()?;
         self.validate_floats()?;
+        self.validate_points()?;
         self.validate_numbers()?;
         self.validate_training()?;
         self.validate_tensors()?;
@@ -84,48 +87,6 @@ impl RecipeRules {
             "a canvas or a crop needs a size rule that counts pixels, and not patches",
         )?;
         require(self.canvas.is_some() || !self.align, "align needs a canvas")
-    }
-
-    fn validate_tiles(&self) -> Result<(), Error> {
-        let is_lfm2 = self.tiles.as_ref().is_some_and(|tiles| tiles.rule == TileRule::Lfm2);
-        require(
-            is_lfm2 == matches!(self.size, SizeRule::Lfm2 { .. }),
-            "the size rule lfm2 and the tiles' rule lfm2 need each other",
-        )?;
-        let Some(tiles) = &self.tiles else { return Ok(()) };
-        within("tiles.side", tiles.side, MAX_SIDE)?;
-        within("tiles.max", tiles.max, Tiles::MAX)?;
-        within("tiles.min", tiles.min, tiles.max)?;
-        require(tiles.tolerance > 0.0, "tiles.tolerance must be over 0")?;
-        let fits = |count| (1..=tiles.max.into()).contains(&count);
-        require(
-            (tiles.rule == TileRule::Llava) != tiles.grids.is_empty()
-                && tiles.grids.len() <= Tiles::MAX as usize
-                && tiles.grids.iter().all(|grid| fits(grid.tokens())),
-            "tiles.grids is for the rule llava, which needs up to 1024 grids within tiles.max",
-        )?;
-        require(
-            tiles.rule != TileRule::Mllama || !tiles.thumbnail,
-            "the tiles' rule mllama has no thumbnail",
-        )?;
-        require(
-            tiles.rule != TileRule::Phi4
-                || tiles.side.is_multiple_of(self.patch_size)
-                    && self.layout == Layout::Image
-                    && self.pixel_dtype() != DType::U8
-                    && matches!(self.filter, Filter::Bilinear | Filter::Bicubic),
-            "the tiles' rule phi4 needs whole patches, the layout image, floats for pixels, and a \
-             bilinear or bicubic filter",
-        )?;
-        let alone = self.crop.is_none() && self.canvas.is_none() && self.square.is_none();
-        require(
-            alone && self.pad.is_none() && self.floats.is_none() && !self.layout.is_packed(),
-            "tiles do not go with crop, canvas, square, pad, floats or a packed layout",
-        )?;
-        require(
-            self.holds(Size::square(tiles.side)) && !(is_lfm2 && self.layout == Layout::Image),
-            "tiles must be whole patches, and those of lfm2 need a layout of patches",
-        )
     }
 
     fn validate_layout(&self) -> Result<(), Error> {
@@ -173,9 +134,10 @@ impl RecipeRules {
             )?;
         }
         let Some(floats) = self.floats else { return Ok(()) };
+        let has_fill = self.canvas.is_some() || self.size.fills();
         require(
-            self.filter != Filter::Nearest && self.canvas.is_none() && !self.reduce,
-            "floats do not go with the filter nearest, a canvas or reduce",
+            self.filter != Filter::Nearest && !has_fill && !self.reduce,
+            "floats do not go with the filter nearest, a canvas, a size rule that fills, or reduce",
         )?;
         match floats {
             Floats::Standardized => require(
@@ -190,8 +152,30 @@ impl RecipeRules {
             Floats::Gaussian => {
                 require(self.filter == Filter::Bilinear, "gaussian floats need the filter bilinear")
             }
+            Floats::Points => {
+                require(self.filter != Filter::Lanczos, "floats at points take no filter lanczos")
+            }
             Floats::Antialias => Ok(()),
         }
+    }
+
+    fn validate_points(&self) -> Result<(), Error> {
+        let Some(points) = self.points else { return Ok(()) };
+        let is_known = |filter| {
+            filter == Filter::Bilinear || filter == Filter::Bicubic && points != Points::OpenCv
+        };
+        let own = self.tiles.as_ref().and_then(|tiles| tiles.filter);
+        require(
+            is_known(self.filter) && own.is_none_or(is_known) && self.floats.is_none(),
+            "points need the filter bilinear or, but for opencv, bicubic; and no floats",
+        )?;
+        require(
+            self.resampler == Resampler::Torchvision,
+            format_args!(
+                "resampler {} does not apply to the recipe {:?}, which resizes at points",
+                self.resampler, self.name
+            ),
+        )
     }
 
     fn validate_numbers(&self) -> Result<(), Error> {
@@ -201,7 +185,13 @@ impl RecipeRules {
             "sample_range must be [black, white], with black below white",
         )?;
         require(self.rescale.is_none_or(positive), "rescale (rescale_factor) must be over 0")?;
-        if let Some(Normalize { mean, std }) = self.normalize {
+        require(
+            self.middle.into_iter().flatten().all(|share| positive(share) && share <= 1.0),
+            "middle must be two shares, over 0 and at most 1",
+        )?;
+        let own = self.tiles.as_ref().and_then(|tiles| tiles.normalize);
+        require(own.is_none() || self.normalize.is_some(), "tiles.normalize needs normalize")?;
+        for Normalize { mean, std } in self.normalize.into_iter().chain(own) {
             require(
                 mean.iter().all(|&v| (v as f32).is_finite()),
                 "each mean (image_mean) must be finite",
@@ -282,23 +272,37 @@ impl RecipeRules {
             {
                 "needs the layout patches"
             }
-            (Content::Mask | Content::PatchMask, _) if self.layout != Layout::Image => {
+            (Content::Mask | Content::PatchMask | Content::Shown, _)
+                if self.layout != Layout::Image =>
+            {
                 "needs the layout image"
             }
             (
                 Content::PatchMask
                 | Content::TileGridId
                 | Content::TileMask
+                | Content::TileValid
+                | Content::Tiles
                 | Content::PooledTokens,
                 _,
             ) if self.tiles.is_none() => "needs tiles",
-            (Content::Pixels, None) => return None,
-            (Content::Pixels, _) => "takes no dtype: the recipe's own decides it",
+            (Content::Shown, _) if self.tiles.is_some() => "does not go with tiles",
+            (Content::Pools | Content::PoolGrids, _)
+                if !self.tiles.as_ref().is_some_and(|it| it.pool.is_some() && it.thumbnail) =>
+            {
+                "needs tiles with a pool and a thumbnail"
+            }
+            (holds, None) if holds.is_pixels() => return None,
+            (holds, _) if holds.is_pixels() => "takes no dtype: the recipe's own decides it",
+            (Content::Scale | Content::SourceSize, Some(DType::F32)) => return None,
+            (Content::Scale, _) => "needs the dtype f32",
             (_, Some(DType::I32 | DType::I64)) | (Content::Coords, Some(DType::I16)) => {
                 return None;
             }
             (holds, Some(DType::Bool | DType::U8 | DType::F32)) if holds.is_mask() => return None,
-            _ => "needs a dtype of i32 or i64 (coords: also i16; a mask: also bool, u8 or f32)",
+            _ => {
+                "needs a dtype of i32 or i64 (coords: also i16; source_size: also f32; a mask: also bool, u8 or f32)"
+            }
         })
     }
 }

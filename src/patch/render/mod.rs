@@ -197,6 +197,7 @@ impl Renderer<'_> {
         match work {
             Work::Resize(resize) => self.resize(from, &[resize]).remove(0),
             Work::Fill(margins) => self.filled(from, *margins),
+            Work::Points(plan, points) => resize::points::resize(from, plan, *points),
             Work::Floats(resize) => floats::resize(self.rules, from, resize),
             Work::Paint(steps) => {
                 let mut picture = own.expect("only a view that has its own picture is painted");

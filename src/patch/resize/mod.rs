@@ -9,6 +9,7 @@ mod filter;
 pub(super) mod floats;
 mod horizontal;
 mod layout;
+pub(super) mod points;
 #[cfg(target_arch = "x86_64")]
 mod quads;
 mod reduce;

@@ -137,7 +137,7 @@ impl Weights {
 }
 
 /// As many bits as leave the largest weight of any output, kept or not, within 16.
-fn torchvision_bits(largest: f64) -> u32 {
+pub(super) fn torchvision_bits(largest: f64) -> u32 {
     (0..PILLOW_BITS)
         .find(|bits| 0.5 + largest * f64::from(2 << bits) >= 32768.0)
         .unwrap_or(PILLOW_BITS)

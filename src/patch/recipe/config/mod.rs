@@ -2,7 +2,9 @@
 //!
 //! A key that could change the tensors is either honoured or refused by name.
 
+mod apart;
 mod family;
+mod pages;
 mod patches;
 mod processor;
 mod reader;
@@ -61,7 +63,7 @@ pub(super) fn read<'a>(
 
     let settings = family.settings(config)?;
     let mut reader = Reader::new(&family, &settings, config, around)?;
-    let kinds = [whole::KINDS, patches::KINDS, tiled::KINDS].concat();
+    let kinds = [whole::KINDS, pages::KINDS, patches::KINDS, tiled::KINDS, apart::KINDS].concat();
     let (_, read) = kinds.iter().find(|(kind, _)| *kind == family.kind).expect("a known kind");
     read(&mut reader)?;
     let mut rules = reader.finish()?;

@@ -6,8 +6,8 @@ use super::{Around, Family};
 use crate::patch::recipe::fields::{Field, Object};
 use crate::patch::recipe::named;
 use crate::{
-    Content, DType, Error, Filter, Multiple, Normalize, Output, Pad, RecipeRules, Resampler, Round,
-    Size, SizeRule,
+    Content, DType, Error, Filter, Multiple, Normalize, Output, Pad, Points, RecipeRules,
+    Resampler, Round, Size, SizeRule,
 };
 
 /// A kind of image processor, and what reads its own keys.
@@ -16,8 +16,9 @@ pub(super) type Kind = (&'static str, fn(&mut Reader) -> Result<(), Error>);
 /// Keys that are for labels, masks, text or opened pictures, or that matter only under another switch.
 const INERT: &str = "apply_ocr class_info_file codebook_* crop_size do_convert_annotations \
     do_convert_rgb do_reduce_labels format ignore_index image_mean image_num_channels image_std \
-    input_size_patches mask_* num_labels num_text ocr_lang pad_size pan_and_scan_* \
-    prompt_scale_to_meter repo_path resample rescale_factor size tesseract_config total_mask_patches";
+    input_size_patches keypoint_* mask_* num_labels num_text ocr_lang pad_size pan_and_scan_* \
+    prompt_scale_to_meter repo_path resample rescale_factor size tesseract_config \
+    total_mask_patches use_image_id";
 
 pub(super) struct Reader<'a> {
     pub(super) rules: RecipeRules,
@@ -80,6 +81,20 @@ impl<'a> Reader<'a> {
         self.keys.need(key)?.positive()
     }
 
+    /// The same, unless it is null.
+    pub(super) fn count_if_set(&mut self, key: &'static str) -> Result<Option<u32>, Error> {
+        self.keys.some(key).map(|field| field.positive()).transpose()
+    }
+
+    pub(super) fn number(&mut self, key: &'static str) -> Result<f64, Error> {
+        self.keys.need(key)?.number()
+    }
+
+    /// The error for a key whose value the class takes, and no recipe can follow.
+    pub(super) fn refused(&mut self, key: &'static str) -> Error {
+        self.keys.need(key).map_or_else(|missing| missing, |field| field.cannot_honour())
+    }
+
     /// Marks keys that, under the other settings, change nothing.
     pub(super) fn unused(&mut self, keys: &[&'static str]) {
         keys.iter().for_each(|key| drop(self.keys.take(key)));
@@ -107,13 +122,13 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn channels(&mut self, key: &'static str) -> Result<[f64; 3], Error> {
+    pub(super) fn channels(&mut self, key: &'static str) -> Result<[f64; 3], Error> {
         let field = self.keys.need(key)?;
         field.value.as_f64().map_or_else(|| field.numbers(), |all| Ok([all; 3]))
     }
 
-    pub(super) fn fill_with_mean(&mut self) -> Result<(), Error> {
-        self.rules.fill = self.channels("image_mean")?.map(|mean| (mean * 255.0) as u8);
+    pub(super) fn fill_with(&mut self, mean: &'static str) -> Result<(), Error> {
+        self.rules.fill = self.channels(mean)?.map(|mean| (mean * 255.0) as u8);
         Ok(())
     }
 
@@ -223,9 +238,45 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
+    /// The least and the most area, under `size` or the keys of their own.
+    pub(super) fn areas(&mut self) -> Result<[Option<u64>; 2], Error> {
+        let usual = &self.family.defaults["size"];
+        let Some(size) = self.keys.some("size").or(Field::root(usual).nullable()) else {
+            return Ok([None; 2]);
+        };
+        let mut size = size.object()?;
+        let mut bound = |key, edge| {
+            let given = [self.keys.some(key), size.some(edge), size.some(key)];
+            let usual = [&usual[edge], &usual[key]].map(|value| Field::root(value).nullable());
+            given.into_iter().chain(usual).flatten().next().map(|area| area.whole()).transpose()
+        };
+        let areas = [bound("min_pixels", "shortest_edge")?, bound("max_pixels", "longest_edge")?];
+        size.honoured().map(|()| areas)
+    }
+
+    /// Makes the size rule count blocks of so many pixels.
+    pub(super) fn blocks(&mut self, pixels: u32) {
+        self.rules.multiple = Some(Multiple { pixels, round: Round::Nearest });
+    }
+
+    /// Samples the picture at points, as a resize without `antialias` does.
+    pub(super) fn points(&mut self, points: Points) -> Result<(), Error> {
+        self.rules.points = Some(points);
+        self.interpolates()
+    }
+
+    pub(super) fn interpolates(&mut self) -> Result<(), Error> {
+        let is_known = matches!(self.rules.filter, Filter::Bilinear | Filter::Bicubic);
+        if is_known { Ok(()) } else { Err(self.refused("resample")) }
+    }
+
     /// Adds a tensor of `i64`.
     pub(super) fn output(&mut self, name: &str, holds: Content) {
-        self.rules.tensors.push(Output::new(name, holds, DType::I64));
+        self.typed(name, holds, DType::I64);
+    }
+
+    pub(super) fn typed(&mut self, name: &str, holds: Content, dtype: DType) {
+        self.rules.tensors.push(Output::new(name, holds, dtype));
     }
 
     /// Gives every tensor so far an axis for the pictures of one sample.
@@ -247,7 +298,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn filter(field: &Field) -> Result<Filter, Error> {
+pub(super) fn filter(field: &Field) -> Result<Filter, Error> {
     let filters = [Filter::Nearest, Filter::Lanczos, Filter::Bilinear, Filter::Bicubic];
     field.whole().ok().and_then(|number: usize| filters.get(number).copied()).ok_or_else(|| {
         field.refuse("use the number 0 (nearest), 1 (Lanczos), 2 (bilinear) or 3 (bicubic)")

@@ -1,10 +1,12 @@
 //! The kinds of image processor that cut a picture into tiles.
 
 use super::reader::{Kind, Reader};
+use super::whole::plain;
 use crate::patch::recipe::fields::Field;
 use crate::patch::recipe::named;
 use crate::{
-    Arithmetic, Content, DType, Error, Grid, Multiple, Output, Round, SizeRule, TileRule, Tiles,
+    Arithmetic, Content, DType, Dense, Error, Grid, Layout, Output, Points, SizeRule, TileRule,
+    Tiles,
 };
 
 pub(super) const KINDS: &[Kind] = &[
@@ -17,6 +19,12 @@ pub(super) const KINDS: &[Kind] = &[
     ("llama4", llama4),
     ("phi4", phi4),
     ("lfm2", lfm2),
+    ("gemma3", gemma3),
+    ("granite", granite),
+    ("ultravbert", ultravbert),
+    ("perception_lm", perception_lm),
+    ("molmo2", molmo2),
+    ("minicpm", minicpm),
 ];
 
 type Done = Result<(), Error>;
@@ -110,7 +118,7 @@ fn lfm2(r: &mut Reader) -> Done {
     let (least, most) = (r.count("min_image_tokens")?, r.count("max_image_tokens")?);
     let mut tiles = Tiles::new(TileRule::Lfm2, r.count("tile_size")?, r.count("max_tiles")?);
     (tiles.min, tiles.thumbnail) = (r.count("min_tiles")?, r.on("use_thumbnail")?);
-    tiles.tolerance = r.keys.need("max_pixels_tolerance")?.number()?;
+    tiles.tolerance = r.number("max_pixels_tolerance")?;
     let mut max_seq_len = most.saturating_mul(factor.saturating_pow(2));
     if r.on("do_image_splitting")? {
         max_seq_len = max_seq_len.max((tiles.side / patch).saturating_pow(2));
@@ -120,7 +128,7 @@ fn lfm2(r: &mut Reader) -> Done {
     let block = patch.saturating_mul(factor);
     let area = |blocks: u32| u64::from(block).pow(2).saturating_mul(blocks.into());
     r.rules.size = SizeRule::Lfm2 { min_pixels: area(least), max_pixels: area(most), max_seq_len };
-    r.rules.multiple = Some(Multiple { pixels: block, round: Round::Nearest });
+    r.blocks(block);
     (r.rules.patch_size, r.rules.tiles) = (patch, Some(tiles));
     (r.rules.layout, r.rules.tensors) = (named::siglip2().layout, named::siglip2().tensors);
     if r.on("return_row_col_info")? {
@@ -130,5 +138,90 @@ fn lfm2(r: &mut Reader) -> Done {
     }
     // Its Python resizes whatever this says.
     r.unused(&["do_resize"]);
+    Ok(())
+}
+
+fn gemma3(r: &mut Reader) -> Done {
+    if !r.on("do_pan_and_scan")? {
+        r.output("num_crops", Content::Zero);
+        return plain(r);
+    }
+    // Checkpoints leave the three numbers null, and the model's processor passes these.
+    let max = r.count_if_set("pan_and_scan_max_num_crops")?.unwrap_or(4);
+    let mut tiles = Tiles::new(TileRule::Gemma3, r.side("size")?, max);
+    tiles.edge = r.count_if_set("pan_and_scan_min_crop_size")?.unwrap_or(256);
+    let ratio = r.keys.some("pan_and_scan_min_ratio_to_activate");
+    tiles.tolerance = ratio.map_or(Ok(1.2), |ratio| ratio.number())?.max(1.0);
+    r.rules.tiles = Some(tiles);
+    r.output("num_crops", Content::CutCount);
+    r.unused(&["do_resize"]);
+    Ok(())
+}
+
+fn granite(r: &mut Reader) -> Done {
+    let mut tiles = Tiles::new(TileRule::Granite, r.side("size")?, r.count("max_patches")?);
+    let (min, max) = (r.count("min_patches")?, r.keys.need("dense_max_patches")?.whole()?);
+    let ratio = [r.number("dense_min_aspect")?, r.number("dense_max_aspect")?];
+    let dense = Dense { max, scale: r.number("dense_max_scale")?, ratio };
+    if r.on("crop_to_patches")? && tiles.max > 1 {
+        tiles.min = min;
+        tiles.dense = (max > 0 && dense.scale.max(ratio[0]) > 0.0).then_some(dense);
+    } else {
+        tiles.max = 1;
+    }
+    // Python would then report another grid than the one that it cuts.
+    if tiles.dense.is_some() && max < min {
+        return Err(r.wrong("dense_max_patches", "no fewer than min_patches"));
+    }
+    r.rules.tiles = Some(tiles);
+    r.typed("pixel_attention_mask", Content::TileValid, DType::Bool);
+    Ok(())
+}
+
+fn ultravbert(r: &mut Reader) -> Done {
+    idefics3(r)?;
+    let max = r.count("max_image_tiles")?;
+    if let Some(tiles) = r.rules.tiles.as_mut().filter(|tiles| tiles.max > 1)
+        && r.rules.size != SizeRule::Keep
+    {
+        (tiles.rule, tiles.max) = (TileRule::UltraVBert, max);
+        r.longest("size")?;
+    }
+    Ok(())
+}
+
+fn perception_lm(r: &mut Reader) -> Done {
+    let (side, max) = (r.count("tile_size")?, r.count("max_num_tiles")?);
+    let thumbnail = r.keys.need("vision_input_type")?.text()? == "thumb+tile";
+    let tiles = Tiles::new(TileRule::PerceptionLm, side, if thumbnail { max } else { 1 });
+    r.rules.tiles = Some(Tiles { thumbnail, ..tiles });
+    Ok(())
+}
+
+fn molmo2(r: &mut Reader) -> Done {
+    let mut tiles = Tiles::new(TileRule::Molmo2, r.side("size")?, r.count("max_crops")?);
+    let [rows, columns] = r.keys.need("pooling_size")?.several(Field::positive)?;
+    tiles.overlap = r.keys.need("overlap_margins")?.several(Field::whole)?;
+    tiles.pool = Some(Grid { rows, columns });
+    (r.rules.patch_size, r.rules.tiles) = (r.count("patch_size")?, Some(tiles));
+    r.rules.layout = Layout::Patches { channels_last: true };
+    r.typed("image_token_pooling", Content::Pools, DType::I32);
+    r.output("image_grids", Content::PoolGrids);
+    r.output("image_num_crops", Content::TileCount);
+    r.unused(&["do_resize"]);
+    r.points(Points::Floats)
+}
+
+fn minicpm(r: &mut Reader) -> Done {
+    let (side, max) = (r.count("scale_resolution")?, r.count("max_slice_nums")?);
+    let max = if r.on("slice_mode")? { max } else { 1 };
+    let merge = if r.keys.need("downsample_mode")?.value == "4x" { 2 } else { 4 };
+    r.rules.patch_size = r.count("patch_size")?;
+    r.blocks(r.rules.patch_size.saturating_mul(merge));
+    (r.rules.tiles, r.rules.layout) =
+        (Some(Tiles::new(TileRule::MiniCpm, side, max)), Layout::Strip);
+    // Its pixels are floats even if nothing scales them.
+    r.rules.rescale = r.rules.rescale.or(Some(1.0));
+    r.typed("target_sizes", Content::Grid, DType::I32);
     Ok(())
 }

@@ -2,7 +2,8 @@
 
 use super::reader::{Kind, Reader};
 use crate::{
-    Anchor, Canvas, Content, Error, Filter, Floats, Multiple, Pad, Resampler, Round, Size, SizeRule,
+    Anchor, Canvas, Content, DType, Error, Filter, Floats, Multiple, Pad, Resampler, Round, Size,
+    SizeRule,
 };
 
 pub(super) const KINDS: &[Kind] = &[
@@ -16,7 +17,6 @@ pub(super) const KINDS: &[Kind] = &[
     ("layoutlmv2", |r| plain(r).map(|()| r.rules.bgr = true)),
     ("dinov3", |r| plain(r).map(|()| r.rules.floats = Some(Floats::Antialias))),
     ("sam2", |r| plain(r).map(|()| r.output("original_sizes", Content::SourceSize))),
-    ("gemma3", |r| plain(r).map(|()| r.output("num_crops", Content::Zero))),
     ("ovis2", ovis2),
     ("convnext", convnext),
     ("poolformer", poolformer),
@@ -37,19 +37,26 @@ pub(super) const KINDS: &[Kind] = &[
     ("sam", sam),
     ("owlv2", owlv2),
     ("pixtral", pixtral),
-    ("donut", donut),
-    ("nougat", nougat),
+    ("rf_detr", |r| detr(r).and_then(|()| float_points(r, r.rules.rescale.is_some()))),
+    ("depth_pro", depth_pro),
+    ("apertus", apertus),
+    ("emu3", emu3),
+    ("aria", aria),
+    ("fuyu", fuyu),
+    ("perceiver", perceiver),
+    ("sapiens2", sapiens2),
+    ("tvp", tvp),
 ];
 
 type Done = Result<(), Error>;
 
 /// The base class: resize, crop, pad.
-fn plain(r: &mut Reader) -> Done {
+pub(super) fn plain(r: &mut Reader) -> Done {
     r.resize()?;
     crop_and_pad(r)
 }
 
-fn crop_and_pad(r: &mut Reader) -> Done {
+pub(super) fn crop_and_pad(r: &mut Reader) -> Done {
     r.crop()?;
     if r.on("do_pad")? { r.pad() } else { Ok(()) }
 }
@@ -145,7 +152,7 @@ fn glpn(r: &mut Reader) -> Done {
 fn llava(r: &mut Reader) -> Done {
     if r.on("do_pad")? {
         r.rules.square = Some(Anchor::Centre);
-        r.fill_with_mean()?;
+        r.fill_with("image_mean")?;
     }
     r.resize()?;
     r.crop()
@@ -157,7 +164,7 @@ fn janus(r: &mut Reader) -> Done {
     if r.on("do_pad")? {
         r.rules.canvas = Some(Canvas { width: side, height: side, anchor: Anchor::Centre });
     }
-    r.fill_with_mean()
+    r.fill_with("image_mean")
 }
 
 fn pad_with_mask(r: &mut Reader) -> Done {
@@ -167,7 +174,7 @@ fn pad_with_mask(r: &mut Reader) -> Done {
 
 /// A bare number for `size` is the shortest edge, and `max_size` or else `usual` the longest.
 fn resize_to_edges(r: &mut Reader, usual: Option<u32>) -> Done {
-    let longest = r.keys.some("max_size").map(|field| field.positive()).transpose()?.or(usual);
+    let longest = r.count_if_set("max_size")?.or(usual);
     r.resize()?;
     if let (Some(longest), true) = (longest, r.rules.size != SizeRule::Keep)
         && let Some(size) = r.keys.some("size").filter(|size| size.value.is_number())
@@ -277,7 +284,7 @@ fn sam(r: &mut Reader) -> Done {
 fn owlv2(r: &mut Reader) -> Done {
     // Without rescaling, its Python blurs and resizes bytes.
     if r.rules.rescale.is_none() {
-        return Err(r.keys.need("do_rescale")?.cannot_honour());
+        return Err(r.refused("do_rescale"));
     }
     let side = r.side("size")?;
     r.rules.size = SizeRule::Exact { width: side, height: side };
@@ -311,23 +318,102 @@ fn pixtral(r: &mut Reader) -> Done {
     if r.on("do_pad")? { r.pad() } else { Ok(()) }
 }
 
-fn page(r: &mut Reader, Size { width, height }: Size) -> Done {
-    r.rules.canvas = Some(Canvas { width, height, anchor: Anchor::Centre });
-    r.rules.align = r.on("do_align_long_axis")?;
-    r.rules.trim = r.on("do_crop_margin")?;
+/// Resizes floats without `antialias`. Where Python has not made floats by then, it resizes bytes.
+fn float_points(r: &mut Reader, has_floats: bool) -> Done {
+    r.rules.floats = Some(Floats::Points);
+    if has_floats { r.interpolates() } else { Err(r.refused("do_rescale")) }
+}
+
+fn depth_pro(r: &mut Reader) -> Done {
+    r.resize()?;
+    float_points(r, r.rules.rescale.is_some() || r.rules.normalize.is_some())
+}
+
+/// Qwen2-VL's sizes, for a model that takes whole pictures.
+fn within_areas(r: &mut Reader, [min_pixels, max_pixels]: [u64; 2], pads: bool) -> Done {
+    let block = r.count("spatial_factor")?;
+    if r.on("do_resize")? {
+        r.rules.size = SizeRule::Area { min_pixels, max_pixels };
+        r.blocks(block);
+    }
+    r.rules.pad = pads.then_some(Pad::Batch);
+    r.output("image_sizes", Content::ResizedSize);
     Ok(())
 }
 
-fn donut(r: &mut Reader) -> Done {
-    // Alone among the classes, it reads a list as [width, height].
-    let size =
-        if r.given["size"].is_array() { r.exact("size")?.turned() } else { r.exact("size")? };
-    r.rules.size = SizeRule::Donut { width: size.width, height: size.height };
-    page(r, size)
+fn apertus(r: &mut Reader) -> Done {
+    let (areas, pads) = (r.areas()?.map(Option::unwrap_or_default), r.on("do_pad")?);
+    within_areas(r, areas, pads)
 }
 
-fn nougat(r: &mut Reader) -> Done {
-    let size = r.exact("size")?;
-    r.rules.size = SizeRule::Nougat { width: size.width, height: size.height };
-    page(r, size)
+fn emu3(r: &mut Reader) -> Done {
+    // Its Python passes over this switch in a config, and follows it in a call.
+    if r.keys.some("do_pad").is_some() && !r.on("do_pad")? {
+        return Err(r.refused("do_pad"));
+    }
+    r.rules.resampler = Resampler::Pillow;
+    let areas = [r.count("min_pixels")?, r.count("max_pixels")?];
+    within_areas(r, areas.map(u64::from), true)
+}
+
+fn aria(r: &mut Reader) -> Done {
+    let side = r.count("max_image_size")?;
+    r.rules.size = SizeRule::Aria { shortest: r.count("min_image_size")?, longest: side };
+    r.rules.canvas = Some(Canvas { width: side, height: side, anchor: Anchor::Corner });
+    r.typed("pixel_mask", Content::Shown, DType::Bool);
+    r.output("num_crops", Content::BatchOne);
+    r.unused(&["split_resolutions"]);
+    Ok(())
+}
+
+fn fuyu(r: &mut Reader) -> Done {
+    let Size { width, height } = r.exact("size")?;
+    if r.on("do_resize")? {
+        r.rules.size = SizeRule::Fuyu { width, height };
+    }
+    r.rules.fill = [r.keys.need("padding_value")?.whole()?; 3];
+    r.rules.canvas = r.on("do_pad")?.then_some(Canvas { width, height, anchor: Anchor::Corner });
+    r.rules.tensors[0].name = "images".into();
+    r.output("image_unpadded_heights", Content::Height);
+    r.output("image_unpadded_widths", Content::Width);
+    r.typed("image_scale_factors", Content::Scale, DType::F32);
+    r.nest();
+    r.output("image_sizes", Content::SourceSize);
+    // The model's processor cuts the patches.
+    r.unused(&["patch_size"]);
+    Ok(())
+}
+
+fn perceiver(r: &mut Reader) -> Done {
+    if r.on("do_center_crop")? {
+        let (size, crop) = (r.exact("size")?, r.exact("crop_size")?);
+        if !crop.holds(size) {
+            return Err(r.wrong("crop_size", "none that is smaller than size"));
+        }
+        r.rules.middle = Some([0, 1].map(|i| size.sides()[i] / crop.sides()[i]));
+    }
+    r.resize()
+}
+
+fn sapiens2(r: &mut Reader) -> Done {
+    if !(r.on("do_pad")? && r.on("do_resize")?) {
+        return r.resize().and_then(|()| r.crop());
+    }
+    let Size { width, height } = r.exact("size")?;
+    r.rules.size = SizeRule::Within { width, height };
+    r.rules.canvas = Some(Canvas { width, height, anchor: Anchor::Centre });
+    Ok(())
+}
+
+fn tvp(r: &mut Reader) -> Done {
+    if r.on("do_resize")? {
+        r.rules.size = match r.size("size")? {
+            SizeRule::Sam { longest } | SizeRule::Edges { longest, .. } => {
+                SizeRule::Tvp { longest }
+            }
+            size => size,
+        };
+    }
+    r.nest();
+    crop_and_pad(r)
 }
