@@ -42,6 +42,15 @@ pub trait Load: Send + Sync + 'static {
         Ok(())
     }
 
+    /// Whether an item counts as its batch's first for [`joins`](Self::joins). A sample without a
+    /// picture does not.
+    fn leads(_item: &Self::Item) -> bool
+    where
+        Self: Sized,
+    {
+        true
+    }
+
     /// Whether this key's bytes must be waited for. If so, a pool calls [`read`](Self::read) on one
     /// of its many readers, and then [`decode`](Self::decode) on a worker, in place of `load`.
     fn reads(&self, _key: &Self::Key) -> bool {

@@ -17,12 +17,16 @@ use crate::terminal::note;
 #[derive(Args)]
 pub struct JobOptions {
     /// An image file, a folder, @LIST (a text file of paths; @- is standard input), a .tar, .zip,
-    /// .parquet, .arrow, .csv, .tsv or .jsonl file, a pattern or URL of these, or FILE::DATASET (HDF5 rows)
+    /// .parquet, .arrow, .csv, .tsv, .jsonl or .json file, a pattern or URL of these, or FILE::DATASET (HDF5 rows)
     #[arg(value_name = "INPUT", required = true)]
     inputs: Vec<OsString>,
-    /// The column, or the tar member's extension, that holds the picture [default: the only one]
+    /// The column, or the tar member's extension, that holds the picture [default: the only one].
+    /// In a tar, '*' or '*.jpg' makes one sample of all such pictures that share a name
     #[arg(long, value_name = "NAME")]
     image_column: Option<String>,
+    /// Make a tar's json members fields as the values that they spell, and not as text
+    #[arg(long)]
+    parse_json: bool,
     /// Give each picture the field "label": the name of the folder that directly holds it
     #[arg(long)]
     labels: bool,
@@ -64,7 +68,7 @@ impl JobOptions {
     /// The library's options, but for those of batches.
     pub fn options(&self) -> LoaderOptions {
         let OrderOptions { shuffle, window, epoch, shard, stream } = self.order;
-        let mut dataset = DatasetOptions::default().labels(self.labels);
+        let mut dataset = DatasetOptions::default().labels(self.labels).parse_json(self.parse_json);
         dataset.image_column.clone_from(&self.image_column);
         (dataset.config, dataset.split) = (self.config.clone(), self.split.clone());
         dataset.cache_bytes = self.cache_bytes;
@@ -266,7 +270,10 @@ pub struct LimitOptions {
     /// Refuse a picture that is wider or taller
     #[arg(long, value_name = "N", value_parser = amount, default_value_t = Limits::default().max_side.into())]
     max_side: u64,
-    /// Refuse a larger file
+    /// Refuse a sample with more pictures
+    #[arg(long, value_name = "N", default_value_t = Limits::default().max_pictures)]
+    max_pictures: u32,
+    /// Refuse a larger file, or a sample whose files are larger together
     #[arg(long, value_name = "N", value_parser = amount, default_value_t = Limits::default().max_file_bytes)]
     max_file_bytes: u64,
     /// Refuse a larger ICC profile
@@ -285,6 +292,7 @@ impl LimitOptions {
         let mut limits = Limits::default();
         limits.max_pixels = self.max_pixels;
         limits.max_side = self.max_side.try_into().unwrap_or(u32::MAX);
+        limits.max_pictures = self.max_pictures;
         limits.max_file_bytes = self.max_file_bytes;
         limits.max_metadata_bytes = self.max_metadata_bytes;
         limits.max_output_bytes = self.max_output_bytes;

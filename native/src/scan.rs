@@ -25,14 +25,18 @@ pub fn run(args: Args) -> Result<u64, Error> {
     let mut job = args.job.job()?;
     let workers = Workers::headers(&args.job.pool, &job)?;
     let (mut survey, mut watch) = (Survey::default(), Watch::of(&mut job, 1));
-    for single in workers.singles(&job)?.epoch() {
+    'samples: for single in workers.singles(&job)?.epoch() {
         watch.progress.advance(1);
         match single?.loaded {
             Err(failure) => watch.report(&failure),
-            Ok((sample, info)) if !args.each => survey.add(&sample.key(), &info),
+            Ok((sample, info)) if !args.each => {
+                info.each_picture().iter().for_each(|info| survey.add(&sample.key(), info));
+            }
             Ok((sample, info)) => {
-                if !watch.progress.suspend(|| print_one(&sample.key(), &info, args.json))? {
-                    break;
+                for info in info.each_picture() {
+                    if !watch.progress.suspend(|| print_one(&sample.key(), info, args.json))? {
+                        break 'samples;
+                    }
                 }
             }
         }

@@ -15,6 +15,7 @@ import "./datasets.js";
 import "./by-name.js";
 import "./large.js";
 import "./create-loader.js";
+import "./lists.js";
 import "./scenarios.js";
 import "./released.js";
 

@@ -53,7 +53,8 @@ pub struct Audit {
 impl Audit {
     /// Looks at the picture that the caller calls `index`. A random crop or flip hides duplicates.
     pub fn add(&mut self, index: u64, item: &Patches) -> Option<Finding> {
-        self.add_canvas::<3>(index, item.info(), &item.bytes())
+        // Of a list, the first picture may be flat, and all of them together a duplicate.
+        self.add_canvas::<3>(index, item.each_picture().first()?.info(), &item.bytes())
     }
 
     /// The same for `bytes` that start with the canvas, at `N` bytes a pixel.

@@ -1,5 +1,8 @@
 //! Which column of a table or Parquet file holds the pictures.
 
+use serde_json::Value;
+
+use super::Fields;
 use super::hub::splits::is_metadata;
 use super::names::{has_image_extension, is_among};
 use crate::{Error, Location};
@@ -20,14 +23,22 @@ const USUAL_NAMES: &[&str] = &[
     "url",
 ];
 
+/// The fields that hold a conversation's turns.
+const CONVERSATIONS: [&str; 4] = ["messages", "conversations", "conversation", "prompt"];
+
 /// How plainly a column holds pictures. The plainest is taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Evidence {
     None,
+    /// It has lists that show anything at all.
+    Listed,
     /// It has URLs, or a usual name.
     Hint,
+    /// It has lists of what `Paths` has, and a usual name.
+    ListedPaths,
     /// It has names that end as those of pictures do.
     Paths,
+    ListedPictures,
     Pictures,
 }
 
@@ -39,6 +50,17 @@ impl Evidence {
         each.sort_unstable();
         let median = each.get(each.len() / 2).copied().unwrap_or(Self::None);
         median.max(if is_usual(name) { Self::Hint } else { Self::None })
+    }
+
+    /// What a column of lists shows, whose items show this. One of single pictures goes before it.
+    pub fn of_lists(self, name: &str) -> Self {
+        let is_usual = is_usual(name) || name.strip_suffix(['s', 'S']).is_some_and(is_usual);
+        match self {
+            Self::Pictures => Self::ListedPictures,
+            Self::Paths if is_usual => Self::ListedPaths,
+            Self::None if !is_usual => Self::None,
+            _ => Self::Listed,
+        }
     }
 
     pub fn of_value(value: &str) -> Self {
@@ -55,15 +77,30 @@ pub(super) fn is_usual(name: &str) -> bool {
     is_among(&name.replace([' ', '-', '_'], ""), USUAL_NAMES)
 }
 
+/// Whether a row that has nothing in the picture's column is a sample without a picture. It is if
+/// it is a conversation, and names no picture under another key.
+pub(super) fn is_text_alone(row: &Fields) -> bool {
+    let is_path =
+        |it: &Value| it.as_str().is_some_and(|it| !it.contains(' ') && has_image_extension(it));
+    let has_path = |it: &Value| is_path(it.get(0).unwrap_or(it));
+    CONVERSATIONS.iter().any(|name| row.get(*name).is_some_and(Value::is_array))
+        && !row.iter().any(|(name, value)| name != "id" && has_path(value))
+}
+
 /// What `datasets` calls the pictures whose paths are in this column of a `metadata` table.
 fn picture_of(column: &str) -> Option<&str> {
-    if column == "file_name" { Some("image") } else { column.strip_suffix("_file_name") }
+    match column {
+        "file_name" => Some("image"),
+        "file_names" => Some("images"),
+        _ => column.strip_suffix("_file_name").or(column.strip_suffix("_file_names")),
+    }
 }
 
 /// In such a table those columns hold the pictures, whatever the others seem to.
 fn in_metadata<'a>(table: &Location, columns: &[(&'a str, Evidence)]) -> Vec<(&'a str, Evidence)> {
     let applies = table.file_name().rsplit("::").next().is_some_and(is_metadata);
     let column = |&(name, evidence): &(&'a str, _)| match picture_of(name) {
+        Some(_) if applies && name.ends_with('s') => (name, Evidence::ListedPictures),
         Some(_) if applies => (name, Evidence::Pictures),
         _ => (name, evidence),
     };

@@ -86,10 +86,15 @@ mod tests {
     fn a_file_with_changed_bytes_gives_no_wrong_picture_from_a_zip_and_no_panic() {
         let csv = b"sep=,\ntitle\nfile,text\na.png,\"x,\"\"y\"\"\nz\"\n\xe9.png, 2\n".to_vec();
         let jsonl = b"{\"image\": \"a.png\", \"n\": [1]}\n{\"image\": null}\n".to_vec();
+        let json = br#"[{"image": ["a.png"], "n": "\"],"}, {"messages": []}]"#.to_vec();
         let mut random = fastrand::Rng::with_seed(1);
-        for (name, whole) in
-            [("a.zip", zip()), ("a.tar", tar()), ("a.csv", csv), ("a.jsonl", jsonl)]
-        {
+        for (name, whole) in [
+            ("a.zip", zip()),
+            ("a.tar", tar()),
+            ("a.csv", csv),
+            ("a.jsonl", jsonl),
+            ("a.json", json),
+        ] {
             assert!(!read_in_memory(name, &whole).is_empty(), "{name}");
             for _ in 0..300 {
                 let mut bytes = whole.clone();

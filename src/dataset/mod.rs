@@ -11,6 +11,7 @@ mod arrow;
 pub(crate) mod cache;
 pub(crate) mod catalog;
 mod columns;
+mod fetch;
 mod fields;
 mod host;
 pub(crate) mod hub;

@@ -96,6 +96,8 @@ pub(super) enum Container {
     Zip,
     Csv,
     JsonLines,
+    /// Most such files are no tables, so it counts only where it is named, or nothing else is there.
+    Json,
 }
 
 impl Container {
@@ -108,6 +110,7 @@ impl Container {
             "zip" => Self::Zip,
             "csv" | "tsv" => Self::Csv,
             "jsonl" | "ndjson" => Self::JsonLines,
+            "json" => Self::Json,
             "tar" | "tgz" => Self::Tar,
             // Compressed shards count too, so that they fail with advice and not as pictures.
             "gz" | "bz2" | "xz" | "zst" | "zstd" | "lz4" if inner.eq_ignore_ascii_case("tar") => {
@@ -123,7 +126,7 @@ pub(super) fn hub_split(file_name: &str) -> Option<&str> {
     let is_count = |digits: &str| digits.len() == 5 && digits.bytes().all(|it| it.is_ascii_digit());
     let (before, after) = file_name.rsplit_once("-of-")?;
     let (split, number) = before.rsplit_once('-')?;
-    Container::of(file_name)?;
+    Container::of(file_name).filter(|kind| *kind != Container::Json)?;
     (!split.is_empty() && is_count(number) && is_count(after.get(..5)?)).then_some(split)
 }
 

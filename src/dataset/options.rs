@@ -11,10 +11,13 @@ use super::Cache;
 #[serde(default)]
 #[non_exhaustive]
 pub struct DatasetOptions {
-    /// The column, or the tar member's extension, that holds the picture.
+    /// The column, or the tar member's extension, that holds the picture. In a tar, `*` or a pattern
+    /// such as `*.jpg` makes one sample of all such pictures whose names agree up to the first dot.
     pub image_column: Option<String>,
     /// The extensions of the tar members, such as `npy`, whose bytes come with each sample.
     pub parts: Vec<String>,
+    /// Whether a tar's `json` members are fields as the values that they spell, and not as text.
+    pub parse_json: bool,
     /// Whether the name of the folder that directly holds a picture is its field `label`.
     pub labels: bool,
     /// How long the listing waits for the dataset's own store, while that is away; 600 s by default.
@@ -54,6 +57,12 @@ impl DatasetOptions {
     #[must_use]
     pub fn parts(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { parts: names.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Makes a tar's `json` members fields as the values that they spell.
+    #[must_use]
+    pub fn parse_json(self, parse_json: bool) -> Self {
+        Self { parse_json, ..self }
     }
 
     /// Makes the name of the folder that directly holds a picture its field `label`.

@@ -13,10 +13,11 @@ use super::host::Host;
 use super::parquet::RowGroup;
 use super::typed::Cell;
 use super::zip::ZipMember;
-use super::{Fields, TarEntry, table, tar};
-use crate::{Failure, Fault, Limits, Location, StoredFile};
+use super::{Fields, TarEntry, tar};
+use crate::patch::bundle::Role;
+use crate::{Failure, Fault, Location, StoredFile};
 
-/// A key, where its picture is, and its fields. It says all that a worker needs to load it, in this
+/// A key, where its pictures are, and its fields. It says all that a worker needs to load it, in this
 /// process or another.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sample {
@@ -74,14 +75,51 @@ pub(crate) enum Place {
         beside: Vec<String>,
         row: u64,
     },
+    /// A sample whose parts lie apart, or that has none.
+    Parts {
+        key: String,
+        parts: Vec<(Role, Place)>,
+    },
     /// Something that was asked for and cannot be listed. It keeps its place, and fails there.
     Failed(Failure),
+}
+
+impl Place {
+    pub fn key(&self) -> String {
+        match self {
+            Self::File(file) => file.to_string(),
+            Self::Member { shard, entry } => format!("{shard}::{}", entry.name),
+            Self::Zipped { archive, member } => format!("{}::{}", archive.location(), member.name),
+            Self::Row { group, row } => {
+                format!("{}[{}]", group.file.location(), group.first_row.saturating_add(*row))
+            }
+            Self::ArrowRow { file, row, .. } => format!("{}[{row}]", file.location()),
+            Self::Hdf5 { file, dataset, row, .. } => format!("{file}::{dataset}[{row}]"),
+            Self::Alias { key, .. }
+            | Self::Parts { key, .. }
+            | Self::Failed(Failure { key, .. }) => key.clone(),
+        }
+    }
+
+    fn waits(&self) -> bool {
+        match self {
+            Self::Member { entry, .. } if entry.inflated.is_some() => true,
+            Self::File(file) | Self::Member { shard: file, .. } => file.as_url().is_some(),
+            Self::Zipped { archive, .. } => archive.location().as_url().is_some(),
+            Self::ArrowRow { file, picture: Cell::Bytes(_), .. } => {
+                file.location().as_url().is_some()
+            }
+            Self::Row { .. } | Self::ArrowRow { .. } => true,
+            Self::Parts { parts, .. } => parts.iter().any(|(_, place)| place.waits()),
+            Self::Alias { .. } | Self::Hdf5 { .. } | Self::Failed(_) => false,
+        }
+    }
 }
 
 /// What is read along with a picture.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Extras {
-    /// The JSON of a row's columns, which is parsed only once it has reached its worker.
+    /// The JSON of a row's columns, or of the members that are parsed, which is parsed only once it has reached its worker.
     pub row: Option<String>,
     pub members: BTreeMap<String, String>,
     pub parts: BTreeMap<String, ByteBuf>,
@@ -105,17 +143,7 @@ impl Extras {
 impl Sample {
     /// Its name in errors and exports.
     pub fn key(&self) -> String {
-        match &self.place {
-            Place::File(file) => file.to_string(),
-            Place::Member { shard, entry } => format!("{shard}::{}", entry.name),
-            Place::Zipped { archive, member } => format!("{}::{}", archive.location(), member.name),
-            Place::Row { group, row } => {
-                format!("{}[{}]", group.file.location(), group.first_row.saturating_add(*row))
-            }
-            Place::ArrowRow { file, row, .. } => format!("{}[{row}]", file.location()),
-            Place::Hdf5 { file, dataset, row, .. } => format!("{file}::{dataset}[{row}]"),
-            Place::Alias { key, .. } | Place::Failed(Failure { key, .. }) => key.clone(),
-        }
+        self.place.key()
     }
 
     /// The fields that are known before it loads: those of a table's row, and a folder's label.
@@ -156,16 +184,7 @@ impl Sample {
 
     /// Whether reading it means waiting: for a server, or for what only this process holds.
     pub(crate) fn waits(&self) -> bool {
-        match &self.place {
-            Place::Member { entry, .. } if entry.inflated.is_some() => true,
-            Place::File(file) | Place::Member { shard: file, .. } => file.as_url().is_some(),
-            Place::Zipped { archive, .. } => archive.location().as_url().is_some(),
-            Place::ArrowRow { file, picture: Cell::Bytes(_), .. } => {
-                file.location().as_url().is_some()
-            }
-            Place::Row { .. } | Place::ArrowRow { .. } => true,
-            Place::Alias { .. } | Place::Hdf5 { .. } | Place::Failed(_) => false,
-        }
+        self.place.waits()
     }
 
     /// The length of its picture, where an archive's index gives it.
@@ -203,72 +222,4 @@ impl Sample {
             fields => Ok(fields.unwrap_or_default()),
         }
     }
-
-    /// Reads the picture's bytes, and what lies with them. HDF5 is left to the host's library.
-    pub(crate) async fn fetch(
-        &self,
-        host: &impl Host,
-        limits: &Limits,
-    ) -> Result<(Vec<u8>, Extras), Fault> {
-        let mut extras = Extras::default();
-        Ok((self.fetch_into(host, limits, &mut extras).await?, extras))
-    }
-
-    /// The same, but `extras` has a row's fields even if the picture that it names cannot be read.
-    pub(crate) async fn fetch_into(
-        &self,
-        host: &impl Host,
-        limits: &Limits,
-        extras: &mut Extras,
-    ) -> Result<Vec<u8>, Fault> {
-        let picture = match &self.place {
-            Place::File(file) | Place::Alias { file, .. } => {
-                host.read_whole(file, limits.max_file_bytes).await?
-            }
-            Place::Member { shard, entry } => {
-                let entry = entry.wanted(&mut extras.notes)?;
-                entry.check(limits)?;
-                let (picture, mut members) = entry.read(host, shard).await?;
-                let parts = entry.take_parts(&mut members).into_iter();
-                extras.parts = parts.map(|(name, bytes)| (name, bytes.into())).collect();
-                extras.members = tar::texts(members, &mut extras.notes);
-                picture
-            }
-            Place::Zipped { archive, member } => member.read(host, archive, limits).await?,
-            Place::Row { group, row } => {
-                let (cell, fields) = group.row(host, *row).await?;
-                extras.row = Some(fields);
-                let column = group.picture.as_ref().map_or("", |(_, name)| name);
-                match cell {
-                    Cell::Bytes(bytes) => bytes,
-                    Cell::Path(path) => named_in(host, &group.file, column, &path, limits).await?,
-                }
-            }
-            Place::ArrowRow { file, column, picture, fields, .. } => {
-                extras.row = Some(fields.clone());
-                match picture {
-                    Cell::Bytes(bytes) => {
-                        limits.check_file(bytes.end - bytes.start)?;
-                        host.read(file, bytes.clone()).await?
-                    }
-                    Cell::Path(path) => named_in(host, file, column, path, limits).await?,
-                }
-            }
-            Place::Hdf5 { .. } => unreachable!("a host that lists HDF5 also loads it"),
-            Place::Failed(failure) => return Err(failure.clone().into()),
-        };
-        Ok(picture)
-    }
-}
-
-/// Reads the picture that a row of `shard` names in `column`.
-async fn named_in(
-    host: &impl Host,
-    shard: &StoredFile,
-    column: &str,
-    path: &str,
-    limits: &Limits,
-) -> Result<Vec<u8>, Fault> {
-    let file = table::named(host, shard.location(), column, path).await?;
-    host.read_whole(&file, limits.max_file_bytes).await.map_err(|fault| fault.within(file))
 }

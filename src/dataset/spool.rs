@@ -4,7 +4,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 
 use super::parquet::Blocks;
 use super::tar::gzip::Holder;
-use super::{Sample, Sink};
+use super::{Place, Sample, Sink};
 use crate::Error;
 
 const RUNS_PER_PAGE: usize = 32;
@@ -40,6 +40,8 @@ impl<S: Read + Write + Seek> Sink for Spool<S> {
     fn push(&mut self, first: Sample, count: u64) -> Result<(), Error> {
         let fields =
             first.fields.iter().flat_map(|(name, value)| format!("{name}={value}").into_bytes());
+        let parts = if let Place::Parts { parts, .. } = &first.place { &parts[..] } else { &[] };
+        let fields = fields.chain(parts.iter().flat_map(|(_, place)| place.key().into_bytes()));
         // FNV-1a. Exported files hold the result, so it cannot be the standard library's hash.
         for byte in first.key().bytes().chain([0]).chain(count.to_le_bytes()).chain(fields) {
             self.digest = (self.digest ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);

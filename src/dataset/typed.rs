@@ -15,6 +15,8 @@ pub(super) const PEEKED_ROWS: u64 = 100;
 pub(crate) struct Column {
     pub name: String,
     pub holds: Holds,
+    /// Whether each row has a list of that, which is then files, bytes or text.
+    pub is_list: bool,
     /// What it takes in the file.
     pub bytes: u64,
 }
@@ -27,7 +29,7 @@ pub(crate) enum Holds {
     Text,
     /// Anything else that JSON can hold.
     Values,
-    /// Anything else with bytes in it, such as a list of pictures.
+    /// Anything else with bytes in it, such as lists of lists of pictures.
     Other,
     /// A type that is not decoded, such as a union.
     Unread,
@@ -49,6 +51,15 @@ pub(crate) enum Cell<B = Vec<u8>> {
     Bytes(B),
     /// Empty for a null.
     Path(String),
+    /// Of those two. Empty for a null.
+    List(Vec<Cell<B>>),
+}
+
+impl<B> Cell<B> {
+    /// Itself, or its items.
+    pub fn each(&self) -> &[Self] {
+        if let Self::List(items) = self { items } else { std::slice::from_ref(self) }
+    }
 }
 
 /// The columns to read, by their numbers.
@@ -72,7 +83,11 @@ pub(super) async fn choose(
             Some(evidence) => evidence,
             None => evidence_in(column, &peek(number).await?),
         };
-        seen.push((column.name.as_str(), evidence));
+        let is_listed = column.is_list && named.is_none();
+        seen.push((
+            &*column.name,
+            if is_listed { evidence.of_lists(&column.name) } else { evidence },
+        ));
     }
     let picture = columns::choose(file, &seen, named)?;
     if !all[picture].may_be_picture() {
@@ -92,7 +107,9 @@ pub(super) async fn choose(
 
 /// What a column holds, where that is plain without fetching any of it.
 fn obvious(all: &[Column], column: &Column, named: Option<&str>) -> Option<Evidence> {
-    let mut binary = all.iter().filter(|c| matches!(c.holds, Holds::Files | Holds::Bytes));
+    let binary = all.iter().filter(|c| matches!(c.holds, Holds::Files | Holds::Bytes));
+    let has_single = binary.clone().any(|c| !c.is_list);
+    let mut binary = binary.filter(|c| c.is_list != has_single);
     let total = all.iter().fold(0, |total: u64, c| total.saturating_add(c.bytes));
     match (binary.next(), binary.next()) {
         _ if named.is_some() || !column.may_be_picture() => Some(Evidence::None),
@@ -104,12 +121,13 @@ fn obvious(all: &[Column], column: &Column, named: Option<&str>) -> Option<Evide
 }
 
 fn evidence_in(column: &Column, cells: &[Cell]) -> Evidence {
-    if cells.iter().any(|cell| matches!(cell, Cell::Bytes(bytes) if is_picture(bytes))) {
+    let cells = cells.iter().flat_map(Cell::each);
+    if cells.clone().any(|cell| matches!(cell, Cell::Bytes(bytes) if is_picture(bytes))) {
         return Evidence::Pictures;
     }
-    let paths = cells.iter().filter_map(|cell| match cell {
+    let paths = cells.filter_map(|cell| match cell {
         Cell::Path(path) => Some(path.as_str()),
-        Cell::Bytes(_) => None,
+        _ => None,
     });
     Evidence::of_text(&column.name, paths)
 }

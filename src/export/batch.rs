@@ -30,7 +30,9 @@ pub struct BatchFile<'a> {
     record: &'a Record,
     fields: Vec<Fields>,
     members: Vec<BTreeMap<String, String>>,
-    /// What those three lists take in the header.
+    /// How many pictures and placeholders each sample has, and whether any is a list.
+    counts: (Vec<usize>, Vec<usize>, bool),
+    /// What those lists take in the header.
     text_bytes: usize,
     tensors: Tensors,
 }
@@ -47,6 +49,7 @@ impl<'a> BatchFile<'a> {
             record,
             fields: Vec::new(),
             members: Vec::new(),
+            counts: Default::default(),
             text_bytes: 0,
             tensors: Tensors {
                 path,
@@ -83,6 +86,10 @@ impl<'a> BatchFile<'a> {
         self.keys.push(key);
         self.fields.push(loaded.fields);
         self.members.push(loaded.members);
+        let (info, (pictures, tokens, has_lists)) = (loaded.patches.info(), &mut self.counts);
+        pictures.push(info.each_picture().len());
+        tokens.push(info.placeholders);
+        *has_lists |= info.pictures.is_some();
         if self.keys.len() == 1 {
             self.tensors.header_bytes = self.guess_header_bytes();
         }
@@ -132,6 +139,10 @@ impl<'a> BatchFile<'a> {
         metadata.extend(self.after.map(|after| ("position", json!(after).to_string())));
         if self.members.iter().any(|members| !members.is_empty()) {
             metadata.insert("members", json!(self.members).to_string());
+        }
+        if let (pictures, tokens, true) = &self.counts {
+            metadata.insert("picture_counts", json!(pictures).to_string());
+            metadata.insert("token_counts", json!(tokens).to_string());
         }
         metadata
     }

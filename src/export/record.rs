@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use super::Job;
 use super::file::{FORMAT_VERSION, Stored};
 use super::open::Streamed;
-use crate::{Recipe, Shard};
+use crate::{Limits, Recipe, Shard};
 
 pub const OTHER_INPUTS: &str = "was made from other inputs, or another order or spelling";
 
@@ -59,6 +59,11 @@ impl Record {
             ("epoch", json!((job.epoch > 0).then_some(job.epoch))),
             ("image_column", json!(dataset.options().image_column)),
             ("labels", json!(dataset.options().labels.then_some(true))),
+            ("parse_json", json!(dataset.options().parse_json.then_some(true))),
+            (
+                "max_pictures",
+                json!(Some(limits.max_pictures).filter(|&it| it != Limits::default().max_pictures)),
+            ),
             ("batch_tokens", json!(tokens.map(|tokens| tokens.budget))),
             // Ranks that counted differently would cut their batches differently.
             ("tokens_digest", json!(tokens.map(|tokens| digest(&tokens.counts)))),

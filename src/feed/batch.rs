@@ -29,6 +29,10 @@ pub struct TensorBatch {
     pub keys: Vec<String>,
     /// What travels with each picture: its label, caption or boxes.
     pub fields: Vec<Fields>,
+    /// How many pictures each sample has. In the tensors they stand one after the other.
+    pub picture_counts: Vec<usize>,
+    /// How many places each sample's pictures take in a language model's text: see [`Info::placeholders`].
+    pub token_counts: Vec<usize>,
     /// Each sample's bytes that the option `parts` names.
     pub parts: Vec<BTreeMap<String, Vec<u8>>>,
     /// Whether each sample only fills a place, and comes in its own place too. Leave these out of a score.
@@ -127,6 +131,8 @@ pub(super) fn finish(
         keys: fill(keys.iter().map(Sample::key).collect(), size),
         repeats: (0..fields.len()).map(|place| place >= own).collect(),
         fields,
+        picture_counts: infos.iter().map(|info| info.each_picture().len()).collect(),
+        token_counts: infos.iter().map(|info| info.placeholders).collect(),
         parts,
         infos,
         steps,

@@ -8,7 +8,7 @@ declare module "#bindings" {
   export type RgbaPicture = [width: number, height: number, bytes: Uint8Array<ArrayBuffer>];
 
   /** A report in JSON, the bytes of each tensor, and last the picture: in RGBA, or in Rust's own 8 bits. */
-  export type Reply = [report: string, ...buffers: (Uint8Array<ArrayBuffer> | RgbaPicture)[]];
+  export type Reply = [report: string, ...buffers: (Uint8Array<ArrayBuffer> | RgbaPicture[])[]];
 
   /** What finding a recipe needs. A string in place of bytes is a fault's JSON. */
   export interface Machine {

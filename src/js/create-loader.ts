@@ -34,6 +34,7 @@ const plainRules = {
 const LISTING = [
   "imageColumn",
   "parts",
+  "parseJson",
   "labels",
   "config",
   "split",
@@ -92,6 +93,8 @@ class TensorLoader {
       yield {
         ...batch,
         ...this.#targets.of(batch),
+        pictureCounts: batch.infos.map((info) => info.pictures?.length ?? 1),
+        tokenCounts: batch.infos.map((info) => info.placeholders),
         // Few loops read them.
         get steps() {
           steps ??= recipe?.steps(batch.infos);

@@ -17,6 +17,7 @@ import { compile, mainInstance } from "./wasm.js";
 const limitRules: is.Rules<Limits> = {
   maxPixels: is.whole(1),
   maxSide: is.whole(1, is.U32),
+  maxPictures: is.whole(1, is.U32),
   maxFileBytes: is.whole(1),
   maxMetadataBytes: is.whole(1),
   maxOutputBytes: is.whole(1),
@@ -112,6 +113,7 @@ async function picturePool(host: MainHost, options: PoolOptions): Promise<Worker
     maxReadBytes,
     patience: options.patience,
     maxFileBytes,
+    maxPictures: options.maxPictures,
     // A read can be given up on any thread.
     timeoutMs: options.timeoutMs ?? is.DEFAULT_TIMEOUT_MS,
     fetch: plainOptions(typeof fetch === "function" ? {} : fetch),

@@ -1,6 +1,7 @@
 /** Gets one file's bytes, within `maxFileBytes`. Rust says what a server's answer means, and when to try again. */
 
 import type { Bindings, Patience } from "#bindings";
+import { joined } from "./bundle.js";
 import { describe, faultError, faultOf, timedOut } from "./faults.js";
 import { isWeb } from "./fetch.js";
 import { bytesOf } from "./tensors.js";
@@ -14,6 +15,7 @@ export type Attempt = ({ bytes: Uint8Array<ArrayBuffer> } | { fault: Fault }) & 
 
 export interface ReadLimits {
   maxFileBytes: number;
+  maxPictures?: number | undefined;
   /** For each try. */
   timeoutMs: number;
 }
@@ -104,23 +106,17 @@ async function readBody(
     checkFileSize(length, maxFileBytes);
     chunks.push(read.value);
   }
-  const bytes = new Uint8Array(length);
-  let offset = 0;
-  for (const chunk of chunks) {
-    bytes.set(chunk, offset);
-    offset += chunk.length;
-  }
-  return bytes;
+  return joined(chunks);
 }
 
 async function bytesFrom(
   rust: Bindings,
   read: StoreRead,
-  maxFileBytes: number,
+  { maxFileBytes, maxPictures }: ReadLimits,
   signal: AbortSignal,
   heard: (bytes: number) => void,
 ): Promise<Attempt> {
-  const given = await read({ signal, maxFileBytes });
+  const given = await read({ signal, maxFileBytes, maxPictures });
   if (given instanceof Blob) return { bytes: await readBlob(given, maxFileBytes) };
   if (isBytes(given)) {
     checkFileSize(given.byteLength, maxFileBytes);
@@ -189,9 +185,7 @@ export function attempt(
       if (!own.aborted) cancelWatch = endAfter(silenceMs, SILENT);
     };
     signal?.addEventListener("abort", abort);
-    bytesFrom(rust, read, limits.maxFileBytes, own, heard).then(end, (error) =>
-      end({ fault: faultOf(error) }),
-    );
+    bytesFrom(rust, read, limits, own, heard).then(end, (error) => end({ fault: faultOf(error) }));
   });
 }
 

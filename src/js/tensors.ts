@@ -34,8 +34,13 @@ export function bytesOf(view: ArrayBufferView): Uint8Array {
 }
 
 /** The buffers that can move to another thread instead of being copied. */
-export function buffersOf({ tensors = {}, picture, pixels }: Partial<Patches & Decoded>): ArrayBuffer[] {
-  const views = [...Object.values(tensors), picture].map((holder) => holder?.data);
+export function buffersOf({
+  tensors = {},
+  picture,
+  pictures = [],
+  pixels,
+}: Partial<Patches & Decoded>): ArrayBuffer[] {
+  const views = [...Object.values(tensors), picture, ...pictures].map((holder) => holder?.data);
   return [...views, pixels].flatMap((view) => (view?.buffer as ArrayBuffer | undefined) ?? []);
 }
 

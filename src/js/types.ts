@@ -64,6 +64,7 @@ export type ImageSource = string | URL | Blob | Bytes | Pixels | Drawable;
 export type Read = (context: {
   signal: AbortSignal;
   maxFileBytes: number;
+  maxPictures?: number | undefined;
 }) => Awaitable<Bytes | Blob | Response>;
 
 type Awaitable<T> = T | Promise<T>;
@@ -163,12 +164,16 @@ export interface Info {
   grid: Grid;
   /** Patches that are not padding; with tiles, those of all of them. */
   tokens: number;
+  /** The places that it takes in a language model's text: its tokens, once the recipe's squares of them are merged. */
+  placeholders: number;
   /** Which of `seqLens` was drawn. */
   seq_len: number | null;
   /** What it drew of `mixup` and `cutmix`. A batch takes the draw of its first picture. */
   mixing: { share: number; cut: Point | null } | null;
   /** The same for each further view that `augment` makes. */
   views: Info[];
+  /** The same for each picture, if the sample is a list. Then only their sums, `tokens` and `placeholders`, say more. */
+  pictures: Info[] | null;
 }
 
 /** What one sample of a batch was mixed with. */
@@ -207,6 +212,8 @@ export interface Patches {
   info: Info;
   /** What the model sees or, with tiles, the canvas that they are cut from. Present with `picture: true`. */
   picture?: Picture;
+  /** In its place, if the sample is a list. `tensors` are then a batch of its pictures. */
+  pictures?: Picture[];
 }
 
 export interface Failure<Key = ImageKey> {
@@ -331,10 +338,15 @@ export type DatasetInput = string | URL | File;
 export type DatasetInputs = DatasetInput | Iterable<DatasetInput>;
 
 export interface DatasetOptions extends Pick<RecipeOptions, "fetch" | "hub" | "wasmUrl"> {
-  /** The column, or the tar member's extension, that holds the picture. */
+  /**
+   * The column, or the tar member's extension, that holds the picture. In a tar, `"*"` or `"*.jpg"` makes one sample of
+   * all such pictures whose names agree up to the first dot.
+   */
   imageColumn?: string | undefined;
   /** The extensions of the tar members, such as `npy`, whose bytes come with each sample of `createLoader`. */
   parts?: string[] | undefined;
+  /** Makes a tar's `json` members fields as the values that they spell, and not as text. */
+  parseJson?: boolean | undefined;
   /** Makes the name of the folder that directly holds a picture its field `label`. */
   labels?: boolean | undefined;
   /** One of a dataset's variants. Without it, the default one is taken. */
@@ -389,7 +401,14 @@ export interface Dataset extends Iterable<Sample> {
 
 /** A failure that is not `listed` stands for an input that could not be listed, and only a new listing mends it. */
 export type Contents = (
-  | { ok: true; key: string; data: Blob | Uint8Array<ArrayBuffer>; asDatasets: boolean }
+  | {
+      ok: true;
+      key: string;
+      data: Blob | Uint8Array<ArrayBuffer>;
+      asDatasets: boolean;
+      /** The file of each picture, if the sample has other parts than one picture. `data` is then only for a pool. */
+      pictures?: Uint8Array<ArrayBuffer>[];
+    }
   | (Failure<string> & { listed: boolean })
 ) & { fields: Fields };
 
@@ -470,6 +489,9 @@ export type Fetch = (
 export interface Limits {
   maxPixels?: number | undefined;
   maxSide?: number | undefined;
+  /** The pictures in one sample. Default: 256. */
+  maxPictures?: number | undefined;
+  /** One file, or all the files of one sample. */
   maxFileBytes?: number | undefined;
   maxMetadataBytes?: number | undefined;
   /** One item's tensors. */
@@ -836,6 +858,10 @@ export interface TensorBatch extends Batch<string> {
   readonly steps: Step[][][];
   /** What each sample was then mixed with, under `mixup` or `cutmix`. */
   mixes: Mixed[];
+  /** How many pictures each sample has. In the tensors they stand one after the other. */
+  pictureCounts: number[];
+  /** How many places each sample's pictures take in a language model's text. */
+  tokenCounts: number[];
   /** Each sample's bytes that the option `parts` names. */
   parts: Record<string, Uint8Array>[];
   /** Whether each sample only fills a place, and comes in its own place too. Leave these out of a score. */

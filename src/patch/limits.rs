@@ -22,7 +22,9 @@ pub struct Limits {
     pub max_pixels: u64,
     /// Width or height of a picture, in pixels. The default is 1,000,000.
     pub max_side: u32,
-    /// Size of an encoded file. The default is 1 GiB.
+    /// Pictures in one sample. The default is 256.
+    pub max_pictures: u32,
+    /// Size of an encoded file, or of all the files of one sample. The default is 1 GiB.
     pub max_file_bytes: u64,
     /// Size of an ICC profile once inflated, and how much compressed text is searched for an
     /// orientation. The default is 16 MiB.
@@ -40,6 +42,7 @@ impl Default for Limits {
         Self {
             max_pixels: 178_956_970,
             max_side: 1_000_000,
+            max_pictures: 256,
             max_file_bytes: 1 << 30,
             max_metadata_bytes: 16 << 20,
             max_output_bytes: 1 << 30,
@@ -54,6 +57,7 @@ impl Limits {
         let all = [
             ("max_pixels", self.max_pixels),
             ("max_side", self.max_side.into()),
+            ("max_pictures", self.max_pictures.into()),
             ("max_file_bytes", self.max_file_bytes),
             ("max_metadata_bytes", self.max_metadata_bytes),
             ("max_output_bytes", self.max_output_bytes),
@@ -69,6 +73,12 @@ impl Limits {
     pub fn check_file(&self, bytes: u64) -> Result<(), Fault> {
         within(bytes, "max_file_bytes", self.max_file_bytes, || {
             format!("the file is {bytes} bytes")
+        })
+    }
+
+    pub(crate) fn check_pictures(&self, count: usize) -> Result<(), Fault> {
+        within(count as u64, "max_pictures", self.max_pictures.into(), || {
+            format!("the sample has {count} pictures")
         })
     }
 

@@ -1,5 +1,6 @@
 //! Bytes and a recipe to patches. No I/O, and no knowledge of the host.
 
+pub(crate) mod bundle;
 mod collate;
 mod color;
 mod conveyor;
@@ -9,6 +10,7 @@ mod limits;
 mod paint;
 mod plan;
 mod plane;
+mod prepared;
 mod preprocessor;
 mod profile;
 mod random;
@@ -27,5 +29,6 @@ pub use decode::{CustomDecoder, Description, PICTURE_EXTENSIONS, Pixels, missing
 pub(crate) use decode::{holds_header, is_picture};
 pub use limits::*;
 pub use plan::*;
-pub use preprocessor::{Prepared, Preprocessor};
+pub use prepared::Prepared;
+pub use preprocessor::Preprocessor;
 pub use recipe::*;

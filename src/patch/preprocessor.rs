@@ -9,8 +9,7 @@ use super::fast::{is_oversampled, resize_bytes_first};
 use super::plan::{Choice, Plan};
 use super::profile::Profiles;
 use super::render::{self, Renderer};
-use super::resize::Layout;
-use super::trim;
+use super::{Prepared, bundle, trim};
 use crate::{Alpha, Draw, Fault, Info, Limits, Patches, Picture, Recipe, Rect, Size, Stage};
 
 /// With fewer pixels, starting a second thread takes much of the time that it saves.
@@ -18,8 +17,8 @@ const MIN_HELPED_PIXELS: u64 = 1 << 20;
 
 /// Turns image files into [`Patches`], on the calling thread. Keep one per worker: it reuses its buffers.
 pub struct Preprocessor {
-    recipe: Arc<Recipe>,
-    options: Options,
+    pub(super) recipe: Arc<Recipe>,
+    pub(super) options: Options,
     fast: bool,
     as_datasets: bool,
     profiles: Profiles,
@@ -95,7 +94,10 @@ impl Preprocessor {
 
     /// Reads an image file's header, checks the limits and plans the work. `draw` decides any augmentation.
     pub fn prepare<'a>(&'a mut self, bytes: &'a [u8], draw: Draw) -> Result<Prepared<'a>, Fault> {
-        self.plan(Opened::file(bytes, &self.options)?, draw)
+        match bundle::parts(bytes)? {
+            Some(parts) => self.prepare_parts(parts, draw),
+            None => self.prepare_one(Opened::file(bytes, &self.options)?, draw),
+        }
     }
 
     /// The same for a picture that is already decoded.
@@ -104,7 +106,7 @@ impl Preprocessor {
         pixels: Pixels<'a>,
         draw: Draw,
     ) -> Result<Prepared<'a>, Fault> {
-        self.plan(Opened::pixels(pixels, &self.options)?, draw)
+        self.prepare_one(Opened::pixels(pixels, &self.options)?, draw)
     }
 
     /// [`prepare_decoded`](Self::prepare_decoded), with the arguments of [`Pixels::new`].
@@ -119,7 +121,7 @@ impl Preprocessor {
         self.prepare_decoded(Pixels::new(pixels, width, height, channels), draw)
     }
 
-    fn plan<'a>(&'a mut self, picture: Opened<'a>, draw: Draw) -> Result<Prepared<'a>, Fault> {
+    pub(super) fn plan<'a>(&self, picture: Opened<'a>, draw: Draw) -> Result<Planned<'a>, Fault> {
         let (header, rules) = (picture.header(), self.recipe.rules());
         let stored = Size { width: header.width, height: header.height };
         let orientation = header.orientation(rules.exif || self.as_datasets);
@@ -135,7 +137,7 @@ impl Preprocessor {
         }
         self.options.limits.check_output(bytes)?;
         plans[0].info.views = plans[1..].iter().map(|plan| plan.info.clone()).collect();
-        Ok(Prepared { preprocessor: self, picture, plans, helped: false })
+        Ok(Planned { picture, plans })
     }
 
     fn within_limits(&self, choice: Choice) -> Result<Plan, Fault> {
@@ -164,63 +166,30 @@ impl Preprocessor {
     }
 }
 
-/// A picture that has passed the limits, and is not yet decoded.
-pub struct Prepared<'a> {
-    preprocessor: &'a mut Preprocessor,
-    picture: Opened<'a>,
-    /// One for each view that the recipe draws.
-    plans: Vec<Plan>,
-    helped: bool,
+/// A picture whose header is read, and a plan for each view that the recipe draws.
+pub(super) struct Planned<'a> {
+    pub picture: Opened<'a>,
+    pub plans: Vec<Plan>,
 }
 
-impl Prepared<'_> {
-    /// What will be done to the picture, as far as its header tells: its size and its tokens, for
-    /// one. Only decoding can set `profile`, or find the margins that a recipe trims.
-    pub fn info(&self) -> &Info {
-        &self.plans[0].info
-    }
-
-    /// About how much memory [`run`](Self::run) will hold, to count against [`Limits::max_decoding_bytes`].
-    pub fn memory_bytes(&self) -> u64 {
-        let (rules, plans) = (self.preprocessor.recipe.rules(), self.plans.iter());
-        let resizes =
-            plans.clone().flat_map(Plan::firsts).map(|it| Layout::new(it, 1).memory_bytes());
-        let pictures = plans.map(|plan| plan.pictures_bytes(rules));
-        resizes.chain(pictures).fold(self.picture.memory_bytes(), u64::saturating_add)
-    }
-
-    /// Lets a large JPEG, or a large picture of a wide gamut, take a second thread, which makes it ready sooner for a little more work in
-    /// all. The bytes are the same. A pool does this by itself while half of its workers are idle.
-    #[must_use]
-    pub fn with_second_thread(self, helped: bool) -> Self {
-        Self { helped, ..self }
-    }
-
-    /// Decodes, converts and resizes the picture.
-    pub fn run(self) -> Result<Patches, Fault> {
-        self.run_within(|_| Ok(()))
-    }
-
-    /// The same, under a budget. An irregular file may turn out to need more than
-    /// [`memory_bytes`](Self::memory_bytes): `reserve` is first asked for the rest, and may wait or refuse.
-    pub fn run_within(
-        self,
-        reserve: impl FnOnce(u64) -> Result<(), Fault>,
-    ) -> Result<Patches, Fault> {
-        let Self { preprocessor, picture, plans, helped } = self;
-        let item = preprocessor.render(picture, plans, helped, Box::new(reserve));
-        preprocessor.scratch.render.trim();
-        item
-    }
-}
-
-type Reserve<'a> = Box<dyn FnOnce(u64) -> Result<(), Fault> + 'a>;
+pub(super) type Reserve<'a> = &'a mut dyn FnMut(u64) -> Result<(), Fault>;
 
 impl Preprocessor {
+    /// Decodes, converts and resizes one picture.
+    pub(super) fn run(
+        &mut self,
+        planned: Planned,
+        helped: bool,
+        reserve: Reserve,
+    ) -> Result<Patches, Fault> {
+        let item = self.render(planned, helped, reserve);
+        self.scratch.render.trim();
+        item
+    }
+
     fn render(
         &mut self,
-        picture: Opened,
-        plans: Vec<Plan>,
+        Planned { picture, plans }: Planned,
         helped: bool,
         reserve: Reserve,
     ) -> Result<Patches, Fault> {

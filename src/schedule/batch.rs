@@ -2,8 +2,39 @@
 
 use crate::{Failure, Fault};
 
-/// Refuses an item, its first argument, that cannot share a batch with that batch's first item.
-pub(crate) type Joins<I> = fn(&I, &I) -> Result<(), Fault>;
+/// Which items may share a batch.
+pub(crate) struct Joins<I> {
+    /// Refuses an item, its first argument, that cannot share a batch with that batch's leader.
+    pub(crate) fits: fn(&I, &I) -> Result<(), Fault>,
+    /// The leader is the first item that this accepts.
+    pub(crate) leads: fn(&I) -> bool,
+}
+
+impl<I> Joins<I> {
+    pub(crate) fn new(fits: fn(&I, &I) -> Result<(), Fault>) -> Self {
+        Self { fits, leads: |_| true }
+    }
+
+    /// Refuses an `item` that cannot share a batch with the `others`.
+    pub(crate) fn check<'a>(
+        self,
+        item: &I,
+        mut others: impl Iterator<Item = &'a I>,
+    ) -> Result<(), Fault>
+    where
+        I: 'a,
+    {
+        others.find(|other| (self.leads)(other)).map_or(Ok(()), |leader| (self.fits)(item, leader))
+    }
+}
+
+impl<I> Clone for Joins<I> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<I> Copy for Joins<I> {}
 
 /// The keys of some positions, with what they loaded to.
 ///
@@ -68,17 +99,16 @@ impl<K, T> Batch<K, Vec<T>> {
         Self { keys, indices, items, errors, failed, epoch, number, slots, stands_in }
     }
 
-    /// Adds a key's result. The first item that loaded decides what may join; any other fails alone.
+    /// Adds a key's result. One that may not join those before it fails alone.
     pub(crate) fn push(
         &mut self,
         key: K,
         index: u64,
         result: Result<T, Fault>,
-        joins: impl FnOnce(&T, &T) -> Result<(), Fault>,
+        joins: Joins<T>,
         name: impl FnOnce(K) -> String,
     ) {
-        let join =
-            |item| self.items.first().map_or(Ok(()), |first| joins(&item, first)).map(|()| item);
+        let join = |item| joins.check(&item, self.items.iter()).map(|()| item);
         match result.and_then(join) {
             Ok(item) => {
                 self.keys.push(key);

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use wasm_bindgen::prelude::*;
 
 use super::to_json;
-use crate::patch::fault_of_panic;
-use crate::schedule::{Batch, filled};
+use crate::patch::{bundle, fault_of_panic};
+use crate::schedule::{Batch, Joins, filled};
 use crate::{
     Collator, Draw, Error, Fault, Info, Limits, Padding, Patches, Pixels, Preprocessor, Recipe,
     Stage,
@@ -54,7 +54,7 @@ struct Report {
     refused: Vec<(u64, Fault)>,
 }
 
-/// What goes back: a report, and the bytes of each tensor and then of the picture.
+/// What goes back: a report, and the bytes of each tensor and then a list of the pictures.
 struct Reply {
     report: Report,
     buffers: Array,
@@ -124,7 +124,10 @@ impl Engine {
                 self.preprocessor.prepare_decoded(pixels, draw)?
             }
             None => {
-                reply.report.if_panicked = fault_of_panic(file);
+                reply.report.if_panicked = match bundle::parts(file)? {
+                    Some(parts) => parts.iter().find_map(|part| fault_of_panic(&part.bytes)),
+                    None => fault_of_panic(file),
+                };
                 self.preprocessor.prepare(file, draw)?
             }
         };
@@ -157,7 +160,8 @@ impl Engine {
         let mut batch = Batch::with_capacity(pictures.len(), 0, 0);
         for (at, (info, bytes)) in (0..).zip(request.infos.drain(..).zip(pictures)) {
             let item = Patches::from_parts(Arc::clone(&self.recipe), info, bytes)?;
-            batch.push((), at, Ok(item), Patches::joins, |()| String::new());
+            let joins = Joins { fits: Patches::joins, leads: Patches::leads };
+            batch.push((), at, Ok(item), joins, |()| String::new());
         }
         let faults = batch.errors.into_iter().map(Fault::from);
         reply.report.refused = batch.failed.into_iter().zip(faults).collect();
@@ -178,7 +182,9 @@ impl Engine {
         request: &Request,
         reply: &mut Reply,
     ) -> Result<(), Error> {
-        let picture = request.picture.then(|| picture(item.size(), item.pixels(), &mut self.rgba));
+        let each =
+            item.each_picture().iter().map(|it| picture(it.size(), it.pixels(), &mut self.rgba));
+        let pictures = request.picture.then(|| Array::from_iter(each));
         reply.report.info = Some(item.info().clone());
         if request.tensors {
             let alone = item.layout();
@@ -187,7 +193,7 @@ impl Engine {
                 layout.3 = Some(alone.shape);
             }
         }
-        reply.buffers.extend(picture);
+        reply.buffers.extend(pictures);
         Ok(())
     }
 

@@ -12,6 +12,7 @@ mod named;
 mod parts;
 mod patterns;
 mod row_groups;
+mod several;
 mod shards;
 mod tables;
 mod zips;

@@ -58,7 +58,17 @@ def in_place(dataset: Any, datasets: Any) -> Rows | None:
 
 
 def picture_columns(dataset: Any, datasets: Any) -> list[str]:
-    return [name for name, kind in dataset.features.items() if isinstance(kind, datasets.Image)]
+    """Those of one picture, and those of a list of them."""
+
+    def item(kind: Any) -> Any:
+        return kind[0] if isinstance(kind, list) else getattr(kind, "feature", kind)
+
+    features = dataset.features.items()
+    return [name for name, kind in features if isinstance(item(kind), datasets.Image)]
+
+
+def pictures_in(cells: Any) -> Any:
+    return cells.flatten() if hasattr(cells, "value_lengths") else cells
 
 
 def is_relative(path: str | None) -> bool:
@@ -71,7 +81,7 @@ def has_relative_paths(dataset: Any, datasets: Any) -> bool:
     return any(
         is_relative(path)
         for column in columns
-        for chunk in column.chunks
+        for chunk in map(pictures_in, column.chunks)
         if chunk.field("bytes").null_count
         for path in chunk.field("path").filter(chunk.field("bytes").is_null()).to_pylist()
     )
@@ -85,12 +95,19 @@ def copied(dataset: Any, datasets: Any) -> Rows:
         for table in dataset.with_format("arrow").iter(ROWS_PER_BATCH):
             columns = {name: table[name] for name in schema.names}
             for name in picture_columns(dataset, datasets):
-                cells = columns[name].combine_chunks()
-                paths = cells.field("path").to_pylist()
-                paths = [str(Path.cwd() / path) if is_relative(path) else path for path in paths]
-                parts = [cells.field("bytes"), arrow.array(paths, arrow.string())]
-                columns[name] = arrow.StructArray.from_arrays(
-                    parts, ["bytes", "path"], mask=cells.is_null()
-                )
+                columns[name] = with_absolute_paths(columns[name].combine_chunks(), arrow)
             writer.write_table(arrow.table(columns, schema))
     return Rows([file], copy=folder)
+
+
+def with_absolute_paths(cells: Any, arrow: Any) -> Any:
+    if not any(map(is_relative, pictures_in(cells).field("path").to_pylist())):
+        return cells
+
+    def absolute(cell: Any) -> Any:
+        if isinstance(cell, list):
+            return [*map(absolute, cell)]
+        is_changed = cell and is_relative(cell["path"])
+        return cell | {"path": str(Path.cwd() / cell["path"])} if is_changed else cell
+
+    return arrow.array(map(absolute, cells.to_pylist()), cells.type)

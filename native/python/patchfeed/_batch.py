@@ -61,6 +61,10 @@ class Batch:
     keys: list[str]
     fields: list[dict[str, Any]]
     """For each key, what travels with its picture: label, caption, boxes."""
+    picture_counts: list[int]
+    """For each key, how many pictures it has. In the tensors they stand one after the other."""
+    token_counts: list[int]
+    """For each key, how many places its pictures take in a language model's text."""
     parts: list[dict[str, bytes]]
     """For each key, the bytes that the option `parts` names."""
     indices: list[int]
@@ -78,7 +82,9 @@ class Batch:
 
     @cached_property
     def infos(self) -> list[dict[str, Any]]:
-        """For each key, what was done to its picture: its size, crop, flip and padding."""
+        """For each key, what was done to its picture: its size, crop, flip and padding. A list of
+        pictures has the same for each of them, under `"pictures"`.
+        """
         return list(json.loads(self._records.infos()))
 
     @cached_property

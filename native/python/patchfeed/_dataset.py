@@ -33,7 +33,9 @@ class Dataset:
     `config` and `split` choose among a dataset's. Without a split it has them all, and if there are
     several no loader starts on it. With `labels`, the name of the folder that directly holds a
     picture is its field `label`. `image_column` names the column, or the tar member's extension,
-    that holds the picture, and `parts` the members whose bytes come with it. The listing
+    that holds the picture; in a tar, `"*"` or `"*.jpg"` makes one sample of all such pictures that
+    share a name. `parts` names the members whose bytes come with it, and with `parse_json` its
+    `json` members are fields as the values that they spell. The listing
     waits `patience` seconds for a server that is away. Remote files are kept on disk, up to
     `cache_bytes`; `cache` names another folder for them, or is `False`.
     """
@@ -47,6 +49,7 @@ class Dataset:
         labels: bool = False,
         image_column: str | None = None,
         parts: Iterable[str] = (),
+        parse_json: bool = False,
         patience: float | None = None,
         cache: Path | bool = True,
         cache_bytes: int | None = None,
@@ -54,6 +57,7 @@ class Dataset:
     ) -> None:
         options: dict[str, Any] = {"config": config, "labels": labels, "image_column": image_column}
         options["parts"] = [parts] if isinstance(parts, str) else list(parts)
+        options["parse_json"] = parse_json
         options |= {"cache": to_json(cache_of(cache)), "cache_bytes": cache_bytes}
         rows = self._rows = rows_of(inputs, split)
         if rows is None:

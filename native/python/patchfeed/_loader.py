@@ -64,6 +64,7 @@ class Loader:
         labels: bool = False,
         image_column: str | None = None,
         parts: Iterable[str] = (),
+        parse_json: bool = False,
         stream: bool = False,
         cache: Path | bool = True,
         cache_bytes: int | None = None,
@@ -130,6 +131,7 @@ class Loader:
             "labels": labels,
             "image_column": image_column,
             "parts": [parts] if isinstance(parts, str) else list(parts),
+            "parse_json": parse_json,
             "cache": cache_of(cache),
             "cache_bytes": cache_bytes,
         }

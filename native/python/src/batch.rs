@@ -15,6 +15,8 @@ pub struct Report {
     pub keys: Vec<String>,
     pub indices: Vec<u64>,
     pub fields: Vec<Fields>,
+    pub picture_counts: Vec<usize>,
+    pub token_counts: Vec<usize>,
     pub errors: Vec<Failure>,
     pub failed: Vec<u64>,
     pub epoch: u64,
@@ -48,9 +50,19 @@ impl Delivery {
 
 impl From<TensorBatch> for Delivery {
     fn from(batch: TensorBatch) -> Self {
-        let TensorBatch { keys, indices, fields, errors, failed, epoch, number, notes, .. } = batch;
-        let lists = Default::default();
-        let report = Report { keys, indices, fields, errors, failed, epoch, number, notes, lists };
+        let report = Report {
+            keys: batch.keys,
+            indices: batch.indices,
+            fields: batch.fields,
+            picture_counts: batch.picture_counts,
+            token_counts: batch.token_counts,
+            errors: batch.errors,
+            failed: batch.failed,
+            epoch: batch.epoch,
+            number: batch.number,
+            notes: batch.notes,
+            lists: Default::default(),
+        };
         let (tensors, targets) = (lend(batch.tensors), own(batch.targets));
         Self(
             tensors,

@@ -32,6 +32,7 @@ impl<'py> Options<'py> {
     pub fn dataset(&self) -> PyResult<DatasetOptions> {
         let mut options = DatasetOptions::default().labels(self.is_on("labels")?);
         options.image_column = self.get("image_column")?;
+        options.parse_json = self.is_on("parse_json")?;
         options.parts = self.get("parts")?.unwrap_or_default();
         (options.config, options.split) = (self.get("config")?, self.get("split")?);
         options.as_datasets = self.is_on("as_datasets")?;

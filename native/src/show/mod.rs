@@ -101,6 +101,7 @@ pub fn run(args: Args) -> Result<u64, Error> {
             let item = items.get(at * draws / each).and_then(Option::as_ref);
             match item.and_then(|item| item.patches.pictures().nth(at % (each / draws))) {
                 Some((size, pixels)) => strip.draw(place % columns, size, pixels),
+                None if item.is_some() => {}
                 None => strip.cross(place % columns),
             }
             strip.name(place % columns, &key);

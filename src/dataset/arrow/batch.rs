@@ -130,7 +130,7 @@ impl Array<'_> {
         Ok(())
     }
 
-    /// Where a row's picture lies in the file, or its path.
+    /// Where a row's picture lies in the file, or its path; or a list of those.
     pub fn cell(
         &self,
         row: u64,
@@ -142,7 +142,12 @@ impl Array<'_> {
             _ => Some(self),
         };
         let is_binary = |array: &&Self| array.field.form.scalar() == Scalar::Bytes;
-        if self.is_null(row)? {
+        if self.field.listed().is_some() {
+            let items = if self.is_null(row)? { 0..0 } else { self.span(row)? };
+            let item =
+                |at| room.take(VALUE_BYTES as u64).and(self.children[0].cell(at, known, room));
+            return items.map(item).collect::<Result<_, _>>().map(Cell::List);
+        } else if self.is_null(row)? {
             return Ok(Cell::Path(String::new()));
         } else if let Some(bytes) = part("bytes").filter(is_binary)
             && !bytes.is_null(row)?

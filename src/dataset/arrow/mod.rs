@@ -135,7 +135,8 @@ impl<H: Host> Scan<'_, H> {
     ) -> Result<Choice, Trouble> {
         let column = |(field, array): (&Field, &Array<'_>)| Column {
             name: field.name.clone(),
-            holds: field.holds(),
+            holds: field.listed().unwrap_or(field.holds()),
+            is_list: field.listed().is_some(),
             bytes: array.bytes(),
         };
         let all = Vec::from_iter(self.fields.iter().zip(&batch.columns).map(column));
@@ -144,13 +145,14 @@ impl<H: Host> Scan<'_, H> {
             let (array, mut cells) = (&mut batch.columns[number], Vec::new());
             array.load(&mut self.window, &mut self.room).await?;
             for row in 0..batch.rows.min(PEEKED_ROWS) {
-                cells.push(match array.cell(row, &self.dictionaries, &mut self.room)? {
-                    Cell::Path(path) => Cell::Path(path),
-                    Cell::Bytes(range) => {
+                match array.cell(row, &self.dictionaries, &mut self.room)?.each().first() {
+                    Some(Cell::Path(path)) => cells.push(Cell::Path(path.clone())),
+                    Some(Cell::Bytes(range)) => {
                         let len = PEEKED_BYTES.min(range.end - range.start);
-                        Cell::Bytes(self.window.get(range.start, len).await?.to_vec())
+                        cells.push(Cell::Bytes(self.window.get(range.start, len).await?.to_vec()));
                     }
-                });
+                    _ => {}
+                }
                 // Each further picture would be another request.
                 if matches!(cells.last(), Some(Cell::Bytes(start)) if crate::patch::is_picture(start))
                 {

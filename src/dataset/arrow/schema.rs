@@ -101,6 +101,15 @@ impl Field {
         if is(self.form) { Some(self) } else { inside() }
     }
 
+    /// What its items hold, if it has lists of what may be pictures.
+    pub fn listed(&self) -> Option<Holds> {
+        let is_list = matches!(self.form, Form::List(_) | Form::FixedList(_));
+        let item = self.children.first().filter(|_| is_list)?;
+        // A writer that saw only empty lists does not know their type.
+        let holds = if item.form == Form::Null { Holds::Text } else { item.holds() };
+        matches!(holds, Holds::Files | Holds::Bytes | Holds::Text).then_some(holds)
+    }
+
     pub fn holds(&self) -> Holds {
         let has = |wanted| self.find(&|form| form.scalar() == wanted).is_some();
         let part = |name| self.children.iter().find(|it| it.name == name && it.children.is_empty());

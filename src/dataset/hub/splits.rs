@@ -33,16 +33,26 @@ pub(in crate::dataset) struct Split<'a> {
     pub lacks: Option<String>,
 }
 
+/// The JSON files that describe a dataset.
+const PAPERS: [&str; 5] =
+    ["config.json", "dataset_dict.json", "dataset_info.json", "dataset_infos.json", "state.json"];
+
 /// The splits among the sorted `paths` that lie in `folder`: those of `named`, or else of their names.
 pub(in crate::dataset) fn find<'a>(
     paths: &'a [String],
     folder: &str,
     named: Option<Vec<Patterns>>,
 ) -> Result<Vec<Split<'a>>, String> {
-    let is_data =
-        |path: &&str| has_image_extension(path) || Container::of(file_name(path)).is_some();
+    let kind = |path: &str| Container::of(file_name(path));
+    let is_data = |path: &&str| {
+        (has_image_extension(path) || kind(path).is_some()) && !PAPERS.contains(&file_name(path))
+    };
     let paths = paths.iter().map(String::as_str).filter(|path| path.starts_with(folder));
-    let paths = Vec::from_iter(paths.filter(is_data));
+    let mut paths = Vec::from_iter(paths.filter(is_data));
+    let is_json = |path: &&str| kind(path) == Some(Container::Json);
+    if named.is_none() && !paths.iter().all(is_json) {
+        paths.retain(|path| !is_json(path));
+    }
     let resolve = |splits: Vec<Patterns>| {
         splits.into_iter().map(|it| it.resolve(&paths, folder)).collect::<Result<Vec<_>, _>>()
     };
@@ -128,7 +138,9 @@ impl Split<'_> {
     pub fn kind(&self) -> Option<Container> {
         let mut counts = HashMap::<_, usize>::new();
         for name in self.files.iter().map(|path| file_name(path)) {
-            let kind = (!is_metadata(name), Container::of(name), extension(name).to_lowercase());
+            let kind = Container::of(name);
+            let is_data = !is_metadata(name) && kind != Some(Container::Json);
+            let kind = (is_data, kind, extension(name).to_lowercase());
             *counts.entry(kind).or_default() += 1;
         }
         let ties = [Container::Tar, Container::Zip, Container::Arrow, Container::Parquet];

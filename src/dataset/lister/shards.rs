@@ -9,7 +9,7 @@ use crate::dataset::stream::Slice;
 use crate::dataset::table::{Ids, Table};
 use crate::dataset::tar::slice::Cut;
 use crate::dataset::{Fields, Place, Sample, Trouble, partitions, shard, zip};
-use crate::{Error, Fault, Location};
+use crate::{Error, Fault, Location, Stage};
 
 /// A file, and what its place in a dataset gives to every sample in it.
 #[derive(Clone, Debug)]
@@ -106,6 +106,13 @@ impl<H: Host, S: Sink> Lister<'_, H, S> {
             None => return self.push_labelled(itself(), 1).await.map(drop),
             Some(_) if !S::OPENS_SHARDS => return self.keep(itself(), 1),
             Some(Container::Zip) => self.add_zip(&found).await,
+            // A pattern may match the JSON beside each picture, and that must not stop the job.
+            Some(Container::Json) if !asked => {
+                self.add_table(&found).await.map_err(|it| match it {
+                    Trouble::Job(Error::Invalid(why)) => Fault::new(Stage::Read, why).into(),
+                    other => other,
+                })
+            }
             Some(_) => self.add_table(&found).await,
         };
         self.settle(file, listed, asked)?;
@@ -171,6 +178,7 @@ impl<H: Host, S: Sink> Lister<'_, H, S> {
                     continue;
                 }
                 entry.name_parts(&self.options.parts);
+                entry.parses_json = self.options.parse_json;
             }
             unlabelled += count * u64::from(self.push_labelled(shard.holding(first), count).await?);
         }

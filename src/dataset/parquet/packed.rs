@@ -17,6 +17,20 @@ pub(crate) enum Picture<'a> {
     /// Empty for a null.
     Path(&'a str),
     At(Spot),
+    /// Of the others.
+    List(#[serde(borrow)] Vec<Picture<'a>>),
+}
+
+impl Picture<'_> {
+    /// The cell of one that is not a list.
+    async fn read(self, host: &impl Host, file: &StoredFile) -> Result<Cell, Fault> {
+        Ok(match self {
+            Self::Bytes(bytes) => Cell::Bytes(bytes.into()),
+            Self::Path(path) => Cell::Path(path.into()),
+            Self::At(spot) => Cell::Bytes(spot.read(host, file).await?),
+            Self::List(_) => return Err(garbled("it has a list in a list")),
+        })
+    }
 }
 
 /// Where one value can be read, without the rest of its page.
@@ -52,9 +66,14 @@ pub(super) async fn cells(
         let ((picture, fields), rest): (Row<'_>, _) =
             postcard::take_from_bytes(rows).map_err(garbled)?;
         let cell = match picture {
-            Picture::Bytes(bytes) => Cell::Bytes(bytes.into()),
-            Picture::Path(path) => Cell::Path(path.into()),
-            Picture::At(spot) => Cell::Bytes(spot.read(host, file).await?),
+            Picture::List(pictures) => {
+                let mut items = Vec::new();
+                for picture in pictures {
+                    items.push(picture.read(host, file).await?);
+                }
+                Cell::List(items)
+            }
+            one => one.read(host, file).await?,
         };
         cells.push((cell, fields.into()));
         rows = rest;

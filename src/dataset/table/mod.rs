@@ -1,5 +1,6 @@
-//! Tables that name pictures by path, URL or id: CSV, TSV and JSON Lines.
+//! Tables that name pictures by path, URL or id: CSV, TSV, JSON Lines and JSON arrays.
 
+mod array;
 mod csv;
 mod ids;
 mod jsonl;
@@ -9,9 +10,13 @@ mod records;
 use super::host::Host;
 use super::names::Container;
 use super::{Fields, Place, Sample, Trouble};
-use crate::{Fault, Kind, Location, Stage, StoredFile};
+use crate::patch::bundle::Role;
+use crate::{Error, Fault, Kind, Location, Stage, StoredFile};
+use array::Items;
 use csv::Csv;
 pub(super) use ids::Ids;
+pub(super) use jsonl::parse as parse_json;
+use jsonl::{Key, PEEKED_ROWS};
 use lines::Lines;
 
 /// A table in Parquet is read whole.
@@ -25,19 +30,31 @@ pub(super) struct Table<'a, H> {
 
 enum Form {
     Csv(Box<Csv>),
-    /// With the key of the picture.
-    JsonLines(String),
-    /// Rows that were read at once, likewise.
-    Read(std::iter::Enumerate<std::vec::IntoIter<Fields>>, String),
+    JsonLines(Key),
+    Array(Items, Key),
+    /// Rows that were read at once.
+    Read(std::iter::Enumerate<std::vec::IntoIter<Fields>>, Key),
     Empty,
 }
 
 pub(super) struct Row {
-    /// Its first line or, in Parquet, its number from 1.
-    line: u64,
+    at: At,
     /// What it has in the picture's column, unless it is broken.
-    cell: Result<String, Fault>,
+    named: Result<Named, Fault>,
     fields: Fields,
+}
+
+enum At {
+    /// Its first line or, in Parquet, its number from 1.
+    Line(u64),
+    /// Its index in an array.
+    Item(u64),
+}
+
+/// The paths or ids in a row.
+enum Named {
+    One(String),
+    List(Vec<String>),
 }
 
 impl<'a, H: Host> Table<'a, H> {
@@ -60,12 +77,12 @@ impl<'a, H: Host> Table<'a, H> {
                     None => host.read(file, 0..file.size()).await?,
                 };
                 let rows = host.table(file, bytes).await?;
-                let column = jsonl::column_of(&rows[..rows.len().min(200)], location, named)?;
-                Form::Read(rows.into_iter().enumerate(), column)
+                let key = Key::of(&rows[..rows.len().min(PEEKED_ROWS)], location, named)?;
+                Form::Read(rows.into_iter().enumerate(), key)
             }
             _ if !lines.advance().await? => Form::Empty,
-            Some(Container::JsonLines) => {
-                Form::JsonLines(jsonl::column(lines.ahead(), location, named)?)
+            Some(Container::JsonLines | Container::Json) => {
+                Form::of_json(&mut lines, location, named)?
             }
             _ => Form::Csv(Csv::open(&mut lines, location, named)?.into()),
         };
@@ -74,25 +91,36 @@ impl<'a, H: Host> Table<'a, H> {
 
     /// The next row. One that is broken costs its first line.
     pub async fn next(&mut self) -> Result<Option<Row>, Fault> {
-        if let Form::Read(rows, column) = &mut self.form {
-            let row = |(at, row)| Row::new(at as u64 + 1, column, jsonl::split(row, column));
-            return Ok(rows.next().map(row));
+        match &mut self.form {
+            Form::Read(rows, key) => {
+                let row =
+                    |(at, row)| Row::new(At::Line(at as u64 + 1), &key.name, Ok(key.split(row)));
+                return Ok(rows.next().map(row));
+            }
+            Form::Array(items, key) => {
+                let (at, item) = (At::Item(items.count), items.next(&mut self.lines).await?);
+                return Ok(item.map(|row| Row::new(at, &key.name, row.map(|it| key.split(it)))));
+            }
+            _ => {}
         }
         while self.lines.advance().await? {
-            let line = self.lines.line;
+            let at = At::Line(self.lines.line);
             let (row, column) = match &mut self.form {
-                Form::Csv(csv) => (csv.row(&mut self.lines), csv.column()),
-                Form::JsonLines(column) => (jsonl::row(&mut self.lines, column), column.as_str()),
-                Form::Read(..) | Form::Empty => break,
-            };
-            return Ok(Some(match row {
-                Ok(None) => continue,
-                Ok(Some(cells)) => Row::new(line, column, cells),
-                Err(fault) => {
-                    self.lines.skip_line().await?;
-                    Row { line, cell: Err(fault), fields: Fields::default() }
+                Form::Csv(csv) => {
+                    let one = |(cell, fields)| (Named::One(cell), fields);
+                    (csv.row(&mut self.lines).map(|row| row.map(one)), csv.column())
                 }
-            }));
+                Form::JsonLines(key) => {
+                    (jsonl::row(&mut self.lines).map(|row| row.map(|it| key.split(it))), &*key.name)
+                }
+                _ => break,
+            };
+            if row.is_err() {
+                self.lines.skip_line().await?;
+            }
+            if let Some(row) = row.transpose() {
+                return Ok(Some(Row::new(at, column, row)));
+            }
         }
         Ok(None)
     }
@@ -110,21 +138,89 @@ impl<'a, H: Host> Table<'a, H> {
     }
 }
 
+impl Form {
+    /// Either name is given to arrays and to lines.
+    fn of_json(
+        lines: &mut Lines<'_, impl Host>,
+        table: &Location,
+        named: Option<&str>,
+    ) -> Result<Self, Trouble> {
+        let (rows, is_json) = (jsonl::first_rows(lines.ahead()), is_json(table));
+        let starts_with_object = lines
+            .ahead()
+            .trim_ascii_start()
+            .get(1..)
+            .is_some_and(|rest| rest.trim_ascii_start().starts_with(b"{"));
+        if (is_json || starts_with_object)
+            && let Some(items) = Items::open(lines)
+        {
+            return Ok(match Items::first_rows(lines.ahead()) {
+                _ if lines.ahead().trim_ascii() == b"]" => Self::Empty,
+                rows if rows.is_empty() => return Err(not_a_table().into()),
+                rows => Self::Array(items, Key::of(&rows, table, named)?),
+            });
+        }
+        match rows.len() {
+            // One object alone says something about a picture, and is no table.
+            0 | 1 if is_json => Err(not_a_table().into()),
+            0 => {
+                Err(Error::Invalid(format!("{table} does not have a JSON object on each line"))
+                    .into())
+            }
+            _ => Ok(Self::JsonLines(Key::of(&rows, table, named)?)),
+        }
+    }
+}
+
+fn is_json(table: &Location) -> bool {
+    Container::of(&table.file_name()) == Some(Container::Json)
+}
+
+fn not_a_table() -> Fault {
+    let why = "the file is neither a JSON array of objects, nor an object on each line";
+    Fault::new(Stage::Read, why).of(Kind::Unsupported)
+}
+
 impl Row {
-    fn new(line: u64, column: &str, (cell, fields): (String, Fields)) -> Self {
-        Self { line, cell: require_cell(column, &cell).map(|()| cell), fields }
+    fn new(at: At, column: &str, row: Result<(Named, Fields), Fault>) -> Self {
+        let (named, fields) = match row {
+            Ok(row) => row,
+            Err(fault) => return Self { at, named: Err(fault), fields: Fields::default() },
+        };
+        let checked = match &named {
+            Named::One(cell) => require_cell(column, cell),
+            Named::List(cells) => (0..).zip(cells).try_for_each(|(at, cell): (u64, _)| {
+                require_cell(column, cell)
+                    .map_err(|fault| fault.within(format_args!("{column}[{at}]")))
+            }),
+        };
+        Self { at, named: checked.map(|()| named), fields }
     }
 
-    /// Its sample, at the place that `find` gives for its cell. Without one, the sample fails.
+    /// Its sample, at the places that `find` gives for its cells. Without one, the sample fails.
     pub async fn sample(
         self,
         table: &Location,
-        find: impl AsyncFnOnce(&str) -> Result<Place, Fault>,
+        mut find: impl AsyncFnMut(&str) -> Result<Place, Fault>,
     ) -> Sample {
-        let Self { line, cell, fields } = self;
-        let found = async { find(&cell?).await }.await;
-        let failed = |fault| Sample::failed(format_args!("{table}:{line}"), fault);
-        Sample { fields, ..found.map_or_else(failed, Sample::at) }
+        let Self { at, named, fields } = self;
+        let key = || match at {
+            At::Line(line) => format!("{table}:{line}"),
+            At::Item(index) => format!("{table}[{index}]"),
+        };
+        let found = async {
+            let cells = match named? {
+                Named::One(cell) => return find(&cell).await,
+                Named::List(cells) => cells,
+            };
+            let mut parts = Vec::new();
+            for cell in cells {
+                parts.push((Role::Listed, find(&cell).await?));
+            }
+            Ok(Place::Parts { key: key(), parts })
+        };
+        let sample = found.await.map_or_else(|fault| Sample::failed(key(), fault), Sample::at);
+        Sample { fields, ..sample }
     }
 }
 

@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
 use super::headers::Member;
+use super::lists;
 use crate::dataset::names::{Content, LeftOut, extension, file_name, is_among};
 use crate::{Fault, Kind, Stage};
 
@@ -21,16 +22,24 @@ pub(super) struct Group {
     pub number: usize,
     pub picture: Result<Range<u64>, Fault>,
     pub members: Vec<(String, Range<u64>)>,
+    /// See [`TarEntry::listed`](super::TarEntry::listed).
+    pub listed: Option<Vec<String>>,
+}
+
+impl Group {
+    pub fn failed(number: usize, fault: Fault) -> Self {
+        Self { number, picture: Err(fault), members: Vec::new(), listed: None }
+    }
 }
 
 /// A member, as grouping sees it.
 #[derive(Clone, Copy)]
-struct Part<'a> {
-    number: usize,
-    name: &'a str,
-    bytes: &'a Result<Range<u64>, Fault>,
+pub(super) struct Part<'a> {
+    pub number: usize,
+    pub name: &'a str,
+    pub bytes: &'a Result<Range<u64>, Fault>,
     /// For a picture, its name without the extension.
-    stem: Option<&'a str>,
+    pub stem: Option<&'a str>,
 }
 
 /// Members that no picture claims, by the stem that they share.
@@ -48,7 +57,10 @@ pub(super) fn group(
     }
     let (mut groups, mut strays) = (Vec::new(), Strays::new());
     for mut generation in families.into_values().flat_map(generations) {
-        if column.is_none() {
+        if column.is_some_and(lists::is_pattern) {
+            groups.extend(lists::group(&generation, left_out));
+            continue;
+        } else if column.is_none() {
             find_unknown_pictures(&mut generation);
         }
         attach(&generation, &mut groups, &mut strays);
@@ -63,8 +75,7 @@ pub(super) fn group(
         if !is_paper(stem) && (is_numbered(stem) || parts.iter().any(is_sample_part)) {
             let wanted = column.map_or("picture".into(), |column| format!("member {column}"));
             let fault = Fault::new(Stage::Read, format!("the sample has no {wanted}"));
-            let picture = Err(fault.of(Kind::NotFound));
-            groups.push(Group { number: parts[0].number, picture, members: Vec::new() });
+            groups.push(Group::failed(parts[0].number, fault.of(Kind::NotFound)));
         } else {
             parts.iter().for_each(|part| left_out.add(part.name));
         }
@@ -73,9 +84,9 @@ pub(super) fn group(
     groups
 }
 
-/// Whether `column` is the extension of the member `name`, or the end of it.
+/// Whether `column` is the extension of the member `name`, or the end of it. A pattern may match nothing.
 pub(super) fn is_in_column(name: &str, column: &str) -> bool {
-    without_column(name, column).is_some()
+    lists::is_pattern(column) || without_column(name, column).is_some()
 }
 
 fn without_column<'a>(name: &'a str, column: &str) -> Option<&'a str> {
@@ -89,7 +100,7 @@ fn whole<'a>(name: &'a str, column: &str) -> Option<&'a str> {
 
 /// Where `png` is the whole extension of some members, it does not also mean `seg.png`.
 pub(super) fn is_whole_extension(members: &[Member], column: &str) -> bool {
-    members.iter().any(|member| whole(&member.name, column).is_some())
+    lists::is_pattern(column) || members.iter().any(|member| whole(&member.name, column).is_some())
 }
 
 fn parts<'a>(members: &'a [Member], column: Option<&str>) -> Vec<Part<'a>> {
@@ -97,6 +108,9 @@ fn parts<'a>(members: &'a [Member], column: Option<&str>) -> Vec<Part<'a>> {
     let part = |(number, member): (usize, &'a Member)| {
         let name = member.name.trim_start_matches("./");
         let stem = match column {
+            Some(column) if lists::is_pattern(column) => {
+                lists::matches(column, name).then(|| own_stem(name))
+            }
             Some(column) if exact => whole(name, column),
             Some(column) => without_column(name, column),
             None => (Content::of(extension(name)) == Content::Picture).then(|| own_stem(name)),
@@ -204,8 +218,10 @@ fn join<'a>(picture: &Part<'_>, beside: impl Iterator<Item = (&'a str, &'a Part<
         Err(fault) => Err(fault.clone().within(part.name)),
     };
     match beside.enumerate().map(member).collect() {
-        Ok(members) => Group { number: picture.number, picture: picture.bytes.clone(), members },
-        Err(fault) => Group { number: picture.number, picture: Err(fault), members: Vec::new() },
+        Ok(members) => {
+            Group { number: picture.number, picture: picture.bytes.clone(), members, listed: None }
+        }
+        Err(fault) => Group::failed(picture.number, fault),
     }
 }
 
@@ -224,7 +240,7 @@ fn own_stem(name: &str) -> &str {
 }
 
 /// What a member is called beside the picture with this stem.
-fn suffix(name: &str, stem: &str) -> String {
+pub(super) fn suffix(name: &str, stem: &str) -> String {
     name.get(stem.len() + 1..).unwrap_or_default().to_lowercase()
 }
 
@@ -232,10 +248,10 @@ fn identity<'a>(part: &Part<'a>) -> (&'a str, String) {
     (own_stem(part.name), extension(part.name).to_lowercase())
 }
 
-fn is_numbered(stem: &str) -> bool {
+pub(super) fn is_numbered(stem: &str) -> bool {
     file_name(stem).bytes().any(|byte| byte.is_ascii_digit())
 }
 
-fn is_paper(stem: &str) -> bool {
+pub(super) fn is_paper(stem: &str) -> bool {
     is_among(file_name(stem).split(['-', '_']).next().unwrap_or_default(), PAPERS)
 }

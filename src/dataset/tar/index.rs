@@ -43,7 +43,8 @@ impl TarIndex {
         let cached =
             Cached::of_file(host, shard).await.filter(|_| !gzip::is_named(shard.location()));
         let Some(cached) = cached else { return Self::read(host, shard, column).await };
-        let what = ("tar", shard.version(), column);
+        // The number changes with the form of an entry.
+        let what = ("tar 2", shard.version(), column);
         if let Some(index) = cached.recall(what).await {
             return Ok(index);
         }

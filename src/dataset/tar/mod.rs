@@ -4,6 +4,7 @@ mod group;
 pub(super) mod gzip;
 mod headers;
 mod index;
+mod lists;
 mod long;
 pub(super) mod slice;
 #[cfg(feature = "wasm-datasets")]
@@ -13,9 +14,11 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use super::host::Host;
 use super::names::Content;
+use super::table::parse_json;
 use super::text;
 use crate::store::{StoredFile, Version};
 use crate::{Fault, Kind, Limits, Location, Stage};
@@ -37,6 +40,11 @@ pub(crate) struct TarEntry {
     offset: u64,
     pub(crate) picture: Result<Range<u64>, Fault>,
     pub(crate) members: Vec<(String, Range<u64>)>,
+    /// If the sample is a list, the members that are its pictures, in their order. `picture` is then
+    /// empty, and lies where its first member does.
+    pub(crate) listed: Option<Vec<String>>,
+    /// Whether its `json` members are parsed.
+    pub(crate) parses_json: bool,
     /// The extensions of the members that are wanted as bytes.
     parts: Vec<String>,
     version: Version,
@@ -55,10 +63,15 @@ impl TarEntry {
         groups: Vec<group::Group>,
     ) -> Vec<Self> {
         let entry = |group: group::Group| Self {
-            name: members[group.number].name.clone(),
+            name: match &members[group.number] {
+                first if group.listed.is_some() => first.family().into(),
+                picture => picture.name.clone(),
+            },
             offset: members[group.number].offset,
             picture: group.picture,
             members: group.members,
+            listed: group.listed,
+            parses_json: false,
             parts: Vec::new(),
             version: shard.version().clone(),
             inflated: inflated.cloned(),
@@ -78,6 +91,21 @@ impl TarEntry {
         self.parts.iter().filter_map(|name| members.remove_entry(name)).collect()
     }
 
+    /// Of the `texts` that were read, those that are wanted as values, as a JSON object.
+    pub(crate) fn parsed(&self, texts: &BTreeMap<String, String>) -> Result<Option<String>, Fault> {
+        let is_json = |name: &str| self.parses_json && name.rsplit('.').next() == Some("json");
+        let mut values = Map::new();
+        for (name, text) in texts.iter().filter(|(name, _)| is_json(name)) {
+            let broken =
+                |why| Fault::new(Stage::Read, format!("its member {name} is not JSON: {why}"));
+            values.insert(
+                name.clone(),
+                parse_json(text).map_err(|why| broken(why).of(Kind::Damaged))?,
+            );
+        }
+        Ok((!values.is_empty()).then(|| Value::from(values).to_string()))
+    }
+
     /// The lengths of the picture, and of all the members beside it.
     pub(crate) fn lengths(&self) -> Result<(u64, u64), Fault> {
         let members = self.members.iter().map(|(_, bytes)| length(bytes));
@@ -87,6 +115,7 @@ impl TarEntry {
     /// Refuses a picture, or members beside it, that are too large to read.
     pub(crate) fn check(&self, limits: &Limits) -> Result<(), Fault> {
         let (picture, members) = self.lengths()?;
+        limits.check_pictures(self.listed.as_ref().map_or(1, Vec::len))?;
         limits.check_file(picture)?;
         limits.check_file(members).map_err(|fault| fault.within("the members beside it"))
     }
@@ -99,25 +128,22 @@ impl TarEntry {
     ) -> Result<(Vec<u8>, Members), Fault> {
         let (file, picture) = self.whole_picture(shard)?;
         let read = async |bytes| self.bytes(host, &file, bytes).await;
-        let near = |bytes: &&Range<u64>| {
-            bytes.start + MAX_SLACK_BYTES >= picture.start
-                && bytes.end <= picture.end + MAX_SLACK_BYTES
-        };
-        let span = self
-            .members
-            .iter()
-            .map(|(_, bytes)| bytes)
-            .filter(near)
-            .fold(picture.clone(), |span, bytes| {
-                span.start.min(bytes.start)..span.end.max(bytes.end)
-            });
+        let mut span = picture.clone();
+        for (_, bytes) in &self.members {
+            // A list's pictures are wanted whatever their length.
+            let end = if self.listed.is_some() { bytes.start } else { bytes.end };
+            let reach = if self.listed.is_some() { &span } else { &picture };
+            if bytes.start + MAX_SLACK_BYTES >= reach.start && end <= reach.end + MAX_SLACK_BYTES {
+                span = span.start.min(bytes.start)..span.end.max(bytes.end);
+            }
+        }
         let mut fetched = read(span.clone()).await?;
         let within = |bytes: &Range<u64>| {
             (bytes.start - span.start) as usize..(bytes.end - span.start) as usize
         };
         let mut members = BTreeMap::new();
         for (extension, bytes) in &self.members {
-            let member = match near(&bytes) {
+            let member = match span.start <= bytes.start && bytes.end <= span.end {
                 true => fetched[within(bytes)].to_vec(),
                 false => read(bytes.clone()).await?,
             };
@@ -181,7 +207,12 @@ impl TarEntry {
         let mut members = Vec::new();
         for (extension, bytes) in &self.members {
             match (Content::of(extension), length(bytes)) {
-                _ if self.parts.contains(extension) => {
+                _ if self
+                    .parts
+                    .iter()
+                    .chain(self.listed.iter().flatten())
+                    .any(|it| it == extension) =>
+                {
                     members.push((extension.clone(), bytes.clone()));
                 }
                 (Content::Text | Content::Unknown, ..=MAX_TEXT_BYTES) => {

@@ -36,6 +36,7 @@ declare module "#dataset-bindings" {
     fetch(
       index: number,
       maxFileBytes: number,
+      maxPictures: number | undefined,
       fields: Fields,
       parts: object,
     ): Job<[picture: Uint8Array, notes: string[]]>;

@@ -1,6 +1,7 @@
 /** The dataset that callers hold. Its list stays in Rust, and a sample is made when it is asked for. */
 
 import type { Job, Listing } from "#dataset-bindings";
+import { isPicture, partsOf } from "../bundle.js";
 import { Held } from "../inputs.js";
 import * as is from "../options.js";
 import { attempt, persist } from "../read.js";
@@ -20,6 +21,11 @@ class Listed extends Held {
   get data(): unknown {
     return this.content;
   }
+}
+
+function picturesIn(bytes: Uint8Array): Pick<Contents & { ok: true }, "pictures"> {
+  const pictures = partsOf(bytes)?.filter(isPicture);
+  return pictures ? { pictures: pictures.map((part) => part.bytes as Uint8Array<ArrayBuffer>) } : {};
 }
 
 type Abortable = { signal?: AbortSignal | undefined };
@@ -105,8 +111,8 @@ export class ListedDataset implements Dataset {
     if (!Number.isInteger(index) || index < 0 || index >= this.length) return undefined;
     const [key, fields, file, asDatasets] = ruled(() => this.#listing.sample(index));
     const parts = {};
-    const read: Read = async ({ signal, maxFileBytes }) => {
-      const job = this.#listing.fetch(index, maxFileBytes, fields, parts);
+    const read: Read = async ({ signal, maxFileBytes, maxPictures }) => {
+      const job = this.#listing.fetch(index, maxFileBytes, maxPictures, fields, parts);
       const [picture, notes] = await run(job, this.#stores.fetching(signal));
       addNotes(this.notes, notes);
       return picture;
@@ -135,14 +141,17 @@ export class ListedDataset implements Dataset {
         ? data
         : async ({ signal }) =>
             (
-              await run(this.#listing.fetch(index, maxFileBytes, fields, {}), this.#stores.fetching(signal))
+              await run(
+                this.#listing.fetch(index, maxFileBytes, undefined, fields, {}),
+                this.#stores.fetching(signal),
+              )
             )[0];
     const once = () => attempt(rust, read, { maxFileBytes, timeoutMs: is.DEFAULT_TIMEOUT_MS }, signal);
     const listed = !this.#listing.isUnlisted(index);
     const result = await (listed ? persist(rust, index, once, signal, this.#setup.patience) : once());
     signal?.throwIfAborted();
     return "bytes" in result
-      ? { ok: true, key, fields, data: result.bytes, asDatasets }
+      ? { ok: true, key, fields, data: result.bytes, asDatasets, ...picturesIn(result.bytes) }
       : { ok: false, key, fields, error: result.fault, listed };
   }
 

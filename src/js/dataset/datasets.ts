@@ -28,6 +28,7 @@ const isFile = (value: unknown): value is File =>
 const optionRules: is.Rules<DatasetOptions> = {
   imageColumn: is.text,
   parts: ["a list of names", (names) => Array.isArray(names) && names.every((it) => typeof it === "string")],
+  parseJson: is.boolean,
   labels: is.boolean,
   config: is.text,
   split: is.text,
@@ -109,7 +110,14 @@ async function prepare(host: MainHost, wasm: Wasm, input: DatasetInputs, options
     wasm.mainInstance(host, options.wasmUrl),
     loadRules(host, wasm, options),
   ]);
-  const settings = JSON.stringify({ image_column: imageColumn, parts, labels, config, split });
+  const settings = JSON.stringify({
+    image_column: imageColumn,
+    parts,
+    parse_json: options.parseJson,
+    labels,
+    config,
+    split,
+  });
   const patience = new rust.Patience(options.patience);
   const [{ disk }, { cache, cacheBytes }, machine] = [host, options, machineOf(options, host)];
   is.refuse(cache && !disk, "cache is for Node; a page has no disk");

@@ -1,9 +1,9 @@
 /** The conversions around Rust's `Engine`. */
 
-import type { Reply, RgbaPicture } from "#bindings";
+import type { Reply } from "#bindings";
 import type { Complete, Decoded, ImageSetup, Raw, Stacked, ToLoader } from "../protocol.js";
 import { buffersOf, pictureOver, tensorOver } from "../tensors.js";
-import type { Fault, Info, Tensor } from "../types.js";
+import type { Fault, Info, Picture, Tensor } from "../types.js";
 import type { Instance } from "../wasm.js";
 
 interface Report {
@@ -42,7 +42,8 @@ export function answerIn([json, ...buffers]: Reply): Answer {
   if (!info) return { item: { tensors, refused } };
   const last = buffers[layouts.length];
   if (last instanceof Uint8Array) return { item: { info, pixels: last } };
-  const picture = last && { picture: pictureOver(last satisfies RgbaPicture) };
+  const pictures = last?.map(pictureOver);
+  const picture = pictures && (info.pictures ? { pictures } : { picture: pictures[0] as Picture });
   return { item: { tensors, info, ...picture, batchDims: layouts.map(([, , dims]) => dims) } };
 }
 

@@ -1,5 +1,6 @@
 /** Gets the picture of one job, on its worker: a file's bytes, or pixels. */
 
+import { bundleOf, isPicture, partsOf } from "../bundle.js";
 import { describe, faultError } from "../faults.js";
 import type { Host } from "../hosts/host.js";
 import { copyPixels, readFrame } from "../pixels.js";
@@ -24,11 +25,20 @@ async function decodeWith(decoder: DecoderModule, file: Raw): Promise<Raw> {
   }
 }
 
+/** The decoder is shown each picture of a sample's parts. */
+async function decodeEach(decoder: DecoderModule, file: Raw): Promise<Raw> {
+  const parts = partsOf(file.bytes);
+  if (!parts) return decodeWith(decoder, file);
+  for (const part of parts.filter((it) => isPicture(it) && !it.shape))
+    Object.assign(part, await decodeWith(decoder, { bytes: part.bytes.slice() }));
+  return parts.some((part) => part.shape) ? { bytes: bundleOf(parts) } : file;
+}
+
 /** Rejects if the caller's decoder cannot be imported. */
 export async function pictureGetter(host: Host, { decoder, maxFileBytes }: ImageSetup) {
   const own = decoder && (await importWith<DecoderModule>(decoder, "decode"));
   return async (location: Location): Promise<Raw> => {
     const picture = await read(location, host, maxFileBytes);
-    return own && !picture.shape ? decodeWith(own, picture) : picture;
+    return own && !picture.shape ? decodeEach(own, picture) : picture;
   };
 }

@@ -58,6 +58,10 @@ impl Collator {
 
     /// Adds an item, and gives `sink` the bytes that are ready: none, if the item has to wait.
     pub fn push(&mut self, item: Patches, sink: Sink<'_>) -> Result<(), Error> {
+        item.into_pictures().into_iter().try_for_each(|picture| self.push_picture(picture, sink))
+    }
+
+    fn push_picture(&mut self, item: Patches, sink: Sink<'_>) -> Result<(), Error> {
         item.check_recipe(&self.recipe, self.infos.len())?;
         self.admits(&item).map_err(|fault| Error::Invalid(fault.message))?;
         self.infos.push(item.info().clone());

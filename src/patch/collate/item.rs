@@ -12,6 +12,9 @@ use crate::patch::plan::{Choice, Made, Plan};
 use crate::{Augment, Error, Fault, Grid, Info, Padding, Recipe, Size, Step, Tile};
 
 /// One picture as the model will see it, and the recipe that makes tensors of it.
+///
+/// A sample that is a list of pictures is one of these too. It has no size or pixels of its own: see
+/// [`each_picture`](Self::each_picture). In a batch's tensors, its pictures stand one after the other.
 #[derive(Clone, PartialEq, Deserialize)]
 #[serde(try_from = "Parts")]
 pub struct Patches {
@@ -22,13 +25,15 @@ pub struct Patches {
     views: Vec<Made>,
     /// The further views that augmentation makes, each as an item of its own.
     others: Vec<Patches>,
+    /// Its pictures, if it is a list.
+    listed: Vec<Patches>,
 }
 
 impl Patches {
     pub(crate) fn new(recipe: Arc<Recipe>, plan: Plan, pixels: Vec<u8>) -> Self {
         let (views, others) = (plan.made(recipe.rules()), Vec::new());
         debug_assert_eq!(planned_views(&recipe, &plan.info).as_ref(), Some(&views));
-        Self { views, recipe, info: plan.info, pixels, others }
+        Self { views, recipe, info: plan.info, pixels, others, listed: Vec::new() }
     }
 
     /// One item of those of a picture's views.
@@ -38,9 +43,24 @@ impl Patches {
         Self { others, ..first }
     }
 
-    /// Itself as its first view, and then the others.
+    /// One item of those of a sample's pictures.
+    pub(crate) fn of_list(recipe: Arc<Recipe>, listed: Vec<Self>) -> Self {
+        let info = Info::of_list(listed.iter().map(|picture| picture.info.clone()).collect());
+        Self { recipe, info, pixels: Vec::new(), views: Vec::new(), others: Vec::new(), listed }
+    }
+
+    /// Itself or, if it is a list, its none to many pictures.
+    pub fn each_picture(&self) -> &[Self] {
+        if self.info.pictures.is_some() { &self.listed } else { std::slice::from_ref(self) }
+    }
+
+    pub(super) fn into_pictures(self) -> Vec<Self> {
+        if self.info.pictures.is_some() { self.listed } else { vec![self] }
+    }
+
+    /// Each picture as its first view, and then its others.
     pub(super) fn each_view(&self) -> impl Iterator<Item = &Self> {
-        std::iter::once(self).chain(&self.others)
+        self.each_picture().iter().flat_map(|it| std::iter::once(it).chain(&it.others))
     }
 
     /// For each view, the steps from the upright picture to its bytes: see [`Recipe::steps`].
@@ -104,9 +124,9 @@ impl Patches {
         image::RgbImage::from_raw(width, height, self.pixels().into()).expect("they have that size")
     }
 
-    /// This picture's tensors, padded to the budget, without a batch axis.
+    /// This picture's tensors, padded to the budget, without a batch axis. A list's are a batch.
     pub fn tensors(&self) -> Tensors {
-        self.alone().tensors(&[self])
+        self.alone().tensors(&Vec::from_iter(self.each_picture()))
     }
 
     /// The name, type and shape of each of [`Patches::tensors`]. Their bytes are those of a batch
@@ -120,37 +140,49 @@ impl Patches {
         self.recipe.joins(&first.info, &self.info)
     }
 
+    /// Whether it has a picture, and so can say what may join its batch.
+    pub(crate) fn leads(&self) -> bool {
+        !self.each_picture().is_empty()
+    }
+
     /// All that the item holds beside its [`Info`], to send it elsewhere.
     pub fn bytes(&self) -> Cow<'_, [u8]> {
-        match self.others.is_empty() {
+        match self.others.is_empty() && self.listed.is_empty() {
             true => Cow::Borrowed(&self.pixels),
             false => Vec::from_iter(self.each_view().map(|view| &view.pixels[..])).concat().into(),
         }
     }
 
     /// The item that had this [`Patches::info`] and these [`Patches::bytes`].
-    pub fn from_parts(
-        recipe: Arc<Recipe>,
-        mut info: Info,
-        mut bytes: Vec<u8>,
-    ) -> Result<Self, Error> {
+    pub fn from_parts(recipe: Arc<Recipe>, info: Info, mut bytes: Vec<u8>) -> Result<Self, Error> {
+        let item = match info.pictures {
+            Some(infos) => {
+                let mut listed = Vec::new();
+                for info in infos.into_iter().rev() {
+                    listed.insert(0, Self::from_end(&recipe, info, &mut bytes)?);
+                }
+                Self::of_list(recipe, listed)
+            }
+            None => Self::from_end(&recipe, info, &mut bytes)?,
+        };
+        bytes.is_empty().then_some(item).ok_or_else(unfit)
+    }
+
+    /// Takes one picture's views off the end of `bytes`.
+    fn from_end(recipe: &Arc<Recipe>, mut info: Info, bytes: &mut Vec<u8>) -> Result<Self, Error> {
         let (mut infos, mut items) = (std::mem::take(&mut info.views), Vec::new());
         infos.insert(0, info);
-        let unfit = || Error::Invalid("the pixels do not fit their recipe".into());
         for info in infos.into_iter().rev() {
-            let views = planned_views(&recipe, &info).ok_or_else(unfit)?;
+            let views = planned_views(recipe, &info).ok_or_else(unfit)?;
             let len = views.iter().map(|view| view.bytes()).fold(0, u64::saturating_add);
             let pixels = match (bytes.len() as u64).checked_sub(len).ok_or_else(unfit)? {
-                0 => std::mem::take(&mut bytes),
+                0 => std::mem::take(bytes),
                 start => bytes.split_off(start as usize),
             };
-            items.insert(
-                0,
-                Self { recipe: Arc::clone(&recipe), info, pixels, views, others: Vec::new() },
-            );
+            let (recipe, others, listed) = (Arc::clone(recipe), Vec::new(), Vec::new());
+            items.insert(0, Self { recipe, info, pixels, views, others, listed });
         }
-        let fits = bytes.is_empty()
-            && items.len() == recipe.rules().augment.as_ref().map_or(1, Augment::views);
+        let fits = items.len() == recipe.rules().augment.as_ref().map_or(1, Augment::views);
         fits.then(|| Self::of_views(items)).ok_or_else(unfit)
     }
 
@@ -159,8 +191,10 @@ impl Patches {
     }
 
     fn alone(&self) -> Batch<'_> {
-        let batch = Batch::new(&self.recipe, &[&self.info], Padding::Budget);
-        batch.expect("the plan checked their size").alone()
+        let infos = Vec::from_iter(self.info.each_picture());
+        let batch = Batch::new(&self.recipe, &infos, Padding::Budget);
+        let batch = batch.expect("the plan checked their size");
+        if self.info.pictures.is_some() { batch } else { batch.alone() }
     }
 
     /// The interleaved samples from the top left of `tile` on, the pixels from one row to the next,
@@ -178,6 +212,10 @@ impl Patches {
             _ => (floats, stride, true),
         }
     }
+}
+
+fn unfit() -> Error {
+    Error::Invalid("the pixels do not fit their recipe".into())
 }
 
 /// The views that one plan made, if the recipe would have planned `info`.

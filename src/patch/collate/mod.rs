@@ -34,6 +34,10 @@ impl Recipe {
     /// Whether an item may join the batch that `first` began. One that may not fails alone, at
     /// [`Stage::Resize`].
     pub fn joins(&self, first: &Info, item: &Info) -> Result<(), Fault> {
+        // The pictures of one list were checked against each other as they were planned.
+        let ([first, ..], [item, ..]) = (first.each_picture(), item.each_picture()) else {
+            return Ok(());
+        };
         let rules = self.rules();
         if first.seq_len != item.seq_len {
             let why = "pictures that drew two of seq_lens cannot share a batch; use batch_tokens";
@@ -121,6 +125,7 @@ impl Recipe {
     }
 }
 
+/// All the pictures of the items.
 fn borrowed(items: &[impl Borrow<Patches>]) -> Vec<&Patches> {
-    items.iter().map(Borrow::borrow).collect()
+    items.iter().flat_map(|item| item.borrow().each_picture()).collect()
 }

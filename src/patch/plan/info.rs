@@ -6,8 +6,9 @@ use super::map::Map;
 use super::{Margins, Rect};
 use crate::{Alpha, Grid, Mixing, Size, Step};
 
-/// What was done to one picture, in that order.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// What was done to one picture, in that order. For a sample that is a list of pictures, only
+/// `pictures` and their sums, `tokens` and `placeholders`, say anything.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Info {
     /// The file's format, such as `jpeg`.
@@ -47,6 +48,10 @@ pub struct Info {
     pub grid: Grid,
     /// How many patches that is or, with tiles, how many they hold together.
     pub tokens: usize,
+    /// How many places it takes in a language model's text: its tokens, once the recipe's squares
+    /// of them are merged.
+    #[serde(default)]
+    pub placeholders: usize,
     /// Which of the recipe's `seq_lens` was drawn.
     pub seq_len: Option<u32>,
     /// What it drew of the recipe's `mixup` and `cutmix`.
@@ -54,6 +59,9 @@ pub struct Info {
     /// The same for each further view that `augment` makes.
     #[serde(default)]
     pub views: Vec<Info>,
+    /// The same for each picture, if the sample is a list of them.
+    #[serde(default)]
+    pub pictures: Option<Vec<Info>>,
 }
 
 /// One of the pictures that a model takes in the place of a large one.
@@ -96,6 +104,20 @@ pub enum Space {
 }
 
 impl Info {
+    pub(crate) fn of_list(pictures: Vec<Self>) -> Self {
+        let mut list = Self { orientation: 1, ..Self::default() };
+        for picture in &pictures {
+            list.tokens = list.tokens.saturating_add(picture.tokens);
+            list.placeholders = list.placeholders.saturating_add(picture.placeholders);
+        }
+        Self { pictures: Some(pictures), ..list }
+    }
+
+    /// Itself or, if it is that of a list, those of its none to many pictures.
+    pub fn each_picture(&self) -> &[Self] {
+        self.pictures.as_deref().unwrap_or(std::slice::from_ref(self))
+    }
+
     /// The size of the canvas: `crop` with its `padding`.
     pub fn size(&self) -> Size {
         self.padding.grow(self.crop.size())
@@ -131,6 +153,7 @@ impl Info {
     /// The map from the upright picture.
     fn map_to(&self, space: Space) -> Option<Map> {
         Some(match space {
+            _ if self.pictures.is_some() => return None,
             Space::Stored => Map::turn(self.orientation, self.source).inverse(),
             Space::Upright => Map::SAME,
             Space::Model => self.map_to_canvas().then(Map::shift(self.zeros.left, self.zeros.top)),

@@ -130,6 +130,7 @@ impl Plan {
         let size = padding.grow(crop.size());
         let grids = tiles.iter().map(|tile| rules.grid(tile.size).tokens());
         let tokens = if tiles.is_empty() { rules.grid(size).tokens() } else { grids.sum() };
+        let merged = u64::from(rules.merge_size()).pow(2);
         let info = Info {
             format: String::new(),
             orientation,
@@ -149,9 +150,11 @@ impl Plan {
             tiles,
             grid: rules.grid(size),
             tokens: tokens.try_into().unwrap_or(usize::MAX),
+            placeholders: (tokens / merged).try_into().unwrap_or(usize::MAX),
             seq_len,
             mixing,
             views: Vec::new(),
+            pictures: None,
         };
         info.inputs().try_for_each(|tile| check_shape(rules, tile.size))?;
         let before = rules.trim.then(|| View::of(orientation, source, &[])).transpose()?;
@@ -286,7 +289,7 @@ impl Recipe {
                 crop.into_iter().chain(info.flip.then_some(Step::Flip)).collect()
             }
         };
-        info.each_view().map(steps).collect()
+        info.each_picture().iter().flat_map(Info::each_view).map(steps).collect()
     }
 }
 

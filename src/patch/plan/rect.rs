@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Anchor, Size};
 
 /// A part of a picture, in pixels from its top left corner.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[allow(missing_docs)]
 pub struct Rect {
     pub x: u32,

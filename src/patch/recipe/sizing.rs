@@ -48,7 +48,7 @@ impl fmt::Display for Size {
 }
 
 /// How many patches, or tiles, a picture has down and across.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[allow(missing_docs)]
 pub struct Grid {
     pub rows: u32,

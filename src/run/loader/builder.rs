@@ -54,7 +54,7 @@ impl<O: Origin, B> LoaderBuilder<O, B> {
     /// Replaces the source's [`joins`](crate::Load::joins), which cannot be seen from outside a
     /// child process. For pictures it is `Patches::joins`.
     pub fn joins(mut self, joins: fn(&O::Item, &O::Item) -> Result<(), Fault>) -> Self {
-        self.joins = joins;
+        self.joins.fits = joins;
         self
     }
 

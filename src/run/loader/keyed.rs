@@ -6,6 +6,7 @@ use super::ordered::Ordered;
 use super::{Control, Loader, LoaderBuilder, Origin, sealed};
 use crate::run::pool::{Call, Pool};
 use crate::run::{Pause, lock};
+use crate::schedule::Joins;
 use crate::{Batch, Error, Load, Order, Position, State};
 
 /// The [`Origin`] of a loader that loads an order's keys on a pool.
@@ -27,7 +28,7 @@ impl<K: 'static, I: 'static> Loader<Batch<K, Vec<I>>> {
         pool: Pool<L>,
         order: Order<K>,
     ) -> LoaderBuilder<Keyed<L>, Batch<K, Vec<I>>> {
-        LoaderBuilder::new(Keyed { pool, order }, L::joins)
+        LoaderBuilder::new(Keyed { pool, order }, Joins { fits: L::joins, leads: L::leads })
     }
 }
 

@@ -145,9 +145,9 @@ impl<L: Load> Loaded<L> {
         let Request { epoch, number, .. } = *self.request;
         let indices = Vec::from_iter(self.request.draws.iter().map(|draw| draw.index));
         let keys = self.request.into_keys();
-        let sound = |result: &Result<_, _>| match (result, &self.results[0]) {
-            (Ok(item), Some(Ok(first))) => joins(item, first).is_ok(),
-            _ => false,
+        let loaded = || self.results.iter().flatten().flatten();
+        let sound = |result: &Result<_, _>| {
+            result.as_ref().is_ok_and(|item| joins.check(item, loaded()).is_ok())
         };
         if self.results.iter().flatten().all(sound) {
             let items = self.results.into_iter().filter_map(|result| result?.ok()).collect();

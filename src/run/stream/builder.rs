@@ -7,6 +7,7 @@ use super::work::{Factory, Streaming};
 use crate::error::require;
 use crate::run::crew::{Crew, Settings};
 use crate::run::loader::sealed;
+use crate::schedule::Joins;
 use crate::schedule::streams::{StreamOptions, Streams};
 use crate::{Batch, Error, Fault, Loader, LoaderBuilder, Origin, Stream, WorkerInfo};
 
@@ -33,7 +34,7 @@ impl<I: 'static> Loader<Batch<String, Vec<I>>> {
         let (factory, settings) = (Box::new(factory), Settings::default());
         LoaderBuilder::new(
             Streamed { factory, settings, options: StreamOptions::default() },
-            S::joins,
+            Joins::new(S::joins),
         )
     }
 }

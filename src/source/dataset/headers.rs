@@ -5,6 +5,7 @@ use std::io::Read;
 use super::load::{SampleWorker, Samples, packed};
 use crate::dataset::{Extras, Host, Place};
 use crate::load::retrying;
+use crate::patch::bundle::{Bundle, Part, blame};
 use crate::patch::holds_header;
 use crate::source::host::now;
 use crate::{Draw, Fault, Images, Info, Load, Sample, WorkerInfo};
@@ -24,14 +25,24 @@ impl Headers {
         Self(Samples::new(images))
     }
 
-    /// The start of the picture, where that can be read alone and is enough.
+    /// The start of each picture, where those can be read alone and are enough.
     fn start_of(&self, sample: &Sample) -> Result<Option<Vec<u8>>, Fault> {
-        let (images, name) = (&self.0.images, sample.key().to_ascii_lowercase());
+        let (limits, mut bundle) = (&self.0.images.limits, Bundle::default());
+        for (role, name, place) in sample.parts(limits)? {
+            let start = self.start_at(sample, place).map_err(|fault| blame(&name, fault))?;
+            let Some(start) = start else { return Ok(None) };
+            bundle.push(Part::file(role, name, start), limits)?;
+        }
+        bundle.into_bytes().map(Some)
+    }
+
+    fn start_at(&self, sample: &Sample, place: &Place) -> Result<Option<Vec<u8>>, Fault> {
+        let (images, name) = (&self.0.images, place.key().to_ascii_lowercase());
         // The caller's decoder is shown whole files.
         if !images.decoders.is_empty() || !(name.contains(".jpg") || name.contains(".jpeg")) {
             return Ok(None);
         }
-        let start = match &sample.place {
+        let start = match place {
             // A pipe cannot be read twice.
             Place::File(file) if file.as_path().is_none_or(|path| path.is_file()) => {
                 let body = file.body()?;
@@ -39,7 +50,9 @@ impl Headers {
                 let mut start = Vec::with_capacity(START_BYTES as usize);
                 body.take(START_BYTES).read_to_end(&mut start).map(|_| start)?
             }
-            Place::Member { shard, entry } if entry.inflated.is_none() => {
+            Place::Member { shard, entry }
+                if entry.inflated.is_none() && entry.listed.is_none() =>
+            {
                 let entry = entry.wanted(&mut Vec::new())?;
                 entry.check(&images.limits)?;
                 let (file, bytes) = entry.whole_picture(shard)?;

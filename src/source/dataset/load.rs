@@ -19,7 +19,7 @@ use crate::{
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Loaded {
-    /// The picture.
+    /// The picture, or the list of them: see [`Patches::each_picture`].
     pub patches: Patches,
     /// Its label, caption and so on.
     pub fields: Fields,
@@ -167,6 +167,10 @@ impl Load for Samples {
 
     fn joins(item: &Loaded, first: &Loaded) -> Result<(), Fault> {
         item.patches.joins(&first.patches)
+    }
+
+    fn leads(item: &Loaded) -> bool {
+        item.patches.leads()
     }
 }
 

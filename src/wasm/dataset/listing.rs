@@ -208,11 +208,13 @@ impl Listing {
         &mut self,
         index: f64,
         max_file_bytes: f64,
+        max_pictures: Option<u32>,
         fields: Object,
         parts: Object,
     ) -> Result<Job, Thrown> {
         let sample = self.0.borrow_mut().get(index as u64)?;
-        let limits = Limits { max_file_bytes: max_file_bytes as u64, ..Limits::default() };
+        let mut limits = Limits { max_file_bytes: max_file_bytes as u64, ..Limits::default() };
+        limits.max_pictures = max_pictures.unwrap_or(limits.max_pictures);
         Ok(Job::new(async move |host| {
             let mut extras = Extras::default();
             let picture = sample.fetch_into(&host, &limits, &mut extras).await;

@@ -81,7 +81,12 @@ impl Footer {
             let chunks = groups.iter().flat_map(|group| &group.columns()[tree.leaves.clone()]);
             let sizes = chunks.map(|chunk| chunk.compressed_size().unsigned_abs());
             let bytes = sizes.fold(0, u64::saturating_add);
-            Column { name: tree.name.clone(), holds: tree.holds, bytes }
+            Column {
+                name: tree.name.clone(),
+                holds: tree.holds,
+                is_list: tree.list.is_some(),
+                bytes,
+            }
         };
         let writer = self.metadata.file_metadata().created_by().unwrap_or_default();
         let extent = |group: &RowGroupMetaData| {

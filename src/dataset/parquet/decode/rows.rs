@@ -23,6 +23,8 @@ const BATCH_ROWS: usize = 128;
 pub(super) struct Table<'a> {
     /// The picture's bytes and path.
     file: [Option<Leaf>; 2],
+    /// If each row has a list of those, its levels.
+    list: Option<Levels>,
     fields: Vec<(&'a Tree, Vec<Leaf>)>,
 }
 
@@ -37,7 +39,8 @@ impl<'a> Table<'a> {
         let field =
             |tree: &'a Tree| Ok((tree, tree.leaves.clone().map(&open).collect::<Result<_>>()?));
         let fields = fields.into_iter().map(field).collect::<Result<_>>()?;
-        Ok(Self { file: [bytes.transpose()?, path.transpose()?], fields })
+        let list = picture.and_then(|tree| tree.list);
+        Ok(Self { file: [bytes.transpose()?, path.transpose()?], list, fields })
     }
 
     /// The first `count` rows. If they are the whole group, no leaf may have more.
@@ -45,7 +48,7 @@ impl<'a> Table<'a> {
         mut self,
         count: usize,
         is_whole: bool,
-        (spots, least_left): (&Spots, usize),
+        left: (&Spots, usize),
         mut keep: impl FnMut(Row<'_>) -> Result<(), Fault>,
     ) -> Result<()> {
         let mut taken = Taken(0);
@@ -53,26 +56,16 @@ impl<'a> Table<'a> {
             let batch = BATCH_ROWS.min(count - done);
             self.leaves().try_for_each(|leaf| leaf.fill(batch))?;
             for _ in 0..batch {
-                let file = self.file()?;
-                let picture = match &file {
-                    [Some(Raw::Bytes(bytes)), _] => {
-                        let is_large = bytes.len() >= least_left;
-                        match is_large.then(|| spots.find(bytes.data())).flatten() {
-                            Some(spot) => Picture::At(spot),
-                            None => {
-                                taken.add(bytes.len()).map(|()| Picture::Bytes(bytes.data()))?
-                            }
-                        }
-                    }
-                    [_, Some(Raw::Bytes(path))] => {
-                        taken.add(path.len()).and(path.as_utf8().map(Picture::Path))?
-                    }
-                    _ => Picture::Path(""),
+                let files = self.files()?;
+                let mut each = files.iter().map(|file| picture(file, left, &mut taken));
+                let picture = match self.list {
+                    Some(_) => Picture::List(each.collect::<Result<_>>()?),
+                    None => each.next().expect("a row has one")?,
                 };
                 let kept = keep((picture, &self.fields(&mut taken)?));
                 kept.map_err(|fault| ParquetError::External(fault.into()))?;
             }
-            spots.move_on();
+            left.0.move_on();
             self.expect_end()?;
         }
         if is_whole {
@@ -91,10 +84,23 @@ impl<'a> Table<'a> {
         if self.leaves().all(|leaf| leaf.next().is_none()) { Ok(()) } else { Err(disagree()) }
     }
 
-    /// The next row's bytes and path.
-    fn file(&mut self) -> Result<[Option<Raw>; 2]> {
-        let [bytes, path] =
-            self.file.each_mut().map(|leaf| leaf.as_mut().map_or(Ok(None), |it| it.take(0)));
+    /// The bytes and path of each picture in the next row.
+    fn files(&mut self) -> Result<Vec<[Option<Raw>; 2]>> {
+        let next = |this: &Self| this.file.iter().flatten().next().and_then(Leaf::next);
+        let (first, mut files) = (next(self), vec![self.file(0)?]);
+        let Some(list) = self.list else { return Ok(files) };
+        if first.is_some_and(|first| first.defined < list.defined) {
+            return Ok(Vec::new());
+        }
+        while next(self).is_some_and(|next| next.repeated == list.repeated) {
+            files.push(self.file(list.repeated)?);
+        }
+        Ok(files)
+    }
+
+    fn file(&mut self, repeated: i16) -> Result<[Option<Raw>; 2]> {
+        let take = |leaf: &mut Option<Leaf>| leaf.as_mut().map_or(Ok(None), |it| it.take(repeated));
+        let [bytes, path] = self.file.each_mut().map(take);
         Ok([bytes?, path?])
     }
 
@@ -106,6 +112,24 @@ impl<'a> Table<'a> {
         };
         let json = self.fields.iter_mut().map(field).collect::<Result<Value>>()?.to_string();
         taken.add(json.len()).map(|()| json)
+    }
+}
+
+/// One picture as it is kept. From `least_left` bytes on, it is left in the file if it can be.
+fn picture<'a>(
+    file: &'a [Option<Raw>; 2],
+    (spots, least_left): (&Spots, usize),
+    taken: &mut Taken,
+) -> Result<Picture<'a>> {
+    match file {
+        [Some(Raw::Bytes(bytes)), _] => {
+            match (bytes.len() >= least_left).then(|| spots.find(bytes.data())).flatten() {
+                Some(spot) => Ok(Picture::At(spot)),
+                None => taken.add(bytes.len()).map(|()| Picture::Bytes(bytes.data())),
+            }
+        }
+        [_, Some(Raw::Bytes(path))] => taken.add(path.len()).and(path.as_utf8().map(Picture::Path)),
+        _ => taken.add(VALUE_BYTES).map(|()| Picture::Path("")),
     }
 }
 

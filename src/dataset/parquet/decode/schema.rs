@@ -16,6 +16,8 @@ pub(super) struct Tree {
     pub leaves: Range<usize>,
     /// Those that hold a picture's bytes, and its path.
     pub file: [Option<usize>; 2],
+    /// If each row has a list of those, its levels.
+    pub list: Option<Levels>,
     /// None if it is nested too deeply.
     pub root: Option<Node>,
 }
@@ -54,29 +56,51 @@ impl Tree {
 
     fn new(field: &Type, leaves: Range<usize>, schema: &SchemaDescriptor) -> Self {
         let all = &schema.columns()[leaves.clone()];
-        // The column itself, or its part of this name, unless it is in a list.
-        let part = |name: &str| {
-            all.iter().position(|leaf| {
-                leaf.max_rep_level() == 0
-                    && (field.is_primitive() || leaf.path().parts()[1..] == [name])
-            })
+        let root = Builder::default().field(field, Levels::default(), 0);
+        let (list, item) = match root.as_ref().map(Node::present) {
+            Some(Node { shape: Shape::List(levels, item), .. }) => {
+                (Some(*levels), Some(item.present()))
+            }
+            other => (None, other),
         };
+        let is_leaf = matches!(item, Some(Node { shape: Shape::Leaf, .. }));
+        let part = |name| item?.leaf(name);
         let holding = |name, wanted| part(name).filter(|&at| scalar(&all[at]) == wanted);
         let file = [holding("bytes", Scalar::Bytes), holding("path", Scalar::Text)];
         let has = |wanted| all.iter().any(|leaf| scalar(leaf) == wanted);
-        let root = Builder::default().field(field, Levels::default(), 0);
+        // A writer that saw only nulls, or only empty lists, does not know their type.
+        let is_untyped = is_leaf && all[0].logical_type_ref() == Some(&LogicalType::Unknown);
         let holds = match file {
-            [Some(_), _] if field.is_primitive() => Holds::Bytes,
-            [_, Some(_)] if field.is_primitive() => Holds::Text,
+            [Some(_), _] if is_leaf => Holds::Bytes,
+            [_, Some(_)] if is_leaf => Holds::Text,
             [Some(_), _] => Holds::Files,
-            // A writer that saw only nulls does not know the type of `bytes`.
-            _ if field.is_group() && part("bytes").and(part("path")).is_some() => Holds::Files,
+            _ if !is_leaf && part("bytes").and(part("path")).is_some() => Holds::Files,
+            _ if is_untyped && list.is_some() => Holds::Text,
             _ if has(Scalar::Bytes) => Holds::Other,
             _ if has(Scalar::Unread) || root.is_none() => Holds::Unread,
             _ => Holds::Values,
         };
+        let list = list.filter(|_| matches!(holds, Holds::Files | Holds::Bytes | Holds::Text));
+        // Some leaf must say how long each list is.
+        let file = if file == [None; 2] && list.is_some() { [None, part("path")] } else { file };
         let file = file.map(|at| Some(leaves.start + at?));
-        Self { name: field.name().into(), holds, leaves, file, root }
+        Self { name: field.name().into(), holds, leaves, file, list, root }
+    }
+}
+
+impl Node {
+    /// What it is where it is not null.
+    fn present(&self) -> &Self {
+        if let Shape::Optional(_, inner) = &self.shape { inner } else { self }
+    }
+
+    /// The number of the leaf that it is, or that is its part of this name.
+    fn leaf(&self, name: &str) -> Option<usize> {
+        let node = match &self.shape {
+            Shape::Struct(parts) => parts.iter().find(|(own, _)| own == name)?.1.present(),
+            _ => self,
+        };
+        matches!(node.shape, Shape::Leaf).then_some(node.leaves.start)
     }
 }
 

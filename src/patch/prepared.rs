@@ -1,0 +1,153 @@
+//! A sample between its headers and its pixels. Only here do the roles of its parts count.
+
+use std::borrow::Cow;
+
+use super::bundle::{Part, Role, blame};
+use super::collate::item_bytes;
+use super::decode::Opened;
+use super::plan::Plan;
+use super::preprocessor::Planned;
+use super::resize::Layout;
+use crate::{Draw, Fault, Info, Kind, Patches, Pixels, Preprocessor, RecipeRules, Stage};
+
+/// A picture, or a sample's list of them, that has passed the limits and is not yet decoded.
+pub struct Prepared<'a> {
+    preprocessor: &'a mut Preprocessor,
+    /// Each with the name of its part.
+    pictures: Vec<(Cow<'a, str>, Planned<'a>)>,
+    /// The sample's own, if it is a list.
+    list: Option<Info>,
+    helped: bool,
+}
+
+impl Preprocessor {
+    pub(super) fn prepare_one<'a>(
+        &'a mut self,
+        picture: Opened<'a>,
+        draw: Draw,
+    ) -> Result<Prepared<'a>, Fault> {
+        let pictures = vec![("".into(), self.plan(picture, draw)?)];
+        Ok(Prepared { preprocessor: self, pictures, list: None, helped: false })
+    }
+
+    pub(super) fn prepare_parts<'a>(
+        &'a mut self,
+        parts: Vec<Part<'a>>,
+        draw: Draw,
+    ) -> Result<Prepared<'a>, Fault> {
+        match parts.iter().find(|part| part.role == Role::Picture) {
+            Some(picture) => self.prepare_one(self.open(picture)?, draw),
+            None => self.prepare_list(parts, draw),
+        }
+    }
+
+    fn prepare_list<'a>(
+        &'a mut self,
+        parts: Vec<Part<'a>>,
+        draw: Draw,
+    ) -> Result<Prepared<'a>, Fault> {
+        let (rules, limits) = (self.recipe.rules(), &self.options.limits);
+        if rules.mixes() {
+            let why = "mixup and cutmix take samples of one picture, not lists";
+            return Err(Fault::new(Stage::Resize, why).of(Kind::Mismatch));
+        }
+        limits.check_pictures(parts.len())?;
+        let (mut pictures, mut infos, mut bytes) = (Vec::new(), Vec::<Info>::new(), 0_u64);
+        for (place, part) in (0..).zip(parts) {
+            let planned = self.plan_listed(&part, place, infos.first(), draw);
+            let planned = planned.map_err(|fault| blame(&part.name, fault))?;
+            let views = planned.plans.iter().map(|plan| item_bytes(rules, &plan.info));
+            bytes = views.fold(bytes, u64::saturating_add);
+            limits.check_output(bytes)?;
+            infos.push(planned.plans[0].info.clone());
+            pictures.push((part.name, planned));
+        }
+        let list = Some(Info::of_list(infos));
+        Ok(Prepared { preprocessor: self, pictures, list, helped: false })
+    }
+
+    /// Plans the picture at this `place` of a list, with a draw of its own. The `first` draws as it
+    /// would alone.
+    fn plan_listed<'a>(
+        &self,
+        part: &Part<'a>,
+        place: u64,
+        first: Option<&Info>,
+        draw: Draw,
+    ) -> Result<Planned<'a>, Fault> {
+        // The seed chooses a whole batch's sequence length, and no epoch has these high bits.
+        let draw = Draw { epoch: draw.epoch ^ place.reverse_bits(), ..draw };
+        let planned = self.plan(self.open(part)?, draw)?;
+        first.map_or(Ok(()), |first| self.recipe.joins(first, &planned.plans[0].info))?;
+        Ok(planned)
+    }
+
+    fn open<'a>(&self, part: &Part<'a>) -> Result<Opened<'a>, Fault> {
+        let Cow::Borrowed(bytes) = part.bytes else { unreachable!("parts borrow their bundle") };
+        let Some([width, height, channels, stride]) = part.shape else {
+            return Opened::file(bytes, &self.options);
+        };
+        let pixels = Pixels::new(bytes, width, height, channels as usize);
+        let pixels = if stride > 0 { pixels.stride(stride as usize) } else { pixels };
+        Opened::pixels(pixels, &self.options)
+    }
+}
+
+impl Planned<'_> {
+    /// What it holds while it is decoded, and what it holds to the end.
+    fn memory_bytes(&self, rules: &RecipeRules) -> [u64; 2] {
+        let resizes = self.plans.iter().flat_map(Plan::firsts);
+        let resizes = resizes.map(|it| Layout::new(it, 1).memory_bytes());
+        let pictures = self.plans.iter().map(|plan| plan.pictures_bytes(rules));
+        let passing = resizes.fold(self.picture.memory_bytes(), u64::saturating_add);
+        [passing, pictures.fold(0, u64::saturating_add)]
+    }
+}
+
+impl Prepared<'_> {
+    /// What will be done to the picture, as far as its header tells: its size and its tokens, for
+    /// one. Only decoding can set `profile`, or find the margins that a recipe trims.
+    pub fn info(&self) -> &Info {
+        self.list.as_ref().unwrap_or_else(|| &self.pictures[0].1.plans[0].info)
+    }
+
+    /// About how much memory [`run`](Self::run) will hold, to count against
+    /// [`Limits::max_decoding_bytes`](crate::Limits::max_decoding_bytes).
+    pub fn memory_bytes(&self) -> u64 {
+        let (rules, mut most, mut all) = (self.preprocessor.recipe.rules(), 0, 0_u64);
+        for [passing, kept] in self.pictures.iter().map(|(_, it)| it.memory_bytes(rules)) {
+            (most, all) = (passing.max(most), all.saturating_add(kept));
+        }
+        all.saturating_add(most)
+    }
+
+    /// Lets a large JPEG, or a large picture of a wide gamut, take a second thread, which makes it ready sooner for a little more work in
+    /// all. The bytes are the same. A pool does this by itself while half of its workers are idle.
+    #[must_use]
+    pub fn with_second_thread(self, helped: bool) -> Self {
+        Self { helped, ..self }
+    }
+
+    /// Decodes, converts and resizes the picture.
+    pub fn run(self) -> Result<Patches, Fault> {
+        self.run_within(|_| Ok(()))
+    }
+
+    /// The same, under a budget. An irregular file may turn out to need more than
+    /// [`memory_bytes`](Self::memory_bytes): `reserve` is first asked for the rest, and may wait or refuse.
+    pub fn run_within(
+        self,
+        mut reserve: impl FnMut(u64) -> Result<(), Fault>,
+    ) -> Result<Patches, Fault> {
+        let Self { preprocessor, pictures, list, helped } = self;
+        let mut items = Vec::with_capacity(pictures.len());
+        for (name, planned) in pictures {
+            let item = preprocessor.run(planned, helped, &mut reserve);
+            items.push(item.map_err(|fault| blame(&name, fault))?);
+        }
+        Ok(match list {
+            Some(_) => Patches::of_list(preprocessor.recipe.clone(), items),
+            None => items.remove(0),
+        })
+    }
+}
