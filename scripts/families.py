@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Derive the table of image processors from the installed transformers, or check it.
 
-Without options this writes src/patch/recipe/config/families.json and the table in docs/recipes.md.
+Without options this writes families.json and videos.json in src/patch/recipe/config, and the lists
+of classes in docs/recipes.md and docs/clips.md.
 With --check it runs a patchfeed command against every class, and against every config of timm.
 """
 
@@ -14,8 +15,9 @@ import re
 import subprocess
 import sys
 import tempfile
+import textwrap
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -30,102 +32,57 @@ from timm.data.naflex_dataset import NaFlexCollator
 from timm.models._hub import _parse_model_cfg
 from transformers.image_utils import load_image
 from transformers.models.auto.image_processing_auto import IMAGE_PROCESSOR_MAPPING_NAMES
-from transformers.processing_utils import ImagesKwargs
+from transformers.models.auto.video_processing_auto import VIDEO_PROCESSOR_MAPPING_NAMES
+from transformers.processing_utils import ImagesKwargs, VideosKwargs
 
 Json = dict[str, Any]
 Reference = Callable[[list[Image.Image]], Json]
 
 ROOT = Path(__file__).parent.parent
 TABLE = ROOT / "src/patch/recipe/config/families.json"
-PAGE = ROOT / "docs/recipes.md"
 SUFFIX = "ImageProcessor"
+VIDEO_SUFFIX = "VideoProcessor"
 
 # Each kind is a function in src/patch/recipe/config, written from the Python of these classes.
 # Any class with the same code as one of them is of its kind, whatever its name and defaults.
 # fmt: off
-KINDS: dict[str, tuple[str, str]] = {
-    "plain": ("ViT CLIP Beit EfficientNet Flava LayoutLMv3 MobileNetV2 MobileViT OwlViT SegGpt "
-              "Segformer SuperPoint", "resize, centre crop, pad"),
-    "idefics": ("Idefics", "the same"),
-    "layoutlmv2": ("LayoutLMv2", "the same, as BGR bytes"),
-    "videomae": ("VideoMAE", "the same, as a video of one frame"),
-    "vivit": ("Vivit", "the same, by Pillow"),
-    "video_llava": ("VideoLlava", "resize and centre crop, by Pillow"),
-    "ovis2": ("Ovis2", "resize, without tiles"),
-    "sam2": ("Sam2", "resize"),
-    "sapiens2": ("Sapiens2", "resize, or lay on a canvas; without boxes"),
-    "perceiver": ("Perceiver", "centre crop, then resize"),
-    "convnext": ("ConvNext", "resize by `crop_pct`, centre crop"),
-    "poolformer": ("PoolFormer", "the same"),
-    "levit": ("Levit", "resize by 256 / 224, centre crop"),
-    "lcnet": ("PPLCNet", "shortest edge, centre crop, BGR"),
-    "textnet": ("TextNet", "shortest edge, up to a multiple"),
-    "glpn": ("GLPN", "down to a multiple"),
-    "dpt": ("DPT PromptDepthAnything", "the nearest multiple, pad"),
-    "llava": ("Llava", "lay on a square, resize, centre crop"),
-    "janus": ("Janus DeepseekVL", "longest edge, lay on a square"),
-    "sam": ("Sam", "longest edge, pad"),
-    "tvp": ("Tvp", "the same, as a video of one frame in BGR"),
-    "aria": ("Aria", "longest edge, lay on a square with a mask; without splitting"),
-    "fuyu": ("Fuyu", "shrink, lay on a canvas"),
-    "apertus": ("Apertus1p5", "whole blocks within an area, pad"),
-    "emu3": ("Emu3", "the same, by Pillow"),
-    "pixtral": ("Pixtral", "longest edge in whole patches, pad"),
-    "eomt": ("Eomt", "both edges, lay on a square"),
-    "detr": ("Detr RTDetr", "both edges, pad with a mask"),
-    "oneformer": ("OneFormer", "the same"),
-    "idefics2": ("Idefics2", "the same, without splitting"),
-    "yolos": ("Yolos", "the same, down to a multiple"),
-    "vilt": ("Vilt BridgeTower", "the same"),
-    "maskformer": ("MaskFormer Mask2Former", "the same, up to a multiple"),
-    "donut": ("Donut", "turn, two resizes, lay on a page"),
-    "nougat": ("Nougat", "trim the margins, then the same"),
-    "doc_layout": ("PPDocLayoutV2", "resize at points"),
-    "doc_layout4": ("PPDocLayoutV4", "the same"),
-    "slanext": ("SLANeXt", "longest edge at points, pad"),
-    "dinov3": ("DINOv3ViT", "resize floats"),
-    "depth_pro": ("DepthPro", "resize floats at points"),
-    "rf_detr": ("RfDetr", "the same by both edges, pad with a mask"),
-    "ppocr_det": ("PPOCRV5ServerDet", "resize floats to a multiple, BGR"),
-    "owlv2": ("Owlv2", "lay on a square, blur and resize floats"),
-    "pix2struct": ("Pix2Struct", "standardize and resize floats, numbered patches"),
-    "kosmos2_5": ("Kosmos2_5", "the same"),
-    "siglip2": ("Siglip2", "patches within a budget"),
-    "gemma4": ("Gemma4", "the same, in blocks"),
-    "gemma4_unified": ("Gemma4Unified", "the same"),
-    "qwen2_vl": ("Qwen2VL Ernie4_5_VLMoe Ernie4_5_VL_Moe MiniMaxM3VL", "patches within an area"),
-    "video_llama3": ("VideoLlama3", "the same"),
-    "glm4v": ("Glm4v Glmga", "the same"),
-    "cosmos3": ("Cosmos3Edge", "the same"),
-    "hunyuan": ("HunYuanVL", "the same"),
-    "paddle": ("PaddleOCRVL", "the same"),
-    "ovis2_5": ("Ovis2_5", "the same"),
-    "glm_image": ("GlmImage", "the same"),
-    "muse": ("MuseGlimmer", "the same"),
-    "nemotron": ("NemotronH_Omni_Reasoning_V3", "the same, of resized floats"),
-    "kimi": ("Kimi_K25", "patches within an area, with the last ones filled"),
-    "glm5": ("Glm5Next", "the same"),
-    "neomme": ("NeoMME", "the same"),
-    "gemma3": ("Gemma3", "resize, or pan and scan"),
-    "mllama": ("Mllama", "tiles"),
-    "llava_next": ("LlavaNext", "tiles and a thumbnail"),
-    "llava_onevision": ("LlavaOnevision", "the same"),
-    "got_ocr2": ("GotOcr2", "the same"),
-    "cohere2": ("Cohere2Vision", "the same"),
-    "granite": ("GraniteDocling", "the same"),
-    "perception_lm": ("PerceptionLM", "the same"),
-    "idefics3": ("Idefics3 SmolVLM", "the same, after two resizes"),
-    "ultravbert": ("UltraVBert", "the same"),
-    "llama4": ("Llama4", "tiles and a thumbnail, as bf16"),
-    "phi4": ("Phi4Multimodal", "tiles, and a thumbnail of floats"),
-    "lfm2": ("Lfm2Vl", "tiles and a thumbnail, as patches"),
-    "molmo2": ("Molmo2", "the same, overlapping and resized at points"),
-    "minicpm": ("MiniCPMV4_6 MiniCPMOcr", "tiles of any shape and a thumbnail, as one strip"),
-    "deepseek_ocr2": ("DeepseekOcr2", "tiles in one tensor, and a thumbnail in another"),
-    "unlimited_ocr": ("UnlimitedOcr", "the same"),
-    "step3": ("Step3p7", "the same"),
-    "deepseek_hybrid": ("DeepseekVLHybrid", "the same, with one tile"),
-    "timm": ("TimmWrapper", "as timm's config says"),
+KINDS: dict[str, str] = {
+    "plain": "ViT CLIP Beit EfficientNet Flava LayoutLMv3 MobileNetV2 MobileViT OwlViT SegGpt "
+    "Segformer SuperPoint", "idefics": "Idefics", "layoutlmv2": "LayoutLMv2",
+    "videomae": "VideoMAE", "vivit": "Vivit", "video_llava": "VideoLlava", "ovis2": "Ovis2",
+    "sam2": "Sam2", "sapiens2": "Sapiens2", "perceiver": "Perceiver", "convnext": "ConvNext",
+    "poolformer": "PoolFormer", "levit": "Levit", "lcnet": "PPLCNet", "textnet": "TextNet",
+    "glpn": "GLPN", "dpt": "DPT PromptDepthAnything", "llava": "Llava", "janus": "Janus DeepseekVL",
+    "sam": "Sam", "tvp": "Tvp", "aria": "Aria", "fuyu": "Fuyu", "apertus": "Apertus1p5",
+    "emu3": "Emu3", "pixtral": "Pixtral", "eomt": "Eomt", "detr": "Detr RTDetr",
+    "oneformer": "OneFormer", "idefics2": "Idefics2", "yolos": "Yolos", "vilt": "Vilt BridgeTower",
+    "maskformer": "MaskFormer Mask2Former", "donut": "Donut", "nougat": "Nougat",
+    "doc_layout": "PPDocLayoutV2", "doc_layout4": "PPDocLayoutV4", "slanext": "SLANeXt",
+    "dinov3": "DINOv3ViT", "depth_pro": "DepthPro", "rf_detr": "RfDetr",
+    "ppocr_det": "PPOCRV5ServerDet", "owlv2": "Owlv2", "pix2struct": "Pix2Struct",
+    "kosmos2_5": "Kosmos2_5", "siglip2": "Siglip2", "gemma4": "Gemma4",
+    "gemma4_unified": "Gemma4Unified",
+    "qwen2_vl": "Qwen2VL Ernie4_5_VLMoe Ernie4_5_VL_Moe MiniMaxM3VL", "video_llama3": "VideoLlama3",
+    "glm4v": "Glm4v Glmga", "cosmos3": "Cosmos3Edge", "hunyuan": "HunYuanVL",
+    "paddle": "PaddleOCRVL", "ovis2_5": "Ovis2_5", "glm_image": "GlmImage", "muse": "MuseGlimmer",
+    "nemotron": "NemotronH_Omni_Reasoning_V3", "kimi": "Kimi_K25", "glm5": "Glm5Next",
+    "neomme": "NeoMME", "gemma3": "Gemma3", "mllama": "Mllama", "llava_next": "LlavaNext",
+    "llava_onevision": "LlavaOnevision", "got_ocr2": "GotOcr2", "cohere2": "Cohere2Vision",
+    "granite": "GraniteDocling", "perception_lm": "PerceptionLM", "idefics3": "Idefics3 SmolVLM",
+    "ultravbert": "UltraVBert", "llama4": "Llama4", "phi4": "Phi4Multimodal", "lfm2": "Lfm2Vl",
+    "molmo2": "Molmo2", "minicpm": "MiniCPMV4_6 MiniCPMOcr", "deepseek_ocr2": "DeepseekOcr2",
+    "unlimited_ocr": "UnlimitedOcr", "step3": "Step3p7", "deepseek_hybrid": "DeepseekVLHybrid",
+    "timm": "TimmWrapper",
+}
+# The same for video processors, whose kinds are in clips.rs. Only those named here are taken.
+VIDEO_KINDS: dict[str, str] = {
+    "plain": "LlavaNextVideo LlavaOnevision PerceptionLM VideoLlava Videomt",
+    "bare": "InstructBlipVideo Timesformer VideoMAE", "vivit": "Vivit", "vjepa2": "VJEPA2",
+    "sam2": "Sam2Video", "internvl": "InternVL", "pe": "PeVideo", "smolvlm": "SmolVLM",
+    "qwen2_vl": "Qwen2VL", "qwen3_vl": "CohereCompass Qwen3VL", "cosmos3": "Cosmos3Edge",
+    "glm4v": "Glm4v", "glm46v": "Glm46V", "glmga": "Glmga", "ovis2_5": "Ovis2_5",
+    "minimax": "MiniMaxM3VL", "kimi": "Kimi_K25", "gemma4": "Gemma4",
+    "gemma4_unified": "Gemma4Unified",
 }
 # fmt: on
 # Where a class's own defaults are refused: these are not whole tiles, and no checkpoint keeps them.
@@ -154,7 +111,7 @@ TOLERANCES = {"dinov3": 1e-5, "phi4": 1e-5, "pix2struct": 1e-5, "owlv2": 5e-5}
 TOLERANCES |= dict.fromkeys(["depth_pro", "rf_detr", "ppocr_det", "kosmos2_5", "nemotron"], 1e-5)
 # What every class takes, and that changes nothing for a picture from `load_image`.
 PLUMBING = {"data_format", "device", "disable_grouping", "do_convert_rgb", "input_data_format"}
-PLUMBING |= {"return_tensors", "image_seq_length"}
+PLUMBING |= {"return_tensors", "image_seq_length", "video_metadata", "return_metadata"}
 # Where a class does its work, and so where its code is followed from.
 ENTRIES = ["__init__", "preprocess", "_standardize_kwargs", "_prepare_images_structure"]
 ENTRIES += ["_preprocess_image_like_inputs", "_preprocess", "resize", "center_crop", "pad"]
@@ -168,12 +125,12 @@ def of(stem: str, **settings: Any) -> Json:
 
 
 @cache
-def classes() -> dict[str, Any]:
-    stems = [name.removesuffix(SUFFIX) for name in dir(transformers) if name.endswith(SUFFIX)]
-    found = {stem: getattr(transformers, stem + SUFFIX) for stem in sorted(stems)}
-    return {
-        stem: cls for stem, cls in found.items() if ".models." in cls.__module__ and stem != "Auto"
-    }
+def classes(suffix: str = SUFFIX) -> dict[str, Any]:
+    stems = [name.removesuffix(suffix) for name in dir(transformers) if name.endswith(suffix)]
+    found = {stem: getattr(transformers, stem + suffix) for stem in sorted(stems)}
+    # A name may end so by chance, as that of the processor of the model Sam2Video does.
+    own = re.compile(r"\.models\.(?!auto)\w+\.(image|video)_processing")
+    return {stem: cls for stem, cls in found.items() if own.search(cls.__module__)}
 
 
 def definitions(cls: Any) -> dict[str, ast.FunctionDef]:
@@ -205,7 +162,7 @@ def code(cls: Any) -> frozenset[tuple[str, str]]:
 @cache
 def kinds() -> dict[str, str]:
     """The kind of each class that has one."""
-    read = {stem: kind for kind, (stems, _) in KINDS.items() for stem in stems.split()}
+    read = {stem: kind for kind, stems in KINDS.items() for stem in stems.split()}
     by_code = {code(classes()[stem]): kind for stem, kind in read.items()}
     found = {stem: read.get(stem) or by_code.get(code(cls)) for stem, cls in classes().items()}
     return {stem: kind for stem, kind in found.items() if kind}
@@ -240,27 +197,47 @@ def model_types(stem: str) -> str:
     return " ".join(model for model, backends in mapping if names & set(backends.values()))
 
 
-def write_table() -> None:
-    rows = []
-    for stem, kind in kinds().items():
-        row = [kind, model_types(stem), {} if kind == "timm" else defaults(classes()[stem])]
-        rows.append(f'"{stem}":{json.dumps(row, separators=(",", ":"))}')
-    TABLE.write_text("{\n" + ",\n".join(rows) + "\n}\n")
+def video_row(kind: str, stem: str) -> list[Any]:
+    cls = classes(VIDEO_SUFFIX)[stem]
+    work = definitions(cls).get("_preprocess")
+    text = statements(work) if work else "super()._preprocess"
+    shared = set(VideosKwargs.__annotations__) - PLUMBING
+    keys = shared - {"do_pad"} if "super()._" in text else shared & set(re.findall(r"\w+", text))
+    keys |= set(cls.valid_kwargs.__annotations__) - set(VideosKwargs.__annotations__)
+    # Its rule for choosing frames reads these, whether or not a call may pass them.
+    keys |= {"do_sample_frames", "num_frames", "fps", "do_convert_rgb"}
+    keys |= {"min_frames", "max_frames"} & vars(cls).keys()
+    keys |= {"video_sampling"} if kind == "smolvlm" else set()
+    saved = json.loads(cls().to_json_string())
+    values = {key: saved.get(key, getattr(cls, key, None)) for key in sorted(keys)}
+    mapping = VIDEO_PROCESSOR_MAPPING_NAMES.items()
+    models = " ".join(model for model, names in mapping if f"'{cls.__name__}'" in repr(names))
+    return [kind, models, values | {"default_to_square": cls.default_to_square}]
 
 
-def write_page() -> None:
-    lines = ["| image processors | what they do |", "|---|---|"]
-    for kind, (_, summary) in KINDS.items():
-        stems = [stem for stem in kinds() if kinds()[stem] == kind]
-        lines.append(f"| {', '.join(stems)} | {summary} |")
-    refused = [stem for stem in classes() if stem not in kinds()]
-    lines.append(f"| {', '.join(refused)} | **refused** |")
-    counts = f"{len(kinds())} of the {len(classes())} classes"
-    lines += ["", f"That is {counts} in transformers {transformers.__version__}."]
-    lines += [
-        f"{stem} needs a checkpoint's sizes, as its defaults are refused." for stem in PUBLISHED
-    ]
-    write_between(PAGE, "scripts/families.py", lines)
+def write_table(file: Path, rows: dict[str, list[Any]]) -> None:
+    lines = [f'"{stem}":{json.dumps(row, separators=(",", ":"))}' for stem, row in rows.items()]
+    file.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def write_page(page: str, taken: Collection[str], known: Collection[str]) -> None:
+    counts = f"{len(taken)} of the {len(known)} classes in transformers {transformers.__version__}"
+    refused = ", ".join(stem for stem in known if stem not in taken)
+    paragraphs = [f"{counts} are read: {', '.join(sorted(taken))}.", f"Refused by name: {refused}."]
+    lines = "\n\n".join(textwrap.fill(text, 130) for text in paragraphs).splitlines()
+    write_between(ROOT / "docs" / page, "scripts/families.py", lines)
+
+
+def write_all() -> None:
+    images = {
+        stem: [kind, model_types(stem), {} if kind == "timm" else defaults(classes()[stem])]
+        for stem, kind in kinds().items()
+    }
+    videos = {it: video_row(kind, it) for kind, stems in VIDEO_KINDS.items() for it in stems.split()}
+    write_table(TABLE, images)
+    write_table(TABLE.with_name("videos.json"), videos)
+    write_page("recipes.md", images, classes())
+    write_page("clips.md", videos, classes(VIDEO_SUFFIX))
 
 
 def write_between(page: Path, script: str, lines: list[str]) -> None:
@@ -411,8 +388,7 @@ def main() -> int:
     torch.set_num_threads(1)
     transformers.logging.set_verbosity_error()
     if not args.check:
-        write_table()
-        write_page()
+        write_all()
         return 0
     if not args.photos:
         parser.error("--check needs a few photos, of different shapes")

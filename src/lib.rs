@@ -42,7 +42,7 @@ mod store;
 mod wasm;
 
 // From names to batches of tensors.
-pub use feed::{Crop, LoaderOptions, PoolOptions, Ranks, RecipeOptions, Sampler};
+pub use feed::{Crop, Frames, LoaderOptions, PoolOptions, Ranks, RecipeOptions, Sampler};
 #[cfg(feature = "threads")]
 pub use feed::{Model, TensorBatch};
 
@@ -52,7 +52,7 @@ pub use draw::Draw;
 pub use patch::{
     Augment, Collator, Content, CustomDecoder, Description, Grid, Info, Layout, Limits, Mixed,
     Padding, Patches, Picture, Pixels, Preprocessor, RandomCrop, Recipe, RecipeRules, Rect,
-    Resampler, Size, Space, Step, Tensors, Tile, missing_feature,
+    Resampler, Size, Space, Step, Tensors, Tile, Video, missing_feature,
 };
 
 // Errors.
@@ -85,7 +85,7 @@ pub use export::{Existing, Export, Job};
 // For the crate's own use.
 use dataset::{LeftOut, has_image_extension};
 use patch::{
-    Alpha, Anchor, Arithmetic, Canvas, Dense, Filter, Floats, Margins, Mixing, Multiple, Normalize,
+    Alpha, Anchor, Arithmetic, Canvas, Clip, Dense, Filter, Floats, Frame, FrameRule, Margins, Mixing, Multiple, Normalize,
     Output, Pad, Points, Prepared, Round, SizeRule, TileRule, Tiles,
 };
 use run::{Filled, Keyed};

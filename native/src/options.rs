@@ -156,9 +156,19 @@ pub struct RecipeOptions {
     /// For training: each batch draws one of these in place of --max-seq-len, and --batch-tokens gives its size
     #[arg(long, value_name = "N,N,...", value_delimiter = ',')]
     seq_lens: Option<Vec<u32>>,
+    /// For a recipe of clips (MODEL#video): how many frames the model's rule chooses of each, or "all"
+    #[arg(long, value_name = "N", value_parser = frames)]
+    frames: Option<patchfeed::Frames>,
     /// Give up exact pixels for speed; the shapes stay the same
     #[arg(long)]
     fast: bool,
+}
+
+fn frames(text: &str) -> Result<patchfeed::Frames, &'static str> {
+    match text {
+        "all" => Ok(patchfeed::Frames::All),
+        _ => text.parse().map(patchfeed::Frames::Count).or(Err("give a number, or all")),
+    }
 }
 
 fn recipe_help() -> String {
@@ -198,6 +208,7 @@ impl RecipeOptions {
             mixup,
             cutmix,
             seq_lens,
+            frames: self.frames,
         }
     }
 }

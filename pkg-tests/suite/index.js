@@ -7,6 +7,7 @@ import "./pixels.js";
 import "./formats.js";
 import "./failures.js";
 import "./recipes.js";
+import "./clips.js";
 import "./loader.js";
 import "./order.js";
 import "./lifetime.js";

@@ -140,6 +140,8 @@ export function serveSuite(project, isolated) {
     "/model/preprocessor_config.json": json(PREPROCESSOR),
     "/model/config.json": json(vit(8)),
     "/processor-model/processor_config.json": json({ image_processor: PREPROCESSOR }),
+    "/video-model/preprocessor_config.json": json(PREPROCESSOR),
+    "/video-model/video_preprocessor_config.json": json({ video_processor_type: "Qwen3VLVideoProcessor" }),
     "/processor-model/config.json": json(vit(4)),
     "/locked-model/preprocessor_config.json": json({ image_processor_type: "ViTImageProcessor" }),
     "/locked-model/config.json": status(400),

@@ -16,7 +16,7 @@ mod targets;
 pub(crate) use open::{count_tokens, in_token_batches, targets_of};
 pub(crate) use options::{BATCH_SIZE, NEEDS_TOKENS};
 pub use options::{LoaderOptions, PoolOptions, Ranks, Sampler};
-pub use recipe::{Crop, RecipeOptions};
+pub use recipe::{Crop, Frames, RecipeOptions};
 pub(crate) use soft::Soft;
 pub(crate) use targets::{LABELS, Targets};
 #[cfg(feature = "threads")]

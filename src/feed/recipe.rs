@@ -28,6 +28,19 @@ pub struct RecipeOptions {
     pub cutmix: Option<f64>,
     /// Each batch draws one of these in place of `max_seq_len`.
     pub seq_lens: Option<Vec<u32>>,
+    /// For a recipe of clips: how many frames the model's rule chooses of each, or all of them.
+    pub frames: Option<Frames>,
+}
+
+/// In JSON, a number or `"all"`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase", expecting = "expected a number of frames, or \"all\"")]
+pub enum Frames {
+    /// Every frame that a sample has.
+    All,
+    /// So many of them.
+    #[serde(untagged)]
+    Count(u32),
 }
 
 /// A random crop. A range that it leaves out is the recipe's own, or else torchvision's.
@@ -68,6 +81,11 @@ impl RecipeOptions {
         let recipe = self.patch_size.into_iter().try_fold(recipe, Recipe::patch_size)?;
         let recipe = self.max_seq_len.into_iter().try_fold(recipe, Recipe::max_seq_len)?;
         let recipe = self.resampler.into_iter().try_fold(recipe, Recipe::resampler)?;
+        let recipe = match self.frames {
+            Some(Frames::Count(count)) => recipe.frames(Some(count))?,
+            Some(Frames::All) => recipe.frames(None)?,
+            None => recipe,
+        };
         self.dtype.into_iter().try_fold(recipe, Recipe::dtype)?.with(|rules| {
             if self.augment.is_some() {
                 (rules.augment, rules.random_crop, rules.flip) = (self.augment.clone(), None, 0.0);
@@ -96,6 +114,7 @@ impl RecipeOptions {
             mixup: self.mixup.or(earlier.mixup),
             cutmix: self.cutmix.or(earlier.cutmix),
             seq_lens: self.seq_lens.or(earlier.seq_lens),
+            frames: self.frames.or(earlier.frames),
         }
     }
 

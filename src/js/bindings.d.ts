@@ -130,6 +130,7 @@ declare module "#bindings" {
     finishRecipe(saved: string, changes: string): string;
     pictures(saved: string, shapes: string, data: Uint8Array[]): RgbaPicture[];
     steps(saved: string, infos: string): string;
+    framesOf(saved: string, video: string, sample: boolean | undefined): Uint32Array;
     levels(saved: string): string;
     tokens(saved: string, width: number, height: number): number;
     mapPlace(info: string, from: string, to: string, place: Float64Array): Float64Array;

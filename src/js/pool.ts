@@ -2,6 +2,7 @@
 
 import type { Bindings } from "#bindings";
 import { Call } from "./call.js";
+import { loadClip } from "./clip.js";
 import type { Crew } from "./crew.js";
 import type { ListedDataset } from "./dataset/dataset.js";
 import { isDataset, isShards } from "./dataset/lazy.js";
@@ -18,9 +19,12 @@ import * as is from "./options.js";
 import { type Lengths, loaderRules, makeOrder, type OneCall, type Size, shardRules } from "./order.js";
 import type { Result } from "./protocol.js";
 import type { Finish, Loaded, Work } from "./queue.js";
+import { timingRules } from "./recipe.js";
 import { Meter } from "./stats.js";
 import type {
   BatchError,
+  ClipOptions,
+  ClipOutcome,
   Collate,
   Draw,
   EachOptions,
@@ -94,6 +98,12 @@ export class WorkerPool {
       outcomes[index] = outcome;
     }
     return outcomes;
+  }
+
+  async loadClip(frames: readonly unknown[], options: ClipOptions = {}): Promise<ClipOutcome> {
+    const { onProgress: _, ...rules } = loadRules;
+    is.check(options, { ...rules, ...timingRules, chosen: is.boolean });
+    return loadClip(this.#parts, frames, drawOf(options), options);
   }
 
   each(inputs: Inputs<unknown>, options: CallOptions = {}): AsyncIterableIterator<object> {

@@ -43,7 +43,8 @@ export interface Stacked {
 /** Load a `Location`, or a key of the caller's source. */
 export interface LoadJob {
   input: unknown;
-  draw: Draw;
+  /** The frames of a clip share all of it but their place. */
+  draw: Draw & { frame?: Info["frame"] };
   asDatasets?: true | undefined;
 }
 

@@ -5,7 +5,7 @@ import { findRecipe } from "./find-recipe.js";
 import type { MainHost } from "./hosts/host.js";
 import * as is from "./options.js";
 import { bytesOf, pictureOver } from "./tensors.js";
-import type { CropAndFlip, Info, Recipe, RecipeOptions, Size, Space, Tensors } from "./types.js";
+import type { CropAndFlip, Info, Recipe, RecipeOptions, Size, Space, Tensors, Video } from "./types.js";
 
 const numbers = (count: number): is.Rule => [
   `${count} numbers`,
@@ -14,6 +14,7 @@ const numbers = (count: number): is.Rule => [
 const [range, side] = [numbers(2), is.whole(1, is.U32)];
 const crop = is.either(is.boolean, is.nested({ scale: range, ratio: range }));
 
+export const timingRules = { fps: is.number, duration: is.number };
 const pairRules = { randomResizedCrop: crop, horizontalFlip: is.number };
 const isPair = (augment: RecipeOptions["augment"]): augment is CropAndFlip =>
   typeof augment === "object" && !Array.isArray(augment) && !("views" in augment);
@@ -29,6 +30,7 @@ export const recipeRules: is.Rules<RecipeOptions> = {
   mixup: is.number,
   cutmix: is.number,
   seqLens: is.object,
+  frames: is.either(side, is.oneOf("all")),
   dtype: is.oneOf("f32", "f16", "bf16", "u8"),
   hub: is.nested({ endpoint: is.text, token: is.text }),
   fetch: is.either(is.object, is.callback),
@@ -55,6 +57,10 @@ function methodsOf(saved: string, rust: Bindings) {
       is.check({ width, height }, { width: side, height: side }, ["width", "height"]);
       return rust.tokens(saved, width, height);
     },
+    chooseFrames(video: Video) {
+      is.check(video, { frames: is.whole(0, is.U32), ...timingRules }, ["frames"]);
+      return [...rust.framesOf(saved, JSON.stringify(video), true)];
+    },
     steps: (infos: readonly Info[]) => JSON.parse(rust.steps(saved, JSON.stringify(infos))),
     levels() {
       const levels = JSON.parse(rust.levels(saved));
@@ -73,7 +79,7 @@ export async function resolveRecipe(
   host: MainHost,
   rust: Bindings,
 ): Promise<{ recipe: Recipe; saved: string }> {
-  const { patchSize, maxSeqLen, resampler, dtype, augment, mixup, cutmix, seqLens } = options;
+  const { patchSize, maxSeqLen, resampler, dtype, augment, mixup, cutmix, seqLens, frames } = options;
   const pair = isPair(augment) && is.check(augment, pairRules, [], "augment.") ? augment : undefined;
   const { randomCrop = pair?.randomResizedCrop, flip = pair?.horizontalFlip } = options;
   is.refuse(
@@ -81,7 +87,7 @@ export async function resolveRecipe(
     "choose augment, or randomCrop and flip",
   );
   const changes = is.underRustNames({
-    ...{ patchSize, maxSeqLen, resampler, dtype, randomCrop, flip, mixup, cutmix, seqLens },
+    ...{ patchSize, maxSeqLen, resampler, dtype, randomCrop, flip, mixup, cutmix, seqLens, frames },
     augment: pair ? undefined : augment,
   });
   const { saved, settings } = JSON.parse(rust.finishRecipe(await findRecipe(options, host, rust), changes));

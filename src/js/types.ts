@@ -170,6 +170,8 @@ export interface Info {
   seq_len: number | null;
   /** What it drew of `mixup` and `cutmix`. A batch takes the draw of its first picture. */
   mixing: { share: number; cut: Point | null } | null;
+  /** Which of a clip's frames it is, its place among those chosen, and how many they are. */
+  frame: { number: number; place: number; count: number } | null;
   /** The same for each further view that `augment` makes. */
   views: Info[];
   /** The same for each picture, if the sample is a list. Then only their sums, `tokens` and `placeholders`, say more. */
@@ -286,6 +288,8 @@ export interface RecipeOptions {
   cutmix?: number | undefined;
   /** Each batch draws one of these in place of `maxSeqLen`, and `batchTokens` then gives its size. */
   seqLens?: readonly number[] | undefined;
+  /** For a recipe of clips, such as "MODEL#video": how many frames the model's rule chooses of each. */
+  frames?: number | "all" | undefined;
   /** The type of the float tensors; "u8" leaves the pixels as bytes. Default: the recipe's own. */
   dtype?: "f32" | "f16" | "bf16" | "u8" | undefined;
   /** For `hf://` names. In Node these override HF_ENDPOINT and HF_TOKEN. */
@@ -318,6 +322,8 @@ export interface Recipe {
   pictures(tensors: Tensors): Picture[];
   /** The tokens of an upright picture of this size. It throws if the recipe would refuse the picture. */
   tokens(size: Size): number;
+  /** The numbers of the frames that the model takes of a video, so that only those need be decoded. */
+  chooseFrames(video: Video): number[];
   /** For each result and each of its views, every step from the upright picture to its bytes. */
   steps(infos: readonly Info[]): Step[][][];
   /** What a shader needs to normalise the bytes of `dtype: "u8"`. */
@@ -615,6 +621,23 @@ interface PoolBase extends AsyncDisposable {
 export type Inputs<I> = Iterable<I> | AsyncIterable<I>;
 
 /** Workers that turn pictures into tensors. */
+/** A video, before any of it is decoded. Rules that choose frames by time need `fps`. */
+export interface Video {
+  /** How many it has. */
+  frames: number;
+  fps?: number | undefined;
+  /** In seconds. */
+  duration?: number | undefined;
+}
+
+export interface ClipOptions extends Omit<LoadOptions, "onProgress">, Omit<Video, "frames"> {
+  /** Takes all of the frames, as for those of `chooseFrames`. Otherwise the recipe may choose among them. */
+  chosen?: boolean | undefined;
+}
+
+/** The tensors of a batch of one clip, and what was done to each frame; or the first frame that failed. */
+export type ClipOutcome = { ok: true; tensors: Tensors; infos: Info[] } | Failure<ImageKey>;
+
 export interface Pool extends PoolBase {
   readonly recipe: Recipe;
   /** One outcome per input, in input order. */
@@ -622,7 +645,9 @@ export interface Pool extends PoolBase {
     inputs: Inputs<I>,
     options?: LoadOptions & OutputOptions,
   ): Promise<Outcome<KeyOf<I>>[]>;
-  /** The same one at a time. Only a few inputs are taken and loaded ahead, so there may be no end to them. */
+  /** One clip, under a recipe of clips. Its frames share one draw, and load on all workers. */
+  loadClip(frames: readonly Input[], options?: ClipOptions): Promise<ClipOutcome>;
+  /** As `load`, one at a time. Only a few inputs are taken and loaded ahead, so there may be no end to them. */
   each<I extends Input>(
     inputs: Inputs<I>,
     options?: EachOptions & OutputOptions,

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::bundle::{Part, Role, blame};
 use super::collate::item_bytes;
 use super::decode::Opened;
-use super::plan::Plan;
+use super::plan::{Frame, Plan, Video};
 use super::preprocessor::Planned;
 use super::resize::Layout;
 use crate::{Draw, Fault, Info, Kind, Patches, Pixels, Preprocessor, RecipeRules, Stage};
@@ -20,13 +20,45 @@ pub struct Prepared<'a> {
     helped: bool,
 }
 
+/// A picture of a list: its name, its number among the sample's, and its header.
+type Listed<'a> = (Cow<'a, str>, u32, Result<Opened<'a>, Fault>);
+
 impl Preprocessor {
+    /// Preprocesses a clip of all these image files, with one draw. [`Recipe::choose_frames`] tells
+    /// which of a video's frames the model takes.
+    ///
+    /// [`Recipe::choose_frames`]: crate::Recipe::choose_frames
+    pub fn process_clip(&mut self, files: &[impl AsRef<[u8]>], draw: Draw) -> Result<Patches, Fault> {
+        let frames = files.iter().map(|file| Opened::file(file.as_ref(), &self.options));
+        self.prepare_clip(frames.collect(), draw)?.run()
+    }
+
+    /// The same for frames that are already decoded.
+    pub fn process_clip_pixels<'a>(
+        &'a mut self,
+        frames: impl IntoIterator<Item = impl Into<Pixels<'a>>>,
+        draw: Draw,
+    ) -> Result<Patches, Fault> {
+        let frames = frames.into_iter().map(|frame| Opened::pixels(frame.into(), &self.options));
+        self.prepare_clip(frames.collect(), draw)?.run()
+    }
+
+    fn prepare_clip<'a>(
+        &'a mut self,
+        frames: Vec<Result<Opened<'a>, Fault>>,
+        draw: Draw,
+    ) -> Result<Prepared<'a>, Fault> {
+        let numbers = self.recipe.frames_of(Video::of(frames.len()), Some(false))?;
+        let named = |(number, frame)| (format!("frame {number}").into(), number, frame);
+        self.prepare_list(numbers.into_iter().zip(frames).map(named).collect(), draw)
+    }
+
     pub(super) fn prepare_one<'a>(
         &'a mut self,
         picture: Opened<'a>,
         draw: Draw,
     ) -> Result<Prepared<'a>, Fault> {
-        let pictures = vec![("".into(), self.plan(picture, draw)?)];
+        let pictures = vec![("".into(), self.plan(picture, draw, self.frame)?)];
         Ok(Prepared { preprocessor: self, pictures, list: None, helped: false })
     }
 
@@ -35,15 +67,24 @@ impl Preprocessor {
         parts: Vec<Part<'a>>,
         draw: Draw,
     ) -> Result<Prepared<'a>, Fault> {
-        match parts.iter().find(|part| part.role == Role::Picture) {
-            Some(picture) => self.prepare_one(self.open(picture)?, draw),
-            None => self.prepare_list(parts, draw),
+        if let Some(picture) = parts.iter().find(|part| part.role == Role::Picture) {
+            return self.prepare_one(self.open(picture)?, draw);
         }
+        let numbers = match self.recipe.rules().clip {
+            Some(_) => self.recipe.frames_of(Video::of(parts.len()), None)?,
+            None => (0..parts.len() as u32).collect(),
+        };
+        self.options.limits.check_pictures(numbers.len())?;
+        let listed = |number: u32| {
+            let part = &parts[number as usize];
+            (part.name.clone(), number, self.open(part))
+        };
+        self.prepare_list(numbers.into_iter().map(listed).collect(), draw)
     }
 
     fn prepare_list<'a>(
         &'a mut self,
-        parts: Vec<Part<'a>>,
+        listed: Vec<Listed<'a>>,
         draw: Draw,
     ) -> Result<Prepared<'a>, Fault> {
         let (rules, limits) = (self.recipe.rules(), &self.options.limits);
@@ -51,34 +92,38 @@ impl Preprocessor {
             let why = "mixup and cutmix take samples of one picture, not lists";
             return Err(Fault::new(Stage::Resize, why).of(Kind::Mismatch));
         }
-        limits.check_pictures(parts.len())?;
+        let count = listed.len() as u32;
         let (mut pictures, mut infos, mut bytes) = (Vec::new(), Vec::<Info>::new(), 0_u64);
-        for (place, part) in (0..).zip(parts) {
-            let planned = self.plan_listed(&part, place, infos.first(), draw);
-            let planned = planned.map_err(|fault| blame(&part.name, fault))?;
+        for (place, (name, number, picture)) in (0..).zip(listed) {
+            let frame = Frame { number, place, count };
+            let planned = picture.and_then(|it| self.plan_listed(it, frame, infos.first(), draw));
+            let planned = planned.map_err(|fault| blame(&name, fault))?;
             let views = planned.plans.iter().map(|plan| item_bytes(rules, &plan.info));
             bytes = views.fold(bytes, u64::saturating_add);
             limits.check_output(bytes)?;
             infos.push(planned.plans[0].info.clone());
-            pictures.push((part.name, planned));
+            pictures.push((name, planned));
         }
         let list = Some(Info::of_list(infos));
         Ok(Prepared { preprocessor: self, pictures, list, helped: false })
     }
 
-    /// Plans the picture at this `place` of a list, with a draw of its own. The `first` draws as it
-    /// would alone.
+    /// Plans one picture of a list, with a draw of its own unless it is a clip's. The `first` draws as
+    /// it would alone.
     fn plan_listed<'a>(
         &self,
-        part: &Part<'a>,
-        place: u64,
+        picture: Opened<'a>,
+        frame: Frame,
         first: Option<&Info>,
         draw: Draw,
     ) -> Result<Planned<'a>, Fault> {
         // The seed chooses a whole batch's sequence length, and no epoch has these high bits.
+        let place = u64::from(if self.recipe.rules().clip.is_some() { 0 } else { frame.place });
         let draw = Draw { epoch: draw.epoch ^ place.reverse_bits(), ..draw };
-        let planned = self.plan(self.open(part)?, draw)?;
-        first.map_or(Ok(()), |first| self.recipe.joins(first, &planned.plans[0].info))?;
+        let planned = self.plan(picture, draw, Some(frame))?;
+        if let (Some(first), info) = (first, &planned.plans[0].info) {
+            info.follows(first).and_then(|()| self.recipe.joins(first, info))?;
+        }
         Ok(planned)
     }
 

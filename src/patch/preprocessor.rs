@@ -6,7 +6,7 @@ use super::collate::item_bytes;
 use super::color::{self, Converter};
 use super::decode::{self, CustomDecoder, Opened, Options, Order, Pixels};
 use super::fast::{is_oversampled, resize_bytes_first};
-use super::plan::{Choice, Plan};
+use super::plan::{Choice, Frame, Plan};
 use super::profile::Profiles;
 use super::render::{self, Renderer};
 use super::{Prepared, bundle, trim};
@@ -21,6 +21,7 @@ pub struct Preprocessor {
     pub(super) options: Options,
     fast: bool,
     as_datasets: bool,
+    pub(super) frame: Option<Frame>,
     profiles: Profiles,
     scratch: Box<Scratch>,
 }
@@ -42,6 +43,7 @@ impl Preprocessor {
             options,
             fast: false,
             as_datasets: false,
+            frame: None,
             profiles,
             scratch,
         }
@@ -72,6 +74,12 @@ impl Preprocessor {
     /// recipe says, and with their alpha left to the model's processor.
     pub(crate) fn open_as_datasets(&mut self, on: bool) {
         self.as_datasets = on;
+    }
+
+    /// Sets which frame of a clip the single pictures from now on are, for a host that loads a clip's
+    /// frames side by side.
+    pub(crate) fn open_as_frame(&mut self, frame: Option<Frame>) {
+        self.frame = frame;
     }
 
     /// Preprocesses one image file. Each call draws anew for any augmentation.
@@ -121,11 +129,11 @@ impl Preprocessor {
         self.prepare_decoded(Pixels::new(pixels, width, height, channels), draw)
     }
 
-    pub(super) fn plan<'a>(&self, picture: Opened<'a>, draw: Draw) -> Result<Planned<'a>, Fault> {
+    pub(super) fn plan<'a>(&self, picture: Opened<'a>, draw: Draw, frame: Option<Frame>) -> Result<Planned<'a>, Fault> {
         let (header, rules) = (picture.header(), self.recipe.rules());
         let stored = Size { width: header.width, height: header.height };
         let orientation = header.orientation(rules.exif || self.as_datasets);
-        let choices = Choice::draw(rules, stored, orientation, draw)?.into_iter();
+        let choices = Choice::draw(rules, stored, orientation, draw, frame)?.into_iter();
         let mut plans = choices.map(|it| self.within_limits(it)).collect::<Result<Vec<_>, _>>()?;
         let blends = self.as_datasets && rules.convert_rgb && rules.alpha == Alpha::Drop;
         let alpha = if blends { Alpha::White } else { rules.alpha };

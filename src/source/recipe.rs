@@ -1,6 +1,9 @@
 //! Finds a recipe, wherever it is: `store` gives the files, and `patch` says what they mean.
 #![cfg(any(feature = "threads", feature = "wasm"))]
 
+use std::path::Path;
+
+use crate::patch::ReadFile;
 use crate::store::host::{Credentials, Found, Get, text_of, unreadable};
 use crate::store::hub::HubName;
 use crate::store::hub::model::read_model;
@@ -9,26 +12,41 @@ use crate::{Error, Fault, Kind, Location, Recipe, Stage};
 
 /// How many recipe files may stand on each other, which ends a circle of them.
 const MAX_BASES: usize = 8;
+/// After a model's name or folder, it asks for the model's video processor.
+const VIDEO: &str = "#video";
+
+/// Which of a model's processors is read.
+type Reader = fn(ReadFile<'_>) -> Result<Recipe, Error>;
+
+/// A name without its [`VIDEO`], and what reads the model that it names.
+fn split(name: &Path) -> (&Path, Reader) {
+    match name.to_str().and_then(|name| name.strip_suffix(VIDEO)) {
+        Some(model) => (Path::new(model), Recipe::from_video_model),
+        None => (name, Recipe::from_model),
+    }
+}
 
 #[cfg(feature = "threads")]
 impl Recipe {
     /// Reads a saved recipe, a model's config or a model's folder, by path or URL, or the model
-    /// `hf://OWNER/NAME[@REVISION]`. URLs and the hub need the feature `http`.
-    pub fn open(path: impl AsRef<std::path::Path>) -> Result<Self, Error> {
-        open(&Location::new(path.as_ref()), MAX_BASES, &mut machine([]))
+    /// `hf://OWNER/NAME[@REVISION]`. URLs and the hub need the feature `http`. With `#video`
+    /// after a model, it reads the video processor.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let (path, reader) = split(path.as_ref());
+        open(&Location::new(path), reader, MAX_BASES, &mut machine([]))
     }
 
     /// One of [`Recipe::NAMES`], or else what [`Recipe::open`] takes.
-    pub fn resolve(name_or_path: impl AsRef<std::path::Path>) -> Result<Self, Error> {
+    pub fn resolve(name_or_path: impl AsRef<Path>) -> Result<Self, Error> {
         Self::resolve_with(name_or_path, [])
     }
 
     /// As [`Recipe::resolve`], with these values for the hub's variables, such as `HF_TOKEN`.
     pub fn resolve_with(
-        name_or_path: impl AsRef<std::path::Path>,
+        name_or_path: impl AsRef<Path>,
         variables: impl IntoIterator<Item = (String, String)>,
     ) -> Result<Self, Error> {
-        resolve(&Location::new(name_or_path.as_ref()), &mut machine(variables))
+        resolve(name_or_path.as_ref(), &mut machine(variables))
     }
 }
 
@@ -39,16 +57,18 @@ fn machine(variables: impl IntoIterator<Item = (String, String)>) -> impl Host {
 }
 
 /// [`Recipe::resolve`], on any host.
-pub(crate) fn resolve(location: &Location, host: &mut impl Host) -> Result<Recipe, Error> {
-    let Some(path) = location.as_path() else { return open(location, MAX_BASES, host) };
-    match path.to_str() {
+pub(crate) fn resolve(name: &Path, host: &mut impl Host) -> Result<Recipe, Error> {
+    let (place, reader) = split(name);
+    let location = &Location::new(place);
+    let Some(path) = location.as_path() else { return open(location, reader, MAX_BASES, host) };
+    match name.to_str() {
         Some(name) if Recipe::NAMES.contains(&name) => Recipe::named(name),
         _ if host.exists(path).is_none() => Err(Error::Invalid(format!(
             "the recipe {path:?} is not a file, a model folder or one of {}; a model on the hub \
              is hf://OWNER/NAME",
             Recipe::NAMES.join(", ")
         ))),
-        _ => open(location, MAX_BASES, host),
+        _ => open(location, reader, MAX_BASES, host),
     }
 }
 
@@ -63,18 +83,18 @@ pub(crate) fn from_text(
     Recipe::from_file("", text, &mut |_| Ok(None), base)
 }
 
-fn open(location: &Location, bases: usize, host: &mut impl Host) -> Result<Recipe, Error> {
+fn open(location: &Location, reader: Reader, bases: usize, host: &mut impl Host) -> Result<Recipe, Error> {
     let is_json = location.file_name().to_ascii_lowercase().ends_with(".json");
     let recipe = match location.address() {
         Address::Hub(name) => HubName::parse(name)
             .map_err(|fault| Error::Invalid(fault.message))
-            .and_then(|name| read_model(&name, host, Recipe::from_model)),
+            .and_then(|name| read_model(&name, host, reader)),
         Address::Bucket(_) => {
             Err(Error::Invalid("a recipe is read from a path, an HTTP URL or the hub".into()))
         }
-        Address::Web(_) if !is_json => open_folder(location, host),
+        Address::Web(_) if !is_json => open_folder(location, reader, host),
         Address::Path(path) if host.exists(path) == Some(Found::Folder) => {
-            open_folder(location, host)
+            open_folder(location, reader, host)
         }
         _ => open_file(location, bases, host),
     };
@@ -84,11 +104,11 @@ fn open(location: &Location, bases: usize, host: &mut impl Host) -> Result<Recip
     })
 }
 
-fn open_folder(folder: &Location, host: &mut impl Host) -> Result<Recipe, Error> {
+fn open_folder(folder: &Location, reader: Reader, host: &mut impl Host) -> Result<Recipe, Error> {
     // Where all is refused, the refusal says more than that there are no configs.
     let mut refusal = None;
     let mut found_any = false;
-    let recipe = Recipe::from_model(&mut |name| {
+    let recipe = reader(&mut |name| {
         let found = read(&folder.join_as(name, folder), host);
         found_any |= found.is_ok();
         refusal = found.as_ref().err().filter(|fault| fault.kind == Kind::Denied).cloned();
@@ -123,14 +143,15 @@ fn base_of(
     let Some(base) = Recipe::base_of(text) else { return Ok(None) };
     let too_deep = || Error::Invalid(format!("base leads through over {MAX_BASES} files"));
     let left = bases.checked_sub(1).ok_or_else(too_deep)?;
-    let base = file.named_inside(&base).map_err(|fault| unreadable(fault.within("base")))?;
+    let (base, reader) = split(base.as_ref());
+    let base = file.named_inside(&base.to_string_lossy()).map_err(|fault| unreadable(fault.within("base")))?;
     if base.as_path().is_some_and(|path| host.exists(path).is_none()) {
         let names = Recipe::NAMES.join(", ");
         return Err(Error::Invalid(format!(
             "base: {base} is not a file, a model folder or one of {names}"
         )));
     }
-    open(&base, left, host).map(Some)
+    open(&base, reader, left, host).map(Some)
 }
 
 fn read(file: &Location, host: &mut impl Host) -> Result<Vec<u8>, Fault> {

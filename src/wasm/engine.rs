@@ -10,7 +10,7 @@ use super::to_json;
 use crate::patch::{bundle, fault_of_panic};
 use crate::schedule::{Batch, Joins, filled};
 use crate::{
-    Collator, Draw, Error, Fault, Info, Limits, Padding, Patches, Pixels, Preprocessor, Recipe,
+    Collator, Draw, Error, Fault, Frame, Info, Limits, Padding, Patches, Pixels, Preprocessor, Recipe,
     Stage,
 };
 
@@ -22,6 +22,7 @@ struct Request {
     shape: Option<(u32, u32, usize, Option<usize>)>,
     #[serde(default)]
     as_datasets: bool,
+    frame: Option<Frame>,
     #[serde(default)]
     infos: Vec<Info>,
     /// Asks for a batch, and says whether its padding stops at the longest item.
@@ -117,6 +118,7 @@ impl Engine {
         reply: &mut Reply,
     ) -> Result<(), Fault> {
         self.preprocessor.open_as_datasets(request.as_datasets);
+        self.preprocessor.open_as_frame(request.frame);
         let prepared = match request.shape {
             Some((width, height, channels, stride)) => {
                 let pixels = Pixels::new(file, width, height, channels);
@@ -160,7 +162,9 @@ impl Engine {
         let mut batch = Batch::with_capacity(pictures.len(), 0, 0);
         for (at, (info, bytes)) in (0..).zip(request.infos.drain(..).zip(pictures)) {
             let item = Patches::from_parts(Arc::clone(&self.recipe), info, bytes)?;
-            let joins = Joins { fits: Patches::joins, leads: Patches::leads };
+            // Frames that come one by one are those of one clip.
+            let fits = |it: &Patches, first: &Patches| it.info().follows(first.info()).and(it.joins(first));
+            let joins = Joins { fits, leads: Patches::leads };
             batch.push((), at, Ok(item), joins, |()| String::new());
         }
         let faults = batch.errors.into_iter().map(Fault::from);

@@ -30,10 +30,9 @@ pub fn find_recipe(
     text: Option<String>,
     mut machine: Machine,
 ) -> Result<String, JsError> {
-    let place = Location::new(place);
     let recipe = match text {
-        Some(text) => recipe::from_text(&text, &place, &mut machine),
-        None => recipe::resolve(&place, &mut machine),
+        Some(text) => recipe::from_text(&text, &Location::new(place), &mut machine),
+        None => recipe::resolve(place.as_ref(), &mut machine),
     };
     Ok(recipe?.to_json())
 }
@@ -42,6 +41,12 @@ pub fn find_recipe(
 #[wasm_bindgen]
 pub fn tokens(saved: &str, width: u32, height: u32) -> Result<usize, JsError> {
     Ok(Recipe::from_json(saved)?.tokens(Size { width, height })?)
+}
+
+/// See [`Recipe::frames_of`]. The `video` is JSON.
+#[wasm_bindgen(js_name = framesOf)]
+pub fn frames_of(saved: &str, video: &str, sample: Option<bool>) -> Result<Vec<u32>, JsError> {
+    Ok(Recipe::from_json(saved)?.frames_of(serde_json::from_str(video)?, sample)?)
 }
 
 /// From a list of infos to the steps of each, in JSON.

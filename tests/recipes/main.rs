@@ -1,6 +1,7 @@
 //! Recipes against the Python libraries (`expected.py` writes `expected.json`), on every host.
 
 mod augment;
+mod clips;
 mod collate;
 mod configs;
 mod files;

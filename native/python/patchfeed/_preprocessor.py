@@ -6,15 +6,16 @@ import json
 import os
 import random
 import sys
+from collections.abc import Mapping
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import quote
 
-from . import _pictures
+from . import _clips, _pictures
 from ._batch import Batch, TensorKind, Tensors, converter, to_numpy, unpack
-from ._errors import failure
+from ._errors import OptionError, failure
 from ._patchfeed import Recipe, Workers
 from ._recipe import RecipeLike, RecipeOptions, open_recipe, to_json
 
@@ -24,6 +25,7 @@ COMMON_KEYS = frozenset(
     | {"crop_size", "do_rescale", "rescale_factor", "do_normalize", "image_mean", "image_std"}
     | {"do_pad", "pad_size", "data_format", "disable_grouping", "image_seq_length"}
 )
+VIDEO = "#video"
 # How many sets of a call's keys are remembered with their recipe.
 MAX_VARIANTS = 16
 
@@ -32,8 +34,9 @@ class Preprocessor:
     """Turns pictures into a model's tensors, on all cores, as its image processor would.
 
     `recipe` is `hf://OWNER/NAME`, a recipe's name, a model's folder or config, a config's dict, or
-    a transformers image processor. `options` are `resampler`, `patch_size`, `max_seq_len`, `dtype`,
-    `augment`, `random_crop`, `flip`, `fast` and `limits`, or keys of the model's config.
+    a transformers image or video processor. `options` are `resampler`, `patch_size`, `max_seq_len`, `dtype`,
+    `augment`, `random_crop`, `flip`, `frames`, `fast` and `limits`, or keys of the model's config.
+    With `#video` after a model's name or folder, it stands in for the video processor.
     """
 
     _recipe: Recipe
@@ -70,6 +73,7 @@ class Preprocessor:
         **options: Any,
     ) -> "Preprocessor":
         """Takes a model's folder, or its name on the hub, as transformers does."""
+        name, video, _ = os.fspath(name).partition(VIDEO)
         if Path(name).exists():
             place = str(Path(name, subfolder).absolute())
         else:
@@ -84,12 +88,13 @@ class Preprocessor:
         if use_fast is False:
             options.setdefault("resampler", "pillow")
         given = {key: value for key, value in variables.items() if isinstance(value, str)}
-        return cls(Recipe.resolve(place, given), **options)
+        return cls(Recipe.resolve(place + video, given), **options)
 
     def __call__(
         self,
-        images: Any,
+        images: Any = None,
         *,
+        videos: Any = None,
         return_tensors: TensorKind = None,
         input_data_format: Literal["channels_first", "channels_last"] | None = None,
         device: Any = None,
@@ -101,12 +106,24 @@ class Preprocessor:
         A picture is a path, a URL, a file's bytes, a Pillow image, an array, or a `datasets` cell.
         The first that does not load raises its `Failure`. `keys` replace those of the model's
         config for this call.
+
+        A video processor takes `videos`, each a list of such pictures or an array of frames, and
+        the keys `video_metadata` and `return_metadata`.
         """
-        pictures, sizes = _pictures.flatten(images)
-        options = {"as_processor": True, "sizes": sizes, "seed": seed}
+        if (images is None) == (videos is None):
+            raise TypeError("pass images or videos")
+        options: dict[str, Any] = {"as_processor": True, "seed": seed}
+        if self._recipe.samples_frames is not None:
+            given = videos if images is None else images
+            pictures, options["clips"], lists = self._frames(given, keys)
+        elif images is None:
+            raise OptionError(f"this recipe takes pictures; for videos, add {VIDEO} to its model")
+        else:
+            (pictures, options["sizes"]), lists = _pictures.flatten(images), {}
         batch = self._process(pictures, return_tensors, input_data_format, options, keys)
         if batch.errors:
             raise batch.errors[0]
+        batch.tensors.update(lists)
         return batch.tensors.to(device) if device and return_tensors == "pt" else batch.tensors
 
     preprocess = __call__
@@ -125,6 +142,14 @@ class Preprocessor:
         listed = list(pictures) if _pictures.is_several(pictures) else [pictures]
         options = {"padding": padding, "seed": seed}
         return self._process(listed, return_tensors, input_data_format, options, keys)
+
+    def sample_frames(self, metadata: Mapping[str, Any], **keys: Any) -> list[int]:
+        """The numbers of the frames that the model takes of a video, so that only those are decoded.
+
+        `metadata` has `total_num_frames`, and `fps` and `duration` if they are known.
+        """
+        self._current()
+        return _clips.numbers(self._variant(_clips.without_unset(keys)), metadata)
 
     def fetch_images(self, images: Any) -> Any:
         """Decodes the files among `images` to arrays. A model's processor calls this first."""
@@ -187,8 +212,11 @@ class Preprocessor:
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         """A model's processor takes, and saves, only instances of transformers' own class."""
-        loaded = sys.modules.get("transformers.image_processing_utils")
-        return loaded.BaseImageProcessor if loaded and "_recipe" in vars(self) else type(self)
+        if "_recipe" not in vars(self):
+            return type(self)
+        medium = "Image" if self._recipe.samples_frames is None else "Video"
+        loaded = sys.modules.get(f"transformers.{medium.lower()}_processing_utils")
+        return getattr(loaded, f"Base{medium}Processor", type(self))
 
     def __reduce__(self) -> tuple[Any, ...]:
         state = {"_recipe": self._current(), "_pool_options": self._pool_options}
@@ -212,6 +240,19 @@ class Preprocessor:
                 self._configure({name: value})
                 self._lent[name] = (value, now)
         return self._recipe
+
+    def _frames(
+        self, videos: Any, keys: dict[str, Any]
+    ) -> tuple[list[Any], list[list[int]], dict[str, Any]]:
+        """The chosen frames, their numbers, and any metadata to return. It takes its own `keys`."""
+        self._current()
+        metadata, sample = keys.pop("video_metadata", None), keys.pop("do_sample_frames", None)
+        is_told = keys.pop("return_metadata", self._keys.get("return_metadata"))
+        recipe = self._variant(_clips.without_unset(keys))
+        sample = recipe.samples_frames if sample is None else sample
+        frames, numbers, described = _clips.choose(recipe, videos, metadata, bool(sample))
+        told = {"video_metadata": [*map(_clips.as_metadata, described)]} if is_told else {}
+        return frames, numbers, told
 
     def _process(
         self,
@@ -284,5 +325,6 @@ class Preprocessor:
     def _original(self) -> Any:
         """transformers' own processor of this config, if it has one. It never sees a picture."""
         config = self.to_dict()
-        original = getattr(import_module("transformers"), config["image_processor_type"], None)
+        name = config.get("image_processor_type") or config["video_processor_type"]
+        original = getattr(import_module("transformers"), name, None)
         return original and original.from_dict(config)

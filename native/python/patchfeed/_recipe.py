@@ -37,6 +37,7 @@ class RecipeOptions(TypedDict, total=False):
     mixup: float | None
     cutmix: float | None
     seq_lens: Sequence[int] | None
+    frames: int | Literal["all"] | None
     fast: bool
     limits: Mapping[str, int] | None
 
@@ -72,6 +73,9 @@ def find(recipe: RecipeLike) -> Recipe:
         return Recipe.parse(to_json(recipe))
     if isinstance(getattr(recipe, "_recipe", None), Recipe):
         return cast("Preprocessor", recipe)._current()
+    if hasattr(recipe, "sample_frames") and hasattr(recipe, "to_dict"):
+        # One that was read from an image processor's config keeps that one's class name too.
+        return Recipe.parse(to_json(recipe.to_dict() | {"image_processor_type": None}))
     if not hasattr(recipe, "to_json_string") or hasattr(recipe, "image_processor"):
         raise TypeError(
             "a recipe is a name, a path, hf://OWNER/NAME, a config's dict or an image processor, "

@@ -4,6 +4,7 @@
 use std::ffi::OsString;
 use std::sync::Arc;
 
+use patchfeed::patch::Frame;
 use patchfeed::source::ImageWorker;
 use patchfeed::{Draw, Fault, Images, Kind, Load, Location, Patches, Pixels, Stage, WorkerInfo};
 use pyo3::prelude::*;
@@ -88,6 +89,7 @@ pub struct Key {
     pub picture: Picture,
     pub recipe: Arc<Ready>,
     pub draw: Draw,
+    pub frame: Option<Frame>,
 }
 
 impl Key {
@@ -107,7 +109,7 @@ pub struct Worker {
 impl Worker {
     fn of_file(&mut self, key: &Key) -> Result<&mut ImageWorker, Fault> {
         let is_cell = matches!(key.picture, Picture::Cell { .. });
-        Ok(self.of(&key.recipe.files)?.next_as_datasets(is_cell))
+        Ok(self.of(&key.recipe.files)?.next_as_datasets(is_cell).next_as_frame(key.frame))
     }
 
     fn of(&mut self, images: &Arc<Images>) -> Result<&mut ImageWorker, Fault> {
@@ -141,7 +143,7 @@ impl Load for Pictures {
             },
             Picture::Pixels(decoded) => {
                 let item =
-                    worker.of(pixels)?.process_decoded(decoded.pixels(*blends_floats), draw)?;
+                    worker.of(pixels)?.next_as_frame(key.frame).process_decoded(decoded.pixels(*blends_floats), draw)?;
                 if *item.recipe() == settings.recipe {
                     return Ok(item);
                 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use patchfeed::patch::samples;
+use patchfeed::patch::{Frame, samples};
 use patchfeed::{Array, DType, Draw, Failure, Location, Padding, Patches, Pool};
 use pyo3::prelude::*;
 
@@ -25,15 +25,16 @@ impl Workers {
         py: Python<'_>,
         recipe: &Recipe,
         pictures: Vec<Picture>,
-        draws: impl IntoIterator<Item = Draw>,
+        draws: impl IntoIterator<Item = (Draw, Option<Frame>)>,
         must_join: bool,
     ) -> PyResult<(Vec<Patches>, Report)> {
-        let key = |(index, (picture, draw)): (_, (Picture, _))| {
-            let name = match picture.name() {
-                Some(name) => Location::new(name).to_string(),
+        let key = |(index, (picture, (draw, frame))): (_, (Picture, (Draw, Option<Frame>)))| {
+            let name = match (picture.name(), frame) {
+                (Some(name), _) => Location::new(name).to_string(),
+                (_, Some(frame)) => format!("videos[{}][{}]", draw.index, frame.number),
                 _ => format!("images[{index}]"),
             };
-            Arc::new(Key { name, picture, recipe: recipe.0.clone(), draw })
+            Arc::new(Key { name, picture, recipe: recipe.0.clone(), draw, frame })
         };
         let keys = Vec::from_iter(pictures.into_iter().zip(draws).enumerate().map(key));
         let results = block_on(py, self.0.get()?.load_async(keys.clone()))?;
@@ -41,9 +42,10 @@ impl Workers {
         let (mut items, mut report) = (Vec::<Patches>::new(), Report::default());
         for ((index, key), result) in (0..).zip(&keys).zip(results) {
             let first = items.first().filter(|_| must_join);
-            let join = |item: Patches| match first.map(|first| item.joins(first)) {
-                Some(Err(fault)) => Err(Failure::new(&key.name, fault)),
-                _ => Ok(item),
+            let join = |item: Patches| {
+                let follows = items.last().map_or(Ok(()), |last| item.info().follows(last.info()));
+                let joins = follows.and(first.map_or(Ok(()), |first| item.joins(first)));
+                joins.map(|()| item).map_err(|fault| Failure::new(&key.name, fault))
             };
             match result.and_then(join) {
                 Ok(item) => {
@@ -71,6 +73,7 @@ impl Workers {
 
     /// A batch of the pictures that load. With the option `as_processor` it is laid out as
     /// transformers does, in samples of these `sizes`, and has no tensors if any picture fails.
+    /// With `clips`, the pictures are frames, and each clip's have these numbers.
     fn process(
         &self,
         py: Python<'_>,
@@ -82,13 +85,19 @@ impl Workers {
         let sizes = options.get::<Vec<usize>>("sizes")?;
         let padding = options.word("padding")?.unwrap_or(Padding::Budget);
         let seed = options.get("seed")?.unwrap_or(0);
-        let indices = match as_processor {
-            true => {
-                samples::draws(recipe.0.settings.recipe.rules(), pictures.len(), sizes.as_deref())
+        let rules = recipe.0.settings.recipe.rules();
+        let mut draws = Vec::new();
+        let mut add = |index, frame| draws.push((Draw { seed, epoch: 0, index }, frame));
+        if let Some(clips) = options.get::<Vec<Vec<u32>>>("clips")? {
+            for (index, numbers) in (0..).zip(clips) {
+                Frame::of(&numbers).into_iter().for_each(|frame| add(index, Some(frame)));
             }
-            false => (0..pictures.len() as u64).collect(),
-        };
-        let draws = indices.into_iter().map(|index| Draw { seed, epoch: 0, index });
+        } else if as_processor {
+            let indices = samples::draws(rules, pictures.len(), sizes.as_deref());
+            indices.into_iter().for_each(|index| add(index, None));
+        } else {
+            (0..pictures.len() as u64).for_each(|index| add(index, None));
+        }
         let (items, mut report) = self.load(py, recipe, pictures, draws, true)?;
         if as_processor && !report.errors.is_empty() {
             return Ok(Delivery::new(Vec::new(), &report, &[]));
@@ -117,7 +126,7 @@ impl Workers {
         pictures: Vec<Picture>,
     ) -> PyResult<Delivery> {
         let (items, report) =
-            self.load(py, recipe, pictures, std::iter::repeat(Draw::default()), false)?;
+            self.load(py, recipe, pictures, std::iter::repeat(Default::default()), false)?;
         let tensor = |(item, key): (Patches, &String)| {
             let shape = vec![item.size().height as usize, item.size().width as usize, 3];
             let mut array = Array::zeros(DType::U8, shape);

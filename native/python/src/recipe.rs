@@ -204,6 +204,18 @@ impl Recipe {
         self.0.settings.recipe.rules().is_random()
     }
 
+    /// Whether it chooses among a clip's frames, if it is one of clips.
+    #[getter]
+    fn samples_frames(&self) -> Option<bool> {
+        self.0.settings.recipe.rules().clip.map(|clip| clip.sample)
+    }
+
+    /// The frames that its rule chooses of a video, which is given as JSON.
+    fn choose_frames(&self, video: &str) -> PyResult<Vec<u32>> {
+        let video = serde_json::from_str(video).map_err(|why| invalid(format_args!("video_metadata: {why}")))?;
+        self.0.settings.recipe.choose_frames(video).map_err(|fault| invalid(fault.message))
+    }
+
     /// As JSON, how its bytes become floats.
     fn levels(&self) -> PyResult<String> {
         self.0.settings.recipe.levels().map(|levels| json(&levels)).map_err(exception)

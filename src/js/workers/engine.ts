@@ -53,7 +53,7 @@ export function requestFor(job: ToLoader, shape: Raw["shape"]): string {
   const { output, complete, allowance } = job;
   const own =
     "draw" in job
-      ? { draw: job.draw, shape, as_datasets: job.asDatasets }
+      ? { draw: job.draw, frame: job.draw.frame, shape, as_datasets: job.asDatasets }
       : {
           infos: job.pictures.map(({ info }) => info),
           fill: job.fill,

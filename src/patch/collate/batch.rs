@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
+use super::clips::Clips;
 use super::describe::{Subject, fill_with_ones};
 use super::shape::{Extent, byte_len};
 use super::{Mixed, Patches, Sink, TensorLayout, Tensors, erase, patchify, strip};
-use crate::{Array, Content, Error, Info, Output, Padding, Recipe, RecipeRules};
+use crate::error::require;
+use crate::{Array, Content, Error, Info, Layout, Output, Padding, Recipe, RecipeRules};
 
 /// The tensors that some items are known to fit.
 pub(super) struct Batch<'a> {
@@ -14,6 +16,7 @@ pub(super) struct Batch<'a> {
     slots: Vec<Slot<'a>>,
     pub(super) layouts: Vec<TensorLayout>,
     mixes: Vec<Mixed>,
+    clips: Clips,
 }
 
 /// What a tensor holds: one of the recipe's outputs, for these views of each item.
@@ -40,9 +43,14 @@ impl<'a> Batch<'a> {
         padding: Padding,
     ) -> Result<Self, Error> {
         let joined = infos.iter().try_for_each(|info| recipe.joins(infos[0], info));
-        joined.map_err(|fault| Error::Invalid(fault.message))?;
+        let clips = joined.and_then(|()| Clips::of(infos));
+        let clips = clips.map_err(|fault| Error::Invalid(fault.message))?;
         let (rules, mixes) = (recipe.rules(), Mixed::of_batch(infos));
-        let mut batch = Self { rules, slots: Vec::new(), layouts: Vec::new(), mixes };
+        require(
+            rules.layout != Layout::Image || clips.are_equally_long(),
+            "a clip lacks some of its frames",
+        )?;
+        let mut batch = Self { rules, slots: Vec::new(), layouts: Vec::new(), mixes, clips };
         let mut views = 0..0;
         for (group, &count) in (1..).zip(rules.view_groups().unwrap_or(&[1])) {
             views = views.end..views.end + count;
@@ -56,20 +64,8 @@ impl<'a> Batch<'a> {
                 } else {
                     format!("{}_{group}", output.name)
                 };
-                let (dtype, mut shape) =
-                    (rules.dtype_of(output), extent.share(rules, output, None));
-                // A strip grows along its last axis, and a whole batch's one number has none.
-                let is_shared = rules.is_shared(output.holds);
-                if !rules.lies_end_to_end(output.holds) {
-                    rules.view_groups().inspect(|_| shape.insert(0, count as u64));
-                    shape.insert(0, infos.len() as u64);
-                } else if let Some(at) =
-                    if is_shared { shape.len().checked_sub(1) } else { Some(0) }
-                {
-                    let lengths =
-                        shown.iter().map(|info| extent.share(rules, output, Some(info))[at]);
-                    shape[at] = lengths.fold(0, u64::saturating_add);
-                }
+                let slot = Slot { output, views: views.clone(), extent };
+                let (dtype, shape) = (rules.dtype_of(output), batch.shape(&slot, infos));
                 if byte_len(dtype, &shape) > isize::MAX as u64 {
                     let why =
                         format!("the tensor {name} would not fit in memory; use smaller batches");
@@ -77,7 +73,7 @@ impl<'a> Batch<'a> {
                 }
                 let shape = shape.iter().map(|&n| n as usize).collect();
                 batch.layouts.push(TensorLayout { name, dtype, shape });
-                batch.slots.push(Slot { output, views: views.clone(), extent });
+                batch.slots.push(slot);
             }
         }
         let has_no_tiles = |slot: &mut Slot| {
@@ -87,6 +83,26 @@ impl<'a> Batch<'a> {
         batch.slots.pop_if(has_no_tiles);
         batch.layouts.truncate(batch.slots.len());
         Ok(batch)
+    }
+
+    fn shape(&self, slot: &Slot, infos: &[&Info]) -> Vec<u64> {
+        let (rules, &Slot { output, ref views, extent }) = (self.rules, slot);
+        if let Some(axes) = self.clips.axes(rules, output.holds) {
+            return [&axes, &extent.part(rules, output.holds)[..]].concat();
+        }
+        let mut shape = extent.share(rules, output, None);
+        let held = (0..infos.len()).filter(|&at| self.clips.span(rules, output.holds, at) > 0);
+        // A strip grows along its last axis, and a whole batch's one number has none.
+        let grows = if rules.is_shared(output.holds) { shape.len().checked_sub(1) } else { Some(0) };
+        if !rules.lies_end_to_end(output.holds) {
+            rules.view_groups().inspect(|_| shape.insert(0, views.len() as u64));
+            shape.insert(0, held.count() as u64);
+        } else if let Some(axis) = grows {
+            let shown = held.flat_map(|at| infos[at].each_view().take(views.end).skip(views.start));
+            let lengths = shown.map(|info| extent.share(rules, output, Some(info))[axis]);
+            shape[axis] = lengths.fold(0, u64::saturating_add);
+        }
+        shape
     }
 
     /// The same for a batch of one, with no axis for the batch.
@@ -139,6 +155,7 @@ impl<'a> Batch<'a> {
             for (index, slot) in self.slots.iter().enumerate() {
                 let (places, len) = match self.rules.is_shared(slot.output.holds) {
                     true if at > 0 => continue,
+                    false if self.clips.span(self.rules, slot.output.holds, at) == 0 => continue,
                     true => (0..items.len(), self.layouts[index].byte_len()),
                     false => (at..at + 1, slot.shown(item).map(|it| self.share(slot, it)).sum()),
                 };
@@ -179,15 +196,17 @@ impl<'a> Batch<'a> {
         let (mixes, mut theirs) =
             (if slot.output.holds == Content::Pixels { &self.mixes[..] } else { &[] }, Vec::new());
         for at in places {
+            let span = self.clips.span(self.rules, slot.output.holds, at);
+            let Some(later) = items[at..at + span].get(1..) else { continue };
             for view in slot.shown(items[at]) {
                 let share;
                 (share, buffer) = buffer.split_at_mut(self.share(slot, view));
-                self.write_view(slot, view, share, zero);
+                self.write_view(slot, view, later, share, zero);
                 if let Some(mixed) = mixes.get(at).filter(|mixed| mixed.kept < 1.0) {
                     // Making the partner's elements again is quicker than fetching them from a large batch.
                     let partner = items[mixed.partner];
                     theirs.resize(self.share(slot, partner), 0);
-                    self.write_view(slot, partner, &mut theirs, |_unread| ());
+                    self.write_view(slot, partner, &[], &mut theirs, |_unread| ());
                     mixed.apply(
                         self.rules,
                         [view.info(), partner.info()],
@@ -200,7 +219,8 @@ impl<'a> Batch<'a> {
         }
     }
 
-    fn write_view(&self, slot: &Slot, view: &Patches, mut share: &mut [u8], zero: fn(&mut [u8])) {
+    /// `later` are the frames that `view` also stands for.
+    fn write_view(&self, slot: &Slot, view: &Patches, later: &[&Patches], mut share: &mut [u8], zero: fn(&mut [u8])) {
         let (rules, info, &Slot { output, extent, .. }) = (self.rules, view.info(), slot);
         let (dtype, holds) = (rules.dtype_of(output), output.holds);
         let part = match holds.is_per_tile() {
@@ -214,12 +234,13 @@ impl<'a> Batch<'a> {
             let out;
             (out, share) = share.split_at_mut(part.min(share.len()));
             if holds == Content::Pixels {
-                pad(patchify::write(view, tile, extent.size, out));
+                pad(patchify::write_frames(view, later, tile, extent.size, out));
                 erase::last_boxes(rules, info, extent.size, out);
             } else if holds == Content::Tiles {
                 patchify::write(view, tile, tile.size, out);
             } else {
-                pad(Subject { rules, info, tile, dtype }.write(holds, extent.size, out));
+                let frames = 1 + later.len() as u32;
+                pad(Subject { rules, info, tile, frames, dtype }.write(holds, extent.size, out));
             }
         }
         // A mask of patches counts the empty tiles that pad a batch as shown.

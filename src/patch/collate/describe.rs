@@ -1,7 +1,7 @@
 //! The tensors that describe the pixels: sizes, counts, coordinates and masks.
 
-use super::levels;
 use super::pools::Pools;
+use super::{clips, levels};
 use crate::patch::plan;
 use crate::{Content, DType, Grid, Info, RecipeRules, Rect, Size, Tile};
 
@@ -10,6 +10,8 @@ pub(super) struct Subject<'a> {
     pub(super) rules: &'a RecipeRules,
     pub(super) info: &'a Info,
     pub(super) tile: Tile,
+    /// How many frames of a clip it stands for.
+    pub(super) frames: u32,
     pub(super) dtype: DType,
 }
 
@@ -55,7 +57,9 @@ impl Subject<'_> {
             Content::Coords => cells(|i, j| [i, j]),
             Content::Positions => cells(|i, j| [j, i]),
             Content::Grid => vec![rows, columns],
-            Content::GridThw => vec![1, rows, columns],
+            Content::GridThw => vec![self.frames.div_ceil(rules.temporal_patch_size()), rows, columns],
+            Content::FrameCount => vec![self.frames],
+            Content::ChunkCount => vec![self.frames.div_ceil(clips::chunk(rules) as u32)],
             Content::SourceSize => sides(info.region.size()),
             Content::ResizedSize => sides(info.resized),
             Content::CanvasSize => sides(info.size()),

@@ -1,6 +1,7 @@
 //! Items to tensors, and back: cutting into patches, normalising and padding.
 
 mod batch;
+mod clips;
 mod collator;
 mod describe;
 mod erase;
@@ -39,6 +40,7 @@ impl Recipe {
             return Ok(());
         };
         let rules = self.rules();
+        clips::joins(rules, first, item)?;
         if first.seq_len != item.seq_len {
             let why = "pictures that drew two of seq_lens cannot share a batch; use batch_tokens";
             return Err(Fault::new(Stage::Resize, why));

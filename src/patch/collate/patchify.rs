@@ -4,6 +4,8 @@ mod table;
 #[cfg(test)]
 mod tests;
 
+use std::ops::Range;
+
 use self::table::Table;
 use super::{Patches, levels};
 use crate::patch::decode::planar::split;
@@ -77,6 +79,31 @@ pub(super) fn write<'o>(
     padded: Size,
     out: &'o mut [u8],
 ) -> &'o mut [u8] {
+    write_frames(item, &[], tile, padded, out)
+}
+
+/// The same for a frame, and the `later` ones that share its patches. The last fills what is left.
+pub(super) fn write_frames<'i, 'o>(
+    mut item: &'i Patches,
+    later: &[&'i Patches],
+    tile: Tile,
+    padded: Size,
+    out: &'o mut [u8],
+) -> &'o mut [u8] {
+    for (time, next) in later.iter().enumerate() {
+        write_at(std::mem::replace(&mut item, next), time..time + 1, tile, padded, out);
+    }
+    write_at(item, later.len()..usize::MAX, tile, padded, out)
+}
+
+/// Of a patch's frames, it writes those at these `times`.
+fn write_at<'o>(
+    item: &Patches,
+    times: Range<usize>,
+    tile: Tile,
+    padded: Size,
+    out: &'o mut [u8],
+) -> &'o mut [u8] {
     let rules = &*item.recipe().rules().of_tile(tile.thumbnail);
     let is_image = rules.layout == Layout::Image;
     let cells = Cells::new(rules, if is_image { padded } else { tile.size });
@@ -91,7 +118,7 @@ pub(super) fn write<'o>(
         Writer { rules, cells, inner, bytes, stride, sample, element, table: table.as_deref() };
     match writer.cells.planes {
         _ if is_image => writer.image(out),
-        Some(repeats) => writer.planar_patches(repeats, out),
+        Some(repeats) => writer.planar_patches(repeats, times.start..times.end.min(repeats), out),
         None => writer.interleaved_patches(out),
     }
     rest
@@ -161,7 +188,7 @@ impl Writer<'_> {
     }
 
     /// Splits a row of blocks into planes, and gathers each patch's samples from those.
-    fn planar_patches(&self, repeats: usize, out: &mut [u8]) {
+    fn planar_patches(&self, repeats: usize, times: Range<usize>, out: &mut [u8]) {
         let Cells { size, grid, merge, .. } = self.cells;
         let (side, rows) = (size.width as usize, (merge * size.height) as usize);
         let (width, line) = (grid.columns as usize * side, side * self.sample);
@@ -178,7 +205,7 @@ impl Writer<'_> {
             for (plane, out) in out.chunks_exact_mut(repeats * frame).enumerate() {
                 let channel = self.channel(plane);
                 gather(&band[channel].rows(top % rows, side)[left..], stride, line, &mut patch);
-                let (first, others) = out.split_at_mut(frame);
+                let (first, others) = out[times.start * frame..times.end * frame].split_at_mut(frame);
                 self.put(channel, &patch, first);
                 others.chunks_exact_mut(frame).for_each(|other| other.copy_from_slice(first));
             }

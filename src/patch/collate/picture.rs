@@ -25,7 +25,7 @@ impl Picture {
 }
 
 impl Recipe {
-    /// The pictures in this recipe's tensors, which may be one item's or a batch's. Each tile is
+    /// The pictures in this recipe's tensors, which may be one item's or a batch's. Each tile or frame is
     /// a picture, and zeros that pad one are part of it. Tiles with a tensor of their own come last.
     ///
     /// Floats go to the nearest byte, so from `f32` this undoes [`Recipe::collate`] exactly, and also shows
@@ -136,6 +136,7 @@ fn sizes(
     if rules.layout == Layout::Numbered {
         return each_item(pixels).map(|item| numbered_size(rules, item, pixels)).collect();
     }
+    let room = Size::square(rules.patch_size).area();
     for holds in [Content::Grid, Content::GridThw, Content::Coords, Content::Positions] {
         let Some(tensor @ Checked { dtype, .. }) = find(rules, tensors, holds)? else {
             continue;
@@ -149,15 +150,27 @@ fn sizes(
             let count = |axis: usize| {
                 numbers.iter().skip(axis).step_by(2).max().map_or(0, |last| last.saturating_add(1))
             };
-            match (holds, &numbers[..]) {
+            // A temporal patch shows as its first frame. Each takes bytes, which bounds their number.
+            let times = if holds == Content::GridThw { numbers.first().copied() } else { None };
+            let times = times.unwrap_or(1).min(pixels.bytes.len() as u64 / room + 1) as usize;
+            let size = match (holds, &numbers[..]) {
                 (Content::Grid | Content::GridThw, &[.., rows, columns]) => {
                     grid_size(rules, rows, columns)
                 }
                 (Content::Positions, _) => grid_size(rules, count(1), count(0)),
                 _ => grid_size(rules, count(0), count(1)),
-            }
+            };
+            size.map(|size| (size, times))
         };
-        return each_item(&tensor).map(size).collect();
+        let mut sizes = Vec::new();
+        for item in each_item(&tensor) {
+            let (size, times) = size(item)?;
+            sizes.extend(std::iter::repeat_n(size, times));
+            if sizes.len() as u64 > pixels.bytes.len() as u64 / room {
+                return Err(mismatch());
+            }
+        }
+        return Ok(sizes);
     }
     let tile = rules.tiles.as_ref().map(|tiles| Size::square(tiles.side));
     let size = rules.fixed_size().or(tile).ok_or_else(|| {

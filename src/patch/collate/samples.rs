@@ -15,6 +15,9 @@ pub fn group(
     sizes: Option<Vec<usize>>,
     tensors: &mut Tensors,
 ) -> Result<Map<String, Value>, Error> {
+    if rules.clip.is_some() {
+        return Ok(Map::new());
+    }
     let counts_pictures = rules.tensors.iter().any(|output| output.name == "batch_num_images");
     let has_several = sizes.iter().flatten().any(|&size| size != 1);
     if counts_pictures && has_several {

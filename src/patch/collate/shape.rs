@@ -70,7 +70,7 @@ impl Extent {
             Grid | SourceSize | ResizedSize | CanvasSize | RuleSize | TileGrid => vec![2],
             TileCount | TileRows | TileColumns | TileGridId | Blocks | PooledTokens | MergeSize
             | Zero | One | CutCount | TileValid | Rows | Columns | Height | Width | Scale
-            | BatchOne | Pools => Vec::new(),
+            | BatchOne | Pools | FrameCount | ChunkCount => Vec::new(),
         }
     }
 

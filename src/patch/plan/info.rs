@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::map::Map;
-use super::{Margins, Rect};
+use super::{Frame, Margins, Rect};
 use crate::{Alpha, Grid, Mixing, Size, Step};
 
 /// What was done to one picture, in that order. For a sample that is a list of pictures, only
@@ -56,6 +56,8 @@ pub struct Info {
     pub seq_len: Option<u32>,
     /// What it drew of the recipe's `mixup` and `cutmix`.
     pub mixing: Option<Mixing>,
+    /// Its place in its clip. Of the frames that share their patches, the first has all the `tokens`.
+    pub frame: Option<Frame>,
     /// The same for each further view that `augment` makes.
     #[serde(default)]
     pub views: Vec<Info>,

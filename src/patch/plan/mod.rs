@@ -3,6 +3,7 @@
 mod choice;
 mod drawn;
 mod fold;
+mod frames;
 mod info;
 mod map;
 mod rect;
@@ -11,6 +12,7 @@ mod tiles;
 mod view;
 
 pub(crate) use choice::Choice;
+pub use frames::{Frame, Video};
 pub use info::{Info, Space, Tile};
 pub use rect::{Margins, Rect};
 pub(crate) use size::resized;
@@ -64,7 +66,7 @@ enum Sizing {
 
 impl Plan {
     pub(crate) fn new(rules: &RecipeRules, choice: Choice) -> Result<Self, Fault> {
-        let rules = &*rules.of_length(choice.seq_len);
+        let rules = &*choice.rules(rules);
         if rules.augment.is_none() {
             let sizing = if rules.random_crop.is_some() { Sizing::OfCrop } else { Sizing::Own };
             return Self::sized(rules, choice, sizing);
@@ -84,7 +86,7 @@ impl Plan {
     }
 
     fn sized(rules: &RecipeRules, choice: Choice, sizing: Sizing) -> Result<Self, Fault> {
-        let Choice { orientation, source, steps, region, flip, seq_len, mixing } = choice;
+        let Choice { orientation, source, steps, region, flip, seq_len, mixing, frame } = choice;
         let is_done = sizing == Sizing::Done;
         // A plan that is made again from its `Info` already has the middle for its region.
         let region = match rules.middle {
@@ -130,6 +132,8 @@ impl Plan {
         let size = padding.grow(crop.size());
         let grids = tiles.iter().map(|tile| rules.grid(tile.size).tokens());
         let tokens = if tiles.is_empty() { rules.grid(size).tokens() } else { grids.sum() };
+        let is_shared = |frame: Frame| !frame.place.is_multiple_of(rules.temporal_patch_size());
+        let tokens = if frame.is_some_and(is_shared) { 0 } else { tokens };
         let merged = u64::from(rules.merge_size()).pow(2);
         let info = Info {
             format: String::new(),
@@ -153,6 +157,7 @@ impl Plan {
             placeholders: (tokens / merged).try_into().unwrap_or(usize::MAX),
             seq_len,
             mixing,
+            frame,
             views: Vec::new(),
             pictures: None,
         };

@@ -3,6 +3,7 @@
 //! A recipe is data. `plan` turns it into sizes, and `collate` into tensors.
 
 mod augment;
+mod clip;
 mod config;
 mod fields;
 mod folder;
@@ -17,6 +18,7 @@ mod validate;
 
 pub(crate) use augment::{Action, Numbers, Op, Template};
 pub use augment::{Augment, Step};
+pub use clip::{Clip, FrameRule};
 pub use config::ProcessorConfig;
 pub use folder::ReadFile;
 pub use output::{Content, Layout, Output, Padding};
@@ -79,7 +81,7 @@ impl Recipe {
     pub fn from_config(text: &str, model_config: Option<&str>) -> Result<Self, Error> {
         let model = model_config.map(fields::parse).transpose();
         let model = model.map_err(|error| Error::Invalid(format!("config.json is {error}")))?;
-        let around = config::Around { processor: None, model: model.as_ref() };
+        let around = config::Around { model: model.as_ref(), ..Default::default() };
         Self::from_value(&fields::parse(text)?, around, None)
     }
 
@@ -156,6 +158,24 @@ impl Recipe {
             (false, DType::U8) => Ok(self),
             _ => Err(Error::Invalid(validate::bytes_have_no_dtype(&self.0))),
         }
+    }
+
+    /// Has the model's rule choose so many of each clip's frames or, with `None`, takes them all.
+    pub fn frames(self, count: Option<u32>) -> Result<Self, Error> {
+        let name = &self.0.name;
+        let why = match self.0.clip {
+            None => "which takes pictures; for a model's video processor, add #video to its name",
+            Some(Clip { rule: FrameRule::Glm4 | FrameRule::Glm46 | FrameRule::Glmga, .. })
+                if count.is_some() =>
+            {
+                "which chooses frames by their times; it takes only \"all\""
+            }
+            Some(clip) => {
+                let clip = Clip { sample: count.is_some(), frames: count.or(clip.frames), ..clip };
+                return self.with(|rules| rules.clip = Some(clip));
+            }
+        };
+        Err(Error::Invalid(format!("frames does not apply to the recipe {name:?}, {why}")))
     }
 
     /// Draws these steps for each picture.

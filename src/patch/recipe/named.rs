@@ -112,6 +112,7 @@ pub(super) fn vit() -> RecipeRules {
         seq_lens: Vec::new(),
         random_crop: None,
         middle: None,
+        clip: None,
         trim: false,
         align: false,
         square: None,

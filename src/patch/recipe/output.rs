@@ -76,7 +76,7 @@ words! {
         Valid = "valid",
         /// `[2]`: rows and columns.
         Grid = "grid",
-        /// `[3]`: one frame, rows and columns.
+        /// `[3]`: 1 or a clip's temporal patches, then rows and columns.
         GridThw = "grid_thw",
         /// `[length, 2]`: each patch's column and row, and -1 for padding.
         Positions = "positions",
@@ -139,6 +139,10 @@ words! {
         PoolGrids = "pool_grids",
         /// 1, once for a whole batch.
         BatchOne = "batch_one",
+        /// The number of a clip's frames.
+        FrameCount = "frame_count",
+        /// The number of its rows in `grid_thw`.
+        ChunkCount = "chunk_count",
     }
 }
 

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde::Serialize;
 
+use super::clip::Clip;
 use super::output::{Content, Layout, Output, Padding};
 use super::sizing::{Anchor, Canvas, Grid, Multiple, Pad, Round, Size, SizeRule};
 use super::spelling::words;
@@ -18,6 +19,9 @@ use crate::{Augment, DType};
 pub struct RecipeRules {
     /// A label for messages. It changes nothing.
     pub name: String,
+    /// Makes each sample a clip, whose pictures are its frames.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub clip: Option<Clip>,
     /// The samples that are black and white in pictures of more than 8 bits, such as `[0, 4095]`.
     /// Without it each file decides, and one that cannot is refused.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -213,6 +217,7 @@ impl RecipeRules {
         let pads_tiles = |tiles: &Tiles| !tiles.are_joined() && tiles.rule != TileRule::Mllama;
         self.pads_sequences() && (padding == Padding::Longest || self.budget().is_none())
             || self.mixes()
+            || self.clip.is_some()
             || self.tensors.iter().any(|output| self.is_shared(output.holds))
             || self.pad == Some(Pad::Batch)
             || self.tiles.as_ref().is_some_and(pads_tiles)

@@ -40,6 +40,10 @@ pub(super) fn read(value: &Value, outside: Option<Recipe>) -> Result<RecipeRules
         None => named::jtp3(),
     };
     saved.read("name", &mut rules.name, |name| name.text().map(String::from))?;
+    if let Some(clip) = saved.take("clip") {
+        let own = rules.clip.unwrap_or_default();
+        rules.clip = clip.nullable().map(|keys| own.read(&keys)).transpose()?;
+    }
     saved.read_option("sample_range", &mut rules.sample_range, Field::numbers)?;
     saved.read("exif", &mut rules.exif, Field::flag)?;
     saved.read("icc", &mut rules.icc, Field::flag)?;

@@ -61,6 +61,7 @@ impl RecipeRules {
         self.validate_numbers()?;
         self.validate_training()?;
         self.validate_tensors()?;
+        self.validate_clip()?;
         if self.resampler == Resampler::Torchvision
             && (self.reduce || self.arithmetic == Arithmetic::Timm)
         {

@@ -66,6 +66,13 @@ impl<P: Product> ImageWorker<P> {
         self
     }
 
+    /// Sets which frame of a clip the next picture is. A clip's frames may then load on several
+    /// workers, with one draw, and be collated in their order.
+    pub fn next_as_frame(&mut self, frame: Option<crate::patch::Frame>) -> &mut Self {
+        self.scratch.preprocessor.open_as_frame(frame);
+        self
+    }
+
     /// Reads and processes a file. A pipe is read to its end.
     pub fn process_file(&mut self, path: &Path, draw: Draw) -> Result<P, Fault> {
         let (body, limits) = (Location::from(path).body()?, self.limits().clone());

@@ -3,6 +3,7 @@
 //! A key that could change the tensors is either honoured or refused by name.
 
 mod apart;
+mod clips;
 mod family;
 mod pages;
 mod patches;
@@ -16,7 +17,7 @@ use serde_json::Value;
 
 use super::fields::Field;
 use crate::{Error, Layout, RecipeRules};
-use family::{CLASS_KEYS, Family};
+use family::{CLASS_KEYS, Family, VIDEO_KEY};
 pub use processor::ProcessorConfig;
 use reader::Reader;
 pub(super) use timm::is_timm;
@@ -26,12 +27,14 @@ pub(super) use timm::is_timm;
 pub(super) struct Around<'a> {
     pub(super) processor: Option<&'a Value>,
     pub(super) model: Option<&'a Value>,
+    /// Whether its video processor is wanted, even from a config that names an image processor.
+    pub(super) is_video: bool,
 }
 
 /// Whether this JSON is a model's config, and not a saved recipe.
 pub(super) fn is_config(value: &Value) -> bool {
     let has = |keys: &[&str]| keys.iter().any(|key| value.get(key).is_some());
-    has(&CLASS_KEYS) || !has(&["version", "base", "layout", "tensors"])
+    has(&CLASS_KEYS) || has(&[VIDEO_KEY]) || !has(&["version", "base", "layout", "tensors"])
 }
 
 /// Whether a model's `config.json` has any sign of vision.
@@ -52,10 +55,14 @@ pub(super) fn read<'a>(
     } else if config.get("model_cfg").is_some() {
         return Ok((timm::open_clip(config)?, None));
     }
-    let nested = config.get("image_processor");
+    let pictures = config.get("image_processor").filter(|_| !around.is_video);
+    let nested = pictures.or(config.get("video_processor"));
     around.processor = around.processor.or(nested.and(Some(config)));
     let config = nested.unwrap_or(config);
-    let family = Family::of(config, around.model)?;
+    let is_video = around.is_video
+        || nested.is_some() && pictures.is_none()
+        || config.get(VIDEO_KEY).is_some() && config[CLASS_KEYS[0]].is_null();
+    let family = if is_video { Family::of_video } else { Family::of }(config, around.model)?;
     if family.kind == "timm" {
         let missing = || Error::Invalid("a timm model is read from its config.json".into());
         return Ok((timm::timm(around.model.ok_or_else(missing)?)?, None));
@@ -64,8 +71,9 @@ pub(super) fn read<'a>(
     let settings = family.settings(config)?;
     let mut reader = Reader::new(&family, &settings, config, around)?;
     let kinds = [whole::KINDS, pages::KINDS, patches::KINDS, tiled::KINDS, apart::KINDS].concat();
-    let (_, read) = kinds.iter().find(|(kind, _)| *kind == family.kind).expect("a known kind");
-    read(&mut reader)?;
+    let kinds = if is_video { clips::KINDS } else { &kinds };
+    let &(_, read) = kinds.iter().find(|(kind, _)| *kind == family.kind).expect("a known kind");
+    if is_video { clips::read(&mut reader, read) } else { read(&mut reader) }?;
     let mut rules = reader.finish()?;
     let converts = [config, &settings].into_iter().find_map(|keys| keys.get("do_convert_rgb"));
     rules.convert_rgb = converts.is_some_and(|switch| *switch == true);

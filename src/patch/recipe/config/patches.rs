@@ -18,9 +18,7 @@ pub(super) const KINDS: &[Kind] = &[
     ("cosmos3", cosmos3),
     ("hunyuan", hunyuan),
     ("paddle", paddle),
-    ("ovis2_5", |r| {
-        packed(r, &|min_pixels, max_pixels, _| SizeRule::Ovis { min_pixels, max_pixels })
-    }),
+    ("ovis2_5", ovis2_5),
     ("kosmos2_5", kosmos2_5),
     ("glm_image", glm_image),
     ("glm5", glm5),
@@ -40,7 +38,7 @@ fn siglip2(r: &mut Reader) -> Done {
 }
 
 /// The unified model takes each block of patches as one patch.
-fn gemma4(r: &mut Reader, unified: bool) -> Done {
+pub(super) fn gemma4(r: &mut Reader, unified: bool) -> Done {
     // Its Python then takes torchvision's older nearest filter, which picks other samples.
     if r.rules.filter == Filter::Nearest {
         return Err(r.refused("resample"));
@@ -76,7 +74,7 @@ fn kosmos2_5(r: &mut Reader) -> Done {
 }
 
 /// Qwen2-VL's layout. It gives the number of frames.
-fn merged(r: &mut Reader) -> Result<u32, Error> {
+pub(super) fn merged(r: &mut Reader) -> Result<u32, Error> {
     let (merge_size, frames) = (r.count("merge_size")?, r.count("temporal_patch_size")?);
     r.rules.patch_size = r.count("patch_size")?;
     r.rules.layout = Layout::Packed { merge_size, temporal_patch_size: frames };
@@ -93,12 +91,16 @@ fn packed(r: &mut Reader, rule: &dyn Fn(u64, u64, u32) -> SizeRule) -> Done {
     Ok(())
 }
 
-fn qwen2_vl(r: &mut Reader) -> Done {
+pub(super) fn qwen2_vl(r: &mut Reader) -> Done {
     packed(r, &|min_pixels, max_pixels, _| SizeRule::Area { min_pixels, max_pixels })
 }
 
-fn glm4v(r: &mut Reader) -> Done {
+pub(super) fn glm4v(r: &mut Reader) -> Done {
     packed(r, &|min_pixels, max_pixels, frames| SizeRule::Glm { min_pixels, max_pixels, frames })
+}
+
+pub(super) fn ovis2_5(r: &mut Reader) -> Done {
+    packed(r, &|min_pixels, max_pixels, _| SizeRule::Ovis { min_pixels, max_pixels })
 }
 
 fn one_frame(r: &mut Reader) -> Done {
@@ -117,7 +119,7 @@ fn unmerge(r: &mut Reader, layout: Layout) {
     r.rules.layout = layout;
 }
 
-fn cosmos3(r: &mut Reader) -> Done {
+pub(super) fn cosmos3(r: &mut Reader) -> Done {
     glm4v(r)?;
     r.rules.layout = Layout::PackedLast { merge_size: r.rules.merge_size() };
     one_frame(r)
@@ -172,7 +174,7 @@ fn muse(r: &mut Reader) -> Done {
     Ok(())
 }
 
-fn kimi(r: &mut Reader) -> Done {
+pub(super) fn kimi(r: &mut Reader) -> Done {
     let (patch, merge) = (r.count("patch_size")?, r.count("merge_size")?);
     let max_pixels = area(r, "max_patches", patch)?;
     let longest = match r.size("size")? {

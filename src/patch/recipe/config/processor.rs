@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Around, CLASS_KEYS, Family};
+use super::{Around, CLASS_KEYS, Family, VIDEO_KEY};
 use crate::{Error, Recipe};
 
 /// Keys that a model's processor passes to its image processor, whatever the config says.
@@ -11,7 +11,7 @@ const PASSED: [&str; 2] = ["crop_to_patches", "patch_size"];
 /// Older spellings of a part of `size`, which win over it in a config.
 const IN_SIZE: [&str; 2] = ["min_pixels", "max_pixels"];
 
-/// The transformers image processor that a [`Recipe`] was read from.
+/// The transformers image or video processor that a [`Recipe`] was read from.
 ///
 /// ```
 /// use patchfeed::Recipe;
@@ -34,8 +34,9 @@ pub struct ProcessorConfig {
 
 impl ProcessorConfig {
     pub(super) fn new(family: Family, given: &Value, around: Around) -> Self {
+        let medium = if family.is_video() { "Video" } else { "Image" };
         Self {
-            class: format!("{}ImageProcessor", family.class),
+            class: format!("{}{medium}Processor", family.class),
             given: given.as_object().cloned().unwrap_or_default(),
             defaults: family.defaults,
             processor: around.processor.cloned(),
@@ -43,10 +44,12 @@ impl ProcessorConfig {
         }
     }
 
-    /// The config's own keys, with its class under `image_processor_type`.
+    /// The config's own keys, with its class under `image_processor_type` or `video_processor_type`.
     pub fn given(&self) -> Map<String, Value> {
         let mut given = self.given.clone();
-        given.insert(CLASS_KEYS[0].into(), self.class.clone().into());
+        let key = if self.class.ends_with("VideoProcessor") { VIDEO_KEY } else { CLASS_KEYS[0] };
+        given.remove(CLASS_KEYS[0]);
+        given.insert(key.into(), self.class.clone().into());
         given
     }
 
@@ -64,8 +67,16 @@ impl ProcessorConfig {
         if PASSED.iter().any(|key| changes.contains_key(*key)) {
             processor = Some(serde_json::json!({ "processor_class": "" }));
         }
+        // SmolVLM's `video_sampling` wins over its config's keys, but not over a call's.
+        for (key, own) in [("num_frames", "max_frames"), ("fps", "fps")] {
+            if let (Some(value), Some(Value::Object(sampling))) =
+                (changes.get(key), given.get_mut("video_sampling"))
+            {
+                sampling.insert(own.into(), value.clone());
+            }
+        }
         given.extend(changes);
-        let around = Around { processor: processor.as_ref(), model: self.model.as_ref() };
+        let around = Around { processor: processor.as_ref(), model: self.model.as_ref(), is_video: false };
         Recipe::from_value(&given.into(), around, None)
     }
 }

@@ -68,7 +68,7 @@ fn got_ocr2(r: &mut Reader, rule: TileRule) -> Done {
     Ok(())
 }
 
-fn idefics3(r: &mut Reader) -> Done {
+pub(super) fn idefics3(r: &mut Reader) -> Done {
     if r.on("do_resize")? {
         r.rules.size = match r.size("size")? {
             size @ SizeRule::Exact { .. } => size,
