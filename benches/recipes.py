@@ -11,6 +11,7 @@ import json
 import math
 import platform
 import re
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -93,13 +94,19 @@ def patchfeed_ms(binary: Path, config: Json, files: list[str]) -> float:
     return float(json.loads(line)["cpu_ms_per_image"])
 
 
-def compare(binary: Path, config: Json, files: list[str], rounds: int) -> str:
+def compare(binary: Path, config: Json, files: list[str], rounds: int) -> tuple[float, float]:
     routes = python_routes(config, files[0])
     theirs = ours = float("inf")
     for _ in range(rounds):
         theirs = min(theirs, *(python_ms(route, files) for route in routes))
         ours = min(ours, patchfeed_ms(binary, config, files))
-    return f"{theirs:.1f} | {ours:.1f} | {theirs / ours:.1f}"
+    return theirs, ours
+
+
+def summary(folder: str, ratios: dict[str, float]) -> str:
+    least = ", ".join(f"{it} {ratios[it]:.1f}" for it in sorted(ratios, key=ratios.__getitem__)[:3])
+    cells = f"{statistics.median(ratios.values()):.1f} | {max(ratios.values()):.1f}"
+    return f"| {folder} | {len(ratios)} | {least} | {cells} |"
 
 
 def pictures(folder: Path) -> list[str]:
@@ -119,7 +126,7 @@ def main() -> None:
     parser.add_argument("--family", action="append", choices=families(), help="default: all")
     parser.add_argument("--rounds", type=int, default=3, help="the best one counts (default: 3)")
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take every Nth file")
-    parser.add_argument("--write", type=Path, metavar="PAGE", help="put the table in this page")
+    parser.add_argument("--write", type=Path, metavar="PAGE", help="put a summary in this page")
     args = parser.parse_args()
     if not args.bin.is_file():
         parser.error(f"{args.bin} is missing; run cargo build --release")
@@ -135,14 +142,19 @@ def main() -> None:
 
     inputs = " and ".join(f"{len(files)} files in {name}" for name, files in folders.items())
     heads = "".join(f" {name}: Python, ms | patchfeed, ms | ratio |" for name in folders)
-    lines = [f"On {processor_name()}, over {inputs}:", "", f"| family |{heads}"]
-    lines.append("|---|" + "--:|" * 3 * len(folders))
-    print(*lines, sep="\n")
+    lines = [f"On {processor_name()}, over {inputs}:", ""]
+    print(*lines, f"| family |{heads}", "|---|" + "--:|" * 3 * len(folders), sep="\n")
+    ratios: dict[str, dict[str, float]] = {folder: {} for folder in folders}
     for name, config in chosen.items():
-        cells = [compare(args.bin, config, files, args.rounds) for files in folders.values()]
-        lines.append(f"| {name} | {' | '.join(cells)} |")
-        print(lines[-1], flush=True)
+        cells = []
+        for folder, files in folders.items():
+            theirs, ours = compare(args.bin, config, files, args.rounds)
+            ratios[folder][name] = theirs / ours
+            cells.append(f"{theirs:.1f} | {ours:.1f} | {theirs / ours:.1f}")
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
     if args.write:
+        lines += ["| pictures | families | least ratios | median | greatest |", "|---|--:|---|--:|--:|"]
+        lines += [summary(folder, own) for folder, own in ratios.items()]
         write_between(args.write, "benches/recipes.py", lines)
 
 

@@ -109,7 +109,7 @@ impl Chooser {
         // The count that was asked for, or else what `round` makes of the frames at `fps`.
         let count = |round: &dyn Fn(f64) -> f64| match (asked, clip.fps) {
             (None, Some(fps)) => Ok(Some(round(total / self.rate()? * fps))),
-            _ => Ok(asked),
+            _ => Ok::<_, &str>(asked),
         };
         let enough = |count: Option<f64>| match count.unwrap_or(total) {
             count if count > total => Err("that is fewer than the recipe chooses (num_frames, fps)"),

@@ -13,7 +13,7 @@ macro_rules! words {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum $name {
-            $($(#[$about])* $variant,)+
+            $($(#[$about])* #[doc = concat!("In JSON, `", $word, "`.")] $variant,)+
         }
 
         impl $name {
@@ -61,7 +61,10 @@ macro_rules! tagged {
         #[allow(missing_docs)]
         #[non_exhaustive]
         pub enum $name {
-            $($(#[$about])* $variant $({ $($part: $type),+ })?,)+
+            $(
+                $(#[$about])* #[doc = concat!("In JSON its `", $tag, "` is `", $word, "`.")]
+                $variant $({ $($part: $type),+ })?,
+            )+
         }
 
         impl $name {
