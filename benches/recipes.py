@@ -153,7 +153,10 @@ def main() -> None:
             cells.append(f"{theirs:.1f} | {ours:.1f} | {theirs / ours:.1f}")
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
     if args.write:
-        lines += ["| pictures | families | least ratios | median | greatest |", "|---|--:|---|--:|--:|"]
+        lines += [
+            "| pictures | families | least ratios | median | greatest |",
+            "|---|--:|---|--:|--:|",
+        ]
         lines += [summary(folder, own) for folder, own in ratios.items()]
         write_between(args.write, "benches/recipes.py", lines)
 

@@ -147,6 +147,30 @@ test("the video example classifies the newest frame, and skips those that came m
   assert.match(second, /^class 2; 2 frames classified, [1-9]\d* skipped/);
 });
 
+// Frame n of levels.webm is grey at level 8n. It has 30, at 10 a second:
+// ffmpeg -f lavfi -i "color=s=64x64:r=10:d=3,format=rgb24,geq=r=8*N:g=8*N:b=8*N" -pix_fmt yuv420p -crf 4 levels.webm
+test("the clip example seeks to the frames that the model takes", async (t) => {
+  const config = (_request, response) => response.end('{"video_processor_type": "Qwen3VLVideoProcessor"}');
+  const server = await serve({
+    folders: { "/dist/": join(project, "node_modules/patchfeed/dist"), "/examples/": join(root, "examples") },
+    routes: { "/model/video_preprocessor_config.json": config },
+  });
+  t.after(() => server.close());
+  const page = await openInChromium(t, `${server.url}/examples/js/clip.html`);
+  const input = await page.waitForSelector("#file:enabled", { timeout: 180_000 });
+  await page.$eval("#model", (field) => Object.assign(field, { value: "/model" }));
+  await page.$eval("#rate", (field) => Object.assign(field, { value: "10" }));
+  await input.uploadFile(join(root, "tests/levels.webm"));
+  const text = await page.waitForFunction("document.querySelector('output').value", { timeout: 180_000 });
+  assert.match(await text.jsonValue(), /^frames 0,6,12,17,23,29: .*video_grid_thw \[1,3\]/);
+  const levelOf = (canvas) => canvas.getContext("2d").getImageData(0, 0, 1, 1).data[0];
+  const shown = await Promise.all((await page.$$("canvas")).map((canvas) => canvas.evaluate(levelOf)));
+  assert.deepEqual(
+    shown.map((level) => Math.round(level / 8)),
+    [0, 12, 23],
+  );
+});
+
 test("the package installs from a git URL", async () => {
   // The files as they are now, committed or not.
   const repository = join(project, "repository");

@@ -233,7 +233,9 @@ def write_all() -> None:
         stem: [kind, model_types(stem), {} if kind == "timm" else defaults(classes()[stem])]
         for stem, kind in kinds().items()
     }
-    videos = {it: video_row(kind, it) for kind, stems in VIDEO_KINDS.items() for it in stems.split()}
+    videos = {
+        it: video_row(kind, it) for kind, stems in VIDEO_KINDS.items() for it in stems.split()
+    }
     write_table(TABLE, images)
     write_table(TABLE.with_name("videos.json"), videos)
     write_page("recipes.md", images, classes())

@@ -85,8 +85,8 @@ pub use export::{Existing, Export, Job};
 // For the crate's own use.
 use dataset::{LeftOut, has_image_extension};
 use patch::{
-    Alpha, Anchor, Arithmetic, Canvas, Clip, Dense, Filter, Floats, Frame, FrameRule, Margins, Mixing, Multiple, Normalize,
-    Output, Pad, Points, Prepared, Round, SizeRule, TileRule, Tiles,
+    Alpha, Anchor, Arithmetic, Canvas, Clip, Dense, Filter, Floats, Frame, FrameRule, Margins,
+    Mixing, Multiple, Normalize, Output, Pad, Points, Prepared, Round, SizeRule, TileRule, Tiles,
 };
 use run::{Filled, Keyed};
 use source::{ImageWorker, Product};

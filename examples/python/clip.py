@@ -5,9 +5,8 @@ python clip.py hf://Qwen/Qwen3-VL-2B-Instruct VIDEO
 
 import sys
 
-from torchcodec.decoders import VideoDecoder
-
 import patchfeed
+from torchcodec.decoders import VideoDecoder
 
 model, file = sys.argv[1:]
 processor = patchfeed.Preprocessor(f"{model}#video")

@@ -1,6 +1,16 @@
 // Clips. tests/clips.json has transformers' frames and tensors, which the crate's tests meet too.
 
-import { backendTest, differ, equal, failed, fingerprint, inBrowsers, range, rejects, test } from "./harness.js";
+import {
+  backendTest,
+  differ,
+  equal,
+  failed,
+  fingerprint,
+  inBrowsers,
+  range,
+  rejects,
+  test,
+} from "./harness.js";
 import { bmp, garbage, pixel } from "./pictures.js";
 
 const [width, height] = [50, 30];

@@ -22,7 +22,10 @@ export async function loadClip(
   const video = JSON.stringify({ frames: frames.length, fps: options.fps, duration: options.duration });
   const indices = [...rust.framesOf(JSON.stringify(recipe), video, options.chosen ? false : undefined)];
   const inputs = indices.map((number) => intake.hold(frames[number]));
-  const draws = indices.map((number, place) => ({ ...draw, frame: { number, place, count: indices.length } }));
+  const draws = indices.map((number, place) => ({
+    ...draw,
+    frame: { number, place, count: indices.length },
+  }));
 
   const stacked = forms.stacked({}, 1);
   const finish = stacked && {
@@ -30,7 +33,12 @@ export async function loadClip(
     // A clip that lacks a frame is no clip.
     jobs: (results: Loaded["results"]) => (results.some((it) => "fault" in it) ? [] : stacked.jobs(results)),
   };
-  const work = { intake, output: { decode: true, tensors: true, picture: false }, finish, signal: options.signal };
+  const work = {
+    intake,
+    output: { decode: true, tensors: true, picture: false },
+    finish,
+    signal: options.signal,
+  };
   let isReady = false;
   const queue = new Queue(crew, work, () => {
     isReady = true;

@@ -28,7 +28,11 @@ impl Preprocessor {
     /// which of a video's frames the model takes.
     ///
     /// [`Recipe::choose_frames`]: crate::Recipe::choose_frames
-    pub fn process_clip(&mut self, files: &[impl AsRef<[u8]>], draw: Draw) -> Result<Patches, Fault> {
+    pub fn process_clip(
+        &mut self,
+        files: &[impl AsRef<[u8]>],
+        draw: Draw,
+    ) -> Result<Patches, Fault> {
         let frames = files.iter().map(|file| Opened::file(file.as_ref(), &self.options));
         self.prepare_clip(frames.collect(), draw)?.run()
     }

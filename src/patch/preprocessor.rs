@@ -129,7 +129,12 @@ impl Preprocessor {
         self.prepare_decoded(Pixels::new(pixels, width, height, channels), draw)
     }
 
-    pub(super) fn plan<'a>(&self, picture: Opened<'a>, draw: Draw, frame: Option<Frame>) -> Result<Planned<'a>, Fault> {
+    pub(super) fn plan<'a>(
+        &self,
+        picture: Opened<'a>,
+        draw: Draw,
+        frame: Option<Frame>,
+    ) -> Result<Planned<'a>, Fault> {
         let (header, rules) = (picture.header(), self.recipe.rules());
         let stored = Size { width: header.width, height: header.height };
         let orientation = header.orientation(rules.exif || self.as_datasets);

@@ -83,7 +83,12 @@ pub(crate) fn from_text(
     Recipe::from_file("", text, &mut |_| Ok(None), base)
 }
 
-fn open(location: &Location, reader: Reader, bases: usize, host: &mut impl Host) -> Result<Recipe, Error> {
+fn open(
+    location: &Location,
+    reader: Reader,
+    bases: usize,
+    host: &mut impl Host,
+) -> Result<Recipe, Error> {
     let is_json = location.file_name().to_ascii_lowercase().ends_with(".json");
     let recipe = match location.address() {
         Address::Hub(name) => HubName::parse(name)
@@ -144,7 +149,9 @@ fn base_of(
     let too_deep = || Error::Invalid(format!("base leads through over {MAX_BASES} files"));
     let left = bases.checked_sub(1).ok_or_else(too_deep)?;
     let (base, reader) = split(base.as_ref());
-    let base = file.named_inside(&base.to_string_lossy()).map_err(|fault| unreadable(fault.within("base")))?;
+    let base = file
+        .named_inside(&base.to_string_lossy())
+        .map_err(|fault| unreadable(fault.within("base")))?;
     if base.as_path().is_some_and(|path| host.exists(path).is_none()) {
         let names = Recipe::NAMES.join(", ");
         return Err(Error::Invalid(format!(

@@ -10,8 +10,8 @@ use super::to_json;
 use crate::patch::{bundle, fault_of_panic};
 use crate::schedule::{Batch, Joins, filled};
 use crate::{
-    Collator, Draw, Error, Fault, Frame, Info, Limits, Padding, Patches, Pixels, Preprocessor, Recipe,
-    Stage,
+    Collator, Draw, Error, Fault, Frame, Info, Limits, Padding, Patches, Pixels, Preprocessor,
+    Recipe, Stage,
 };
 
 /// With a `draw`, it loads one file. Otherwise it collates the pictures that `infos` describe.
@@ -163,7 +163,9 @@ impl Engine {
         for (at, (info, bytes)) in (0..).zip(request.infos.drain(..).zip(pictures)) {
             let item = Patches::from_parts(Arc::clone(&self.recipe), info, bytes)?;
             // Frames that come one by one are those of one clip.
-            let fits = |it: &Patches, first: &Patches| it.info().follows(first.info()).and(it.joins(first));
+            let fits = |it: &Patches, first: &Patches| {
+                it.info().follows(first.info()).and(it.joins(first))
+            };
             let joins = Joins { fits, leads: Patches::leads };
             batch.push((), at, Ok(item), joins, |()| String::new());
         }

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Write tests/clips.json: what transformers' video processors make of frames that any host can draw."""
+"""Write tests/clips.json: what transformers makes of frames that any host can draw."""
 
 import json
 from pathlib import Path

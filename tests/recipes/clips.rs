@@ -16,7 +16,8 @@ fn file(&number: &u32) -> Vec<u8> {
 }
 
 fn clip(recipe: &Recipe, numbers: &[u32], index: u64) -> Patches {
-    let (files, draw) = (Vec::from_iter(numbers.iter().map(file)), Draw { index, ..Draw::default() });
+    let (files, draw) =
+        (Vec::from_iter(numbers.iter().map(file)), Draw { index, ..Draw::default() });
     Preprocessor::new(recipe.clone()).process_clip(&files, draw).unwrap()
 }
 
@@ -100,7 +101,8 @@ fn all_frames_share_one_draw() {
 #[every_host]
 fn a_bad_clip_names_its_frame_or_its_length() {
     let recipe = read(&class("VideoMAE")).unwrap();
-    let process = |files: &[Vec<u8>]| Preprocessor::new(recipe.clone()).process_clip(files, Draw::default());
+    let process =
+        |files: &[Vec<u8>]| Preprocessor::new(recipe.clone()).process_clip(files, Draw::default());
     assert_refused(process(&[]), "needs a frame");
     assert_refused(process(&[file(&0), b"text".into()]), "frame 1");
     assert_refused(process(&[file(&0), png([40, 30, 3, 1])]), "frame 1 is 40 x 30");

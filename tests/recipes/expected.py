@@ -440,7 +440,7 @@ def grid_cases() -> list[Json]:
 
 
 def tie_cases() -> list[Json]:
-    """The grids of pictures whose shapes leave a rule with ties, which Python's last bits settle."""
+    """The grids of pictures that leave a rule with ties, which Python's last bits settle."""
     minicpm, sides = transformers.MiniCPMV4_6ImageProcessor(), range(300, 1500, 150)
     sizes = [(side * across // 6, side) for side in sides for across in (2, 3, 4, 6, 9, 12, 18)]
     grids = [minicpm.get_sliced_grid((h, w), 9, 448) or [1, 1] for w, h in sizes]

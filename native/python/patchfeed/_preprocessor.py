@@ -34,9 +34,9 @@ class Preprocessor:
     """Turns pictures into a model's tensors, on all cores, as its image processor would.
 
     `recipe` is `hf://OWNER/NAME`, a recipe's name, a model's folder or config, a config's dict, or
-    a transformers image or video processor. `options` are `resampler`, `patch_size`, `max_seq_len`, `dtype`,
-    `augment`, `random_crop`, `flip`, `frames`, `fast` and `limits`, or keys of the model's config.
-    With `#video` after a model's name or folder, it stands in for the video processor.
+    a transformers image or video processor. `#video` after a model asks for the latter. `options`
+    are `resampler`, `patch_size`, `max_seq_len`, `dtype`, `augment`, `random_crop`, `flip`,
+    `frames`, `fast` and `limits`, or keys of the model's config.
     """
 
     _recipe: Recipe
@@ -144,7 +144,7 @@ class Preprocessor:
         return self._process(listed, return_tensors, input_data_format, options, keys)
 
     def sample_frames(self, metadata: Mapping[str, Any], **keys: Any) -> list[int]:
-        """The numbers of the frames that the model takes of a video, so that only those are decoded.
+        """The numbers of the frames that the model takes of a video, to decode only those.
 
         `metadata` has `total_num_frames`, and `fps` and `duration` if they are known.
         """

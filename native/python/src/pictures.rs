@@ -142,8 +142,10 @@ impl Load for Pictures {
                 File::Name(path) => worker.of_file(key)?.process_file(path.as_ref(), draw),
             },
             Picture::Pixels(decoded) => {
-                let item =
-                    worker.of(pixels)?.next_as_frame(key.frame).process_decoded(decoded.pixels(*blends_floats), draw)?;
+                let item = worker
+                    .of(pixels)?
+                    .next_as_frame(key.frame)
+                    .process_decoded(decoded.pixels(*blends_floats), draw)?;
                 if *item.recipe() == settings.recipe {
                     return Ok(item);
                 }

@@ -212,7 +212,8 @@ impl Recipe {
 
     /// The frames that its rule chooses of a video, which is given as JSON.
     fn choose_frames(&self, video: &str) -> PyResult<Vec<u32>> {
-        let video = serde_json::from_str(video).map_err(|why| invalid(format_args!("video_metadata: {why}")))?;
+        let video = serde_json::from_str(video)
+            .map_err(|why| invalid(format_args!("video_metadata: {why}")))?;
         self.0.settings.recipe.choose_frames(video).map_err(|fault| invalid(fault.message))
     }
 

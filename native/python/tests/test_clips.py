@@ -11,7 +11,7 @@ import pytest
 import torch
 import transformers as t
 from PIL import Image
-from support import ROOT, assert_same, delivered, draw, exported
+from support import ROOT, assert_same, delivered, draw, exported, output
 from test_auto_processor import tokenizer
 from transformers.video_utils import VideoMetadata
 
@@ -217,3 +217,10 @@ def test_a_rows_list_of_frames_is_a_clip(stem, tmp_path):
     assert [it["frame"]["number"] for it in batch.infos[0]["pictures"]] == [0, 2, 4, 6]
     assert "2 frames: that is fewer" in str(batch.errors[0])
     assert exported(file, "--recipe", f"{model}#video", "--frames", 4) == loaded
+
+
+def test_the_example_decodes_only_the_chosen_frames(tmp_path):
+    pytest.importorskip("torchcodec", reason="it needs FFmpeg's libraries")
+    original("Qwen3VL").save_pretrained(tmp_path)
+    printed = output(ROOT / "examples/python/clip.py", tmp_path, ROOT / "tests/levels.webm")
+    assert "[0, 6, 12, 17, 23, 29] {'pixel_values_videos': (300, 1536)" in printed

@@ -93,7 +93,8 @@ impl<'a> Batch<'a> {
         let mut shape = extent.share(rules, output, None);
         let held = (0..infos.len()).filter(|&at| self.clips.span(rules, output.holds, at) > 0);
         // A strip grows along its last axis, and a whole batch's one number has none.
-        let grows = if rules.is_shared(output.holds) { shape.len().checked_sub(1) } else { Some(0) };
+        let grows =
+            if rules.is_shared(output.holds) { shape.len().checked_sub(1) } else { Some(0) };
         if !rules.lies_end_to_end(output.holds) {
             rules.view_groups().inspect(|_| shape.insert(0, views.len() as u64));
             shape.insert(0, held.count() as u64);
@@ -220,7 +221,14 @@ impl<'a> Batch<'a> {
     }
 
     /// `later` are the frames that `view` also stands for.
-    fn write_view(&self, slot: &Slot, view: &Patches, later: &[&Patches], mut share: &mut [u8], zero: fn(&mut [u8])) {
+    fn write_view(
+        &self,
+        slot: &Slot,
+        view: &Patches,
+        later: &[&Patches],
+        mut share: &mut [u8],
+        zero: fn(&mut [u8]),
+    ) {
         let (rules, info, &Slot { output, extent, .. }) = (self.rules, view.info(), slot);
         let (dtype, holds) = (rules.dtype_of(output), output.holds);
         let part = match holds.is_per_tile() {

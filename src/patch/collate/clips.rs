@@ -52,7 +52,10 @@ impl Info {
     pub fn follows(&self, earlier: &Self) -> Result<(), Fault> {
         let why = match self.frame.filter(|frame| frame.place > 0) {
             Some(Frame { number, .. }) if self.source != earlier.source => {
-                format!("frame {number} is {}, and those before it are {}", self.source, earlier.source)
+                format!(
+                    "frame {number} is {}, and those before it are {}",
+                    self.source, earlier.source
+                )
             }
             Some(_) if self.size() != earlier.size() => "it has another draw than its clip".into(),
             _ => return Ok(()),

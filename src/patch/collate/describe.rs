@@ -57,7 +57,9 @@ impl Subject<'_> {
             Content::Coords => cells(|i, j| [i, j]),
             Content::Positions => cells(|i, j| [j, i]),
             Content::Grid => vec![rows, columns],
-            Content::GridThw => vec![self.frames.div_ceil(rules.temporal_patch_size()), rows, columns],
+            Content::GridThw => {
+                vec![self.frames.div_ceil(rules.temporal_patch_size()), rows, columns]
+            }
             Content::FrameCount => vec![self.frames],
             Content::ChunkCount => vec![self.frames.div_ceil(clips::chunk(rules) as u32)],
             Content::SourceSize => sides(info.region.size()),

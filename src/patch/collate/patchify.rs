@@ -205,7 +205,8 @@ impl Writer<'_> {
             for (plane, out) in out.chunks_exact_mut(repeats * frame).enumerate() {
                 let channel = self.channel(plane);
                 gather(&band[channel].rows(top % rows, side)[left..], stride, line, &mut patch);
-                let (first, others) = out[times.start * frame..times.end * frame].split_at_mut(frame);
+                let (first, others) =
+                    out[times.start * frame..times.end * frame].split_at_mut(frame);
                 self.put(channel, &patch, first);
                 others.chunks_exact_mut(frame).for_each(|other| other.copy_from_slice(first));
             }

@@ -26,7 +26,16 @@ impl Choice {
     /// All of an upright picture.
     pub(crate) fn whole(source: Size) -> Self {
         let (steps, flip, seq_len, mixing, frame) = Default::default();
-        Self { orientation: 1, source, steps, region: Rect::whole(source), flip, seq_len, mixing, frame }
+        Self {
+            orientation: 1,
+            source,
+            steps,
+            region: Rect::whole(source),
+            flip,
+            seq_len,
+            mixing,
+            frame,
+        }
     }
 
     /// One for each view of a picture that is stored at this size.

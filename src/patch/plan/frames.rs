@@ -112,7 +112,9 @@ impl Chooser {
             _ => Ok::<_, &str>(asked),
         };
         let enough = |count: Option<f64>| match count.unwrap_or(total) {
-            count if count > total => Err("that is fewer than the recipe chooses (num_frames, fps)"),
+            count if count > total => {
+                Err("that is fewer than the recipe chooses (num_frames, fps)")
+            }
             count => Ok(count),
         };
         match clip.rule {
@@ -187,7 +189,8 @@ impl Chooser {
         let (count, gap, end) = if is_glmga {
             (duration * fps, 1.0 / fps, duration - 1.0 / fps)
         } else {
-            let fps = if duration > 300.0 { 0.5 } else { [1.0, 3.0][usize::from(duration <= 30.0)] };
+            let fps =
+                if duration > 300.0 { 0.5 } else { [1.0, 3.0][usize::from(duration <= 30.0)] };
             (duration.min(2400.0) * fps * self.group, 1.0 / (self.group * fps), duration.trunc())
         };
         let (count, mut chosen, mut due) = (count.trunc().min(most), Vec::new(), 0.0);

@@ -112,7 +112,8 @@ impl RecipeRules {
             }
             (SizeRule::Glm { min_pixels, max_pixels, frames }, cap) => {
                 *frames = count.next_multiple_of(group);
-                let each = cap.map(|cap| (*max_pixels / all).min(cap as u64).max(floor(*min_pixels)));
+                let each =
+                    cap.map(|cap| (*max_pixels / all).min(cap as u64).max(floor(*min_pixels)));
                 *max_pixels = each.map_or(*max_pixels, |each| each.saturating_mul(all));
             }
             _ => {}
@@ -140,7 +141,8 @@ impl RecipeRules {
             !self.mixes() && self.view_groups().is_none() && self.seq_lens.is_empty(),
             "clips do not go with mixup, cutmix, seq_lens or several views",
         )?;
-        let is_plain = |holds| !matches!(holds, Content::Tiles | Content::Pools | Content::BatchOne);
+        let is_plain =
+            |holds| !matches!(holds, Content::Tiles | Content::Pools | Content::BatchOne);
         require(
             !matches!(self.layout, Layout::Frames { .. } | Layout::Strip)
                 && !self.trim

@@ -69,7 +69,8 @@ impl Family {
             Self::find(VIDEOS, &|class, _| Some(class) == stem)
         };
         let own = find(config, VIDEO_KEY);
-        if let (None, Some(family)) = (&own, find(config, CLASS_KEYS[0]).as_ref().and_then(of_class))
+        if let (None, Some(family)) =
+            (&own, find(config, CLASS_KEYS[0]).as_ref().and_then(of_class))
         {
             return Ok(family);
         }
@@ -77,7 +78,8 @@ impl Family {
         let named = named.ok_or_else(|| Error::Invalid(format!("{VIDEO_KEY} is missing")))?;
         let is_named = |_: &str, models: &str| models.split(' ').any(|it| *named.value == it);
         of_class(&named).or_else(|| Self::find(VIDEOS, &is_named)).ok_or_else(|| {
-            named.refuse("patchfeed has no video processor for it; docs/clips.md lists those it has")
+            named
+                .refuse("patchfeed has no video processor for it; docs/clips.md lists those it has")
         })
     }
 

@@ -76,7 +76,8 @@ impl ProcessorConfig {
             }
         }
         given.extend(changes);
-        let around = Around { processor: processor.as_ref(), model: self.model.as_ref(), is_video: false };
+        let around =
+            Around { processor: processor.as_ref(), model: self.model.as_ref(), is_video: false };
         Recipe::from_value(&given.into(), around, None)
     }
 }
