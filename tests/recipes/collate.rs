@@ -93,7 +93,9 @@ fn one_items_tensors_are_a_batch_of_one_without_its_axis() {
 fn no_items_collate_to_empty_tensors() {
     for recipe in recipes().into_iter().chain(small_recipes()) {
         let tensors = recipe.collate(&[] as &[Patches], Padding::Budget).unwrap();
-        assert!(tensors.iter().all(|(_, array)| array.shape()[0] == 0));
+        assert!(
+            tensors.iter().all(|(_, array)| array.bytes().is_empty() || array.shape().is_empty())
+        );
         assert_eq!(recipe.pictures(&tensors.views()).unwrap(), []);
     }
 }
@@ -134,6 +136,9 @@ fn damaged_tensors_give_an_error_or_whole_pictures_and_never_a_panic() {
             let mut views = tensors.views();
             let index = random.usize(..views.len());
             let (mut shape, mut bytes) = (views[index].shape.to_vec(), views[index].bytes.to_vec());
+            if shape.is_empty() {
+                shape.push(1);
+            }
             let (axis, at) = (random.usize(..shape.len()), random.usize(..bytes.len()));
             match random.u8(..5) {
                 0 => shape[axis] = [0, 1, 3, usize::MAX][random.usize(..4)],
@@ -187,7 +192,8 @@ fn info_says_what_was_applied() {
             "grid": {"rows": 16, "columns": 16},
             "tokens": 256, "orientation": 6, "profile": false, "alpha": "drop", "flip": false,
             "turned": false, "border": none, "padding": none, "zeros": none,
-            "tile_grid": null, "tiles": [],
+            "tile_grid": null, "tiles": [], "placeholders": 256, "steps": [], "views": [],
+            "seq_len": null, "mixing": null, "frame": null, "pictures": null,
         })
     );
     assert_eq!(info(named("timm-naflex")).info().orientation, 1);

@@ -28,6 +28,7 @@ fn an_option_that_cannot_be_honoured_is_named() {
         ("PPDocLayoutV4", json!({"image_mean": 0.5}), "image_mean"),
         ("PPOCRV5ServerDet", json!({"limit_type": "long"}), "limit_type"),
         ("RfDetr", json!({"do_rescale": false}), "do_rescale"),
+        ("DepthPro", json!({"do_rescale": false}), "do_rescale"),
         ("Tvp", json!({"constant_values": 1}), "constant_values"),
         ("Donut", json!({"do_thumbnail": false}), "do_thumbnail"),
         ("Gemma4", json!({"resample": 0}), "resample"),
@@ -112,4 +113,11 @@ fn pan_and_scan_takes_the_numbers_of_gemmas_processor_where_the_config_has_none(
     });
     let bare = read(&config("Gemma3", json!({"do_pan_and_scan": true}))).unwrap();
     assert_eq!(bare, read(&config("Gemma3", numbers)).unwrap());
+}
+
+#[every_host]
+fn glm5s_wider_blocks_are_refused_under_the_backend_that_ignores_them() {
+    let pillow = |keys| read(&config("Glm5Next", keys))?.resampler("pillow".parse()?);
+    assert!(pillow(json!({})).is_ok());
+    assert_refused(pillow(json!({"patch_expand_factor": 2})), "patch_expand_factor");
 }

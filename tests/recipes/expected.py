@@ -355,6 +355,8 @@ def small_cases() -> list[Json]:
             cases += [case(config, batch, tensors) for batch, tensors in results if tensors]
             continue
         has_pillow = hasattr(transformers, f"{config.get('image_processor_type')}Pil")
+        # That backend ignores this key, and so its resampler is refused.
+        has_pillow &= "patch_expand_factor" not in config
         for resampler, backend in [(None, ""), ("pillow", "Pil")][: 1 + has_pillow]:
             sums = []
             for batch in shapes():

@@ -25,6 +25,8 @@ fn a_collator_gives_the_bytes_of_whole_batches_one_after_another() {
                 batch.iter().for_each(|&item| collator.push(item.clone(), &mut sink).unwrap());
                 assert_eq!(collator.finish(&mut sink), recipe.layout(&batch, padding));
                 let whole = recipe.collate(&batch, padding).unwrap();
+                // A batch without tiles has no tensor for them.
+                bytes.pop_if(|last| last.is_empty());
                 assert!(whole.iter().map(|(_, array)| array.bytes()).eq(&bytes), "{recipe:?}");
             }
         }
@@ -53,12 +55,12 @@ fn an_item_is_rebuilt_from_its_parts_and_from_no_others() {
             Patches::from_parts(Arc::new(recipe.clone()), from(info), bytes.into())
         };
         let info = json!(item.info());
-        assert_eq!(rebuilt(&info, item.bytes()).unwrap(), item);
+        assert_eq!(rebuilt(&info, &item.bytes()).unwrap(), item);
         assert_refused(rebuilt(&info, &item.bytes()[1..]), "do not fit");
         for path in ["/padding/left", "/zeros/top", "/region/x", "/crop/width", "/tokens"] {
             let mut info = info.clone();
             *info.pointer_mut(path).unwrap() = json!(u32::MAX);
-            assert_refused(rebuilt(&info, item.bytes()), "do not fit");
+            assert_refused(rebuilt(&info, &item.bytes()), "do not fit");
         }
     }
 }

@@ -87,6 +87,12 @@ impl RecipeRules {
             !counts_patches || self.crop.is_none() && self.canvas.is_none(),
             "a canvas or a crop needs a size rule that counts pixels, and not patches",
         )?;
+        require(
+            !matches!(self.size, SizeRule::Glm5 { .. })
+                || self.resampler == Resampler::Torchvision
+                || self.block() == self.merged_side(),
+            "a patch_expand_factor over 1 needs the resampler torchvision: Python's other backend ignores it",
+        )?;
         require(self.canvas.is_some() || !self.align, "align needs a canvas")
     }
 

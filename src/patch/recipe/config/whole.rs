@@ -37,8 +37,8 @@ pub(super) const KINDS: &[Kind] = &[
     ("sam", sam),
     ("owlv2", owlv2),
     ("pixtral", pixtral),
-    ("rf_detr", |r| detr(r).and_then(|()| float_points(r, r.rules.rescale.is_some()))),
-    ("depth_pro", depth_pro),
+    ("rf_detr", |r| detr(r).and_then(|()| float_points(r))),
+    ("depth_pro", |r| r.resize().and_then(|()| float_points(r))),
     ("apertus", apertus),
     ("emu3", emu3),
     ("aria", aria),
@@ -318,15 +318,11 @@ fn pixtral(r: &mut Reader) -> Done {
     if r.on("do_pad")? { r.pad() } else { Ok(()) }
 }
 
-/// Resizes floats without `antialias`. Where Python has not made floats by then, it resizes bytes.
-fn float_points(r: &mut Reader, has_floats: bool) -> Done {
+/// Resizes floats without `antialias`. Unless they are rescaled, Python resizes bytes, or floats so large
+/// that their last bits pass our bound.
+fn float_points(r: &mut Reader) -> Done {
     r.rules.floats = Some(Floats::Points);
-    if has_floats { r.interpolates() } else { Err(r.refused("do_rescale")) }
-}
-
-fn depth_pro(r: &mut Reader) -> Done {
-    r.resize()?;
-    float_points(r, r.rules.rescale.is_some() || r.rules.normalize.is_some())
+    if r.rules.rescale.is_some() { r.interpolates() } else { Err(r.refused("do_rescale")) }
 }
 
 /// Qwen2-VL's sizes, for a model that takes whole pictures.
