@@ -40,6 +40,28 @@ fn pixels_with_any_stride_give_what_their_png_gives() {
 }
 
 #[every_host]
+fn planar_turned_and_reversed_pixels_give_what_their_png_gives() {
+    let (rng, (width, height)) = (&mut Rng::with_seed(2), (67, 5));
+    for channels in 1..=4 {
+        let picture = Picture::noise(rng, (width, height), channels, 8);
+        let [w, h, c] = [width, height, channels].map(|count| count as isize);
+        for steps in [[w, 1, w * h], [c, h * c, 1], [w * c, c, -1], [-4 * w, 4, 1], [w, -1, -w * h]]
+        {
+            let reaches = [(h - 1) * steps[0], (w - 1) * steps[1], (c - 1) * steps[2]];
+            let first: isize = reaches.iter().map(|reach| -reach.min(&0)).sum();
+            let mut data = vec![0; 1 + reaches.iter().map(|it| it.unsigned_abs()).sum::<usize>()];
+            for (at, byte) in (0..).zip(picture.bytes()) {
+                let offset = at / c / w * steps[0] + at / c % w * steps[1] + at % c * steps[2];
+                data[(first + offset) as usize] = byte;
+            }
+            let of = |data| Pixels::new(data, width as u32, height as u32, channels).steps(steps);
+            assert_eq!(process(of(&data[..])).unwrap(), pixels(&png(&picture, false, &[], &[])));
+            assert_eq!(process(of(&data[1..])).unwrap_err().kind, Kind::CutShort);
+        }
+    }
+}
+
+#[every_host]
 fn pixels_that_do_not_match_their_sizes_are_refused() {
     let kind = |pixels| process(pixels).unwrap_err().kind;
     let bytes = [0; 24].as_slice();

@@ -1,10 +1,11 @@
-//! The work that a JPEG is spared, or that is done elsewhere, changes no byte.
+//! The work that a picture is spared, or that is done elsewhere, changes no byte.
 
 use fastrand::Rng;
 use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
 use patchfeed::{Draw, Pixels, Preprocessor, RandomCrop, Recipe};
 
-use crate::{every_host, pixels};
+use crate::write::png;
+use crate::{Picture, every_host, pixels};
 
 const SAMPLINGS: [SamplingFactor; 4] =
     [SamplingFactor::F_1_1, SamplingFactor::F_2_1, SamplingFactor::F_1_2, SamplingFactor::F_2_2];
@@ -81,6 +82,24 @@ fn a_second_thread_gives_the_same_bytes_and_the_same_failures() {
                 });
                 assert!(alone == helped && alone.is_ok() == loads);
             }
+        }
+    }
+}
+
+#[test]
+fn a_second_thread_changes_nothing_of_a_png() {
+    let mut preprocessor = Preprocessor::new(Recipe::jtp3());
+    for interlaced in [false, true] {
+        let file = png(&Picture::waves((1203, 901), 3), interlaced, &[], &[]);
+        for (file, loads) in [(&file[..file.len() / 2], false), (&file, true)] {
+            let [alone, helped] = [false, true].map(|helped| {
+                preprocessor
+                    .prepare(file, Draw::default())
+                    .unwrap()
+                    .with_second_thread(helped)
+                    .run()
+            });
+            assert!(alone == helped && alone.is_ok() == loads);
         }
     }
 }

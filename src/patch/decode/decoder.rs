@@ -20,6 +20,9 @@ pub(super) trait Decoder {
     /// Gives `row` each row once, as stored, top to bottom. It may fail after giving some or all.
     fn decode(self: Box<Self>, scratch: &mut Scratch, row: Rows<'_>) -> Result<(), Fault>;
 
+    /// Lets it take a second thread, if it has a use for one.
+    fn offer_help(&mut self) {}
+
     /// The same rows, in the form that costs least.
     fn pass(self: Box<Self>, scratch: &mut Scratch, lines: Lines<'_>) -> Result<(), Fault> {
         self.decode(scratch, &mut |row| lines(Line::Interleaved(row)))

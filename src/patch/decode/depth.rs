@@ -47,6 +47,16 @@ impl Depth {
     ) -> Result<(), Fault> {
         let pixels = rows.clone().map(|row| (row.len() / self.channels.count()) as u64).sum();
         let values = rows.map(|row| Vec::from_iter(row.iter().map(|&sample| sample.into())));
+        self.deliver_values(values, pixels, out)
+    }
+
+    /// The same for a picture of so many `pixels`, whose rows are made as they are read.
+    pub(super) fn deliver_values(
+        self,
+        values: impl Iterator<Item = Vec<f32>> + Clone,
+        pixels: u64,
+        out: Rows<'_>,
+    ) -> Result<(), Fault> {
         let scale = self.scale(pixels, |survey| {
             _ = values.clone().try_for_each(|row| survey(&row));
             Ok(())

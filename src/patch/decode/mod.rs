@@ -26,6 +26,7 @@ mod pixels;
 pub(super) mod planar;
 mod png;
 mod sniff;
+mod steps;
 mod tiff;
 #[cfg(feature = "web")]
 mod web;
@@ -136,8 +137,10 @@ impl<'a> Opened<'a> {
     ) -> Result<T, Fault> {
         let more = self.header().memory_bytes.saturating_sub(self.memory_bytes());
         if let Some(quick) = self.quick {
-            let order =
-                &Order { apart: order.apart && quick.has_halved_chroma(order.shrink), ..order };
+            let order = &Order {
+                apart: order.apart && quick.has_halved_chroma(order.shrink),
+                ..order.clone()
+            };
             let pass: Pass<'_> = Box::new(|lines| {
                 let decoded = quick.decode(order, &mut scratch.quick, lines);
                 decoded.map_err(|_| fault::damaged("jpeg", "it is irregular"))
@@ -151,7 +154,10 @@ impl<'a> Opened<'a> {
         if more > 0 {
             reserve(more)?;
         }
-        let general = self.general;
+        let mut general = self.general;
+        if order.helped {
+            general.offer_help();
+        }
         consume(&Order::whole(1), Box::new(|lines| general.pass(&mut scratch.general, lines)))
     }
 }

@@ -6,6 +6,9 @@ use super::decoder::{Decoder, Rows, Scratch};
 use super::depth::Depth;
 use super::header::{Channels, Header};
 use super::options::Options;
+use super::steps::Steps;
+use super::{Line, Lines};
+use crate::patch::plane::Plane;
 use crate::{Fault, Kind, Stage};
 
 /// A decoded picture: rows of grey, grey and alpha, RGB or RGBA, top to bottom. Alpha is straight.
@@ -27,7 +30,14 @@ pub struct Pixels<'a> {
     width: u32,
     height: u32,
     channels: usize,
-    stride: Option<usize>,
+    /// `None` for interleaved rows with no gap.
+    spacing: Option<Spacing>,
+}
+
+#[derive(Clone, Copy)]
+enum Spacing {
+    Stride(usize),
+    Steps([isize; 3]),
 }
 
 #[derive(Clone)]
@@ -40,7 +50,7 @@ enum Samples<'a> {
 impl<'a> Pixels<'a> {
     /// Rows that follow each other with no gap. The sizes are checked when the picture is prepared.
     pub fn new(data: impl Into<Cow<'a, [u8]>>, width: u32, height: u32, channels: usize) -> Self {
-        Self { data: Samples::Bytes(data.into()), width, height, channels, stride: None }
+        Self { data: Samples::Bytes(data.into()), width, height, channels, spacing: None }
     }
 
     /// The same for 16-bit samples. White is found as in a file of that depth.
@@ -50,7 +60,7 @@ impl<'a> Pixels<'a> {
         height: u32,
         channels: usize,
     ) -> Self {
-        Self { data: Samples::Words(data.into()), width, height, channels, stride: None }
+        Self { data: Samples::Words(data.into()), width, height, channels, spacing: None }
     }
 
     /// The same for floats.
@@ -60,13 +70,27 @@ impl<'a> Pixels<'a> {
         height: u32,
         channels: usize,
     ) -> Self {
-        Self { data: Samples::Floats(data.into()), width, height, channels, stride: None }
+        Self { data: Samples::Floats(data.into()), width, height, channels, spacing: None }
     }
 
     /// Sets the distance from one row to the next, in samples. The last row needs no padding.
     #[must_use]
     pub fn stride(self, samples: usize) -> Self {
-        Self { stride: Some(samples), ..self }
+        Self { spacing: Some(Spacing::Stride(samples)), ..self }
+    }
+
+    /// Sets the distance from one row, one column and one channel to the next, in samples, as an
+    /// array's strides do. Any may be 0 or negative. The data starts at the lowest sample that is read.
+    ///
+    /// ```
+    /// # use patchfeed::Pixels;
+    /// let data = vec![0; 3 * 375 * 500];
+    /// let channels_first = Pixels::new(&data, 500, 375, 3).steps([500, 1, 375 * 500]);
+    /// let blue_first = Pixels::new(&data, 500, 375, 3).steps([3 * 500, 3, -1]);
+    /// ```
+    #[must_use]
+    pub fn steps(self, samples: [isize; 3]) -> Self {
+        Self { spacing: Some(Spacing::Steps(samples)), ..self }
     }
 
     /// The same picture, without a copy of its samples.
@@ -91,33 +115,33 @@ impl<'a> From<&'a image::DynamicImage> for Pixels<'a> {
         let (width, height, channels) =
             (image.width(), image.height(), image.color().channel_count().into());
         // An image's buffer may be longer than its pixels.
-        Self { data, width, height, channels, stride: Some(width as usize * channels) }
+        Self { data, width, height, channels, spacing: None }.stride(width as usize * channels)
     }
 }
 
 #[cfg(feature = "image")]
 impl From<image::DynamicImage> for Pixels<'_> {
     fn from(image: image::DynamicImage) -> Self {
-        let Pixels { data, width, height, channels, stride } = Pixels::from(&image);
+        let Pixels { data, width, height, channels, spacing } = Pixels::from(&image);
         let data = match data {
             Samples::Bytes(_) => Samples::Bytes(image.into_bytes().into()),
             Samples::Words(words) => Samples::Words(words.into_owned().into()),
             Samples::Floats(floats) => Samples::Floats(floats.into_owned().into()),
         };
-        Self { data, width, height, channels, stride }
+        Self { data, width, height, channels, spacing }
     }
 }
 
 pub(super) struct Raw<'a> {
     header: Header,
     data: Samples<'a>,
-    stride: usize,
+    steps: Steps,
     sample_range: Option<[f64; 2]>,
 }
 
 impl<'a> Raw<'a> {
     pub(super) fn open(pixels: Pixels<'a>, options: &Options) -> Result<Self, Fault> {
-        let Pixels { data, width, height, channels, stride } = pixels;
+        let Pixels { data, width, height, channels, spacing } = pixels;
         let header = Header::new("raw", (width, height), Channels::of(channels)?, &options.limits)?;
         let (len, unit) = match &data {
             Samples::Bytes(bytes) => (bytes.len(), "bytes"),
@@ -125,25 +149,44 @@ impl<'a> Raw<'a> {
             Samples::Floats(floats) => (floats.len(), "samples"),
         };
         let row = header.row_bytes();
-        let step = stride.unwrap_or(row);
-        let needed = step.saturating_mul(height as usize - 1).saturating_add(row);
-        if step < row || len < needed || stride.is_none() && len > needed {
-            let apart = stride.map(|stride| format!(", in rows {stride} {unit} apart"));
+        let rows = |stride| [isize::try_from(stride).unwrap_or(isize::MAX), channels as isize, 1];
+        let steps = match spacing {
+            None => rows(row),
+            Some(Spacing::Stride(stride)) => rows(stride),
+            Some(Spacing::Steps(steps)) => steps,
+        };
+        let found = Steps::new([height as usize, width as usize, channels], steps);
+        let found = found.filter(|&(_, needed)| needed <= len);
+        let (is_sound, apart) = match spacing {
+            None => (found.is_some_and(|(_, needed)| needed == len), String::new()),
+            Some(Spacing::Stride(stride)) => {
+                (stride >= row, format!(", in rows {stride} {unit} apart"))
+            }
+            Some(Spacing::Steps(steps)) => (true, format!(", in steps of {steps:?}")),
+        };
+        let Some((steps, _)) = found.filter(|_| is_sound) else {
             let why = format!(
-                "{len} {unit} are not {width} x {height} pixels of {channels} channels{}",
-                apart.unwrap_or_default()
+                "{len} {unit} are not {width} x {height} pixels of {channels} channels{apart}"
             );
-            let kind = if len < needed { Kind::CutShort } else { Kind::Damaged };
+            let kind = if found.is_none() { Kind::CutShort } else { Kind::Damaged };
             return Err(Fault::new(Stage::Decode, why).of(kind));
-        }
-        Ok(Self { header, data, stride: step, sample_range: options.sample_range })
+        };
+        Ok(Self { header, data, steps, sample_range: options.sample_range })
     }
 
-    fn rows<'s, T>(&self, samples: &'s [T]) -> impl Iterator<Item = &'s [T]> + Clone {
-        samples
-            .chunks(self.stride)
-            .take(self.header.height as usize)
-            .map(|padded| &padded[..self.header.row_bytes()])
+    fn deliver<T: Copy + Default + Into<f32>>(
+        &self,
+        depth: Depth,
+        samples: &[T],
+        row: Rows<'_>,
+    ) -> Result<(), Fault> {
+        let values =
+            |y| self.steps.row(samples, y, &mut Vec::new()).iter().map(|&it| it.into()).collect();
+        depth.deliver_values(
+            (0..self.header.height as usize).map(values),
+            self.header.pixels(),
+            row,
+        )
     }
 }
 
@@ -152,16 +195,27 @@ impl Decoder for Raw<'_> {
         &self.header
     }
 
-    fn decode(self: Box<Self>, _: &mut Scratch, row: Rows<'_>) -> Result<(), Fault> {
+    fn decode(self: Box<Self>, scratch: &mut Scratch, row: Rows<'_>) -> Result<(), Fault> {
         let (channels, range) = (self.header.channels, self.sample_range);
         match &self.data {
-            Samples::Bytes(bytes) => self.rows(bytes).for_each(row),
-            Samples::Words(words) => {
-                Depth::words(channels, range).deliver(self.rows(words), row)?
+            Samples::Bytes(bytes) => {
+                let rows = 0..self.header.height as usize;
+                rows.for_each(|y| row(self.steps.row(bytes, y, &mut scratch.window)));
+                Ok(())
             }
-            Samples::Floats(floats) => {
-                Depth::floats(channels, range).deliver(self.rows(floats), row)?
-            }
+            Samples::Words(words) => self.deliver(Depth::words(channels, range), words, row),
+            Samples::Floats(floats) => self.deliver(Depth::floats(channels, range), floats, row),
+        }
+    }
+
+    fn pass(self: Box<Self>, scratch: &mut Scratch, lines: Lines<'_>) -> Result<(), Fault> {
+        let (Samples::Bytes(bytes), true) = (&self.data, self.steps.splits()) else {
+            return self.decode(scratch, &mut |row| lines(Line::Interleaved(row)));
+        };
+        let mut unused = Plane::default();
+        unused.reshape(self.header.width as usize, 1);
+        for y in 0..self.header.height as usize {
+            lines(Line::Planar(&mut |row| self.steps.split_row(bytes, y, row, unused.row_mut(0))));
         }
         Ok(())
     }

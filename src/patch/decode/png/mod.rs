@@ -1,10 +1,15 @@
-//! PNG: rows are inflated, unfiltered and handed on one at a time. Of an animation, the default picture.
+//! PNG: rows are inflated, unfiltered and handed on a few at a time. Of an animation, the default picture.
 
+mod band;
 mod chunks;
 mod filter;
+#[cfg(not(target_family = "wasm"))]
+mod relay;
+mod wave;
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 
+use self::band::Band;
 use self::chunks::{Chunk, Chunks, FORMAT};
 use super::bytes::big;
 use super::decoder::{Decoder, Rows, Scratch};
@@ -33,6 +38,9 @@ const ADAM7: &[Pass] = &[
 /// Takes an unfiltered row, after its pass and its place in the picture, until it has seen enough.
 type StoredRows<'a> = &'a mut dyn FnMut(Pass, usize, &[u8]) -> ControlFlow<()>;
 
+/// Takes the inflated bytes of one band of rows after another, likewise.
+type Bands<'a> = &'a mut dyn FnMut(&[u8]) -> ControlFlow<()>;
+
 pub(super) struct Png<'a> {
     header: Header,
     chunks: Chunks<'a>,
@@ -42,6 +50,7 @@ pub(super) struct Png<'a> {
     passes: &'static [Pass],
     colours: Colours,
     sample_range: Option<[f64; 2]>,
+    is_helped: bool,
 }
 
 enum Colours {
@@ -121,6 +130,7 @@ impl<'a> Png<'a> {
             passes,
             colours,
             sample_range: options.sample_range,
+            is_helped: false,
         })
     }
 
@@ -208,22 +218,62 @@ impl<'a> Png<'a> {
         sizes.map(|(columns, rows)| (1 + self.stored_bytes(columns) as u64) * rows as u64).sum()
     }
 
+    /// Each band's pass, and its rows among those of that pass.
+    fn bands(&self) -> impl Iterator<Item = (Pass, Range<usize>)> + Clone + Send {
+        let most = wave::rows();
+        self.passes.iter().flat_map(move |&pass| {
+            let (columns, rows) = self.size(pass);
+            let height =
+                if wave::takes(self.stored_bytes(columns), self.step()) { most } else { 1 };
+            (0..rows).step_by(height).map(move |top| (pass, top..rows.min(top + height)))
+        })
+    }
+
+    /// The bytes in a pixel, for a filter.
+    fn step(&self) -> usize {
+        self.pixel_bits.div_ceil(8)
+    }
+
     /// Gives the rows of each pass in turn.
     fn for_each_row(&self, scratch: &mut Scratch, row: StoredRows<'_>) -> Result<(), Fault> {
-        let (input, total) = (self.pixel_chunks().map(|chunk| chunk.body), self.filtered_bytes());
-        let mut inflater = Inflater::new(FORMAT, input, total, &mut scratch.window);
-        for &pass @ (_, top, _, dy) in self.passes {
-            let (columns, rows) = self.size(pass);
-            let (len, step) = (self.stored_bytes(columns), self.pixel_bits.div_ceil(8));
-            let (mut current, mut above) = (vec![0; len], vec![0; len]);
-            for y in (0..rows).map(|index| top + index * dy) {
-                let filtered = inflater.take(1 + len)?;
-                filter::undo(filtered[0], step, &filtered[1..], &above, &mut current)
-                    .ok_or_else(|| damaged(FORMAT, format!("row {y} has an unknown filter")))?;
-                if row(pass, y, &current).is_break() {
-                    return Ok(());
+        let (mut bands, mut band, mut unknown) = (self.bands(), Band::default(), None);
+        let row_len = |pass| self.stored_bytes(self.size(pass).0);
+        let lengths = bands.clone().map(|(pass, rows)| rows.len() * (1 + row_len(pass)));
+        let mut inflate = |to: Bands<'_>| self.inflate(lengths.clone(), &mut scratch.window, to);
+        let unfilter: Bands<'_> = &mut |filtered| {
+            let (pass @ (_, top, _, dy), rows) = bands.next().expect("it was inflated for a band");
+            if rows.start == 0 {
+                band = Band::new(row_len(pass), self.step(), rows.len());
+            }
+            let mut places = rows.map(|index| top + index * dy);
+            match band.undo(filtered) {
+                Ok(rows) => places.zip(rows).try_for_each(|(y, stored)| row(pass, y, stored)),
+                Err(at) => {
+                    unknown = places.nth(at);
+                    ControlFlow::Break(())
                 }
-                std::mem::swap(&mut current, &mut above);
+            }
+        };
+        let inflated = match self.is_helped && self.depth < 16 {
+            #[cfg(not(target_family = "wasm"))]
+            true => relay::relay(inflate, unfilter),
+            _ => inflate(unfilter),
+        };
+        unknown.map_or(inflated, |y| Err(damaged(FORMAT, format!("row {y} has an unknown filter"))))
+    }
+
+    /// Gives the pixel data in pieces of these `lengths`.
+    fn inflate(
+        &self,
+        lengths: impl Iterator<Item = usize>,
+        window: &mut Vec<u8>,
+        to: Bands<'_>,
+    ) -> Result<(), Fault> {
+        let (input, total) = (self.pixel_chunks().map(|chunk| chunk.body), self.filtered_bytes());
+        let mut inflater = Inflater::new(FORMAT, input, total, window);
+        for len in lengths {
+            if to(inflater.take(len)?).is_break() {
+                return Ok(());
             }
         }
         // Pixels that pass zlib's checksum are right, whatever the CRCs say.
@@ -276,6 +326,10 @@ impl<'a> Png<'a> {
 impl Decoder for Png<'_> {
     fn header(&self) -> &Header {
         &self.header
+    }
+
+    fn offer_help(&mut self) {
+        self.is_helped = true;
     }
 
     fn decode(self: Box<Self>, scratch: &mut Scratch, row: Rows<'_>) -> Result<(), Fault> {
