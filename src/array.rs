@@ -1,11 +1,14 @@
 //! A typed block of numbers: a collated tensor, or an HDF5 dataset.
 
+mod memory;
+
 use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
+use self::memory::Memory;
 use crate::Error;
 
 /// The type of an array's elements.
@@ -105,30 +108,32 @@ elements!(f32 => F32, u64 => U64, i64 => I64, f64 => F64, half::bf16 => BF16);
 /// assert!(array.as_slice::<i32>().is_err());
 /// # Ok::<(), patchfeed::Error>(())
 /// ```
-#[derive(Clone, PartialEq, Eq)]
 pub struct Array {
     dtype: DType,
     shape: Vec<usize>,
-    words: Vec<u64>,
+    memory: Memory,
 }
 
 impl Array {
     /// An array of zeros. As with a `Vec`, its size must fit in memory.
     pub fn zeros(dtype: DType, shape: Vec<usize>) -> Self {
         let bytes = shape.iter().product::<usize>() * dtype.size();
-        Self { dtype, shape, words: vec![0; bytes.div_ceil(8)] }
+        Self { dtype, shape, memory: Memory::zeroed(bytes) }
     }
 
-    /// Another array in this one's memory, if that is enough. Its elements are yet to be written.
-    pub(crate) fn reused(self, dtype: DType, shape: Vec<usize>) -> Self {
-        let (Self { mut words, .. }, len) = (self, shape.iter().product::<usize>() * dtype.size());
-        if words.capacity() < len.div_ceil(8) {
-            return Self::zeros(dtype, shape);
+    /// Another array, in this one's memory if its [`capacity`](Self::capacity) is enough. Its
+    /// elements are whatever was there, and are yet to be written.
+    pub fn reused(self, dtype: DType, shape: Vec<usize>) -> Self {
+        if dtype.byte_len(&shape).is_some_and(|len| len <= self.capacity()) {
+            return Self { dtype, shape, ..self };
         }
-        // The last word's spare bytes count when arrays are compared.
-        words.truncate(len / 8);
-        words.resize(len.div_ceil(8), 0);
-        Self { dtype, shape, words }
+        drop(self);
+        Self::zeros(dtype, shape)
+    }
+
+    /// The bytes that its memory has room for.
+    pub fn capacity(&self) -> usize {
+        self.memory.bytes().len()
     }
 
     /// Copies `values`, which must fill `shape` exactly.
@@ -182,13 +187,13 @@ impl Array {
 
     /// The elements' bytes.
     pub fn bytes(&self) -> &[u8] {
-        &bytemuck::cast_slice(&self.words)[..self.len() * self.dtype.size()]
+        &self.memory.bytes()[..self.len() * self.dtype.size()]
     }
 
     /// The same, to change in place. A `bool` must stay 0 or 1.
     pub fn bytes_mut(&mut self) -> &mut [u8] {
         let len = self.len() * self.dtype.size();
-        &mut bytemuck::cast_slice_mut(&mut self.words)[..len]
+        &mut self.memory.bytes_mut()[..len]
     }
 
     /// The elements, without a copy. Fails unless `T` is the array's own type.
@@ -219,6 +224,22 @@ impl Array {
         Err(Error::Invalid(format!("the array holds {}, not {}", self.dtype, T::DTYPE)))
     }
 }
+
+impl Clone for Array {
+    fn clone(&self) -> Self {
+        let mut copy = Self::zeros(self.dtype, self.shape.clone());
+        copy.bytes_mut().copy_from_slice(self.bytes());
+        copy
+    }
+}
+
+impl PartialEq for Array {
+    fn eq(&self, other: &Self) -> bool {
+        (self.dtype, &self.shape, self.bytes()) == (other.dtype, &other.shape, other.bytes())
+    }
+}
+
+impl Eq for Array {}
 
 fn not_viewable(error: bytemuck::checked::CheckedCastError) -> Error {
     Error::Invalid(format!("the array's bytes are not of its type: {error}"))

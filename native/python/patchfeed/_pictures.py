@@ -4,8 +4,9 @@ import base64
 import os
 import sys
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -13,14 +14,15 @@ from ._errors import OptionError
 
 LAYOUTS = (None, "channels_first", "channels_last")
 FILES = (str, os.PathLike, bytes, bytearray, memoryview)
+STRIP_PIXELS = 1 << 16
 
 
 @dataclass(frozen=True)
 class Decoded:
-    data: bytes
+    data: Any
+    """An array of this shape, or the Arrow capsule of a Pillow image. Neither is copied."""
     shape: tuple[int, ...]
     """Height, width and channels."""
-    dtype: str
     is_array: bool
 
 
@@ -94,9 +96,32 @@ def of_pillow(image: Any) -> Decoded | Unreadable:
         elif image.mode not in ("L", "LA", "RGB", "RGBA"):
             image = image.convert("RGB")
         shape = (image.height, image.width, len(image.mode))
-        return Decoded(image.tobytes(), shape, "uint8", is_array=False)
+        return Decoded(exported(image) or copied(image, shape), shape, is_array=False)
     except (OSError, ValueError, SyntaxError) as error:
         return Unreadable(f"Pillow: {error}", is_damaged=True)
+
+
+def exported(image: Any) -> object | None:
+    """An RGB image's own memory, which Pillow 11.2 and later give if it is one block."""
+    # Pillow's export crashes on memory that is not its own, as other modes' may be, and takes no
+    # account of padded rows.
+    is_plain = image.mode == "RGB" and not image.readonly and all(image.size)
+    if is_plain and hasattr(image, "__arrow_c_array__"):
+        with suppress(ValueError):
+            is_padded = sys.modules["PIL.Image"].core.get_alignment() > 4
+            return None if is_padded else cast(object, image.__arrow_c_array__()[1])
+    return None
+
+
+def copied(image: Any, shape: tuple[int, int, int]) -> Any:
+    """A strip at a time, since `tobytes` takes fresh memory for all that it gives, twice over."""
+    height, width, channels = shape
+    array, rows = np.empty(shape, np.uint8), max(1, STRIP_PIXELS // max(1, width))
+    for top in range(0, height, rows):
+        strip = image.crop((0, top, width, min(top + rows, height))) if rows < height else image
+        pixels = np.frombuffer(strip.tobytes(), np.uint8)
+        array[top : top + rows] = pixels.reshape(strip.height, width, channels)
+    return array
 
 
 def of_array(array: Any, layout: str | None, takes_deep: bool) -> Decoded | Unreadable:
@@ -111,4 +136,4 @@ def of_array(array: Any, layout: str | None, takes_deep: bool) -> Decoded | Unre
         array = np.moveaxis(array, 0, -1)
     if array.ndim != 3 or array.shape[-1] not in range(1, 5) or max(given) >= 2**32:
         return Unreadable(f"an array of the shape {given} is not a picture of 1 to 4 channels")
-    return Decoded(array.tobytes(), array.shape, array.dtype.name, is_array=True)
+    return Decoded(array if array.flags.aligned else array.copy(), array.shape, is_array=True)

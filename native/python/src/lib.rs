@@ -3,6 +3,7 @@
 //! `patchfeed/*.py` gives it a Python shape, and `patchfeed/_patchfeed.pyi` lists what it exports.
 
 mod batch;
+mod borrowed;
 mod dataset;
 mod errors;
 mod fork;
@@ -15,6 +16,7 @@ mod pictures;
 mod preprocessor;
 mod recipe;
 mod records;
+mod spares;
 mod tensor;
 mod wait;
 

@@ -4,12 +4,14 @@
 use std::ffi::OsString;
 use std::sync::Arc;
 
+use bytemuck::try_cast_slice;
 use patchfeed::patch::Frame;
 use patchfeed::source::ImageWorker;
 use patchfeed::{Draw, Fault, Images, Kind, Load, Location, Patches, Pixels, Stage, WorkerInfo};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
+use crate::borrowed::Borrowed;
 use crate::recipe::Ready;
 
 /// How many recipes a worker keeps buffers for.
@@ -48,40 +50,63 @@ impl Picture {
     }
 }
 
-#[derive(FromPyObject)]
 pub struct Decoded {
-    data: PyBackedBytes,
-    shape: (u32, u32, usize),
-    dtype: String,
+    samples: Borrowed,
+    /// Height, width and channels.
+    shape: [usize; 3],
     is_array: bool,
+}
+
+impl<'py> FromPyObject<'_, 'py> for Decoded {
+    type Error = PyErr;
+
+    fn extract(it: pyo3::Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let (shape, is_array) =
+            (it.getattr("shape")?.extract()?, it.getattr("is_array")?.extract()?);
+        Ok(Self { samples: Borrowed::new(&it.getattr("data")?, shape)?, shape, is_array })
+    }
 }
 
 impl Decoded {
     fn pixels(&self, blends_floats: bool) -> Pixels<'_> {
-        let (data, (height, width, channels)) = (&*self.data, self.shape);
-        match self.dtype.as_str() {
-            "uint16" => Pixels::from_u16(unaligned::<u16>(data), width, height, channels),
-            "float32" => Pixels::from_f32(unaligned::<f32>(data), width, height, channels),
+        let (data, [height, width, channels]) = (self.samples.bytes(), self.shape);
+        let (width, height) = (width as u32, height as u32);
+        let pixels = match self.samples.size {
+            2 => {
+                Pixels::from_u16(try_cast_slice(data).unwrap_or_default(), width, height, channels)
+            }
+            4 => {
+                Pixels::from_f32(try_cast_slice(data).unwrap_or_default(), width, height, channels)
+            }
             _ if channels == 4 && self.is_array && blends_floats => {
-                Pixels::new(onto_white(data), width, height, 3)
+                return Pixels::new(self.onto_white(), width, height, 3);
             }
             _ => Pixels::new(data, width, height, channels),
-        }
+        };
+        pixels.steps(self.samples.steps)
     }
-}
 
-fn unaligned<T: bytemuck::Pod>(bytes: &[u8]) -> Vec<T> {
-    bytes.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect()
-}
+    fn has_alpha(&self) -> bool {
+        self.shape[2].is_multiple_of(2)
+    }
 
-/// torchvision's way to floats and back, which can end a level away from Pillow's blend.
-fn onto_white(rgba: &[u8]) -> Vec<u8> {
-    let unit = |level: u8| f32::from(level) * (1.0 / 255.0);
-    let blend = |pixel: &[u8]| {
-        let alpha = unit(pixel[3]);
-        [0, 1, 2].map(|channel| ((unit(pixel[channel]) * alpha + (1.0 - alpha)) * 255.999) as u8)
-    };
-    rgba.chunks_exact(4).flat_map(blend).collect()
+    /// torchvision's way to floats and back, which can end a level away from Pillow's blend.
+    fn onto_white(&self) -> Vec<u8> {
+        let ([height, width, _], [down, across, between]) = (self.shape, self.samples.steps);
+        let (bytes, mut rgb) = (self.samples.bytes(), vec![[0; 3]; height * width]);
+        for (y, row) in (0..).zip(rgb.chunks_exact_mut(width.max(1))) {
+            for (x, pixel) in (0..).zip(row) {
+                let unit = |channel: isize| {
+                    let offset = y * down + x * across + channel * between;
+                    f32::from(bytes[self.samples.first.wrapping_add_signed(offset)]) * (1.0 / 255.0)
+                };
+                let alpha = unit(3);
+                *pixel = [0, 1, 2]
+                    .map(|channel| ((unit(channel) * alpha + (1.0 - alpha)) * 255.999) as u8);
+            }
+        }
+        rgb.into_flattened()
+    }
 }
 
 pub struct Key {
@@ -134,13 +159,17 @@ impl Load for Pictures {
 
     fn load(&self, worker: &mut Worker, key: &Arc<Key>, _: Draw) -> Result<Patches, Fault> {
         let draw = key.draw;
-        let Ready { settings, pixels, blends_floats, .. } = &*key.recipe;
+        let Ready { settings, files, pixels, blends_floats, .. } = &*key.recipe;
         match &key.picture {
             _ if self.reads(key) => self.decode(worker, key, self.read(key)?, draw),
             Picture::File(file) | Picture::Cell { file } => match file {
                 File::Bytes(bytes) => worker.of_file(key)?.process(bytes, draw),
                 File::Name(path) => worker.of_file(key)?.process_file(path.as_ref(), draw),
             },
+            Picture::Pixels(decoded) if !decoded.has_alpha() => {
+                let worker = worker.of(files)?.next_as_frame(key.frame);
+                worker.process_decoded(decoded.pixels(false), draw)
+            }
             Picture::Pixels(decoded) => {
                 let item = worker
                     .of(pixels)?

@@ -2,21 +2,28 @@
 
 use std::sync::Arc;
 
-use patchfeed::patch::{Frame, samples};
-use patchfeed::{Array, DType, Draw, Failure, Location, Padding, Patches, Pool};
+use patchfeed::patch::{Frame, TensorLayout, samples};
+use patchfeed::{Array, DType, Draw, Failure, Location, Padding, Patches, Pool, Tensors};
 use pyo3::prelude::*;
 
 use crate::batch::{Delivery, Report};
+use crate::errors::exception;
 use crate::fork::Unforked;
 use crate::options::Options;
 use crate::pictures::{Key, Picture, Pictures};
 use crate::recipe::Recipe;
-use crate::tensor::own;
+use crate::spares::Spares;
 use crate::wait::{block_on, blocking};
+
+/// Tensors up to this size are written on the caller's own thread, where no signal interrupts them.
+const MAX_BRIEF_BYTES: usize = 128 << 20;
 
 /// The pool of a `Preprocessor`, in one process.
 #[pyclass(frozen, module = "patchfeed._patchfeed")]
-pub struct Workers(Unforked<Pool<Pictures>>);
+pub struct Workers {
+    pool: Unforked<Pool<Pictures>>,
+    spares: Spares,
+}
 
 impl Workers {
     /// The pictures that loaded. With `must_join`, one that cannot share their batch fails.
@@ -37,7 +44,7 @@ impl Workers {
             Arc::new(Key { name, picture, recipe: recipe.0.clone(), draw, frame })
         };
         let keys = Vec::from_iter(pictures.into_iter().zip(draws).enumerate().map(key));
-        let results = block_on(py, self.0.get()?.load_async(keys.clone()))?;
+        let results = block_on(py, self.pool.get()?.load_async(keys.clone()))?;
 
         let (mut items, mut report) = (Vec::<Patches>::new(), Report::default());
         for ((index, key), result) in (0..).zip(&keys).zip(results) {
@@ -68,7 +75,7 @@ impl Workers {
 impl Workers {
     #[new]
     fn start(options: Options<'_>) -> PyResult<Self> {
-        Ok(Self(Unforked::new(options.start(Pictures)?)))
+        Ok(Self { pool: Unforked::new(options.start(Pictures)?), spares: Spares::default() })
     }
 
     /// A batch of the pictures that load. With the option `as_processor` it is laid out as
@@ -102,20 +109,25 @@ impl Workers {
         if as_processor && !report.errors.is_empty() {
             return Ok(Delivery::new(Vec::new(), &report, &[]));
         }
-        let ready = recipe.0.clone();
-        blocking(py, move || {
-            let mut tensors = ready.settings.recipe.collate(&items, padding)?;
+        let (ready, spares) = (recipe.0.clone(), self.spares.clone());
+        let layouts = ready.settings.recipe.layout(&items, padding).map_err(exception)?;
+        let is_brief = layouts.iter().map(TensorLayout::byte_len).sum::<usize>() <= MAX_BRIEF_BYTES;
+        let collate = move || {
+            let mut tensors =
+                Tensors::from_iter(layouts.iter().map(|it| (it.name.clone(), spares.take(it))));
+            ready.settings.recipe.collate_over(&items, padding, &mut tensors)?;
             if as_processor && !items.is_empty() {
                 let (rules, grids) =
                     (ready.settings.recipe.rules(), ready.settings.key("return_row_col_info"));
                 report.lists = samples::group(rules, grids == true, &items, sizes, &mut tensors)?;
             }
             Ok(Delivery::new(
-                own(tensors),
+                spares.lend(tensors),
                 &report,
                 &Vec::from_iter(items.iter().map(Patches::info)),
             ))
-        })
+        };
+        if is_brief { py.detach(collate).map_err(exception) } else { blocking(py, collate) }
     }
 
     /// The RGB pixels that `recipe` leaves of each picture that loads, under its key.

@@ -48,12 +48,17 @@ impl Tensor {
         let address = array.bytes_mut().as_mut_ptr().expose_provenance();
         Self { dtype: array.dtype(), shape: array.shape().into(), address, _owner: Box::new(()) }
     }
+
+    /// `owner` must keep the array, untouched, until it is dropped.
+    pub fn held_by<T: Any + Send + Sync>(mut array: Array, owner: impl FnOnce(Array) -> T) -> Self {
+        let tensor = Self::over(&mut array);
+        Self { _owner: Box::new(owner(array)), ..tensor }
+    }
 }
 
 impl From<Array> for Tensor {
-    fn from(mut array: Array) -> Self {
-        let tensor = Self::over(&mut array);
-        Self { _owner: Box::new(array), ..tensor }
+    fn from(array: Array) -> Self {
+        Self::held_by(array, |array| array)
     }
 }
 

@@ -46,6 +46,12 @@ impl Index<&str> for Tensors {
     }
 }
 
+impl FromIterator<(String, Array)> for Tensors {
+    fn from_iter<I: IntoIterator<Item = (String, Array)>>(tensors: I) -> Self {
+        Self(tensors.into_iter().collect())
+    }
+}
+
 impl IntoIterator for Tensors {
     type Item = (String, Array);
     type IntoIter = std::vec::IntoIter<Self::Item>;
