@@ -21,6 +21,10 @@ def run(*command: str | Path, cwd: Path = ROOT) -> None:
     subprocess.run(command, cwd=cwd, stdout=sys.stderr, check=True)
 
 
+def pip(*arguments: str | Path) -> None:
+    run(PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", *arguments)
+
+
 def peers(wanted: Collection[str]) -> dict[str, str]:
     """Install the `wanted` packages, and return their versions."""
     lines = (HERE / "requirements.txt").read_text().split()
@@ -29,7 +33,7 @@ def peers(wanted: Collection[str]) -> dict[str, str]:
     if not PYTHON.exists():
         run(sys.executable, "-m", "venv", VENV)
     requirements = (f"{name}=={version}" for name, version in python.items())
-    run(PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", *requirements)
+    pip(*requirements)
 
     pins = json.loads((HERE / "package.json").read_text())["dependencies"]
     node = {name: pins[name] for name in pins if name in wanted}
@@ -54,6 +58,13 @@ def peers(wanted: Collection[str]) -> dict[str, str]:
 def command() -> Path:
     """Build the command, and return its path."""
     return program("--package", "patchfeed-cli")
+
+
+def python_package(built: Path | None, scratch: Path) -> None:
+    """Build the Python package, unless it is `built`, for the processes that start from now on."""
+    if not built:
+        pip("--no-deps", "--target", scratch / "package", ROOT)
+    os.environ["PYTHONPATH"] = str((built or scratch / "package").absolute())
 
 
 def rust_peers() -> Path:

@@ -85,8 +85,12 @@ def cpu_times(
             passes[contender].append(done.seconds)
     if not jpegs(folder):
         passes.pop(FLOOR, None)
-    best = {who: sum(map(min, zip(*parts, strict=True))) for who, parts in passes.items()}
-    return {who: 1000 * seconds / len(folder.paths) for who, seconds in best.items()}
+    return {who: best_ms(parts, folder) for who, parts in passes.items()}
+
+
+def best_ms(rounds: Sequence[Sequence[float]], folder: Folder) -> float:
+    """The milliseconds for a picture, with each part of a pass at its best round."""
+    return 1000 * sum(min(part) for part in zip(*rounds, strict=True)) / len(folder.paths)
 
 
 def jpegs(folder: Folder) -> list[str]:

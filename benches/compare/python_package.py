@@ -20,7 +20,6 @@ from memory import Peak
 from runners import BATCH_SIZE, CompareError, Server
 
 DATAGO = "datago==2026.10.1"
-PIP = (install.PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check")
 BASELINE = "DataLoader with torchvision"
 # Each side's program, and the first of its arguments.
 SIDES = {
@@ -68,10 +67,8 @@ def compare(options: argparse.Namespace, scratch: Path) -> None:
     listing.write_bytes(b"".join(os.fsencode(link) + b"\n" for link in links))
 
     versions = install.peers({"torch", "torchvision"}) | dict([DATAGO.split("==")])
-    install.run(*PIP, DATAGO)
-    if not options.package:
-        install.run(*PIP, "--no-deps", "--target", scratch / "package", install.ROOT)
-    os.environ["PYTHONPATH"] = str((options.package or scratch / "package").absolute())
+    install.pip(DATAGO)
+    install.python_package(options.package, scratch)
 
     memory = {name: megabytes(name, listing) for name in SIDES}
     speed = speeds(listing, options.rounds)

@@ -34,6 +34,8 @@ class Pass:
 
     seconds: list[float]
     failures: dict[str, str]
+    # How many elements the tensors of pixels had in all, if it counts them.
+    elements: int = 0
 
 
 Runner = Callable[[Sequence[str]], Pass]

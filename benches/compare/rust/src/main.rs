@@ -1,16 +1,18 @@
 //! The Rust peers. `patchfeed-peers NAME` serves one, as runners.py describes.
 //!
-//! Each reads a file, decodes it, turns it upright, and makes CLIP's 224 x 224 floats.
+//! Each reads a file, decodes it, turns it upright, and makes CLIP's 224 x 224 floats. With
+//! `patchfeed-peers llm-multimodal --config JSON` it makes those of that image processor instead.
 
 use std::collections::BTreeMap;
 use std::hint::black_box;
 use std::io::{Cursor, stdin};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use cpu_time::ProcessTime;
 use fast_image_resize::{FilterType, ResizeAlg, ResizeOptions, Resizer};
 use image::{DynamicImage, ImageDecoder, ImageReader, RgbImage};
-use llm_multimodal::{LlavaProcessor, Parallelism, PreProcessorConfig, VisionPreProcessor};
+use llm_multimodal::vision::processors::*;
+use llm_multimodal::{EncoderDtype, Parallelism, PreProcessorConfig, VisionPreProcessor};
 use llm_multimodal::{jpeg_turbo, webp_native};
 
 const SIDE: u32 = 224;
@@ -24,15 +26,42 @@ fn upright(file: &[u8], decode: fn(&[u8]) -> Option<DynamicImage>) -> Result<Dyn
     Ok(picture)
 }
 
-/// As its own media connector decodes: by libjpeg-turbo and libwebp, where those are installed.
-fn llm_multimodal(file: &[u8], config: &PreProcessorConfig) -> Result<()> {
-    let decode =
-        |file: &[u8]| jpeg_turbo::decode_jpeg_rgb(file).or_else(|| webp_native::decode_webp(file));
-    black_box(LlavaProcessor::new().preprocess(&[upright(file, decode)?], config)?);
-    Ok(())
+fn processor(config: &PreProcessorConfig) -> Option<Box<dyn VisionPreProcessor>> {
+    Some(match config.image_processor_type.as_ref()?.strip_suffix("ImageProcessor")? {
+        "CLIP" => Box::new(LlavaProcessor::new()),
+        "Gemma4" => Box::new(Gemma4Processor::new()),
+        "Llama4" => Box::new(Llama4VisionProcessor::new()),
+        "LlavaNext" => Box::new(LlavaNextProcessor::new()),
+        "MiniMaxM3VL" => Box::new(MiniMaxM3VisionProcessor::new()),
+        "Phi4Multimodal" => Box::new(Phi4VisionProcessor::new()),
+        "Pixtral" => Box::new(PixtralProcessor::new()),
+        "Qwen2VL" if config.get_patch_size(14) == 16 => Box::new(Qwen3VLProcessor::new()),
+        "Qwen2VL" => Box::new(Qwen2VLProcessor::new()),
+        _ => return None,
+    })
 }
 
-fn image_and_resize(file: &[u8], config: &PreProcessorConfig, resizer: &mut Resizer) -> Result<()> {
+/// As its own media connector decodes: by libjpeg-turbo and libwebp, where those are installed.
+/// It gives the number of floats, which it makes in one pass where the family has one.
+fn llm_multimodal(
+    file: &[u8],
+    processor: &dyn VisionPreProcessor,
+    config: &PreProcessorConfig,
+) -> Result<usize> {
+    let decode =
+        |file: &[u8]| jpeg_turbo::decode_jpeg_rgb(file).or_else(|| webp_native::decode_webp(file));
+    let pictures = [upright(file, decode)?];
+    Ok(match processor.preprocess_wire(&pictures, config, EncoderDtype::Float32) {
+        Some(inputs) => black_box(inputs?).encoder_input.len(),
+        None => black_box(processor.preprocess(&pictures, config)?.encoder_input.as_f32()).len(),
+    })
+}
+
+fn image_and_resize(
+    file: &[u8],
+    config: &PreProcessorConfig,
+    resizer: &mut Resizer,
+) -> Result<usize> {
     let (picture, mut small) = (upright(file, |_| None)?.into_rgb8(), RgbImage::new(SIDE, SIDE));
     let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::CatmullRom));
     resizer.resize(&picture, &mut small, &options.fit_into_destination(None))?;
@@ -43,8 +72,7 @@ fn image_and_resize(file: &[u8], config: &PreProcessorConfig, resizer: &mut Resi
         let (scale, shift) = ((1.0 / 255.0 / deviation) as f32, (mean / deviation) as f32);
         floats.extend(small.pixels().map(|pixel| f32::from(pixel[c]) * scale - shift));
     }
-    black_box(floats);
-    Ok(())
+    Ok(black_box(floats).len())
 }
 
 fn main() -> Result<()> {
@@ -54,22 +82,28 @@ fn main() -> Result<()> {
         "llm-multimodal is at its best with libturbojpeg; install that (on Debian: libturbojpeg0)"
     );
     anyhow::ensure!(llm_multimodal::configure_parallelism(Parallelism::Inline).is_ok());
-    let config = PreProcessorConfig::from_json(include_str!("../../clip.json"))?;
+    let given = std::env::args().skip_while(|argument| argument != "--config").nth(1);
+    let config =
+        PreProcessorConfig::from_json(given.as_deref().unwrap_or(include_str!("../../clip.json")))?;
+    let processor = processor(&config).context("llm-multimodal has no such image processor")?;
     let mut resizer = Resizer::new();
     let mut load = |path: &str| match is_llm {
-        true => llm_multimodal(&std::fs::read(path)?, &config),
+        true => llm_multimodal(&std::fs::read(path)?, &*processor, &config),
         false => image_and_resize(&std::fs::read(path)?, &config, &mut resizer),
     };
     for request in stdin().lines() {
-        let (mut seconds, mut failures) = (Vec::new(), BTreeMap::new());
+        let (mut seconds, mut elements, mut failures) = (Vec::new(), 0, BTreeMap::new());
         for path in serde_json::from_str::<Vec<String>>(&request?)? {
             let began = ProcessTime::now();
-            if let Err(error) = load(&path) {
-                failures.insert(path, error.to_string());
+            match load(&path) {
+                Ok(floats) => elements += floats,
+                Err(error) => _ = failures.insert(path, error.to_string()),
             }
             seconds.push(began.elapsed().as_secs_f64());
         }
-        println!("{}", serde_json::json!({ "seconds": seconds, "failures": failures }));
+        let pass =
+            serde_json::json!({ "seconds": seconds, "failures": failures, "elements": elements });
+        println!("{pass}");
     }
     Ok(())
 }
