@@ -8,9 +8,6 @@ system and of all its threads. Page-sized PNGs are drawn, as one more folder.
 import argparse
 import json
 import statistics
-import subprocess
-import sys
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -19,7 +16,7 @@ from typing import Any
 
 import install
 import report
-from compare import count, find_folders, some_of
+from compare import count, find_folders, run, some_of
 from measure import Folder, best_ms
 from runners import CompareError, Pass, Runner, Server
 
@@ -152,12 +149,7 @@ def main() -> None:
     add("--max-files", type=count, default=12, metavar="N", help="of a folder (default: 12)")
     add("--no-pages", action="store_true", help="draw no pages")
     add("--package", type=Path, metavar="DIR", help="holds a built package, to use instead")
-    options = parser.parse_args()
-    try:
-        with tempfile.TemporaryDirectory(prefix="patchfeed-compare-") as scratch:
-            compare(options, Path(scratch))
-    except (CompareError, OSError, subprocess.CalledProcessError) as error:
-        sys.exit(f"compare: {error}")
+    run(compare, parser.parse_args())
 
 
 if __name__ == "__main__":

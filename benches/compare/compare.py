@@ -8,6 +8,7 @@ import os
 import platform
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Collection
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -185,10 +186,16 @@ def compare(options: argparse.Namespace) -> None:
         report.write(options.write, folders, results)
 
 
-if __name__ == "__main__":
+def run(program: Callable[[argparse.Namespace, Path], None], options: argparse.Namespace) -> None:
+    """Gives a comparison a temporary folder, and ends with a message if it cannot go on."""
     try:
-        compare(parse_options())
+        with tempfile.TemporaryDirectory(prefix="patchfeed-compare-") as scratch:
+            program(options, Path(scratch))
     except (CompareError, OSError, subprocess.CalledProcessError) as error:
         sys.exit(f"compare: {error}")
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+if __name__ == "__main__":
+    run(lambda options, _: compare(options), parse_options())

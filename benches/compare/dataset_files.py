@@ -20,17 +20,18 @@ class Row:
     stem: str
     label: int
     picture: bytes
+    extension: str = "jpg"
 
 
 def write_loose(path: Path, rows: Sequence[Row]) -> None:
     for row in rows:
-        file = path / str(row.label) / f"{row.stem}.jpg"
+        file = path / str(row.label) / f"{row.stem}.{row.extension}"
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(row.picture)
 
 
 def write_parquet(path: Path, rows: Sequence[Row], per_group: int = ROWS_PER_GROUP) -> None:
-    images = [{"bytes": row.picture, "path": f"{row.stem}.jpg"} for row in rows]
+    images = [{"bytes": row.picture, "path": f"{row.stem}.{row.extension}"} for row in rows]
     features = {"image": {"_type": "Image"}, "label": {"dtype": "int64", "_type": "Value"}}
     table = import_module("pyarrow").table(
         {"image": images, "label": [row.label for row in rows]},
@@ -45,13 +46,13 @@ def write_parquet(path: Path, rows: Sequence[Row], per_group: int = ROWS_PER_GRO
 def write_zip(path: Path, rows: Sequence[Row]) -> None:
     with zipfile.ZipFile(path, "w") as archive:
         for row in rows:
-            archive.writestr(f"{row.label}/{row.stem}.jpg", row.picture)
+            archive.writestr(f"{row.label}/{row.stem}.{row.extension}", row.picture)
 
 
 def write_tar(path: Path, rows: Sequence[Row]) -> None:
     with tarfile.open(path, "w") as archive:
         for row in rows:
-            for extension, data in (("jpg", row.picture), ("cls", str(row.label).encode())):
+            for extension, data in ((row.extension, row.picture), ("cls", str(row.label).encode())):
                 member = tarfile.TarInfo(f"{row.stem}.{extension}")
                 member.size = len(data)
                 archive.addfile(member, io.BytesIO(data))

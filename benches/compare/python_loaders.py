@@ -8,12 +8,13 @@ floats instead.
 import io
 import json
 import math
+import os
 import sys
 import time
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -105,36 +106,38 @@ def pillow(*, exact: bool) -> Load:
     return load
 
 
-def torchvision() -> Callable[[str | bytes], Bytes]:
+def torchvision_task(task: str) -> Callable[[Any], Any]:
+    """From a decoded tensor to the model's."""
+    import torch
+    from torchvision.transforms import v2
+
+    def patches(planes: Any) -> Bytes:
+        size = fit(width=planes.shape[-1], height=planes.shape[-2])
+        planes = v2.functional.resize(planes, size[::-1], v2.InterpolationMode.LANCZOS)
+        return cut(planes.movedim(0, -1).numpy())
+
+    sizing = {
+        "own size": [],
+        "centre crop": [v2.Resize(224, v2.InterpolationMode.BICUBIC), v2.CenterCrop(224)],
+        "training crop": [v2.RandomResizedCrop(224)],
+    }
+    floats = [v2.ToDtype(torch.float32, scale=True), v2.Normalize([0.5] * 3, [0.5] * 3, True)]
+    return patches if task == "jtp3" else v2.Compose([*sizing[task], *floats])
+
+
+def torchvision(task: str = "jtp3") -> Callable[[str | bytes], Any]:
     """It takes a file's path, or its bytes."""
     import torch
     from torchvision.io import decode_image
-    from torchvision.transforms.v2 import InterpolationMode, functional
 
-    def load(file: str | bytes) -> Bytes:
+    finish = torchvision_task(task)
+
+    def load(file: str | bytes) -> Any:
+        if task == "training crop":
+            # Or else a file's best round would be its smallest crop.
+            torch.default_generator.manual_seed(zlib.crc32(os.fsencode(file)))
         data = file if isinstance(file, str) else torch.asarray(bytearray(file), dtype=torch.uint8)
-        planes = decode_image(data, mode="RGB", apply_exif_orientation=True)
-        size = fit(width=planes.shape[-1], height=planes.shape[-2])
-        planes = functional.resize(planes, size[::-1], InterpolationMode.LANCZOS)
-        return cut(planes.movedim(0, -1).numpy())
-
-    return load
-
-
-def torchvision_224(*, train: bool) -> Callable[[str], object]:
-    import torch
-    from torchvision.io import decode_image
-    from torchvision.transforms import v2
-
-    bicubic = v2.InterpolationMode.BICUBIC
-    steps = [v2.RandomResizedCrop(224)] if train else [v2.Resize(224, bicubic), v2.CenterCrop(224)]
-    steps += [v2.ToDtype(torch.float32, scale=True), v2.Normalize([0.5] * 3, [0.5] * 3, True)]
-    transform = v2.Compose(steps)
-
-    def load(path: str) -> object:
-        # Or else a file's best round would be its smallest crop.
-        torch.default_generator.manual_seed(zlib.crc32(path.encode()))
-        return transform(decode_image(path, mode="RGB", apply_exif_orientation=True))
+        return finish(decode_image(data, mode="RGB", apply_exif_orientation=True))
 
     return load
 
@@ -196,8 +199,8 @@ LOADERS: dict[str, Callable[[], Callable[[str], object]]] = {
     "pyvips": lambda: vips(icc=True),
     "pyvips-noicc": lambda: vips(icc=False),
     "torchvision": torchvision,
-    "torchvision clip": lambda: torchvision_224(train=False),
-    "torchvision crop": lambda: torchvision_224(train=True),
+    "torchvision clip": lambda: torchvision("centre crop"),
+    "torchvision crop": lambda: torchvision("training crop"),
 }
 
 

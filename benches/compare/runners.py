@@ -141,3 +141,12 @@ class Command:
                 said = notes.read().decode(errors="replace").strip()
                 raise CompareError(f"patchfeed ended with status {process.returncode}: {said}")
             return Finished(usage.ru_utime + usage.ru_stime, wall_seconds, output.read())
+
+
+def settle() -> float:
+    """The CPU time once the workers have filled their queue, so that a pass is of one epoch."""
+    while True:
+        before = time.process_time()
+        time.sleep(0.02)
+        if time.process_time() - before < 0.0005:
+            return before
