@@ -31,11 +31,10 @@ const GROUPS: [(&str, bool); 5] = [
 ];
 
 /// How many levels a file may be off, by the first of these in its name. The manual gives the reasons.
-const BOUNDS: [(&str, u8); 6] = [
+const BOUNDS: [(&str, u8); 5] = [
     ("lossless", 0),
     ("against avifdec", 1),
     ("against Pillow", 8),
-    ("avif", 3),
     ("jxl", 1),
     ("jpeg2000", 13),
 ];
@@ -61,7 +60,7 @@ fn lossless_files_equal_their_reference_and_lossy_ones_are_near_it() {
 /// Update a checksum only for a change that is meant to move some pixel.
 #[every_host]
 fn lossy_files_give_the_same_pixels_on_every_host() {
-    let checksums = [3_956_220_618, 808_641_754, 1_721_649_618, 1_906_637_765, 1_477_829_052];
+    let checksums = [3_956_220_618, 808_641_754, 1_721_649_618, 29_482_090, 1_477_829_052];
     let sum = |name| {
         let mut crc = flate2::Crc::new();
         group(name).iter().for_each(|(_, file, _)| crc.update(&pixels(file)));

@@ -1,8 +1,10 @@
-//! Luma and chroma to RGB (ITU-T H.273), with chroma interpolated as libavif does it.
+//! Luma and chroma to RGB (ITU-T H.273), as libavif does it: in fixed point for most 8-bit pictures,
+//! and otherwise in floats.
 
 use oxideav_heif::rgb::matrix_kr_kb;
 
-use super::planes::{FORMAT, Plane, Planes};
+use super::planes::{FORMAT, Planes, nearest};
+use super::short::{Short, straight};
 use crate::Fault;
 use crate::patch::decode::fault::unsupported;
 use crate::patch::decode::header::Channels;
@@ -35,26 +37,39 @@ impl Span {
     }
 }
 
-pub(super) struct Conversion {
+pub(super) struct Conversion<'a> {
+    colour: &'a Planes,
+    alpha: Option<&'a Planes>,
+    /// It takes the place of the floats.
+    short: Option<Short>,
     matrix: Matrix,
     luma: Span,
     chroma: Span,
     /// The recipe's black and white, as parts of the whole range.
     shown: Span,
-    premultiplied: bool,
+    premultiplied: Option<Premultiplied>,
+    rgb: Vec<u8>,
 }
 
-impl Conversion {
+/// Where a premultiplied colour is divided by its alpha.
+#[derive(Clone, Copy, PartialEq)]
+enum Premultiplied {
+    Floats,
+    Bytes,
+}
+
+impl<'a> Conversion<'a> {
     /// `signal` is the container's matrix code and range, which override the stream's.
     pub(super) fn new(
-        colour: &Planes,
+        (colour, alpha): (&'a Planes, Option<&'a Planes>),
         signal: Option<(u16, bool)>,
         range: Option<[f64; 2]>,
         premultiplied: bool,
     ) -> Result<Self, Fault> {
-        let (code, is_full) = signal.unwrap_or(colour.signal);
+        let ((code, is_full), is_grey) =
+            (signal.unwrap_or(colour.signal), colour.planes.len() == 1);
         let matrix = match (code, matrix_kr_kb(code)) {
-            _ if colour.planes.len() == 1 => Matrix::Identity,
+            _ if is_grey => Matrix::Identity,
             (0, _) => Matrix::Identity,
             (8, _) => Matrix::YCgCo,
             (_, Some((red, blue))) => Matrix::Weights(red as f32, blue as f32),
@@ -70,71 +85,100 @@ impl Conversion {
         let [black, white] = range
             .filter(|_| colour.bits > 8)
             .map_or([0.0, 1.0], |ends| ends.map(|end| (end / top) as f32));
-        Ok(Self { matrix, luma, chroma, shown: Span(black, white - black), premultiplied })
+
+        // Pillow asks for grey with alpha as RGBA, and libyuv gives no plain grey.
+        let is_short = colour.bits == 8 && (!is_grey || alpha.is_some());
+        let code = if is_grey && code == 0 { 6 } else { code };
+        let short = Short::new(code, is_full, colour.planes[0].width).filter(|_| is_short);
+        let is_plain = colour.halved == (0, 0) && code != 8 && (code != 0 || is_full);
+        let premultiplied =
+            premultiplied.then_some(match short.is_some() || is_short && is_plain {
+                true => Premultiplied::Bytes,
+                false => Premultiplied::Floats,
+            });
+        let (shown, rgb) = (Span(black, white - black), Vec::new());
+        Ok(Self { colour, alpha, short, matrix, luma, chroma, shown, premultiplied, rgb })
     }
 
-    pub(super) fn row(
-        &self,
-        colour: &Planes,
-        alpha: Option<&Planes>,
+    /// Row `y` in these channels, which may be written to `out`.
+    pub(super) fn row<'r>(
+        &'r mut self,
         y: usize,
         channels: Channels,
-        out: &mut [u8],
-    ) {
-        let byte = |unit: f32| (255.0 * unit + 0.5) as u8;
-        let chroma =
-            Vec::from_iter(colour.planes[1..].iter().map(|plane| widen(plane, colour.halved, y)));
-        let alpha =
-            alpha.map(|alpha| (Span::luma(alpha.bits, alpha.signal.1), alpha.planes[0].row(y)));
-        let pixels = out.chunks_exact_mut(channels.count()).zip(colour.planes[0].row(y));
-        for (x, (pixel, &luma)) in pixels.enumerate() {
-            let luma = self.luma.unit(luma.into());
-            let rgb = match &chroma[..] {
-                [u, v] => self.rgb(luma, self.chroma.unit(u[x]), self.chroma.unit(v[x])),
-                _ => [luma; 3],
-            };
-            let opacity = alpha.map_or(1.0, |(span, row)| span.unit(row[x].into()));
-            let divisor = if self.premultiplied && opacity > 0.0 { opacity } else { 1.0 };
-            let (colours, rest) = pixel.split_at_mut(channels.colours());
-            colours
-                .iter_mut()
-                .zip(rgb)
-                .for_each(|(out, unit)| *out = byte(self.shown.unit(unit / divisor)));
-            rest.fill(byte(opacity));
+        out: &'r mut [u8],
+    ) -> &'r [u8] {
+        self.rgb.clear();
+        match &mut self.short {
+            Some(short) => short.row(self.colour, y, &mut self.rgb),
+            None => self.in_floats(y),
         }
+        if channels == Channels::Rgb {
+            return &self.rgb;
+        }
+        let (opacity, is_divided) =
+            (self.opacity(y), self.premultiplied == Some(Premultiplied::Bytes));
+        let pixels = out.chunks_exact_mut(channels.count()).zip(self.rgb.as_chunks::<3>().0);
+        for (x, (pixel, rgb)) in pixels.enumerate() {
+            let (alpha, (colours, rest)) =
+                (byte(opacity(x)), pixel.split_at_mut(channels.colours()));
+            for (out, &sample) in colours.iter_mut().zip(rgb) {
+                *out = if is_divided { straight(sample, alpha) } else { sample };
+            }
+            rest.fill(alpha);
+        }
+        out
     }
 
+    /// That of each pixel in row `y`.
+    fn opacity(&self, y: usize) -> impl Fn(usize) -> f32 + use<'a> {
+        let row = self.alpha.map(|it| (Span::luma(it.bits, it.signal.1), it.planes[0].row(y)));
+        move |x| row.map_or(1.0, |(span, row)| span.unit(row[x].into()))
+    }
+
+    fn in_floats(&mut self, y: usize) {
+        let (Planes { planes, halved, .. }, opacity) = (self.colour, self.opacity(y));
+        for (x, &luma) in planes[0].row(y).iter().enumerate() {
+            let luma = self.luma.unit(luma.into());
+            let rgb = match &planes[1..] {
+                [u, v] => {
+                    let [u, v] = [u, v].map(|plane| {
+                        let [near, far] = nearest(y, halved.1, plane.height).map(|y| {
+                            nearest(x, halved.0, plane.width)
+                                .map(|x| self.chroma.unit(plane.row(y)[x].into()))
+                        });
+                        match halved {
+                            (0, 0) => near[0],
+                            _ => (9.0 * near[0] + 3.0 * near[1] + 3.0 * far[0] + far[1]) / 16.0,
+                        }
+                    });
+                    self.matrix.rgb(luma, u, v)
+                }
+                _ => [luma; 3],
+            };
+            let rgb = match (self.premultiplied, opacity(x)) {
+                (Some(Premultiplied::Floats), ..=0.0) => [0.0; 3],
+                (Some(Premultiplied::Floats), opacity) => rgb.map(|unit| unit / opacity),
+                _ => rgb,
+            };
+            self.rgb.extend(rgb.map(|unit| byte(self.shown.unit(unit))));
+        }
+    }
+}
+
+impl Matrix {
     fn rgb(&self, y: f32, u: f32, v: f32) -> [f32; 3] {
-        match self.matrix {
-            Matrix::Identity => [v, y, u],
-            Matrix::YCgCo => [y - u + v, y + u, y - u - v],
-            Matrix::Weights(red, blue) => {
-                let (r, b) = (y + 2.0 * (1.0 - red) * v, y + 2.0 * (1.0 - blue) * u);
-                [r, (y - red * r - blue * b) / (1.0 - red - blue), b]
+        match *self {
+            Self::Identity => [v, y, u],
+            Self::YCgCo => [y - u + v, y + u, y - u - v],
+            Self::Weights(red, blue) => {
+                let taken =
+                    2.0 * (red * (1.0 - red) * v + blue * (1.0 - blue) * u) / (1.0 - red - blue);
+                [y + 2.0 * (1.0 - red) * v, y - taken, y + 2.0 * (1.0 - blue) * u]
             }
         }
     }
 }
 
-/// A chroma plane's samples for row `y` of the picture: three parts of the nearest to one of the next.
-fn widen(plane: &Plane, (across, down): (usize, usize), y: usize) -> Vec<f32> {
-    let nearest = |at: usize, halved: usize, len: usize| {
-        let near = at >> halved;
-        (
-            near,
-            if at.is_multiple_of(2) {
-                near.saturating_sub(halved)
-            } else {
-                (near + halved).min(len - 1)
-            },
-        )
-    };
-    let (near, far) = nearest(y, down, plane.height);
-    let (near, far) = (plane.row(near), plane.row(far));
-    let column = |x: usize| 3 * u32::from(near[x]) + u32::from(far[x]);
-    let sample = |x| {
-        let (near, far) = nearest(x, across, plane.width);
-        (3 * column(near) + column(far)) as f32 / 16.0
-    };
-    (0..plane.width << across).map(sample).collect()
+fn byte(unit: f32) -> u8 {
+    (255.0 * unit + 0.5) as u8
 }

@@ -2,6 +2,7 @@
 
 mod colour;
 mod planes;
+mod short;
 
 use oxideav_heif::derived::{ImageKind, ImageNode, build_primary_graph};
 use oxideav_heif::meta::metadata_items;
@@ -46,6 +47,10 @@ pub(super) fn open<'a>(file: &'a [u8], options: &Options) -> Result<Box<dyn Deco
     // The decoder's planes and ours, at two bytes a sample.
     header.memory_bytes = 4 * header.pixels() * channels.count() as u64 + file.len() as u64;
     let signal = match image.properties.nclx().or(coded.properties.nclx()) {
+        // This matrix follows from the primaries, and so is one of the usual ones.
+        Some(&Colr::Nclx {
+            matrix: 12, primaries: code @ (1 | 2 | 5 | 6 | 9), full_range, ..
+        }) => Some((if code == 2 { 1 } else { code }, full_range)),
         Some(&Colr::Nclx { matrix, full_range, .. }) => Some((matrix, full_range)),
         _ => None,
     };
@@ -56,12 +61,10 @@ pub(super) fn open<'a>(file: &'a [u8], options: &Options) -> Result<Box<dyn Deco
         let colour = read(&image, size, &data, &limits)?;
         let alpha =
             image.alpha.as_ref().map(|alpha| read(alpha, size, &data, &limits)).transpose()?;
-        let conversion = Conversion::new(&colour, signal, range, image.premultiplied_alpha)?;
+        let planes = (&colour, alpha.as_ref());
+        let mut conversion = Conversion::new(planes, signal, range, image.premultiplied_alpha)?;
         let mut line = vec![0; header.row_bytes()];
-        for y in 0..header.height as usize {
-            conversion.row(&colour, alpha.as_ref(), y, channels, &mut line);
-            row(&line);
-        }
+        (0..header.height as usize).for_each(|y| row(conversion.row(y, channels, &mut line)));
         Ok(())
     })
 }

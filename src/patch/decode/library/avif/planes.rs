@@ -125,3 +125,16 @@ fn decode_stream(stream: Vec<u8>, size: (u32, u32)) -> Result<Picture, Fault> {
     }
     Ok(picture)
 }
+
+/// The sample of chroma that is nearest to the pixel `at`, and the next nearest, among `len`.
+pub(super) fn nearest(at: usize, halved: usize, len: usize) -> [usize; 2] {
+    let near = at >> halved;
+    [
+        near,
+        if at.is_multiple_of(2) {
+            near.saturating_sub(halved)
+        } else {
+            (near + halved).min(len - 1)
+        },
+    ]
+}
