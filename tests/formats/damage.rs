@@ -64,7 +64,7 @@ fn corrupt_files_have_the_same_outcomes_on_every_host() {
             }
         }
     }
-    assert_eq!(outcomes.sum(), 2_323_218_751);
+    assert_eq!(outcomes.sum(), 2_229_842_213);
 }
 
 #[every_host]

@@ -120,8 +120,8 @@ impl Decoder for Gif<'_> {
         while let Some(block) = next_block(&mut frame.blocks) {
             stream.extend_from_slice(block);
         }
-        let decoder = weezl::decode::Decoder::new(weezl::BitOrder::Lsb, frame.code_size);
-        let indices = lzw::expand(FORMAT, decoder, &stream, u64::from(width) * u64::from(height))?;
+        let coding = lzw::Coding::Gif(frame.code_size);
+        let indices = lzw::expand(FORMAT, coding, &stream, u64::from(width) * u64::from(height))?;
 
         let width = width as usize;
         let (mut line, mut colours) = (vec![0; header.width as usize], vec![0; header.row_bytes()]);

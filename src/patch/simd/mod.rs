@@ -86,6 +86,17 @@ pub(crate) trait Simd: Copy {
         self.splat32(pair(even, odd))
     }
 
+    #[inline(always)]
+    fn half_u8(self, bytes: Self::V) -> Self::V {
+        bytes.shr_u16(1).and(self.splat8(127))
+    }
+
+    /// It rounds down.
+    #[inline(always)]
+    fn mean_u8(self, a: Self::V, b: Self::V) -> Self::V {
+        a.and(b).add8(self.half_u8(a.xor(b)))
+    }
+
     /// Multiplies unsigned bytes by signed ones, and adds neighbours into 16-bit lanes, which they must fit.
     #[inline(always)]
     fn dot8(self, unsigned: Self::V, signed: Self::V) -> Self::V {
@@ -130,6 +141,17 @@ pub(crate) trait Vector: Copy {
         let mut blocks = [[0; 16]; MAX_BYTES / 16];
         self.store(blocks.as_flattened_mut());
         blocks[0]
+    }
+
+    /// The bits of `yes` where `self` has ones, and those of `no` elsewhere.
+    #[inline(always)]
+    fn select(self, yes: Self, no: Self) -> Self {
+        yes.and(self).or(no.and_not(self))
+    }
+
+    #[inline(always)]
+    fn distance_u8(self, other: Self) -> Self {
+        self.saturating_sub_u8(other).or(other.saturating_sub_u8(self))
     }
 
     fn and(self, other: Self) -> Self;

@@ -112,24 +112,13 @@ impl<V: Vector> Lanes<V> {
     #[inline(always)]
     fn next(&mut self, s: impl Simd<V = V>, x: V, above: V) -> V {
         let (a, b, c) = (self.a, above.and(self.uses_above), self.c);
-        let (to_a, to_b) = (distance(b, c), distance(a, c));
+        let (to_a, to_b) = (b.distance_u8(c), a.distance_u8(c));
         // With both on one side of it, `c` is the farthest from Paeth's estimate.
         let one_side = a.min_u8(c).eq8(c).eq8(b.min_u8(c).eq8(c));
-        let least = to_b.min_u8(distance(to_a, to_b).or(one_side));
-        let paeth = select(to_a.min_u8(least).eq8(to_a), a, select(least.eq8(to_b), b, c));
-        let average = a.and(b).add8(a.xor(b).shr_u16(1).and(s.splat8(127)));
-        let pixel = x.add8(select(self.is_average, average, paeth));
+        let least = to_b.min_u8(to_a.distance_u8(to_b).or(one_side));
+        let paeth = to_a.min_u8(least).eq8(to_a).select(a, least.eq8(to_b).select(b, c));
+        let pixel = x.add8(self.is_average.select(s.mean_u8(a, b), paeth));
         (self.a, self.c) = (pixel.and(self.uses_left), b.and(self.uses_left));
         pixel
     }
-}
-
-#[inline(always)]
-fn distance<V: Vector>(a: V, b: V) -> V {
-    a.saturating_sub_u8(b).or(b.saturating_sub_u8(a))
-}
-
-#[inline(always)]
-fn select<V: Vector>(mask: V, yes: V, no: V) -> V {
-    yes.and(mask).or(no.and_not(mask))
 }

@@ -3,8 +3,6 @@
 use std::borrow::Cow;
 use std::ops::ControlFlow;
 
-use weezl::BitOrder;
-
 use super::samples::{Model, Part, Samples};
 use super::tags::{FORMAT, Tags, tag};
 use super::{fax, ycbcr};
@@ -261,13 +259,11 @@ impl<'a> Blocks<'a> {
             Compression::Lzw => {
                 let input = self.in_bit_order(stored);
                 // Before TIFF 6 the codes were packed as in GIF, which shows in the first: a clear code.
-                let decoder = match *input {
-                    [0, second, ..] if second & 1 == 1 => {
-                        weezl::decode::Decoder::new(BitOrder::Lsb, 8)
-                    }
-                    _ => weezl::decode::Decoder::with_tiff_size_switch(BitOrder::Msb, 8),
+                let coding = match *input {
+                    [0, second, ..] if second & 1 == 1 => lzw::Coding::Gif(8),
+                    _ => lzw::Coding::Tiff,
                 };
-                lzw::expand(FORMAT, decoder, &input, len)?
+                lzw::expand(FORMAT, coding, &input, len)?
             }
             Compression::Deflate => {
                 let (input, mut out) = (self.in_bit_order(stored), room(DEFLATE_RATIO)?);
@@ -328,8 +324,12 @@ impl<'a> Blocks<'a> {
         let place =
             |significance| if self.big_endian { size - 1 - significance } else { significance };
         if size == 1 || self.predictor == 3 {
-            (self.samples..row.len())
-                .for_each(|at| row[at] = row[at].wrapping_add(row[at - self.samples]));
+            match self.samples {
+                1 => add_up::<1>(row),
+                3 => add_up::<3>(row),
+                4 => add_up::<4>(row),
+                n => (n..row.len()).for_each(|at| row[at] = row[at].wrapping_add(row[at - n])),
+            }
         } else {
             let step = self.samples * size;
             for at in (step..row.len()).step_by(size) {
@@ -346,6 +346,15 @@ impl<'a> Blocks<'a> {
                 places.zip(bytes).for_each(|(out, byte)| *out = *byte);
             }
         }
+    }
+}
+
+/// Adds to each pixel of `N` bytes the one on its left, which stays in registers.
+fn add_up<const N: usize>(row: &mut [u8]) {
+    let mut left = [0_u8; N];
+    for pixel in row.as_chunks_mut::<N>().0 {
+        left = std::array::from_fn(|at| left[at].wrapping_add(pixel[at]));
+        *pixel = left;
     }
 }
 

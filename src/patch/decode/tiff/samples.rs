@@ -142,6 +142,10 @@ impl Samples {
     pub(super) fn unpack(&self, part: &Part<'_>, row: &mut [u8]) {
         let bytes = part.bytes;
         match self.bits {
+            8 if part.samples == self.kept => {
+                let len = part.columns * self.kept;
+                row[part.left * self.kept..][..len].copy_from_slice(&bytes[..len]);
+            }
             8 => self.scatter(part, row, |index| bytes[index]),
             16 => self.scatter(part, row, |index| bytes[2 * index + usize::from(!self.big_endian)]),
             bits @ 9.. => {

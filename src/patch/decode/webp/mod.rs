@@ -7,7 +7,9 @@ use super::bytes::little;
 use super::decoder::{Decoder, Rows, Scratch};
 use super::fault::{damaged, truncated};
 use super::header::{Channels, Header};
+use super::planar::split;
 use super::{Line, Lines, orientation};
+use crate::patch::plane::Plane;
 use crate::{Fault, Limits};
 
 const FORMAT: &str = "webp";
@@ -106,13 +108,22 @@ impl Decoder for WebP<'_> {
 
     fn pass(self: Box<Self>, scratch: &mut Scratch, lines: Lines<'_>) -> Result<(), Fault> {
         let Header { width, height, channels, .. } = self.header;
+        if channels != Channels::Rgb || self.size != (width, height) {
+            return self.decode(scratch, &mut |row| lines(Line::Interleaved(row)));
+        }
         match self.pixels {
-            Pixels::Lossy { colour, .. }
-                if channels == Channels::Rgb && self.size == (width, height) =>
-            {
+            Pixels::Lossy { colour, .. } => {
                 lossy::planar(colour, self.size, &mut |write| lines(Line::Planar(write)))
             }
-            _ => self.decode(scratch, &mut |row| lines(Line::Interleaved(row))),
+            Pixels::Lossless(stream) => {
+                let mut alpha = Plane::default();
+                alpha.reshape(width as usize, 1);
+                lossless::decode(stream, self.size, &mut |row| {
+                    lines(Line::Planar(&mut |[red, green, blue]| {
+                        split::<4>(row.as_flattened(), &mut [blue, green, red, alpha.row_mut(0)])
+                    }))
+                })
+            }
         }
     }
 
@@ -130,7 +141,27 @@ impl Decoder for WebP<'_> {
             row(&line);
         };
         match pixels {
-            Pixels::Lossless(stream) => lossless::decode(stream, size, count, &mut place)?,
+            Pixels::Lossless(stream) => {
+                let mut samples = vec![0; count * size.0 as usize];
+                lossless::decode(stream, size, &mut |row| {
+                    let pixels = row.iter().map(|&[b, g, r, a]| [r, g, b, a]);
+                    match count {
+                        4 => samples
+                            .as_chunks_mut()
+                            .0
+                            .iter_mut()
+                            .zip(pixels)
+                            .for_each(|(to, rgba)| *to = rgba),
+                        _ => samples
+                            .as_chunks_mut()
+                            .0
+                            .iter_mut()
+                            .zip(pixels)
+                            .for_each(|(to, [rgb @ .., _])| *to = rgb),
+                    }
+                    place(&samples);
+                })?;
+            }
             Pixels::Lossy { colour, .. } if count == 3 => lossy::decode(colour, size, &mut place)?,
             Pixels::Lossy { colour, alpha } => {
                 // A few bytes of alpha can fill a huge plane. Colour that scant is first found whole.

@@ -17,14 +17,13 @@ use self::parse::{Macroblock, Side};
 use self::predict::Predictor;
 use self::tile::Tile;
 use self::yuv::Converter;
+use super::FORMAT;
 use crate::Fault;
 use crate::patch::decode::decoder::Rows;
 use crate::patch::decode::fault::{damaged, truncated};
 use crate::patch::decode::planar::interleave;
 use crate::patch::plane::{Plane, Row, row_of};
 use crate::patch::simd::kernel;
-
-const FORMAT: &str = "webp";
 
 /// Gives the lines of [`planar`] as interleaved RGB.
 pub(super) fn decode(data: &[u8], size: (u32, u32), row: Rows<'_>) -> Result<(), Fault> {
