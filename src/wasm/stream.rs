@@ -27,7 +27,7 @@ pub struct Streams {
 }
 
 fn batch_of(pack: Pack<JsValue>) -> Items {
-    pack.into_batch(|_, _| Ok(()))
+    pack.into_batch(crate::schedule::Joins::new(|_, _| Ok(())))
 }
 
 #[wasm_bindgen]

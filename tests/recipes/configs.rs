@@ -29,6 +29,7 @@ fn an_option_that_cannot_be_honoured_is_named() {
         ("PPOCRV5ServerDet", json!({"limit_type": "long"}), "limit_type"),
         ("RfDetr", json!({"do_rescale": false}), "do_rescale"),
         ("DepthPro", json!({"do_rescale": false}), "do_rescale"),
+        ("NemotronH_Omni_Reasoning_V3", json!({"do_rescale": false}), "do_rescale"),
         ("Tvp", json!({"constant_values": 1}), "constant_values"),
         ("Donut", json!({"do_thumbnail": false}), "do_thumbnail"),
         ("Gemma4", json!({"resample": 0}), "resample"),

@@ -69,7 +69,8 @@ fn ppocr_det(r: &mut Reader) -> Done {
     let (pixels, longest) = (r.count("limit_side_len")?, r.count_if_set("max_side_limit")?);
     r.rules.size = SizeRule::PpOcr { pixels, of_shortest, grows, longest };
     r.blocks(32);
-    (r.rules.floats, r.rules.bgr) = (Some(Floats::Antialias), true);
+    r.rules.bgr = true;
+    r.floats(Floats::Antialias)?;
     r.typed("target_sizes", Content::SourceSize, DType::F32);
     Ok(())
 }

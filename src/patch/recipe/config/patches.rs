@@ -217,7 +217,8 @@ fn nemotron(r: &mut Reader) -> Done {
     }
     r.rules.size = SizeRule::Nemotron { min_pixels, max_pixels };
     r.blocks(patch.saturating_mul(merge));
-    (r.rules.patch_size, r.rules.floats) = (patch, Some(Floats::Antialias));
+    r.rules.patch_size = patch;
+    r.floats(Floats::Antialias)?;
     r.rules.layout = Layout::Packed { merge_size: 1, temporal_patch_size: 1 };
     r.output("image_grid_hw", Content::Grid);
 

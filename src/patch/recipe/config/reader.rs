@@ -6,7 +6,7 @@ use super::{Around, Family};
 use crate::patch::recipe::fields::{Field, Object};
 use crate::patch::recipe::named;
 use crate::{
-    Content, DType, Error, Filter, Multiple, Normalize, Output, Pad, Points, RecipeRules,
+    Content, DType, Error, Filter, Floats, Multiple, Normalize, Output, Pad, Points, RecipeRules,
     Resampler, Round, Size, SizeRule,
 };
 
@@ -263,6 +263,13 @@ impl<'a> Reader<'a> {
     pub(super) fn points(&mut self, points: Points) -> Result<(), Error> {
         self.rules.points = Some(points);
         self.interpolates()
+    }
+
+    /// Resizes floats. Unless they are rescaled, Python resizes bytes, or floats so large that their
+    /// last bits pass our bound.
+    pub(super) fn floats(&mut self, floats: Floats) -> Result<(), Error> {
+        self.rules.floats = Some(floats);
+        if self.rules.rescale.is_some() { Ok(()) } else { Err(self.refused("do_rescale")) }
     }
 
     pub(super) fn interpolates(&mut self) -> Result<(), Error> {

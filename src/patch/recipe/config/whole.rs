@@ -318,11 +318,9 @@ fn pixtral(r: &mut Reader) -> Done {
     if r.on("do_pad")? { r.pad() } else { Ok(()) }
 }
 
-/// Resizes floats without `antialias`. Unless they are rescaled, Python resizes bytes, or floats so large
-/// that their last bits pass our bound.
+/// Resizes floats without `antialias`.
 fn float_points(r: &mut Reader) -> Done {
-    r.rules.floats = Some(Floats::Points);
-    if r.rules.rescale.is_some() { r.interpolates() } else { Err(r.refused("do_rescale")) }
+    r.floats(Floats::Points).and_then(|()| r.interpolates())
 }
 
 /// Qwen2-VL's sizes, for a model that takes whole pictures.
