@@ -108,7 +108,14 @@ impl Pages {
 
 impl PageReader for Pages {
     fn get_next_page(&mut self) -> Result<Option<Page>> {
-        let Some(mut page) = self.packed.get_next_page()? else { return Ok(None) };
+        let mut page = loop {
+            match self.packed.get_next_page()? {
+                // pyarrow can write an empty page among lists, and the library takes one for the end.
+                Some(page) if page.is_data_page() && page.num_values() == 0 => {}
+                Some(page) => break page,
+                None => return Ok(None),
+            }
+        };
         if page.is_data_page() {
             let left = self.values_left.checked_sub(page.num_values().into());
             self.values_left = left.ok_or_else(|| damaged(OVERFULL))?;
