@@ -42,7 +42,9 @@ mod store;
 mod wasm;
 
 // From names to batches of tensors.
-pub use feed::{Crop, Frames, LoaderOptions, PoolOptions, Ranks, RecipeOptions, Sampler};
+pub use feed::{
+    Crop, Frames, LoaderOptions, PoolOptions, Ranks, RecipeOptions, Sampler, Span, TextTokens,
+};
 #[cfg(feature = "threads")]
 pub use feed::{Model, TensorBatch};
 

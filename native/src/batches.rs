@@ -1,7 +1,7 @@
 //! The options of the commands that make batches.
 
 use clap::{Args, value_parser};
-use patchfeed::{Error, Job, LoaderOptions, Padding};
+use patchfeed::{Error, Job, LoaderOptions, Padding, TextTokens};
 
 use crate::options::JobOptions;
 use crate::terminal::Progress;
@@ -16,6 +16,15 @@ pub struct BatchOptions {
     /// Make batches of like-sized pictures, whose number times their most tokens is at most N
     #[arg(long, value_name = "N", conflicts_with_all = ["batch_size"], value_parser = value_parser!(u64).range(1..))]
     batch_tokens: Option<u64>,
+    /// Pack samples end to end into rows of N tokens; a file's metadata "spans" says where each lies
+    #[arg(long, value_name = "N", conflicts_with_all = ["batch_size", "batch_tokens"])]
+    pack_tokens: Option<u32>,
+    /// Such rows in a batch [default: 1]
+    #[arg(long, value_name = "N")]
+    pack_rows: Option<u64>,
+    /// For packing: the field that counts each sample's tokens beside its pictures', or one count for all
+    #[arg(long, value_name = "FIELD|N")]
+    text_tokens: Option<String>,
     /// Leave out the last, short batch, so that every rank has the same number
     #[arg(long)]
     drop_last: bool,
@@ -42,7 +51,15 @@ impl BatchOptions {
     /// `stream` holds where the options do not say.
     pub fn job(self, options: &JobOptions, stream: Option<bool>) -> Result<Job, Error> {
         let (given, batch_size) = (options.options(), self.batch_size.map(u64::from));
-        let stream = given.stream.or(stream).or(self.batch_tokens.map(|_| false));
+        let is_counted = self.batch_tokens.is_some() || self.pack_tokens.is_some();
+        let stream = given.stream.or(stream).or(is_counted.then_some(false));
+        let text = |text: String| text.parse().map_or(TextTokens::Field(text), TextTokens::Same);
+        let packing = LoaderOptions {
+            pack_tokens: self.pack_tokens,
+            pack_rows: self.pack_rows,
+            text_tokens: self.text_tokens.clone().map(text),
+            ..given.clone()
+        };
         let mut job = options.open(LoaderOptions {
             stream,
             batch_size,
@@ -63,6 +80,7 @@ impl BatchOptions {
                 with_pool!(&workers, pool => job.batch_tokens_with(budget, pool, || progress.advance(1)))?;
             }
         }
+        job.pack(&packing)?;
         job.padding = self.pad.unwrap_or(job.padding);
         Ok(job)
     }

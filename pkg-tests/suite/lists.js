@@ -89,3 +89,32 @@ test("a tar's family is one sample, with its JSON parsed, under a limit that can
   );
   equal([batch.fields[0], widthsOf(batch.infos[0])], [{ json: { turns: [1] } }, [21, 22]]);
 });
+
+test("packed samples lie end to end, and one that is too long or cannot be counted fails", async () => {
+  const input = () => table(["21.bmp"], [], ["22.bmp", "23.bmp"], [], [], ["bad.bmp"], []);
+  const [{ tokenCounts }] = await batchesOf(input());
+  const lengths = [9, 5, 12, 15, undefined, 3, 2];
+  const texts = lengths.map((length, n) => length - (n < 3 ? tokenCounts[n] : 0));
+  const count = ({ messages: [{ n }] }) => (n === 4 ? n.no.such : texts[n]);
+  for (const textTokens of [count, texts]) {
+    const [batch, ...others] = await batchesOf(input(), { packTokens: 14, packRows: 3, textTokens });
+    equal([batch.indices, others], [[2, 6, 0, 1], []]);
+    equal(
+      batch.spans.map(({ row, offset, length }) => [row, offset, length]),
+      [
+        [0, 0, 12],
+        [0, 12, 2],
+        [1, 0, 9],
+        [1, 9, 5],
+      ],
+    );
+    equal(
+      batch.errors.map(({ index, stage }) => [index, stage]),
+      [
+        [3, "limits"],
+        [4, "read"],
+        [5, "decode"],
+      ],
+    );
+  }
+});

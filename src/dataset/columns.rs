@@ -78,12 +78,17 @@ pub(super) fn is_usual(name: &str) -> bool {
 }
 
 /// Whether a row that has nothing in the picture's column is a sample without a picture. It is if
-/// it is a conversation, and names no picture under another key.
+/// it is a conversation, and names no picture under another key, or among its turns.
 pub(super) fn is_text_alone(row: &Fields) -> bool {
     let is_path =
         |it: &Value| it.as_str().is_some_and(|it| !it.contains(' ') && has_image_extension(it));
     let has_path = |it: &Value| is_path(it.get(0).unwrap_or(it));
-    CONVERSATIONS.iter().any(|name| row.get(*name).is_some_and(Value::is_array))
+    let mut turns = CONVERSATIONS.iter().filter_map(|name| row.get(*name)?.as_array()).peekable();
+    let is_picture = |part: &Value| part["type"].as_str().is_some_and(|it| it.contains("image"));
+    let shows =
+        |turn: &Value| turn["content"].as_array().is_some_and(|it| it.iter().any(is_picture));
+    turns.peek().is_some()
+        && !turns.flatten().any(shows)
         && !row.iter().any(|(name, value)| name != "id" && has_path(value))
 }
 

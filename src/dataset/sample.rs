@@ -25,6 +25,9 @@ pub struct Sample {
     pub(crate) fields: Fields,
     /// Whether its picture is opened as `datasets` opens one: upright, and with its alpha.
     pub(crate) as_datasets: bool,
+    /// Its tokens, in an order that packs.
+    #[serde(skip)]
+    pub(crate) length: Option<u32>,
     #[serde(skip)]
     pub(crate) through: Through,
 }
@@ -157,7 +160,13 @@ impl Sample {
     }
 
     pub(crate) fn at(place: Place) -> Self {
-        Self { place, fields: Fields::default(), as_datasets: false, through: Through::default() }
+        Self {
+            place,
+            fields: Fields::default(),
+            as_datasets: false,
+            length: None,
+            through: Through::default(),
+        }
     }
 
     pub(crate) fn failed(key: impl ToString, fault: Fault) -> Self {

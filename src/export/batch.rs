@@ -10,7 +10,7 @@ use tempfile::SpooledTempFile;
 use super::file::{MAX_HEADER_BYTES, PendingFile, TensorFile, cannot, folder_of};
 use super::record::Record;
 use crate::feed::{LABELS, Targets};
-use crate::{Collator, Error, Failure, Fault, Fields, Loaded, Stage, State};
+use crate::{Collator, Error, Failure, Fault, Fields, Loaded, Sample, Span, Stage, State};
 
 /// A mask can be as large as its picture. Past this size, a tensor waits on the disk.
 const MAX_HELD_BYTES: usize = 4 << 20;
@@ -30,8 +30,10 @@ pub struct BatchFile<'a> {
     record: &'a Record,
     fields: Vec<Fields>,
     members: Vec<BTreeMap<String, String>>,
-    /// How many pictures and placeholders each sample has, and whether any is a list.
+    /// How many pictures and placeholders each sample has, and whether any is a list or is packed.
     counts: (Vec<usize>, Vec<usize>, bool),
+    /// Each sample's tokens, if they are packed.
+    lengths: Vec<u32>,
     /// What those lists take in the header.
     text_bytes: usize,
     tensors: Tensors,
@@ -50,6 +52,7 @@ impl<'a> BatchFile<'a> {
             fields: Vec::new(),
             members: Vec::new(),
             counts: Default::default(),
+            lengths: Vec::new(),
             text_bytes: 0,
             tensors: Tensors {
                 path,
@@ -78,10 +81,12 @@ impl<'a> BatchFile<'a> {
 
     pub fn add(
         &mut self,
-        key: String,
+        sample: &Sample,
         loaded: Loaded,
         collator: &mut Collator,
     ) -> Result<(), Error> {
+        let key = sample.key();
+        self.lengths.extend(sample.length);
         self.text_bytes += text_bytes(&key, &loaded);
         self.keys.push(key);
         self.fields.push(loaded.fields);
@@ -89,7 +94,7 @@ impl<'a> BatchFile<'a> {
         let (info, (pictures, tokens, has_lists)) = (loaded.patches.info(), &mut self.counts);
         pictures.push(info.each_picture().len());
         tokens.push(info.placeholders);
-        *has_lists |= info.pictures.is_some();
+        *has_lists |= info.pictures.is_some() || sample.length.is_some();
         if self.keys.len() == 1 {
             self.tensors.header_bytes = self.guess_header_bytes();
         }
@@ -143,6 +148,10 @@ impl<'a> BatchFile<'a> {
         if let (pictures, tokens, true) = &self.counts {
             metadata.insert("picture_counts", json!(pictures).to_string());
             metadata.insert("token_counts", json!(tokens).to_string());
+        }
+        if let Some(budget) = self.record.pack_tokens() {
+            let spans = Span::lay_out(self.lengths.iter().copied(), budget);
+            metadata.insert("spans", json!(spans).to_string());
         }
         metadata
     }

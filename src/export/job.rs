@@ -5,13 +5,15 @@ use std::sync::Arc;
 use super::open::Streamed;
 use crate::error::require;
 use crate::feed::{
-    BATCH_SIZE, LABELS, NEEDS_TOKENS, Soft, Targets, count_tokens, in_token_batches, targets_of,
+    BATCH_SIZE, LABELS, Measured, NEEDS_TOKENS, Packing, Soft, Targets, count_tokens,
+    in_token_batches, targets_of,
 };
 use crate::schedule::{Options, Plan};
+use crate::source::Outlines;
 use crate::{
     Batch, Dataset, Error, Headers, Images, Info, Keyed, Limits, Load, Loader, LoaderBuilder,
 };
-use crate::{Order, Padding, Pool, Recipe, Sample, Shard, State};
+use crate::{LoaderOptions, Order, Padding, Pool, Recipe, Sample, Shard, State};
 
 type Builder<L> = LoaderBuilder<Keyed<L>, Batch<Sample, Vec<<L as Load>::Item>>>;
 
@@ -65,6 +67,8 @@ pub struct Job {
 pub(super) struct Tokens {
     pub counts: Arc<[u32]>,
     pub budget: u64,
+    /// With this, they are packed, and `budget` is that of a row.
+    pub packed: Option<(Packing, Measured)>,
 }
 
 impl Job {
@@ -113,7 +117,7 @@ impl Job {
         step: impl FnMut(),
     ) -> Result<(), Error> {
         if !self.recipe.rules().seq_lens.is_empty() {
-            self.tokens = Some(Tokens { counts: [].into(), budget });
+            self.tokens = Some(Tokens { counts: [].into(), budget, packed: None });
             return Ok(());
         }
         let counts = match &mut self.stream {
@@ -128,11 +132,37 @@ impl Job {
                 pollster::block_on(count_tokens(dataset, pool.clone(), *shuffle, *epoch, step))?
             }
         };
-        self.tokens = Some(Tokens { counts: counts.into(), budget });
+        self.count_by(Tokens { counts: counts.into(), budget, packed: None });
+        Ok(())
+    }
+
+    /// Packs samples into rows, if the `options` have `pack_tokens`. It reads every header now, on
+    /// their workers, so set all else first.
+    pub fn pack(&mut self, options: &LoaderOptions) -> Result<(), Error> {
+        let Some(packing) = Packing::of(options, &self.recipe)? else { return Ok(()) };
+        let pool = options.pool.build(Outlines::new(self.images()))?;
+        let measured = match &mut self.stream {
+            Some(stream) => {
+                let (shards, packing) = (stream.shards.clone(), packing.clone());
+                stream.order = Arc::new(move |tell| packing.stream(&shards, pool.clone(), tell));
+                Measured::default()
+            }
+            None => pollster::block_on(packing.measure(&self.dataset, pool))?,
+        };
+        let (counts, budget) = (measured.lengths.clone(), packing.budget.into());
+        self.count_by(Tokens { counts, budget, packed: Some((packing, measured)) });
+        Ok(())
+    }
+
+    fn count_by(&mut self, tokens: Tokens) {
+        self.tokens = Some(tokens);
         if self.recipe.rules().pads_sequences() {
             self.padding = Padding::Longest;
         }
-        Ok(())
+    }
+
+    pub(super) fn packing(&self) -> Option<&Packing> {
+        Some(&self.tokens.as_ref()?.packed.as_ref()?.0)
     }
 
     /// Options for a loader that delivers this job's batches from `pool`, in one epoch, whatever fails.
@@ -241,7 +271,10 @@ impl Job {
         let order =
             self.stream.as_ref().map_or_else(|| self.dataset.order(), |it| it.order(to_load));
         let order = match (self.tokens.clone(), &self.recipe.rules().seq_lens[..]) {
-            (Some(it), []) if !self.is_stream() => order.token_batches(it.counts, it.budget),
+            (Some(it), []) if !self.is_stream() => match it.packed {
+                Some((packing, measured)) => packing.order(order, measured),
+                None => order.token_batches(it.counts, it.budget),
+            },
             (Some(it), seq_lens @ [_, ..]) => order.drawn_lengths(seq_lens, it.budget),
             _ => order,
         };

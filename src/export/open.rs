@@ -82,8 +82,9 @@ impl Job {
             .plan(&unsized_recipe, &variable)?;
         let shard = plan.shard;
         let is_random = recipe.rules().is_random();
-        let is_plain =
-            shuffle.or(batch_tokens).or(options.repeat_each).is_none() && shard.world() == 1;
+        let is_plain = shuffle.or(batch_tokens).or(options.repeat_each).is_none()
+            && options.pack_tokens.is_none()
+            && shard.world() == 1;
         let listing = options.pool.listing(&options.dataset)?.for_loader();
         let found = match options.stream {
             Some(true) => Ok(Shards::open(inputs, &listing)?),
@@ -114,6 +115,7 @@ impl Job {
             let pool = options.pool.build(Headers::new(job.images()))?;
             job.batch_tokens_with(budget, &pool, || {})?;
         }
+        job.pack(options)?;
         job.padding = options.padding.unwrap_or(job.padding);
         Ok(job)
     }

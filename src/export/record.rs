@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use super::Job;
 use super::file::{FORMAT_VERSION, Stored};
 use super::open::Streamed;
-use crate::{Limits, Recipe, Shard};
+use crate::{Limits, Recipe, Shard, TextTokens};
 
 pub const OTHER_INPUTS: &str = "was made from other inputs, or another order or spelling";
 
@@ -41,7 +41,7 @@ impl Record {
             ("max_output_bytes", json!(limits.max_output_bytes)),
         ];
         // A file that does not name one of these was made without it.
-        let tokens = job.tokens.as_ref();
+        let (tokens, packing) = (job.tokens.as_ref(), job.packing());
         let digest =
             |counts: &[u32]| format!("{:08x}", crc32fast::hash(bytemuck::cast_slice(counts)));
         let when_given = [
@@ -64,7 +64,13 @@ impl Record {
                 "max_pictures",
                 json!(Some(limits.max_pictures).filter(|&it| it != Limits::default().max_pictures)),
             ),
-            ("batch_tokens", json!(tokens.map(|tokens| tokens.budget))),
+            ("batch_tokens", json!(tokens.filter(|_| packing.is_none()).map(|it| it.budget))),
+            ("pack_tokens", json!(packing.map(|it| it.budget))),
+            ("pack_rows", json!(packing.map(|it| it.rows))),
+            (
+                "text_tokens",
+                json!(packing.map(|it| &it.text).filter(|it| !matches!(it, TextTokens::Each(_)))),
+            ),
             // Ranks that counted differently would cut their batches differently.
             ("tokens_digest", json!(tokens.map(|tokens| digest(&tokens.counts)))),
         ];
@@ -105,6 +111,11 @@ impl Record {
     /// Whether it is a stream in which each part ends with its own short batch.
     pub fn ends_at_seams(&self) -> bool {
         self.is_streamed() && self.setting("across_seams") != true
+    }
+
+    /// The tokens in a row, if it is packed.
+    pub fn pack_tokens(&self) -> Option<u32> {
+        self.setting("pack_tokens").as_u64()?.try_into().ok()
     }
 
     pub fn has_window(&self) -> bool {

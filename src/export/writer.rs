@@ -91,7 +91,7 @@ impl<'a> Writer<'a> {
         match outcome {
             Ok((sample, loaded)) => {
                 self.clear()?;
-                batch.add(sample.key(), loaded, &mut self.collator)?;
+                batch.add(&sample, loaded, &mut self.collator)?;
             }
             Err(failure) => batch.failures.push(failure),
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use super::{LABELS, Targets};
+use super::{LABELS, Span, Targets};
 use crate::run::{Collate, Delivery, Spares, lock};
 use crate::schedule::filled;
 use crate::{
@@ -33,6 +33,8 @@ pub struct TensorBatch {
     pub picture_counts: Vec<usize>,
     /// How many places each sample's pictures take in a language model's text: see [`Info::placeholders`].
     pub token_counts: Vec<usize>,
+    /// With `pack_tokens`, where each sample lies in the batch's rows. They are in that order.
+    pub spans: Vec<Span>,
     /// Each sample's bytes that the option `parts` names.
     pub parts: Vec<BTreeMap<String, Vec<u8>>>,
     /// Whether each sample only fills a place, and comes in its own place too. Leave these out of a score.
@@ -113,6 +115,7 @@ pub(super) fn collate(recipe: Recipe, padding: Padding, size: usize) -> Collate<
 pub(super) fn finish(
     batch: Delivery<Sample, Loaded>,
     size: usize,
+    row_tokens: u32,
     targets: &mut Targets,
     told: &Notes,
 ) -> Result<TensorBatch, Error> {
@@ -133,6 +136,7 @@ pub(super) fn finish(
         fields,
         picture_counts: infos.iter().map(|info| info.each_picture().len()).collect(),
         token_counts: infos.iter().map(|info| info.placeholders).collect(),
+        spans: Span::lay_out(keys.iter().filter_map(|key| key.length), row_tokens),
         parts,
         infos,
         steps,

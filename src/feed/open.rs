@@ -10,6 +10,7 @@ use super::{LoaderOptions, Targets, TensorBatch};
 use crate::error::require;
 use crate::run::{Task, Wait, variable};
 use crate::schedule::Options;
+use crate::source::Outlines;
 use crate::{
     Dataset, DatasetOptions, Error, Headers, Images, Info, Load, Loader, Order, Pool, Recipe,
     Sample, Samples, Shards,
@@ -69,7 +70,7 @@ impl Loader<TensorBatch> {
         pollster::block_on(Self::over_async(dataset, model.recipe()?, options))
     }
 
-    /// As [`over`](Self::over), but the headers that `batch_tokens` needs are awaited. Dropping the
+    /// As [`over`](Self::over), but the headers that a budget of tokens needs are awaited. Dropping the
     /// future stops reading them.
     pub async fn over_async(
         dataset: &Dataset,
@@ -117,6 +118,10 @@ impl<'a> Start<'a> {
             let seed = options.shuffle.or(options.seed);
             let counts = count_tokens(dataset, self.headers()?, seed, options.epoch, || {}).await?;
             order = order.token_batches(counts, budget);
+        } else if let Some(packing) = &plan.packing {
+            plan.schedule
+                .check_with(packing.unmeasured(order.clone(), dataset.len() as usize).rules()?)?;
+            order = packing.order(order, packing.measure(dataset, self.outlines()?).await?);
         }
         let targets = targets_of(dataset, options.target.clone()).await?;
         self.start(order, targets)
@@ -126,9 +131,10 @@ impl<'a> Start<'a> {
         let (Self { options, plan, .. }, notes) = (&self, self.notes.clone());
         notes.add(shards.notes());
         let tell = move |part: &Dataset| notes.add(part.notes());
-        let order = match self.counted_budget() {
-            Some(budget) => in_token_batches(shards, self.headers()?, budget, tell),
-            None => shards.order_told(tell),
+        let order = match (self.counted_budget(), &plan.packing) {
+            (Some(budget), _) => in_token_batches(shards, self.headers()?, budget, tell),
+            (_, Some(packing)) => packing.stream(shards, self.outlines()?, tell),
+            _ => shards.order_told(tell),
         };
         let order = options.order(order.shard(plan.shard), &[], 0)?;
         let targets = Targets::new(options.target.clone(), &shards.class_names());
@@ -144,6 +150,10 @@ impl<'a> Start<'a> {
         self.options.pool.build(Headers::new(self.images.clone()))
     }
 
+    fn outlines(&self) -> Result<Pool<Outlines>, Error> {
+        self.options.pool.build(Outlines::new(self.images.clone()))
+    }
+
     fn start(
         self,
         mut order: Order<Sample>,
@@ -156,7 +166,9 @@ impl<'a> Start<'a> {
             order = order.drawn_lengths(seq_lens, budget);
         }
         let collate = collate(images.recipe, plan.padding, plan.fill);
-        let finish = Box::new(move |batch, _| finish(batch, plan.fill, &mut targets, &notes));
+        let row_tokens = options.pack_tokens.unwrap_or(0);
+        let finish =
+            Box::new(move |batch, _| finish(batch, plan.fill, row_tokens, &mut targets, &notes));
         let schedule = Options { resume: options.resume, ..plan.schedule };
         Loader::builder(pool, order).finished(Some(collate), finish).scheduled(schedule).start()
     }

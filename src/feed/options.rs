@@ -10,7 +10,7 @@ use serde::de::{self, DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Map, Value};
 
-use super::{RecipeOptions, Soft};
+use super::{Packing, RecipeOptions, Soft, TextTokens};
 use crate::error::require;
 use crate::schedule::{self, Mix, Patience, check_epoch, check_seed};
 use crate::{
@@ -80,6 +80,13 @@ pub struct LoaderOptions {
     /// Makes batches of like-sized pictures, whose number times their most tokens is within this.
     /// With `seq_lens`, each batch has as many pictures as its length allows.
     pub batch_tokens: Option<u64>,
+    /// Packs samples end to end into rows of so many tokens. It reads every header first. A sample
+    /// that is longer than a row fails.
+    pub pack_tokens: Option<u32>,
+    /// How many such rows a batch has; 1 by default.
+    pub pack_rows: Option<u64>,
+    /// Each sample's tokens beside those of its pictures, which packing needs.
+    pub text_tokens: Option<TextTokens>,
     /// Leaves out an epoch's short last batch.
     pub drop_last: bool,
     /// Whether all ranks get equally many batches, the last one empty if need be; they do by
@@ -87,7 +94,7 @@ pub struct LoaderOptions {
     pub even_batches: Option<bool>,
     /// Has other samples take the places of those that fail or are missing, marked as repeats.
     pub full_batches: bool,
-    /// By default the recipe's budget or, with `batch_tokens`, each batch's longest picture.
+    /// By default the recipe's budget or, with `batch_tokens` or `pack_tokens`, each batch's longest picture.
     pub padding: Option<Padding>,
     /// Delivers batches as they finish.
     pub as_ready: bool,
@@ -226,6 +233,7 @@ pub(crate) struct Plan {
     /// A batch of fewer samples repeats them, up to so many.
     pub(crate) fill: usize,
     pub(crate) schedule: schedule::Options,
+    pub(crate) packing: Option<Packing>,
 }
 
 impl LoaderOptions {
@@ -255,7 +263,8 @@ impl LoaderOptions {
         if self.stream == Some(true) {
             self.check_stream()?;
         }
-        let by_tokens = self.batch_tokens.is_some();
+        let packing = Packing::of(self, recipe)?;
+        let by_tokens = self.batch_tokens.is_some() || packing.is_some();
         let by_size = !by_tokens && self.batch_sampler.is_none();
         let schedule = schedule::Options {
             batch_size: self.batch_size.or(by_size.then_some(BATCH_SIZE)),
@@ -279,7 +288,13 @@ impl LoaderOptions {
             fill <= MOST_FILLED,
             format_args!("full_batches takes a batch size up to {MOST_FILLED}"),
         )?;
-        Ok(Plan { shard, padding: self.padding.unwrap_or(padding), fill: fill as usize, schedule })
+        Ok(Plan {
+            shard,
+            padding: self.padding.unwrap_or(padding),
+            fill: fill as usize,
+            schedule,
+            packing,
+        })
     }
 
     fn shard(&self, variable: Variable<'_>) -> Result<Shard, Error> {

@@ -7,6 +7,7 @@ import { asyncDispose } from "./lifetime.js";
 import type { AnyLoader } from "./loader.js";
 import * as is from "./options.js";
 import { loaderRules } from "./order.js";
+import { Packer } from "./pack.js";
 import type { WorkerPool } from "./pool.js";
 import { Targets } from "./targets.js";
 import type { Batch, CreateLoaderOptions, Dataset, DatasetInputs, Step } from "./types.js";
@@ -18,6 +19,8 @@ const plainRules = {
   ...{ batchSize, batchTokens, shuffle, seed, dropLast, evenBatches, epochs, maxFailures },
   window: loaderRules.window,
   repeatEach: loaderRules.repeatEach,
+  packTokens: is.whole(1, is.U32),
+  packRows: is.whole(1),
   labelSmoothing: is.number,
   numClasses: is.whole(1),
   mix: ["a list of numbers", (list) => Array.isArray(list) && list.every(Number.isFinite)] as is.Rule,
@@ -51,6 +54,7 @@ const rules = {
   ...plainRules,
   shard: is.either(is.oneOf("auto", false), loaderRules.shard),
   weights: is.object,
+  textTokens: is.either(is.either(is.callback, is.text), is.either(is.whole(0, is.U32), is.object)),
   sampler: is.callback,
   batchSampler: is.callback,
   resume: is.object,
@@ -91,6 +95,7 @@ class TensorLoader {
     for await (const batch of this.#loader as AsyncIterable<Batch>) {
       let steps: Step[][][] | undefined;
       yield {
+        spans: [],
         ...batch,
         ...this.#targets.of(batch),
         pictureCounts: batch.infos.map((info) => info.pictures?.length ?? 1),
@@ -131,6 +136,7 @@ export async function createLoader(
   options: CreateLoaderOptions = {},
 ): Promise<TensorLoader> {
   is.check(options, rules);
+  const { packTokens, packRows = 1, textTokens } = options;
   const { shard, weights, sampler, batchSampler, stream, target, resume, signal } = options;
   is.refuse(
     isDataset(inputs) &&
@@ -142,6 +148,8 @@ export async function createLoader(
     ...pick(options, Object.keys(plainRules)),
     shard: typeof shard === "object" ? `${shard.rank}/${shard.world}` : shard,
     weights: weights && [],
+    // Rust needs only to know whether it is given, and whether it is a list.
+    textTokens: typeof textTokens === "object" ? [] : textTokens === undefined ? undefined : 0,
   });
   const listed = {
     ...{
@@ -167,6 +175,7 @@ export async function createLoader(
     );
     const always = {
       ...pick(options, ["batchTokens", "shuffle", "window", "dropLast", "prefetch", "epochs", "maxFailures"]),
+      ...(packTokens && { batchTokens: packTokens }),
       evenBatches: plan.evenBatches,
       ...{ shard: plan.shard, padding: plan.padding, batchSize: plan.batchSize ?? undefined, resume, signal },
     };
@@ -179,7 +188,9 @@ export async function createLoader(
       new rust.Targets(target, JSON.stringify(opened.classNames), JSON.stringify(plan.soft)),
     );
     const { fullBatches, mix, numSamples } = options;
-    const filling = { fullBatches, fill: plan.fill, mix: mix && [mix, dataset?.starts], numSamples };
+    const packer = packTokens ? new Packer(rust, packTokens, packRows, textTokens ?? 0) : undefined;
+    if (dataset) packer?.check(dataset.length);
+    const filling = { packer, fullBatches, fill: plan.fill, mix: mix && [mix, dataset?.starts], numSamples };
     const loader = pool.loader(opened, { ...always, ...(dataset && listed) } as object, filling);
     return new TensorLoader(dataset, pool, loader, targets);
   } catch (error) {

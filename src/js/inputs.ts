@@ -19,6 +19,14 @@ export class Held {
     return Object(value).isPatchfeedHeld === true;
   }
 
+  /** One that has failed already. */
+  static refused(key: unknown, fault: Fault): Held {
+    return new Held(key, new Refused(fault));
+  }
+
+  /** Its tokens, in an order that packs. */
+  length: number | undefined;
+
   constructor(
     /** Left out where the index stands in for it. */
     readonly key: unknown,

@@ -3,6 +3,7 @@
 import type { Bindings, Numbered, Sampler, Schedule } from "#bindings";
 import { describe } from "./faults.js";
 import * as is from "./options.js";
+import type { Packer } from "./pack.js";
 import type { LoaderOptions, ShardOptions } from "./types.js";
 
 const count = is.whole(0);
@@ -98,6 +99,8 @@ export interface OneCall {
   fullBatches?: boolean | undefined;
   mix?: unknown;
   numSamples?: number | undefined;
+  /** With it, `batchTokens` is the budget of a row. */
+  packer?: Packer | undefined;
 }
 
 /** A recipe's `seqLens`, and the budget that they take in the place of `batchTokens`. */
@@ -131,6 +134,7 @@ export function makeOrder(
     shard: [shard?.rank ?? 0, shard?.world ?? 1],
     batchSize,
     batchTokens: options.batchTokens,
+    packRows: options.packer?.rows,
     dropLast: options.dropLast ?? false,
     evenBatches: options.evenBatches ?? false,
     prefetch: prefetch === "epoch" ? Number.MAX_SAFE_INTEGER : prefetch,

@@ -17,6 +17,7 @@ import { asyncDispose } from "./lifetime.js";
 import { type AnyLoader, FeedLoader } from "./loader.js";
 import * as is from "./options.js";
 import { type Lengths, loaderRules, makeOrder, type OneCall, type Size, shardRules } from "./order.js";
+import type { Counted, Header, Packer } from "./pack.js";
 import type { Result } from "./protocol.js";
 import type { Finish, Loaded, Work } from "./queue.js";
 import { timingRules } from "./recipe.js";
@@ -29,7 +30,6 @@ import type {
   Draw,
   EachOptions,
   Fields,
-  Info,
   Inputs,
   LoaderOptions,
   LoadOptions,
@@ -169,25 +169,35 @@ export class WorkerPool {
       given.padding ??= "budget";
     } else if (options.batchTokens) given.padding ??= "longest";
     else is.refuse(recipe?.seqLens.length, "seqLens needs batchTokens, which gives each batch its size");
-    if (isShards(inputs)) return this.#feed(inputs, given, new Uint32Array(inputs.shards), workers > 0);
+    if (isShards(inputs))
+      return this.#feed(inputs, given, { tokens: new Uint32Array(inputs.shards) }, workers > 0);
     checkIterable(inputs, Symbol.iterator);
     const held = isDataset(inputs) ? inputs : holdAll(inputs, intake);
-    if (!given.batchTokens) return this.#feed(held, given, new Uint32Array(), workers > 0);
+    if (!given.batchTokens) return this.#feed(held, given, { tokens: new Uint32Array() }, workers > 0);
     // A random crop changes the count, so these are the first epoch's draws.
-    const count = (signal: AbortSignal) => this.#tokens(held, given.shuffle ?? given.seed ?? 0, signal);
+    const count = (signal: AbortSignal) =>
+      this.#tokens(held, given.shuffle ?? given.seed ?? 0, signal, given.packer);
     // Each has a batch to itself, so that no position lies past the end.
-    const unknown = () => new Uint32Array(held.length).fill(is.U32);
-    const start = (tokens?: Uint32Array) =>
+    const unknown = () => ({ tokens: new Uint32Array(held.length).fill(is.U32) });
+    const start = (tokens?: Counted) =>
       this.#feed(held, given, tokens ?? unknown(), Boolean(tokens) && workers > 0);
     return new TokenLoader({ count, start }, given.signal);
   }
 
   /** From each input's header. One that fails has none. It fails again, and is reported, in its batch. */
-  async #tokens(held: Listed, seed: number, signal: AbortSignal): Promise<Uint32Array> {
-    const [call, tokens] = [{ decode: false, inOrder: false, seed, signal }, new Uint32Array(held.length)];
-    const headers = this.#results(() => held[Symbol.iterator](), onHeld(this.#work(call, undefined)), call);
-    for await (const header of headers) tokens[header.index] = (header as { info?: Info }).info?.tokens ?? 0;
-    return tokens;
+  async #tokens(
+    held: Listed,
+    seed: number,
+    signal: AbortSignal,
+    packer: Packer | undefined,
+  ): Promise<Counted> {
+    const call = { decode: false, inOrder: false, seed, signal };
+    const work = onHeld(this.#work(call, undefined));
+    const headers = this.#results(() => held[Symbol.iterator](), work, call) as AsyncIterable<Header>;
+    if (packer) return packer.measure(held, headers);
+    const tokens = new Uint32Array(held.length);
+    for await (const header of headers) tokens[header.index] = header.ok ? header.info.tokens : 0;
+    return { tokens };
   }
 
   #size(inputs: Listed | ListedShards, options: LoaderOptions & Lengths): Size {
@@ -207,25 +217,26 @@ export class WorkerPool {
     };
   }
 
-  #lister(stream: ListedShards, options: LoaderOptions & Lengths): ListPart {
-    const { batchTokens, lengths } = options;
+  #lister(stream: ListedShards, options: LoaderOptions & Filling): ListPart {
+    const { batchTokens, lengths, packer } = options;
     return async (wanted, signal) => {
       const part = await stream.list(wanted, signal);
-      const tokens = batchTokens ? await this.#tokens(part, wanted.seed, signal) : new Uint32Array();
-      return [part, JSON.stringify({ ...this.#size(part, { batchTokens, lengths }), batchTokens }), tokens];
+      const counted = batchTokens ? await this.#tokens(part, wanted.seed, signal, packer) : undefined;
+      const about = { ...this.#size(part, { batchTokens, lengths }), batchTokens, packRows: packer?.rows };
+      return [counted?.keys ?? part, JSON.stringify(about), counted?.tokens ?? new Uint32Array()];
     };
   }
 
   #feed(
     inputs: Listed | ListedShards,
     options: AnyLoaderOptions & Filling,
-    tokens: Uint32Array,
+    { tokens, keys }: Counted,
     prefetches: boolean,
   ) {
     const { crew, rust, intake, forms } = this.#parts;
-    const { collate, batchSize, batchTokens, batchSampler, padding, into, fill } = options;
+    const { collate, batchSize, batchTokens, batchSampler, padding, into, fill, packer } = options;
     const [held, listPart] = isShards(inputs) ? [undefined, this.#lister(inputs, options)] : [inputs];
-    const order = makeOrder(rust, [held, this.#size(inputs, options)], options, tokens);
+    const order = makeOrder(rust, [keys ?? held, this.#size(inputs, options)], options, tokens);
     const batched =
       Boolean(batchSize ?? batchSampler ?? collate ?? padding ?? into) || Boolean(options.evenBatches);
     const ahead = this.#ahead(
@@ -233,7 +244,7 @@ export class WorkerPool {
     );
     const finish = batched && !collate ? forms.stacked(options, ahead) : forms.singly(options, ahead);
     const presenter = {
-      batch: (loaded: Loaded) => this.#batch(loaded, { into, fill }, collate),
+      batch: (loaded: Loaded) => this.#batch(loaded, { into, fill, packer }, collate),
       watch: watcher(rust, options),
       single: batched ? undefined : (loaded: Loaded) => ({ ...this.#outcome(loaded), epoch: loaded.epoch }),
     };
@@ -297,7 +308,9 @@ export class WorkerPool {
       ? { value: await collate(items.map(forms.item)) }
       : forms.batch(items, tensors, options);
     const more = options.fill !== undefined && { parts, repeats: keys.map((_, place) => place >= own) };
-    return { epoch, keys, indices, errors, ...(recipe && { fields }), ...more, ...contents };
+    const hasLoaded = (_: unknown, slot: number) => !sorted.slots.includes(slot);
+    const packed = options.packer && { spans: options.packer.spans(loaded.inputs.filter(hasLoaded)) };
+    return { epoch, keys, indices, errors, ...(recipe && { fields }), ...more, ...packed, ...contents };
   }
 
   pause(): Promise<Pause> {

@@ -5,6 +5,9 @@ import { warn } from "./failures.js";
 import { tensorOver } from "./tensors.js";
 import type { Batch, Fields, TensorBatch } from "./types.js";
 
+export const fieldsJson = (fields: object) =>
+  JSON.stringify(fields, (_, it) => (typeof it === "bigint" ? String(it) : it));
+
 export class Targets {
   readonly #rules: Rules;
   #hasWarned = false;
@@ -17,7 +20,7 @@ export class Targets {
   #json(fields: Fields): string {
     const read = this.#rules.fields();
     const own = Object.entries(fields).map(([name, value]) => [name, read.includes(name) ? value : null]);
-    return JSON.stringify(Object.fromEntries(own), (_, it) => (typeof it === "bigint" ? String(it) : it));
+    return fieldsJson(Object.fromEntries(own));
   }
 
   of({ fields, infos }: Batch): Pick<TensorBatch, "targets" | "mixes"> {

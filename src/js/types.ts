@@ -853,6 +853,11 @@ export interface CreateLoaderOptions
   evenBatches?: boolean | undefined;
   /** Has other samples take the places of those that fail or are missing, marked as `repeats`. */
   fullBatches?: boolean | undefined;
+  /** Packs samples end to end into rows of so many tokens. It reads every header first. A longer sample fails. */
+  packTokens?: number | undefined;
+  /** How many such rows a batch has. Default: 1. */
+  packRows?: number | undefined;
+  textTokens?: TextTokens | undefined;
   /** Draws `numSamples` samples an epoch (default: as many as there are), by one weight for each. */
   weights?: ArrayLike<number> | undefined;
   /** Takes each input as a dataset, which gives this share of an epoch's `numSamples`. */
@@ -876,6 +881,16 @@ export interface CreateLoaderOptions
   resume?: Position | ShardPosition | undefined;
 }
 
+/** Each sample's tokens beside its pictures': a function of its fields, a field's name, a list, or one number for all. */
+export type TextTokens = ((fields: Fields) => number) | string | ArrayLike<number> | number;
+
+/** Where one sample's tokens lie in the rows of a packed batch. */
+export interface Span {
+  row: number;
+  offset: number;
+  length: number;
+}
+
 export interface TensorBatch extends Batch<string> {
   /** What the model should answer: `labels`, as int64 or as rows of float32 weights, if the samples have classes. */
   targets: Tensors;
@@ -887,6 +902,8 @@ export interface TensorBatch extends Batch<string> {
   pictureCounts: number[];
   /** How many places each sample's pictures take in a language model's text. */
   tokenCounts: number[];
+  /** With `packTokens`, where each sample lies in the batch's rows. */
+  spans: Span[];
   /** Each sample's bytes that the option `parts` names. */
   parts: Record<string, Uint8Array>[];
   /** Whether each sample only fills a place, and comes in its own place too. Leave these out of a score. */

@@ -99,7 +99,7 @@ impl Rules {
                 self.stream.is_none()
                     && self.tokens.is_none()
                     && !matches!(self.sampling, Sampling::BatchSampler),
-                "repeat_each takes no stream, no batch sampler, and no batch_tokens without seq_lens",
+                "repeat_each takes no stream, no batch sampler, no pack_tokens, and no batch_tokens without seq_lens",
             )?;
         }
         if let Some(lengths) = &self.lengths {
@@ -157,7 +157,10 @@ impl Rules {
         let mut hasher = crc32fast::Hasher::new_with_initial(mix.unwrap_or(0));
         hasher.update(&times.to_le_bytes());
         lengths.iter().for_each(|length| hasher.update(&length.to_le_bytes()));
-        (mix.is_some() || !lengths.is_empty() || times > 1).then(|| hasher.finalize())
+        let rows = self.tokens.as_ref().and_then(|it| it.rows);
+        rows.inspect(|rows| hasher.update(&rows.to_le_bytes()));
+        (mix.is_some() || !lengths.is_empty() || times > 1 || rows.is_some())
+            .then(|| hasher.finalize())
     }
 
     /// Whether an epoch can hold an index more than once.

@@ -121,8 +121,23 @@ impl<K> Order<K> {
     /// Makes batches of like-sized keys, whose number times their most `tokens` is within `budget`.
     /// A key that is over it has a batch to itself. Ranks take the batches in turn.
     pub fn token_batches(mut self, tokens: impl Into<Arc<[u32]>>, budget: u64) -> Self {
-        self.rules.tokens = Some(TokenBudget { tokens: tokens.into(), budget });
+        self.rules.tokens = Some(TokenBudget { tokens: tokens.into(), budget, rows: None });
         self
+    }
+
+    /// Makes batches of so many `rows`, which keys of these `lengths` fill up to `budget`.
+    pub(crate) fn packed(mut self, lengths: Arc<[u32]>, budget: u64, rows: u64) -> Self {
+        self.rules.tokens = Some(TokenBudget { tokens: lengths, budget, rows: Some(rows) });
+        self
+    }
+
+    /// The same order, of what `change` makes of each index and its key.
+    pub(crate) fn with_keys(self, change: impl Fn(u64, K) -> K + Send + Sync + 'static) -> Self
+    where
+        K: 'static,
+    {
+        let key = self.key;
+        Self { key: Arc::new(move |index| change(index, key(index))), ..self }
     }
 
     /// Makes batches that each draw one of a recipe's `seq_lens`, and have as many keys as fit `budget`.

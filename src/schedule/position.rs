@@ -32,7 +32,7 @@ pub struct Position {
     /// How many blocks this epoch's shuffle mixes at a time; 3 if it does not say.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub window: Option<u64>,
-    /// A digest of what else shapes the order: repeats, drawn lengths, or a mix under a token budget.
+    /// A digest of what else shapes the order: repeats, drawn lengths, packed rows, or a mix under a token budget.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shape: Option<u32>,
 }
@@ -237,7 +237,7 @@ impl Position {
         )?;
         require(
             self.shape == rules.shape(),
-            "cannot resume: the position is of another repeat_each, other seq_lens or another mix",
+            "cannot resume: the position is of another repeat_each, other seq_lens or another mix, or is packed otherwise",
         )?;
         check_epoch(epoch)
     }

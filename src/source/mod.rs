@@ -37,3 +37,5 @@ pub use {
 
 pub use crate::dataset::{LeftOut, has_image_extension};
 pub use crate::store::key::path_key;
+#[cfg(feature = "threads")]
+pub(crate) use dataset::Outlines;

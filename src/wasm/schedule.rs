@@ -40,6 +40,7 @@ struct Settings {
     window: Option<u64>,
     blocks: Option<Vec<u64>>,
     batch_tokens: Option<u64>,
+    pack_rows: Option<u64>,
     /// The recipe's `seq_lens`, and the budget that they take in place of `batch_tokens`.
     lengths: Option<(Vec<u32>, u64)>,
     repeat_each: Option<u64>,
@@ -51,6 +52,7 @@ struct Part {
     len: u64,
     blocks: Option<Vec<u64>>,
     batch_tokens: Option<u64>,
+    pack_rows: Option<u64>,
     window: Option<u64>,
     reads: u64,
 }
@@ -111,8 +113,9 @@ impl Schedule {
             Kind::BatchSampler => Sampling::BatchSampler,
         };
         let blocks = settings.blocks.map(Into::into);
+        let rows = settings.pack_rows;
         let tokens =
-            settings.batch_tokens.map(|budget| TokenBudget { tokens: tokens.into(), budget });
+            settings.batch_tokens.map(|budget| TokenBudget { tokens: tokens.into(), budget, rows });
         let (shard, stream) = (Shard::new(rank, world)?, settings.stream);
         let window = settings.window.or(stream.map(|_| MIXED_SHARDS));
         let (samples, limit) = (settings.num_samples, stream.and(settings.num_samples));
@@ -165,8 +168,9 @@ impl Schedule {
 
     /// That part's keys and, as JSON, their number, blocks, budget of tokens and reads.
     pub fn supply(&mut self, keys: JsValue, about: &str, tokens: Vec<u32>) -> Result<(), JsError> {
-        let Part { len, blocks, window, batch_tokens, reads } = serde_json::from_str(about)?;
-        let tokens = batch_tokens.map(|budget| TokenBudget { tokens: tokens.into(), budget });
+        let Part { len, blocks, window, batch_tokens, pack_rows: rows, reads } =
+            serde_json::from_str(about)?;
+        let tokens = batch_tokens.map(|budget| TokenBudget { tokens: tokens.into(), budget, rows });
         let rules =
             Rules { len, blocks: blocks.map(Into::into), window, tokens, ..Rules::default() };
         self.0.expect_reads(reads);

@@ -83,12 +83,13 @@ fn a_conversation_needs_no_picture_unless_it_names_one_under_another_key() {
         json!({ "conversations": [], "image": "1.png" }),
         json!({ "conversations": [], "images": ["2.png", "3.png"] }),
         json!({ "conversations": [], "imgae": "4.png" }),
+        json!({ "messages": [{ "content": [{ "type": "image", "image": "4.png" }] }] }),
         json!({ "caption": "a picture that is lost" }),
     ]);
     let found = rows("a.json", json!(all).to_string());
     assert_starts(
         &found[200..],
-        &["[]", "[1]", "[2, 3]", "a.json[203]: read", "a.json[204]: read"],
+        &["[]", "[1]", "[2, 3]", "a.json[203]: read", "a.json[204]: read", "a.json[205]: read"],
     );
 }
 

@@ -1,7 +1,7 @@
 """A prefetching image-to-patch data loader for vision transformers, with transformers' tensors."""
 
 from . import hdf5
-from ._batch import Batch, Tensors
+from ._batch import Batch, Span, Tensors
 from ._dataset import ClassFolder, Dataset
 from ._errors import Error, Failure, InputError, OptionError
 from ._loader import Loader
@@ -19,6 +19,7 @@ __all__ = [
     "Loader",
     "OptionError",
     "Preprocessor",
+    "Span",
     "Tensors",
     "hdf5",
 ]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -51,6 +51,14 @@ class Tensors(dict[str, Any]):
         return self
 
 
+class Span(NamedTuple):
+    """Where one sample's tokens lie in the rows of a packed batch."""
+
+    row: int
+    offset: int
+    length: int
+
+
 @dataclass
 class Batch:
     """The samples that loaded, and those that did not."""
@@ -65,6 +73,8 @@ class Batch:
     """For each key, how many pictures it has. In the tensors they stand one after the other."""
     token_counts: list[int]
     """For each key, how many places its pictures take in a language model's text."""
+    spans: list[Span]
+    """With `pack_tokens`, for each key, where it lies in the batch's rows."""
     parts: list[dict[str, bytes]]
     """For each key, the bytes that the option `parts` names."""
     indices: list[int]
@@ -150,6 +160,7 @@ def unpack(delivery: Delivery, convert: Convert, recipe: Recipe) -> tuple[Batch,
     tensors, targets = (Tensors({name: convert(it) for name, it in own}) for own in delivery[:2])
     repeats, parts, text, records = delivery[2:]
     report = json.loads(text) | {"repeats": convert(repeats), "parts": parts}
+    report["spans"] = [Span(**span) for span in report["spans"]]
     tensors.update(report.pop("lists"))
     notes, errors = report.pop("notes"), [failure(it) for it in report.pop("errors")]
     return Batch(tensors, targets, errors=errors, _records=records, _recipe=recipe, **report), notes

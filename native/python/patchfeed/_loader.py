@@ -17,6 +17,7 @@ from ._recipe import Path, RecipeLike, to_json
 
 Sampler: TypeAlias = Callable[[int, int], Iterable[int]] | Iterable[int]
 BatchSampler: TypeAlias = Callable[[int, int], Iterable[Iterable[int]]] | Iterable[Iterable[int]]
+TextTokens: TypeAlias = Callable[[dict[str, Any]], int] | str | int | Iterable[int]
 
 
 class Loader:
@@ -27,6 +28,10 @@ class Loader:
     data. Every rank gets the same number of batches, the last one empty if need be. A sample that
     fails is logged, and is in `batch.errors`. Too many end the epoch with an `InputError`. With
     `full_batches`, other samples fill such places, and are marked in `batch.repeats`.
+
+    `pack_tokens` packs samples into rows of so many tokens, `pack_rows` to a batch: see
+    `batch.spans`. `text_tokens` counts each sample's tokens beside its pictures'. It is a function
+    of its fields, a field's name, a list, or one number for all.
     """
 
     def __init__(
@@ -36,6 +41,9 @@ class Loader:
         *,
         batch_size: int | None = None,
         batch_tokens: int | None = None,
+        pack_tokens: int | None = None,
+        pack_rows: int | None = None,
+        text_tokens: TextTokens | None = None,
         drop_last: bool = False,
         even_batches: bool = True,
         full_batches: bool = False,
@@ -94,6 +102,9 @@ class Loader:
         plain: dict[str, Any] = {
             "batch_size": batch_size,
             "batch_tokens": batch_tokens,
+            "pack_tokens": pack_tokens,
+            "pack_rows": pack_rows,
+            "text_tokens": None if callable(text_tokens) else listed(text_tokens),
             "drop_last": drop_last,
             "even_batches": even_batches,
             "full_batches": full_batches,
@@ -119,6 +130,7 @@ class Loader:
             "weights": None if weights is None else list(weights),
             "sampler": of_epoch(sampler, operator.index),
             "batch_sampler": of_epoch(batch_sampler, lambda batch: [*map(operator.index, batch)]),
+            "text_tokens": of_fields(text_tokens) if callable(text_tokens) else None,
             "workers": workers,
             "timeout": timeout,
             "patience": patience,
@@ -299,6 +311,14 @@ def process_group() -> tuple[int, int] | None:
     if group and group.is_available() and group.is_initialized():
         return group.get_rank(), group.get_world_size()
     return None
+
+
+def listed(value: object) -> object:
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else value
+
+
+def of_fields(count: Callable[[dict[str, Any]], int]) -> Callable[[str], int]:
+    return lambda fields: count(json.loads(fields))
 
 
 def of_epoch(sampler: Any, take: Callable[[Any], object]) -> Callable[[int, int], object] | None:

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use patchfeed::{Array, DType, Failure, Fields, Info, TensorBatch};
+use patchfeed::{Array, DType, Failure, Fields, Info, Span, TensorBatch};
 use pyo3::prelude::*;
 use serde::Serialize;
 
@@ -17,6 +17,7 @@ pub struct Report {
     pub fields: Vec<Fields>,
     pub picture_counts: Vec<usize>,
     pub token_counts: Vec<usize>,
+    pub spans: Vec<Span>,
     pub errors: Vec<Failure>,
     pub failed: Vec<u64>,
     pub epoch: u64,
@@ -56,6 +57,7 @@ impl From<TensorBatch> for Delivery {
             fields: batch.fields,
             picture_counts: batch.picture_counts,
             token_counts: batch.token_counts,
+            spans: batch.spans,
             errors: batch.errors,
             failed: batch.failed,
             epoch: batch.epoch,

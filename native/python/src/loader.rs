@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use patchfeed::run::AsyncEpoch;
-use patchfeed::{Error, LoaderOptions, Ranks, Sampler, TensorBatch};
+use patchfeed::{Error, Fault, LoaderOptions, Ranks, Sampler, Stage, TensorBatch, TextTokens};
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use serde_json::json;
@@ -39,9 +39,27 @@ impl Raised {
         })
     }
 
+    /// `function` takes a sample's fields as JSON. An `Exception` costs that sample.
+    fn counter(&self, function: Py<PyAny>) -> TextTokens {
+        let raised = self.clone();
+        TextTokens::counted_by(move |fields| {
+            Python::attach(|py| {
+                let counted = function.bind(py).call1((json(fields),)).and_then(|it| it.extract());
+                counted.map_err(|error: PyErr| {
+                    if error.is_instance_of::<PyException>(py) {
+                        return Fault::new(Stage::Read, format!("text_tokens: {error}"));
+                    }
+                    let fault = Fault::new(Stage::Worker, &error);
+                    *lock(&raised.0) = Some(error);
+                    fault
+                })
+            })
+        })
+    }
+
     /// A sampler's own exception, if that is what failed.
     fn explain(&self, error: Error) -> PyErr {
-        let is_samplers = matches!(&error, Error::Invalid(why) if why.starts_with("the sampler"));
+        let is_samplers = matches!(&error, Error::Invalid(why) if ["the sampler", "text_tokens stopped"].iter().any(|it| why.starts_with(it)));
         lock(&self.0).take_if(|_| is_samplers).unwrap_or_else(|| exception(error))
     }
 }
@@ -91,14 +109,17 @@ impl Loader {
         others: Options<'_>,
     ) -> PyResult<Self> {
         let (settings, raised) = (&recipe.0.settings, Raised::default());
+        let plain = LoaderOptions::from_json(plain).map_err(exception)?;
+        let counter = others.get("text_tokens")?.map(|function| raised.counter(function));
         let options = LoaderOptions {
+            text_tokens: counter.or(plain.text_tokens.clone()),
             fast: settings.fast,
             limits: settings.limits.clone(),
             weights: others.get("weights")?,
             sampler: others.get("sampler")?.map(|function| raised.sampler(function)),
             batch_sampler: others.get("batch_sampler")?.map(|function| raised.sampler(function)),
             pool: others.pool()?,
-            ..LoaderOptions::from_json(plain).map_err(exception)?
+            ..plain
         };
         if let (None, Some(world @ 2..)) = (options.shard, others.get("world")?) {
             return Err(exception(Ranks::not_given(world, "torch's process group")));

@@ -54,7 +54,7 @@ def in_node(name, recipe, options):
     return json.loads(printed) or REFUSED
 
 
-def compared(name, recipe, **options):
+def compared(name, recipe, return_tensors=None, **options):
     with tempfile.TemporaryDirectory() as model:
         if not isinstance(recipe, str):
             recipe.save_pretrained(model)
@@ -63,7 +63,7 @@ def compared(name, recipe, **options):
     verdicts.append(found[0] == found[1] == found[2])
     if not verdicts[-1]:
         print(f"the hosts differ on {job}:", *(f"{one!s:.600}" for one in found), sep="\n")
-    return Loader(name, recipe, **options)
+    return Loader(name, recipe, return_tensors=return_tensors, **options)
 
 
 def main():

@@ -91,6 +91,8 @@ declare module "#dataset-bindings" {
     checkVersion(wanted: string, found: string): void;
     hasRange(reply: string, version: string, start: number, end: number): boolean;
     checkWhole(reply: string): void;
+    packedLength(budget: number, name: string, fields: string, placeholders: number): number;
+    spans(lengths: Uint32Array, budget: number): string;
     planLoader(
       options: string,
       recipe: string,

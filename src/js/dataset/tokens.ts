@@ -1,14 +1,15 @@
-/** A loader with `batchTokens`. It learns every picture's tokens from its header, and only then makes batches. */
+/** A loader with `batchTokens` or `packTokens`. It learns every picture's tokens from its header, and only then makes batches. */
 
 import { closedError } from "../faults.js";
 import { asyncDispose } from "../lifetime.js";
 import type { AnyLoader } from "../loader.js";
+import type { Counted } from "../pack.js";
 import type { Pause, Position, Stats } from "../types.js";
 
 export interface Steps {
-  count(signal: AbortSignal): Promise<Uint32Array>;
+  count(signal: AbortSignal): Promise<Counted>;
   /** The loader. Without `tokens`, it loads nothing, but checks the options and keeps the position. */
-  start(tokens?: Uint32Array): AnyLoader;
+  start(tokens?: Counted): AnyLoader;
 }
 
 export class TokenLoader implements AnyLoader {
@@ -43,7 +44,7 @@ export class TokenLoader implements AnyLoader {
 
   get length(): number | undefined {
     if (this.#measured) return this.#loader.length;
-    throw new Error("with batchTokens, the length is known once the first batch has come");
+    throw new Error("with packTokens or with batchTokens, the length is known once the first batch has come");
   }
 
   get ready(): number {

@@ -12,6 +12,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 pub use headers::Headers;
+pub(crate) use headers::Outlines;
 pub use load::{Loaded, Samples};
 pub use shards::Shards;
 use tempfile::SpooledTempFile;

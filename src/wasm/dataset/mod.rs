@@ -6,6 +6,7 @@ mod audit;
 mod feed;
 mod job;
 mod listing;
+mod pack;
 mod parquet;
 mod store;
 
