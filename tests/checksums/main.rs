@@ -1,6 +1,7 @@
 //! The same bytes on every host: x86-64, aarch64 and wasm32 all run this, against one table.
 
 mod pictures;
+mod steps;
 
 use patchfeed::{Preprocessor, Recipe};
 #[cfg(target_arch = "wasm32")]
@@ -24,14 +25,15 @@ fn preprocessor(fast: bool) -> Preprocessor {
     Preprocessor::new(Recipe::jtp3().max_seq_len(64).unwrap()).fast(fast)
 }
 
-/// FNV-1a over the tensors' bytes.
-fn checksum(preprocessor: &mut Preprocessor, name: &str) -> u64 {
-    let tensors = preprocessor.process(&pictures::file(name)).unwrap().tensors();
-    let bytes =
-        ["patches", "coords", "valid", "grid"].into_iter().flat_map(|name| tensors[name].bytes());
-    bytes.fold(0xCBF2_9CE4_8422_2325, |hash, &byte| {
+fn fnv1a<'a>(bytes: impl IntoIterator<Item = &'a u8>) -> u64 {
+    bytes.into_iter().fold(0xCBF2_9CE4_8422_2325, |hash, &byte| {
         (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01B3)
     })
+}
+
+fn checksum(preprocessor: &mut Preprocessor, name: &str) -> u64 {
+    let tensors = preprocessor.process(&pictures::file(name)).unwrap().tensors();
+    fnv1a(["patches", "coords", "valid", "grid"].into_iter().flat_map(|name| tensors[name].bytes()))
 }
 
 #[test]

@@ -1,4 +1,4 @@
-"""Print the first checksum of each row of main.rs: that of the tensors that Pillow gives.
+"""Print Pillow's checksums: the first of each row of main.rs, and the section of steps.json.
 
     python tests/checksums/pillow.py
 
@@ -6,13 +6,16 @@ Needs cargo, and the packages of tests/recipes/expected.py, whose `jtp3` it uses
 """
 
 import io
+import json
 import os
 import subprocess
 import sys
 import tempfile
+from functools import reduce
 from pathlib import Path
 
-from PIL import Image, ImageCms, ImageOps
+from PIL import Image, ImageCms, ImageEnhance, ImageFilter, ImageOps
+from torchvision.transforms.functional import adjust_hue
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "recipes"))
 from expected import jtp3
@@ -31,6 +34,34 @@ def in_srgb(path: Path) -> Image.Image:
     )
 
 
+def after(image: Image.Image, step: dict) -> Image.Image:
+    op, *numbers = step.values()
+    enhancers = {"saturation": "Color", "brightness": "", "contrast": "", "sharpness": ""}
+    names = {"flip": "mirror", "flip_vertical": "flip"}
+    kind = Image.Resampling[step.get("filter", "nearest").upper()]
+    match op:
+        case "crop":
+            return image.crop(*numbers)
+        case "resize":
+            return image.resize(step["size"], kind)
+        case "turn":
+            return image.rotate(-90, expand=True)
+        case "affine":
+            fill = tuple(step["fill"])
+            return image.transform(image.size, Image.AFFINE, step["matrix"], kind, fillcolor=fill)
+        case "hue":
+            return adjust_hue(image, *numbers)
+        case "grey":
+            return ImageOps.grayscale(image).convert("RGB")
+        case "solarize_add":
+            return image.point(lambda level: level + step["add"] * (level < 128))
+        case "blur":
+            return image.filter(ImageFilter.GaussianBlur(*numbers))
+        case _ if op in enhancers:
+            return getattr(ImageEnhance, enhancers[op] or op.title())(image).enhance(*numbers)
+    return getattr(ImageOps, names.get(op, op))(image, *numbers)
+
+
 def fnv1a(data: bytes) -> int:
     state = 0xCBF2_9CE4_8422_2325
     for byte in data:
@@ -45,3 +76,6 @@ with tempfile.TemporaryDirectory() as folder:
         tensors = jtp3([in_srgb(path)], 64)
         names = ("patches", "coords", "valid", "grid")
         print(f"{path.name} 0x{fnv1a(b''.join(tensors[name].tobytes() for name in names)):019_X}")
+    start = Image.open(Path(folder, "plain.jpg")).resize((141, 93), Image.Resampling.BICUBIC)
+    for _, steps in json.loads(Path(__file__).with_name("steps.json").read_text())["pillow"]:
+        print(json.dumps([f"{fnv1a(reduce(after, steps, start).tobytes()):016x}", steps]))

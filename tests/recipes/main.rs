@@ -9,6 +9,7 @@ mod items;
 mod models;
 mod python;
 mod saved;
+mod steps;
 mod way_back;
 
 use patchfeed::{Draw, Error, Patches, Preprocessor, Recipe};
