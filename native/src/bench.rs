@@ -15,7 +15,8 @@ use crate::worker::{Workers, with_pool};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Print one line of JSON
+    /// Print one line of JSON. Its images_per_s is by the clock, and its cpu_ms_per_image counts all
+    /// threads and processes. Listing the inputs is not timed
     #[arg(long)]
     json: bool,
     /// Go through the inputs this many times

@@ -16,7 +16,8 @@ use crate::worker::Workers;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Print each failure, flat picture and duplicate as a line of JSON
+    /// Print each failure, flat picture and duplicate as a line of JSON, with its key and problem:
+    /// failed has stage, kind and message; flat has colour and transparent; duplicate has of
     #[arg(long)]
     json: bool,
     /// Write the inputs that load, and are neither flat nor duplicates, to this file, for --only

@@ -11,7 +11,8 @@ use crate::worker::Workers;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Print a line for each picture, in place of the summary
+    /// Print a line for each picture, in place of the summary. Its scale is above 1 if it is
+    /// enlarged, and its cut is the share of its area that the model does not see
     #[arg(long)]
     each: bool,
     /// Print each line, or the whole summary, as JSON

@@ -399,7 +399,7 @@ export interface Dataset extends Iterable<Sample> {
   /** Whether all samples are listed. Only a `lazy` dataset starts without. */
   readonly complete: boolean;
   at(index: number): Sample | undefined;
-  /** Lists the next shards, or the next megabytes of a remote tar. */
+  /** Lists one more file, 16 Parquet footers or 4 MiB of a remote tar. Indices stay, and an abort adds nothing. */
   more(options?: { signal?: AbortSignal | undefined }): Promise<void>;
   /** One sample's file and all of its fields, without a pool. It tries again as a pool does. */
   read(index: number, options?: { signal?: AbortSignal | undefined }): Promise<Contents>;
@@ -580,7 +580,7 @@ export interface Progress {
 }
 
 export interface LoadOptions {
-  /** Rejects the call, and stops the work on its items. */
+  /** Rejects the call. A worker that is still on one of its items a second later is replaced. */
   signal?: AbortSignal | undefined;
   onProgress?: ((progress: Progress) => void) | undefined;
   /** For random augmentation. A call that names none of these three draws anew; otherwise the rest are 0. */
@@ -591,7 +591,7 @@ export interface LoadOptions {
 }
 
 export interface EachOptions extends LoadOptions {
-  /** `false` gives each result as soon as it is ready. */
+  /** `false` gives each result as soon as it is ready. Either way, 16 inputs a worker are taken ahead. */
   inOrder?: boolean | undefined;
 }
 

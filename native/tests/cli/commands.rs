@@ -89,16 +89,16 @@ fn bench_prints_one_line_of_json() {
     );
 }
 
+/// The manual leaves the options to the help.
 #[test]
-fn the_manual_covers_every_option_in_the_help() {
-    let manual = include_str!("../../../docs/cli.md");
+fn the_help_explains_every_option() {
     for command in ["export", "check", "scan", "show", "bench"] {
-        let help = Place::new().run(&format!("{command} --help")).ends(0, "").stdout;
-        let words = help.split(|c: char| !c.is_alphanumeric() && c != '-');
-        let options = Vec::from_iter(words.filter(|word| word.starts_with("--")));
-        assert!(options.contains(&"--recipe"));
+        let help = Place::new().run(&format!("{command} -h")).ends(0, "").stdout;
+        let options = Vec::from_iter(help.split("\n      --").skip(1));
+        assert!(options.iter().any(|option| option.starts_with("recipe")));
         for option in options {
-            assert!(manual.contains(option), "docs/cli.md lacks {option}");
+            let text = option.split("\n\n").next().unwrap();
+            assert!(text.split_whitespace().count() > 4, "--{text} is not explained");
         }
     }
 }
