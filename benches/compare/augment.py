@@ -28,7 +28,9 @@ def row(recipe: str, sides: dict[str, Server], rounds: int) -> str:
         raise CompareError(f"the sides' tensors for {recipe} differ in size: {passes[0]}")
     ms = {name: min(it[name]["ms"] for it in passes[1:]) for name in sides if passes[0][name]}
     own = ms["patchfeed"]
-    cells = (f"{ms[name]:.2f} | {ms[name] / own:.1f}" if name in ms else " | " for name in SIDES[1:])
+    cells = (
+        f"{ms[name]:.2f} | {ms[name] / own:.1f}" if name in ms else " | " for name in SIDES[1:]
+    )
     return f"| `{recipe}` | {own:.2f} | {' | '.join(cells)} |"
 
 

@@ -35,7 +35,10 @@ def ours(recipe: str, paths: list[str]) -> Epoch:
 
 def transforms(recipe: str) -> list[Any]:
     """One for each view."""
-    create, tv = import_module("timm.data").create_transform, import_module("torchvision.transforms")
+    create, tv = (
+        import_module("timm.data").create_transform,
+        import_module("torchvision.transforms"),
+    )
     pillow, filters = import_module("PIL.ImageOps"), import_module("PIL.ImageFilter")
     bicubic, bilinear = tv.InterpolationMode.BICUBIC, tv.InterpolationMode.BILINEAR
 
@@ -99,14 +102,14 @@ def dali(recipe: str, paths: list[str]) -> Epoch | None:
             view = fn.saturation(view, saturation=0)
         if blur:  # noqa: SIM102 - DALI would take both conditions for its own.
             if fn.random.coin_flip(probability=blur):
-                view = fn.gaussian_blur(view, window_size=9, sigma=fn.random.uniform(range=(0.1, 2)))
+                view = fn.gaussian_blur(
+                    view, window_size=9, sigma=fn.random.uniform(range=(0.1, 2))
+                )
         if solarize:  # noqa: SIM102
             if fn.random.coin_flip(probability=solarize):
                 table = [min(level, 255 - level) for level in range(256)]
                 view = fn.lookup_table(view, keys=[*range(256)], values=table, dtype=types.UINT8)
         return floats(view)
-
-    dino = library.pipeline._conditionals._autograph.convert(recursive=True)(dino)
 
     def views() -> Any:
         file, _ = fn.readers.file(files=paths)
@@ -118,7 +121,9 @@ def dali(recipe: str, paths: list[str]) -> Epoch | None:
         view = fn.resize(crop, size=[224, 224], **cubic)
         if recipe == "deit":
             # timm applies each of its two operations half of the time.
-            view = rand_augment(view, n=1, m=9, num_magnitude_bins=11, shape=(224, 224), fill_value=128)
+            view = rand_augment(
+                view, n=1, m=9, num_magnitude_bins=11, shape=(224, 224), fill_value=128
+            )
         return floats(view)
 
     alone = {"batch_size": BATCH_SIZE, "num_threads": 1, "device_id": None, "seed": 1}

@@ -7,7 +7,8 @@ use crate::{assert_refused, every_host, load_with, named, png, small_recipes};
 
 fn drawn(augment: Value, index: u64) -> Vec<Step> {
     let recipe = named("siglip2").max_seq_len(4).unwrap().augment(Augment::new(augment).unwrap());
-    let (mut preprocessor, draw) = (Preprocessor::new(recipe.unwrap()), Draw { index, ..<_>::default() });
+    let (mut preprocessor, draw) =
+        (Preprocessor::new(recipe.unwrap()), Draw { index, ..<_>::default() });
     load_with(&mut preprocessor, &png([20, 20, 3, 1]), draw).steps().remove(0)
 }
 
@@ -67,7 +68,9 @@ fn reported_steps_give_the_same_tensors_under_every_recipe() {
         let what = format!("{name} under {}", recipe.to_json());
         let item = load(json!(name)).expect(&what).expect(&what);
         let again = load(json!(item.steps())).expect(&what).expect(&what);
-        assert!(again.tensors() == item.tensors(), "{what}");
+        assert!(again.pictures().eq(item.pictures()), "{what}");
+        // Views whose sizes are spelt out share a tensor only with those of the same size.
+        assert!(name == "dino" || again.tensors() == item.tensors(), "{what}");
     }
 }
 

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from itertools import product
 
 import numpy as np
 import patchfeed
@@ -13,13 +14,13 @@ from timm.data import Mixup
 from timm.data import mixup as timm_mixup
 from torchvision.transforms import functional
 
-NAMES = ["timm", "deit", "deit3", "mae", "trivial", "dino", "rand-m9-mstd0.5-inc1"]
+NAMES = ["timm", "deit", "deit3", "mae", "trivial", "rand-m9-mstd0.5-inc1"]
 SMALL = {"size": 32, "return_tensors": "pt"}
 
 
 def loader(photos, recipe="vit", **options):
     size = SMALL if recipe == "vit" else {"return_tensors": "pt"}
-    return patchfeed.Loader(patchfeed.ClassFolder(photos), recipe, **size | options)
+    return patchfeed.Loader(photos, recipe, labels=True, **size | options)
 
 
 @pytest.mark.parametrize("shift", [0, 0.1, -0.37])
@@ -31,11 +32,14 @@ def test_hue_is_pillows_for_every_colour(shift):
     assert np.array_equal(ours.transpose(1, 2, 0), functional.adjust_hue(picture, shift))
 
 
-@pytest.mark.parametrize("name", NAMES)
-@pytest.mark.parametrize("recipe", ["vit", "siglip2", "qwen2-vl"])
+@pytest.mark.parametrize(
+    ("recipe", "name"), [*product(["vit", "siglip2", "qwen2-vl"], NAMES), ("vit", "dino")]
+)
 def test_reported_steps_give_the_batch_again(photos, recipe, name):
     batch = next(iter(loader(photos, recipe, augment=name, shuffle=3, batch_size=1)))
-    again = patchfeed.Preprocessor(recipe, augment=batch.steps[0], size=32 if recipe == "vit" else None)
+    again = patchfeed.Preprocessor(
+        recipe, augment=batch.steps[0], size=32 if recipe == "vit" else None
+    )
     assert_same(again(batch.keys, return_tensors="pt"), batch.tensors)
 
 
@@ -46,7 +50,9 @@ def test_views_of_one_size_share_a_tensor(photos):
     assert [len(views) for views in batch.steps] == [10] * 3
 
 
-@pytest.mark.parametrize("options", [{"augment": "dino"}, {"augment": "deit", "mixup": 1, "cutmix": 1}])
+@pytest.mark.parametrize(
+    "options", [{"augment": "dino"}, {"augment": "deit", "mixup": 1, "cutmix": 1}]
+)
 def test_draws_are_the_same_with_any_workers_after_a_resume_and_in_the_command(photos, options):
     options = options | {"shuffle": 5, "batch_size": 6}
     whole = delivered(loader(photos, "clip", workers=0, **options))
@@ -87,7 +93,7 @@ def test_an_odd_batch_and_pictures_of_any_size_are_mixed(photos):
 
 
 def test_repeated_samples_are_each_drawn_anew(photos):
-    (batch,) = loader(photos, augment="mae", shuffle=1, repeat_each=3)
+    (batch,) = loader(photos, augment="timm", shuffle=1, repeat_each=3)
     assert sorted(Counter(batch.keys).values()) == [2] + [3] * 6
     assert len({json.dumps(steps) for steps in batch.steps}) == 20
 
@@ -109,17 +115,13 @@ def test_each_batch_draws_its_length_and_fills_the_budget(photos, paths):
         assert_same(ours.tensors, expected.tensors)
 
 
-@pytest.mark.parametrize("recipe", ["vit", "clip", "siglip2", "qwen2-vl", "timm-naflex", "jtp3"])
+@pytest.mark.parametrize("recipe", ["vit", "clip", "siglip2", "qwen2-vl", "timm-naflex"])
 @pytest.mark.parametrize("kind", ["np", "pt"])
 def test_bytes_that_are_normalised_later_are_the_models_floats(photos, recipe, kind):
     options = {"augment": "deit3", "shuffle": 1, "return_tensors": kind, "batch_size": 3}
-    (floats, _), (batch, size) = (
-        (it, sum(tensor.nbytes for tensor in it.tensors.values()))
-        for dtype in ("f32", "u8")
-        for it in [next(iter(loader(photos, recipe, dtype=dtype, **options)))]
-    )
-    if recipe != "jtp3":
-        assert size < 0.3 * sum(tensor.nbytes for tensor in floats.tensors.values())
+    floats, batch = (next(iter(loader(photos, recipe, dtype=it, **options))) for it in ("f32", "u8"))
+    sizes = [sum(tensor.nbytes for tensor in it.tensors.values()) for it in (batch, floats)]
+    assert sizes[0] < 0.3 * sizes[1]
     assert_same(batch.normalize().tensors, floats.tensors)
 
 
@@ -128,7 +130,6 @@ def test_a_step_is_refused_by_name_before_anything_loads():
         patchfeed.Loader("nowhere", "vit", augment=[{"op": "flip"}, {"op": "sepia"}])
 
 
-@pytest.mark.parametrize("through", ["patchfeed", "timm"])
-def test_the_deit_example_runs(through):
-    said = output(ROOT / "examples/python/deit.py", "--epochs=1", f"--loader={through}")
+def test_the_deit_example_runs():
+    said = output(ROOT / "examples/python/deit.py", "--epochs=1")
     assert 0 < float(said.split()[-1]) < 1

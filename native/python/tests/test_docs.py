@@ -8,6 +8,7 @@ import shlex
 import shutil
 import subprocess
 import tarfile
+from pathlib import Path
 
 import h5py
 import pytest
@@ -15,7 +16,6 @@ import transformers
 from patchfeed import _patchfeed
 from support import DEADLINE_SECONDS, ROOT, output
 from test_auto_processor import tokenizer
-
 
 PAGES = [*sorted(ROOT.glob("docs/*.md")), ROOT / "tests/released/manual/python.md"]
 
@@ -79,7 +79,7 @@ def test_the_examples_run(page, files, paths):
 
 def test_a_dataset_is_checked_as_the_guide_says(files):
     run_commands(ROOT / "docs/check.md")
-    assert {"good.txt", "sheet.png", "out"} <= set(os.listdir())
+    assert all(Path(name).exists() for name in ("good.txt", "sheet.png", "out/00000.safetensors"))
 
 
 @pages_with("python excerpt")

@@ -54,9 +54,12 @@ fn show_draws_the_models_pixels_in_order_and_marks_a_failure() {
 #[test]
 fn show_draws_each_picture_several_times_under_augmentation() {
     let place = Place::with_pictures(1);
-    place.run("show in --out sheet.png --cell 32 --recipe vit --augment deit --draws 3").ends(0, "");
+    place
+        .run("show in --out sheet.png --cell 32 --recipe vit --augment deit --draws 3")
+        .ends(0, "");
     let (width, height, pixels) = sheet(&place);
-    let centre = |cell: usize| &pixels[3 * (height / 2 * width + (2 * cell + 1) * width / 6)..][..12];
+    let centre =
+        |cell: usize| &pixels[3 * (height / 2 * width + (2 * cell + 1) * width / 6)..][..12];
     assert!(width > 2 * height && centre(0) != centre(1) && centre(1) != centre(2));
     place.run("show in --out other.png --augment diet").ends(2, "use timm, deit");
 }

@@ -101,10 +101,14 @@ pub fn missing_feature(file: &[u8]) -> Option<&'static str> {
     Format::of(file)?.left_out().map(|(_, feature)| feature)
 }
 
-/// For a file whose format this build leaves out: its fault, should that format's library panic.
+/// For a file that may need a library which this build leaves out: its fault, should that library panic.
 #[cfg(feature = "wasm")]
 pub(crate) fn fault_of_panic(file: &[u8]) -> Option<Fault> {
-    Format::of(file)?.left_out().map(|(name, _)| super::fault::gave_up(&name.to_ascii_lowercase()))
+    let name = match Format::of(file)? {
+        Format::Jpeg | Format::Tiff if cfg!(small_download) => "JPEG",
+        format => format.left_out()?.0,
+    };
+    Some(super::fault::gave_up(&name.to_ascii_lowercase()))
 }
 
 /// Whether this is an ISO media file whose first box lists one of these brands.

@@ -16,7 +16,7 @@ use crate::patch::decode::fault::{damaged, truncated};
 use crate::patch::decode::header::{Channels, Header};
 use crate::patch::decode::memory::{check_room, zeroed};
 use crate::patch::decode::orientation;
-use crate::{Fault, Limits};
+use crate::{Fault, Kind, Limits, Stage};
 
 /// Rows decoded at a time: twice the tallest block row.
 const BAND: usize = 64;
@@ -73,6 +73,9 @@ impl<'a> Jpeg<'a> {
     }
 
     fn read_checked(&self, guarded: &Tidy, row: Rows<'_>) -> Result<(), Fault> {
+        if cfg!(small_download) {
+            return Err(left_out());
+        }
         if !self.start.streams {
             check_room(self.header.memory_bytes)?;
         }
@@ -142,6 +145,12 @@ impl Decoder for Jpeg<'_> {
     fn decode(self: Box<Self>, _: &mut Scratch, row: Rows<'_>) -> Result<(), Fault> {
         self.read_checked(&tidy::copy(&self.start, self.tables, true)?, row)
     }
+}
+
+/// zune-jpeg would be a tenth of the npm package's default download, and few files need it. There a
+/// worker loads the module of every format for them.
+fn left_out() -> Fault {
+    Fault::new(Stage::Decode, "this build leaves out unusual JPEGs").of(Kind::Unsupported)
 }
 
 fn fault(error: DecodeErrors) -> Fault {
