@@ -10,7 +10,7 @@ use super::to_json;
 use crate::patch::{bundle, fault_of_panic};
 use crate::schedule::{Batch, Joins, filled};
 use crate::{
-    Collator, Draw, Error, Fault, Frame, Info, Limits, Padding, Patches, Pixels, Preprocessor,
+    Collator, Draw, Error, Fault, Frame, Info, Kind, Limits, Padding, Patches, Pixels, Preprocessor,
     Recipe, Stage,
 };
 
@@ -61,6 +61,13 @@ struct Reply {
     buffers: Array,
 }
 
+fn if_panicked(file: &[u8]) -> Option<Fault> {
+    match bundle::parts(file).ok()? {
+        Some(parts) => parts.iter().find_map(|part| fault_of_panic(&part.bytes)),
+        None => fault_of_panic(file),
+    }
+}
+
 /// A preprocessor, and the buffers that its results pass through.
 #[wasm_bindgen]
 pub struct Engine {
@@ -103,7 +110,12 @@ impl Engine {
         let request: Request = serde_json::from_str(request)?;
         let mut reply = Reply { report: Report::default(), buffers: Array::new() };
         reply.report.fault = match (request.draw, &inputs[..]) {
-            (Some(draw), [file]) => self.load(file, draw, &request, &mut reply).err(),
+            (Some(draw), [file]) => {
+                let fault = self.load(file, draw, &request, &mut reply).err();
+                let is_unread = fault.as_ref().is_some_and(|it| it.kind == Kind::Unsupported);
+                reply.report.if_panicked = is_unread.then(|| if_panicked(file)).flatten();
+                fault
+            }
             _ => self.collate(inputs, request, &mut reply).err().map(too_large),
         };
         reply.buffers.unshift(&to_json(&reply.report).into());
@@ -125,13 +137,7 @@ impl Engine {
                 let pixels = stride.into_iter().fold(pixels, Pixels::stride);
                 self.preprocessor.prepare_decoded(pixels, draw)?
             }
-            None => {
-                reply.report.if_panicked = match bundle::parts(file)? {
-                    Some(parts) => parts.iter().find_map(|part| fault_of_panic(&part.bytes)),
-                    None => fault_of_panic(file),
-                };
-                self.preprocessor.prepare(file, draw)?
-            }
+            None => self.preprocessor.prepare(file, draw)?,
         };
         if !request.decode {
             reply.report.info = Some(prepared.info().clone());

@@ -119,7 +119,9 @@ def test_each_batch_draws_its_length_and_fills_the_budget(photos, paths):
 @pytest.mark.parametrize("kind", ["np", "pt"])
 def test_bytes_that_are_normalised_later_are_the_models_floats(photos, recipe, kind):
     options = {"augment": "deit3", "shuffle": 1, "return_tensors": kind, "batch_size": 3}
-    floats, batch = (next(iter(loader(photos, recipe, dtype=it, **options))) for it in ("f32", "u8"))
+    floats, batch = (
+        next(iter(loader(photos, recipe, dtype=it, **options))) for it in ("f32", "u8")
+    )
     sizes = [sum(tensor.nbytes for tensor in it.tensors.values()) for it in (batch, floats)]
     assert sizes[0] < 0.3 * sizes[1]
     assert_same(batch.normalize().tensors, floats.tensors)
