@@ -172,3 +172,24 @@ test("the members that are named as parts come as bytes", async () => {
   const [{ parts }] = await using(new File([tar(members)], "a.tar"), { parts: ["npy"] }, collect);
   equal([[...parts[0].npy], parts[1]], [[0x93, 0], {}]);
 });
+
+test("a batch reports its steps, which give its tensors again, and mixes its targets", async () => {
+  const options = { recipe: "vit", maxSeqLen: undefined, shuffle: 3, batchSize: 4, numClasses: 27 };
+  const first = (changes) =>
+    using(shards()[0], { ...options, ...changes }, async (it) => (await collect(it))[0]);
+  const drawn = await first({ augment: "deit" });
+  const again = await first({ augment: drawn.steps[0] });
+  const pixels = ({ tensors }) => tensors.pixel_values.data.subarray(0, 3 * 224 * 224);
+  equal(pixels(again), pixels(drawn));
+
+  const { tensors } = await first({ augment: "dino", dtype: "u8" });
+  equal([tensors.pixel_values.type, tensors.pixel_values_2.dims], ["uint8", [3, 8, 3, 96, 96]]);
+
+  const { targets, mixes } = await first({ mixup: 1 });
+  const [own, partner] = [0, mixes[0].partner].map((at) => targets.labels.data[labelsOf(drawn)[at]]);
+  equal(
+    [targets.labels.dims, own, partner],
+    [[3, 27], ...[mixes[0].weight, 1 - mixes[0].weight].map(Math.fround)],
+  );
+  await rejects(first({ augment: [{ op: "sepia" }] }), /augment\[0\]\.op/);
+});

@@ -47,7 +47,7 @@ fn named_recipes_draw_the_same_tensors_on_every_host() {
         let draws = if name == "dino" { 2 } else { 12 };
         let tensors = |index| {
             let item = preprocessor.process_with(&file, Draw { seed: 1, epoch: 2, index }).unwrap();
-            fnv1a(&item.bytes()).to_le_bytes()
+            fnv1a(&*item.bytes()).to_le_bytes()
         };
         fnv1a(&Vec::from_iter((0..draws).flat_map(tensors)))
     });

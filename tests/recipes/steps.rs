@@ -68,8 +68,8 @@ fn reported_steps_give_the_same_tensors_under_every_recipe() {
         let what = format!("{name} under {}", recipe.to_json());
         let item = load(json!(name)).expect(&what).expect(&what);
         let again = load(json!(item.steps())).expect(&what).expect(&what);
-        assert!(again.pictures().eq(item.pictures()), "{what}");
-        // Views whose sizes are spelt out share a tensor only with those of the same size.
+        // Once their sizes are spelt out, views are grouped by those.
+        assert!(item.pictures().all(|view| again.pictures().any(|it| it == view)), "{what}");
         assert!(name == "dino" || again.tensors() == item.tensors(), "{what}");
     }
 }
