@@ -5,15 +5,12 @@ one worker, which makes batches of floats from the files. All of its CPU time co
 """
 
 import argparse
-import subprocess
-import sys
-import tempfile
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 import install
 import report
-from compare import count, find_pictures
+from compare import count, find_pictures, run
 from runners import BATCH_SIZE, CompareError, Server
 
 RECIPES = ("timm", "deit", "deit3", "mae", "trivial", "dino")
@@ -59,12 +56,7 @@ def main() -> None:
     add("--batches", type=count, default=8, metavar="N", help="in an epoch (default: 8)")
     add("--rounds", type=count, default=3, metavar="N", help="timed rounds (default: 3)")
     add("--package", type=Path, metavar="DIR", help="holds a built package, to use instead")
-    options = parser.parse_args()
-    try:
-        with tempfile.TemporaryDirectory(prefix="patchfeed-compare-") as scratch:
-            compare(options, Path(scratch))
-    except (CompareError, OSError, subprocess.CalledProcessError) as error:
-        sys.exit(f"compare: {error}")
+    run(compare, parser.parse_args())
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
-from runners import BATCH_SIZE
+from runners import BATCH_SIZE, settle
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 POLICY = "rand-m9-mstd0.5-inc1"
@@ -132,15 +132,6 @@ def dali(recipe: str, paths: list[str]) -> Epoch | None:
     return lambda: (tensors.as_tensor().shape() for _ in batches for tensors in pipeline.run())
 
 
-def settle() -> None:
-    """Waits until the workers have filled their queue, so that an epoch's time is of one epoch."""
-    while True:
-        before = time.process_time()
-        time.sleep(0.05)
-        if time.process_time() - before < 0.002:
-            return
-
-
 def main(side: str, folder: str) -> None:
     paths = sorted(map(str, Path(folder).iterdir()))
     start = {"patchfeed": ours, "Python": python, "DALI": dali}[side]
@@ -149,8 +140,7 @@ def main(side: str, folder: str) -> None:
         answer = None
         if epoch := epochs(recipe):
             began, elements = time.process_time(), sum(map(prod, epoch()))
-            settle()
-            ms = 1000 * (time.process_time() - began) / len(paths)
+            ms = 1000 * (settle() - began) / len(paths)
             answer = {"ms": ms, "elements": elements // len(paths)}
         print(json.dumps(answer), flush=True)
 

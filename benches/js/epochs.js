@@ -48,7 +48,12 @@ async function inChromium() {
   return {
     prepare(request) {
       paths = request.paths;
-      return page.evaluate(prepare, "patchfeed", request, paths.map((path) => basename(path)));
+      return page.evaluate(
+        prepare,
+        "patchfeed",
+        request,
+        paths.map((path) => basename(path)),
+      );
     },
     epoch: () => page.evaluate(() => globalThis.epoch()),
     cpuMs: () => usage(browser.process().pid).cpuMs,

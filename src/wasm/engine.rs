@@ -10,8 +10,8 @@ use super::to_json;
 use crate::patch::{bundle, fault_of_panic};
 use crate::schedule::{Batch, Joins, filled};
 use crate::{
-    Collator, Draw, Error, Fault, Frame, Info, Kind, Limits, Padding, Patches, Pixels, Preprocessor,
-    Recipe, Stage,
+    Collator, Draw, Error, Fault, Frame, Info, Kind, Limits, Padding, Patches, Pixels,
+    Preprocessor, Recipe, Stage,
 };
 
 /// With a `draw`, it loads one file. Otherwise it collates the pictures that `infos` describe.
