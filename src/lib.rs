@@ -71,7 +71,7 @@ pub use schedule::{
 };
 
 // Where pictures come from.
-pub use dataset::{Cache, DatasetOptions, Fields, Sample};
+pub use dataset::{Cache, DatasetOptions, Fields, Sample, Task, Wanted};
 #[cfg(feature = "threads")]
 pub use source::{CacheUse, ClassFolder, Dataset, Headers, List, Loaded, Samples, Shards, walk};
 pub use source::{Images, InMemory, MemoryImages, path_key};
@@ -88,10 +88,11 @@ pub use export::{Existing, Export, Job};
 use dataset::{LeftOut, has_image_extension};
 use patch::{
     Alpha, Anchor, Arithmetic, Canvas, Clip, Dense, Filter, Floats, Frame, FrameRule, Margins,
-    Mixing, Multiple, Normalize, Output, Pad, Points, Prepared, Round, SizeRule, TileRule, Tiles,
+    Mixing, Multiple, Normalize, Output, Pad, Points, Prepared, Round, SizeRule, TargetForm,
+    TargetRules, TileRule, Tiles,
 };
 use run::{Filled, Keyed};
 use source::{ImageWorker, Product};
 
 #[cfg(fuzzing)]
-pub use {dataset::read_in_memory, patch::decode_jpeg_both_ways};
+pub use {dataset::annotate_in_memory, dataset::read_in_memory, patch::decode_jpeg_both_ways};

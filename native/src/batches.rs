@@ -32,9 +32,6 @@ pub struct BatchOptions {
     /// [default: budget, and longest with --batch-tokens]
     #[arg(long, value_name = "budget|longest")]
     pad: Option<Padding>,
-    /// The field whose classes become the tensor "labels" [default: the only one that holds classes]
-    #[arg(long, value_name = "FIELD")]
-    target: Option<String>,
     /// Move this share of each label's weight to all classes, which makes "labels" rows of weights
     #[arg(long, value_name = "SHARE")]
     label_smoothing: Option<f64>,
@@ -64,7 +61,6 @@ impl BatchOptions {
             stream,
             batch_size,
             drop_last: self.drop_last,
-            target: self.target.clone(),
             label_smoothing: self.label_smoothing,
             num_classes: self.num_classes,
             repeat_each: self.repeat_each,

@@ -5,9 +5,10 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, value_parser};
+use patchfeed::patch::BoxFormat;
 use patchfeed::{
     Augment, Cache, Crop, DType, Dataset, DatasetOptions, Error, Job, Launch, Limits, List, Load,
-    Location, Pool,
+    Location, Pool, Task,
 };
 use patchfeed::{LoaderOptions, Ranks, Recipe, Resampler, Shard, path_key};
 
@@ -30,6 +31,20 @@ pub struct JobOptions {
     /// Give each picture the field "label": the name of the folder that directly holds it
     #[arg(long)]
     labels: bool,
+    /// The field, column, tar member or folder of the classes, boxes or masks [default: the only one
+    /// that suits the model]
+    #[arg(long, value_name = "NAME")]
+    target: Option<String>,
+    /// Look for boxes or masks, whatever the model [default: the model's]
+    #[arg(long, value_name = "detection|segmentation|any")]
+    task: Option<Task>,
+    /// What a box's numbers are: xywh, xyxy, cxcywh or yxyx, with a final n for shares of the
+    /// picture [default: cxcywhn in YOLO's files, and else xywh]
+    #[arg(long, value_name = "FORMAT")]
+    box_format: Option<BoxFormat>,
+    /// Give each box its object's mask, from polygons or run lengths
+    #[arg(long)]
+    object_masks: bool,
     /// One of a dataset's variants [default: its default one]
     #[arg(long, value_name = "NAME")]
     config: Option<String>,
@@ -72,6 +87,9 @@ impl JobOptions {
         dataset.image_column.clone_from(&self.image_column);
         (dataset.config, dataset.split) = (self.config.clone(), self.split.clone());
         dataset.cache_bytes = self.cache_bytes;
+        (dataset.wanted.target, dataset.wanted.task) = (self.target.clone(), self.task);
+        (dataset.wanted.box_format, dataset.wanted.object_masks) =
+            (self.box_format, self.object_masks);
         dataset.cache = match self.cache.clone() {
             Some(word) if word.as_os_str().eq_ignore_ascii_case("false") => Cache::Off,
             folder => folder.map_or(Cache::Usual, Cache::In),

@@ -17,6 +17,7 @@ import "./by-name.js";
 import "./large.js";
 import "./create-loader.js";
 import "./lists.js";
+import "./targets.js";
 import "./scenarios.js";
 import "./released.js";
 

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 
 use super::DatasetOptions;
+use super::annotations::CLASSES;
 use super::hub::features::ClassNames;
 use crate::Error;
 
@@ -120,10 +121,18 @@ impl Catalog {
     }
 }
 
-/// Those of the field `label`, or else of the only field that has any.
+/// Those of the field `label`, or else of the only field that has any, or else of the objects.
 pub(crate) fn classes(names: &ClassNames) -> Option<&[String]> {
-    let only = names.values().next().filter(|_| names.len() == 1);
-    names.get(LABEL).or(only).map(Vec::as_slice)
+    let only = |of_objects: bool| {
+        let mut own = names.iter().filter(|(name, _)| is_of_objects(name) == of_objects);
+        own.next().filter(|_| own.next().is_none()).map(|(_, names)| names)
+    };
+    names.get(LABEL).or(only(false)).or(only(true)).map(Vec::as_slice)
+}
+
+/// Whether class names under this key are those of a field's objects, as `objects.category` is.
+pub(crate) fn is_of_objects(name: &str) -> bool {
+    name.rsplit_once('.').is_some_and(|(_, key)| CLASSES.contains(&key))
 }
 
 impl DatasetOptions {

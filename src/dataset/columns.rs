@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::Fields;
 use super::hub::splits::is_metadata;
-use super::names::{has_image_extension, is_among};
+use super::names::{file_name, has_image_extension, is_among};
+use super::{Fields, Wanted};
 use crate::{Error, Location};
 
 /// Names that say "picture", without their spaces, dashes and underscores.
@@ -25,6 +25,27 @@ const USUAL_NAMES: &[&str] = &[
 
 /// The fields that hold a conversation's turns.
 const CONVERSATIONS: [&str; 4] = ["messages", "conversations", "conversation", "prompt"];
+
+/// What the caller has said of the columns, or of a tar's members.
+#[derive(Clone, Copy)]
+pub(crate) struct Columns<'a> {
+    /// The picture's.
+    pub picture: Option<&'a str>,
+    pub wanted: &'a Wanted,
+}
+
+impl Columns<'_> {
+    /// Whether any pictures under this name are masks.
+    pub fn is_mask(self, name: &str) -> bool {
+        self.picture != Some(name) && self.wanted.is_mask(name)
+    }
+
+    /// The same for a tar member, by what follows any dot in its name.
+    pub fn is_mask_member(self, name: &str) -> bool {
+        let name = file_name(name);
+        name.match_indices('.').any(|(at, _)| self.is_mask(&name[at + 1..]))
+    }
+}
 
 /// How plainly a column holds pictures. The plainest is taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -112,13 +133,19 @@ fn in_metadata<'a>(table: &Location, columns: &[(&'a str, Evidence)]) -> Vec<(&'
     columns.iter().map(column).collect()
 }
 
-/// The number of the column that is `named`, or else of the only one that holds pictures.
+/// The number of the column that is named, or else of the only one that holds pictures and no masks.
 pub(super) fn choose(
     table: &Location,
     columns: &[(&str, Evidence)],
-    named: Option<&str>,
+    said: Columns<'_>,
 ) -> Result<usize, Error> {
-    let columns = &*in_metadata(table, columns);
+    let (mut columns, named) = (in_metadata(table, columns), said.picture);
+    if columns.iter().any(|(name, evidence)| *evidence > Evidence::None && !said.is_mask(name)) {
+        columns
+            .iter_mut()
+            .filter(|(name, _)| said.is_mask(name))
+            .for_each(|it| it.1 = Evidence::None);
+    }
     let list = |least| {
         let names = columns.iter().filter(|(_, evidence)| *evidence >= least);
         Vec::from_iter(names.map(|(name, _)| *name)).join(", ")

@@ -1,6 +1,7 @@
 //! Reads a sample's parts from their places, into the bytes that a worker takes.
 
 use super::host::Host;
+use super::names::Content;
 use super::typed::Cell;
 use super::{Extras, Fields, Place, Sample, TarEntry, columns, table, tar};
 use crate::patch::bundle::{Bundle, Part, Role, blame};
@@ -24,9 +25,23 @@ impl Sample {
         limits: &Limits,
         extras: &mut Extras,
     ) -> Result<Vec<u8>, Fault> {
-        let mut fetch = Fetch { host, limits, extras, bundle: Bundle::default() };
+        let mut fetch = Fetch { sample: self, host, limits, extras, bundle: Bundle::default() };
         for (role, name, place) in self.parts(limits)? {
             fetch.place(place, role, &name).await.map_err(|fault| blame(&name, fault))?;
+        }
+        if let Some((field, place)) = self.mask() {
+            let name = if let Place::Row { .. } | Place::ArrowRow { .. } = place {
+                field.into()
+            } else {
+                place.key()
+            };
+            fetch.place(place, Role::Mask, &name).await.map_err(|fault| blame(&name, fault))?;
+            self.hide(field, fetch.extras);
+        }
+        if let Some(objects) =
+            self.objects(host, fetch.extras, fetch.bundle.has(Role::Mask)).await?
+        {
+            fetch.bundle.push(objects, limits)?;
         }
         fetch.bundle.into_bytes()
     }
@@ -46,6 +61,7 @@ impl Sample {
 }
 
 struct Fetch<'a, H> {
+    sample: &'a Sample,
     host: &'a H,
     limits: &'a Limits,
     extras: &'a mut Extras,
@@ -70,17 +86,17 @@ impl<H: Host> Fetch<'_, H> {
             Place::Member { shard, entry } => self.members(shard, entry).await,
             Place::Row { group, row } => {
                 let (cell, fields) = group.row(host, *row).await?;
-                self.extras.row = Some(fields);
+                self.extras.row.get_or_insert(fields);
                 let column = group.picture.as_ref().map_or("", |(_, name)| name);
-                self.row(&group.file, column, cell, async |bytes| Ok(bytes)).await
+                self.row(&group.file, column, role, cell, async |bytes| Ok(bytes)).await
             }
             Place::ArrowRow { file, column, picture, fields, .. } => {
-                self.extras.row = Some(fields.clone());
+                self.extras.row.get_or_insert_with(|| fields.clone());
                 let read = async |bytes: std::ops::Range<u64>| {
                     limits.check_file(bytes.end - bytes.start)?;
                     host.read(file, bytes).await
                 };
-                self.row(file, column, picture.clone(), read).await
+                self.row(file, column, role, picture.clone(), read).await
             }
             Place::Hdf5 { .. } => unreachable!("a host that lists HDF5 also loads it"),
             Place::Parts { .. } => unreachable!("a part has no parts"),
@@ -89,7 +105,12 @@ impl<H: Host> Fetch<'_, H> {
     }
 
     async fn members(&mut self, shard: &Location, entry: &TarEntry) -> Result<(), Fault> {
-        let entry = entry.wanted(&mut self.extras.notes)?;
+        let is_mask = |name: &&String| {
+            Content::of(name) == Content::Picture
+                && self.sample.wanted.as_ref().is_some_and(|it| it.is_mask(name))
+        };
+        let mask = entry.members.iter().map(|(name, _)| name).find(is_mask);
+        let entry = entry.wanted(mask, &mut self.extras.notes)?;
         entry.check(self.limits)?;
         let (picture, mut members) = entry.read(self.host, shard).await?;
         match &entry.listed {
@@ -99,6 +120,9 @@ impl<H: Host> Fetch<'_, H> {
                     self.push(Role::Listed, name, members.remove(name).unwrap_or_default())?;
                 }
             }
+        }
+        if let Some((name, bytes)) = mask.and_then(|name| members.remove_entry(name)) {
+            self.push(Role::Mask, &name, bytes)?;
         }
         let parts = entry.take_parts(&mut members).into_iter();
         self.extras.parts = parts.map(|(name, bytes)| (name, bytes.into())).collect();
@@ -112,13 +136,18 @@ impl<H: Host> Fetch<'_, H> {
         &mut self,
         shard: &StoredFile,
         column: &str,
+        role: Role,
         cell: Cell<B>,
         read: impl AsyncFn(B) -> Result<Vec<u8>, Fault>,
     ) -> Result<(), Fault> {
         let (role, cells) = match cell {
             Cell::List(cells) => (Role::Listed, cells),
-            Cell::Path(path) if path.is_empty() && self.needs_no_picture()? => return Ok(()),
-            one => (Role::Picture, vec![one]),
+            Cell::Path(path)
+                if path.is_empty() && (role == Role::Mask || self.needs_no_picture()?) =>
+            {
+                return Ok(());
+            }
+            one => (role, vec![one]),
         };
         self.limits.check_pictures(cells.len())?;
         for (at, cell) in cells.into_iter().enumerate() {

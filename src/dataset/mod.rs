@@ -6,6 +6,7 @@
 // Only the native host uses all of it.
 #![cfg_attr(not(feature = "threads"), allow(dead_code, unused_imports))]
 
+mod annotations;
 #[cfg(feature = "columnar")]
 mod arrow;
 pub(crate) mod cache;
@@ -42,11 +43,12 @@ pub(crate) mod typed;
 pub(crate) mod walk;
 mod zip;
 
+pub use annotations::{Task, Wanted};
 pub use cache::Cache;
 pub use fields::Fields;
 pub(crate) use host::{Host, Kept, Node, Whole};
 #[cfg(fuzzing)]
-pub use in_memory::read_in_memory;
+pub use in_memory::{annotate_in_memory, read_in_memory};
 pub(crate) use lister::{Lister, Sink, Unopened};
 pub use names::{LeftOut, has_image_extension};
 pub use options::DatasetOptions;

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Cache;
+use super::columns::Columns;
+use super::{Cache, Wanted};
+use crate::Recipe;
 
 /// How inputs are read as samples.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,6 +20,9 @@ pub struct DatasetOptions {
     pub parts: Vec<String>,
     /// Whether a tar's `json` members are fields as the values that they spell, and not as text.
     pub parse_json: bool,
+    /// Which boxes or masks come with the samples. In JSON its keys are among these.
+    #[serde(flatten)]
+    pub wanted: Wanted,
     /// Whether the name of the folder that directly holds a picture is its field `label`.
     pub labels: bool,
     /// How long the listing waits for the dataset's own store, while that is away; 600 s by default.
@@ -93,6 +98,23 @@ impl DatasetOptions {
     #[must_use]
     pub fn cache_bytes(self, bytes: u64) -> Self {
         Self { cache_bytes: Some(bytes), ..self }
+    }
+
+    /// Names the field, column, tar member or folder that holds the targets.
+    #[must_use]
+    pub fn target(mut self, name: impl Into<String>) -> Self {
+        self.wanted.target = Some(name.into());
+        self
+    }
+
+    /// Looks for the boxes or the masks that this model takes.
+    #[must_use]
+    pub fn for_model(self, recipe: &Recipe) -> Self {
+        Self { wanted: self.wanted.under(recipe, &Wanted::default()), ..self }
+    }
+
+    pub(super) fn columns(&self) -> Columns<'_> {
+        Columns { picture: self.image_column.as_deref(), wanted: &self.wanted }
     }
 
     /// The same, for a listing that only a loader will use.

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
+use super::annotations::{Beside, Wanted};
 use super::cache::Keeper;
 use super::host::Host;
 use super::parquet::RowGroup;
@@ -28,6 +29,11 @@ pub struct Sample {
     /// Its tokens, in an order that packs.
     #[serde(skip)]
     pub(crate) length: Option<u32>,
+    #[serde(default)]
+    pub(crate) beside: Option<Box<Beside>>,
+    /// Which boxes or mask to load with it. Its dataset says so as it hands it out.
+    #[serde(default)]
+    pub(crate) wanted: Option<Arc<Wanted>>,
     #[serde(skip)]
     pub(crate) through: Through,
 }
@@ -104,7 +110,7 @@ impl Place {
         }
     }
 
-    fn waits(&self) -> bool {
+    pub(super) fn waits(&self) -> bool {
         match self {
             Self::Member { entry, .. } if entry.inflated.is_some() => true,
             Self::File(file) | Self::Member { shard: file, .. } => file.as_url().is_some(),
@@ -127,6 +133,8 @@ pub(crate) struct Extras {
     pub members: BTreeMap<String, String>,
     pub parts: BTreeMap<String, ByteBuf>,
     pub notes: Vec<String>,
+    /// The field of a target that steps have moved, and that nobody should train on as it is stored.
+    pub hidden: Option<String>,
 }
 
 impl Extras {
@@ -139,6 +147,7 @@ impl Extras {
         for (name, text) in &self.members {
             fields.entry(name).or_insert_with(|| text.as_str().into());
         }
+        self.hidden.iter().for_each(|name| drop(fields.remove(name)));
         Ok(fields)
     }
 }
@@ -160,13 +169,13 @@ impl Sample {
     }
 
     pub(crate) fn at(place: Place) -> Self {
-        Self {
-            place,
-            fields: Fields::default(),
-            as_datasets: false,
-            length: None,
-            through: Through::default(),
-        }
+        let (fields, as_datasets, length, beside, wanted, through) = Default::default();
+        Self { place, fields, as_datasets, length, beside, wanted, through }
+    }
+
+    /// As its dataset gives it to one who wants these targets.
+    pub(crate) fn handed_out(self, wanted: &Arc<Wanted>, through: Through) -> Self {
+        Self { wanted: wanted.if_any().map(|_| wanted.clone()), through, ..self }
     }
 
     pub(crate) fn failed(key: impl ToString, fault: Fault) -> Self {
@@ -176,8 +185,11 @@ impl Sample {
     /// The sample `offset` rows after this one, which is the first of a run.
     pub(crate) fn nth(&self, offset: u64) -> Self {
         let mut sample = self.clone();
-        if let Place::Hdf5 { row, .. } | Place::Row { row, .. } = &mut sample.place {
-            *row += offset;
+        let mask = sample.beside.as_deref_mut().and_then(Beside::place_mut);
+        for place in mask.into_iter().chain([&mut sample.place]) {
+            if let Place::Hdf5 { row, .. } | Place::Row { row, .. } = place {
+                *row += offset;
+            }
         }
         sample
     }
@@ -193,7 +205,7 @@ impl Sample {
 
     /// Whether reading it means waiting: for a server, or for what only this process holds.
     pub(crate) fn waits(&self) -> bool {
-        self.place.waits()
+        self.place.waits() || self.beside.as_deref().is_some_and(Beside::waits)
     }
 
     /// The length of its picture, where an archive's index gives it.

@@ -7,6 +7,7 @@ use super::names::Container;
 use super::stream::Slice;
 use super::tar::{Stretch, slice};
 use super::{Place, Sample, TarEntry, TarIndex, Trouble, parquet};
+use crate::dataset::columns::Columns;
 use crate::{Error, Fault, Location, StoredFile};
 
 #[derive(Default)]
@@ -24,11 +25,10 @@ pub(super) struct Index {
     pub features: Option<String>,
 }
 
-/// `column` is the picture's column or extension, if it was named.
 pub(super) async fn index(
     host: &impl Host,
     shard: &Location,
-    column: Option<&str>,
+    column: Columns<'_>,
     part: Option<&Slice>,
 ) -> Result<Index, Error> {
     let indexed = async {

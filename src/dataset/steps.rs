@@ -44,8 +44,7 @@ impl Steps {
     ) -> Result<(), Error> {
         while lister.len().await? == 0 && !self.is_done() {
             if let Some((tar, found)) = self.tar.take() {
-                let (file, index) =
-                    (tar.file.clone(), tar.next(host, options.image_column.as_deref()));
+                let (file, index) = (tar.file.clone(), tar.next(host, options.columns()));
                 let (index, rest) = index.await?;
                 lister.push_index(&found, shard::tar(&file, index), true).await?;
                 self.tar = rest.map(|rest| (rest, found));

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Trouble;
-use super::columns::{self, Evidence};
+use super::columns::{self, Columns, Evidence};
 use crate::patch::is_picture;
 use crate::{Error, Fault, Location};
 
@@ -65,6 +65,7 @@ impl<B> Cell<B> {
 /// The columns to read, by their numbers.
 pub(super) struct Choice {
     pub picture: usize,
+    pub mask: Option<usize>,
     pub fields: Vec<usize>,
     /// What is left out.
     pub notes: Vec<String>,
@@ -74,16 +75,31 @@ pub(super) struct Choice {
 pub(super) async fn choose(
     file: &Location,
     all: &[Column],
-    named: Option<&str>,
+    named: Columns<'_>,
     mut peek: impl AsyncFnMut(usize) -> Result<Vec<Cell>, Fault>,
 ) -> Result<Choice, Trouble> {
-    let mut seen = Vec::new();
+    let (mut all, mut mask) = (all.to_vec(), None);
+    for number in 0..all.len() {
+        let column = &all[number];
+        let is_another = |at: usize| at != number && all[at].may_be_picture();
+        if named.is_mask(&column.name)
+            && column.may_be_picture()
+            && !column.is_list
+            && mask.is_none()
+            && (0..all.len()).any(is_another)
+            && (column.holds == Holds::Files
+                || evidence_in(column, &peek(number).await?) >= Evidence::Paths)
+        {
+            (all[number].holds, mask) = (Holds::Other, Some(number));
+        }
+    }
+    let (all, mut seen) = (&*all, Vec::new());
     for (number, column) in all.iter().enumerate() {
-        let evidence = match obvious(all, column, named) {
+        let evidence = match obvious(all, column, named.picture) {
             Some(evidence) => evidence,
             None => evidence_in(column, &peek(number).await?),
         };
-        let is_listed = column.is_list && named.is_none();
+        let is_listed = column.is_list && named.picture.is_none();
         seen.push((
             &*column.name,
             if is_listed { evidence.of_lists(&column.name) } else { evidence },
@@ -94,7 +110,7 @@ pub(super) async fn choose(
         let why = format!("{file}: the column {} holds neither bytes nor paths", all[picture].name);
         return Err(Error::Invalid(why).into());
     }
-    let others = (0..all.len()).filter(|&number| number != picture);
+    let others = (0..all.len()).filter(|&number| number != picture && Some(number) != mask);
     let (fields, left_out): (Vec<_>, Vec<_>) = others.partition(|&number| all[number].is_field());
     let note = |number: usize| match &all[number] {
         Column { name, holds: Holds::Unread, .. } => {
@@ -102,7 +118,7 @@ pub(super) async fn choose(
         }
         Column { name, .. } => format!("left out the column {name}, which holds bytes"),
     };
-    Ok(Choice { picture, fields, notes: left_out.into_iter().map(note).collect() })
+    Ok(Choice { picture, mask, fields, notes: left_out.into_iter().map(note).collect() })
 }
 
 /// What a column holds, where that is plain without fetching any of it.

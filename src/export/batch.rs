@@ -9,8 +9,9 @@ use tempfile::SpooledTempFile;
 
 use super::file::{MAX_HEADER_BYTES, PendingFile, TensorFile, cannot, folder_of};
 use super::record::Record;
-use crate::feed::{LABELS, Targets};
-use crate::{Collator, Error, Failure, Fault, Fields, Loaded, Sample, Span, Stage, State};
+use crate::feed::{Answers, Targets};
+use crate::patch::Marks;
+use crate::{Collator, Error, Failure, Fault, Fields, Info, Loaded, Sample, Span, Stage, State};
 
 /// A mask can be as large as its picture. Past this size, a tensor waits on the disk.
 const MAX_HELD_BYTES: usize = 4 << 20;
@@ -19,6 +20,8 @@ const MAX_TEXT_BYTES: usize = MAX_HEADER_BYTES as usize / 10 * 9;
 /// The most that is guessed for the text of an item, or of a batch, before it is known.
 const MAX_GUESSED_BYTES: [usize; 2] = [8 << 10, 16 << 20];
 const POSITION_BYTES: usize = 512;
+/// What the header takes for the tensors of one sample's boxes.
+const TARGET_ENTRIES_BYTES: usize = 1024;
 
 pub struct BatchFile<'a> {
     pub keys: Vec<String>,
@@ -29,6 +32,7 @@ pub struct BatchFile<'a> {
     places: usize,
     record: &'a Record,
     fields: Vec<Fields>,
+    marks: Vec<(Info, Option<Marks>)>,
     members: Vec<BTreeMap<String, String>>,
     /// How many pictures and placeholders each sample has, and whether any is a list or is packed.
     counts: (Vec<usize>, Vec<usize>, bool),
@@ -50,6 +54,7 @@ impl<'a> BatchFile<'a> {
             places,
             record,
             fields: Vec::new(),
+            marks: Vec::new(),
             members: Vec::new(),
             counts: Default::default(),
             lengths: Vec::new(),
@@ -91,6 +96,7 @@ impl<'a> BatchFile<'a> {
         self.keys.push(key);
         self.fields.push(loaded.fields);
         self.members.push(loaded.members);
+        self.marks.push((loaded.patches.info().clone(), loaded.patches.marks().cloned()));
         let (info, (pictures, tokens, has_lists)) = (loaded.patches.info(), &mut self.counts);
         pictures.push(info.each_picture().len());
         tokens.push(info.placeholders);
@@ -119,17 +125,25 @@ impl<'a> BatchFile<'a> {
         // The widest types go first, which keeps each one aligned.
         let mut layout = Vec::from_iter(layout.into_iter().enumerate());
         layout.sort_by_key(|(at, tensor)| (*at != pixels, usize::MAX - tensor.dtype.size()));
-        let mut labels = targets.map(|it| it.labels(&self.fields, &mixes)).transpose()?.flatten();
-        let count = layout.len();
-        // The labels follow the pixels and any tensors that are wider than they are.
-        let width = labels.as_ref().map_or(0, |labels| labels.tensor.dtype().size());
-        let last = layout.iter().rposition(|it| it.1.dtype.size() > width).unwrap_or(0);
-        for (place, (at, tensor)) in layout.into_iter().enumerate() {
+        let marks = Vec::from_iter(self.marks.iter().map(|(info, marks)| (info, marks.as_ref())));
+        let answers = |it: &mut Targets| {
+            it.of_batch(Answers::of_marks(collator.rules(), &marks)?, &self.fields, &mixes)
+        };
+        let answers = targets.map(answers).transpose()?.unwrap_or_default().tensors;
+        let mut answers = Vec::from_iter((layout.len()..).zip(answers));
+        answers.sort_by_key(|(_, (_, array))| usize::MAX - array.dtype().size());
+        let (mut answers, mut layout) =
+            (answers.into_iter().peekable(), layout.into_iter().peekable());
+        while let Some((at, tensor)) = layout.next() {
             self.tensors.release(at, &mut file)?;
             file.end_tensor(at, &tensor.name, tensor.dtype, &tensor.shape)?;
-            if let Some(labels) = labels.take_if(|_| place == last) {
-                file.write(labels.tensor.bytes())?;
-                file.end_tensor(count, LABELS, labels.tensor.dtype(), labels.tensor.shape())?;
+            // The targets follow the pixels and any tensors that are wider than they are.
+            let next = layout.peek().map_or(0, |(_, tensor)| tensor.dtype.size());
+            while let Some((at, (name, array))) =
+                answers.next_if(|it| it.1.1.dtype().size() >= next)
+            {
+                file.write(array.bytes())?;
+                file.end_tensor(at, &name, array.dtype(), array.shape())?;
             }
         }
         file.finish(self.metadata()).map(Some)
@@ -158,9 +172,10 @@ impl<'a> BatchFile<'a> {
 
     /// From the first item. Too short a guess costs one copy of the file.
     fn guess_header_bytes(&self) -> usize {
-        let item = (2 * self.text_bytes + 32).min(MAX_GUESSED_BYTES[0]);
+        let entries = if self.marks[0].1.is_some() { TARGET_ENTRIES_BYTES } else { 0 };
+        let item = (2 * self.text_bytes + 32).min(MAX_GUESSED_BYTES[0]) + entries;
         let rest = item.saturating_mul(self.places.saturating_sub(1)).min(MAX_GUESSED_BYTES[1]);
-        json!(self.metadata()).to_string().len() + 1024 + POSITION_BYTES + rest
+        json!(self.metadata()).to_string().len() + 1024 + POSITION_BYTES + entries + rest
     }
 }
 

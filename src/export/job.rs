@@ -75,7 +75,7 @@ impl Job {
     /// Every sample as it is listed, exactly, in batches of 32.
     pub fn new(dataset: Dataset, recipe: Recipe) -> Self {
         Self {
-            dataset,
+            dataset: dataset.for_model(&recipe, &<_>::default()),
             recipe,
             limits: Limits::default(),
             fast: false,

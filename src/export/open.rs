@@ -85,7 +85,7 @@ impl Job {
         let is_plain = shuffle.or(batch_tokens).or(options.repeat_each).is_none()
             && options.pack_tokens.is_none()
             && shard.world() == 1;
-        let listing = options.pool.listing(&options.dataset)?.for_loader();
+        let listing = options.listing(&recipe)?.for_loader();
         let found = match options.stream {
             Some(true) => Ok(Shards::open(inputs, &listing)?),
             None if is_plain && !drop_last && !is_random => Shards::if_many(inputs, &listing)?,
@@ -109,7 +109,7 @@ impl Job {
         let mut job = Self { shuffle, epoch, shard, drop_last, fast, limits, stream, ..plain };
         (job.window, job.repeat_each) = (options.window, options.repeat_each);
         (job.label_smoothing, job.num_classes) = (options.label_smoothing, options.num_classes);
-        job.target.clone_from(&options.target);
+        job.target = options.wanted().target;
         job.batch_size = plan.schedule.batch_size.map_or(job.batch_size, |size| size as usize);
         if let Some(budget) = batch_tokens {
             let pool = options.pool.build(Headers::new(job.images()))?;

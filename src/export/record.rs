@@ -41,7 +41,7 @@ impl Record {
             ("max_output_bytes", json!(limits.max_output_bytes)),
         ];
         // A file that does not name one of these was made without it.
-        let (tokens, packing) = (job.tokens.as_ref(), job.packing());
+        let (tokens, packing, wanted) = (job.tokens.as_ref(), job.packing(), dataset.wanted());
         let digest =
             |counts: &[u32]| format!("{:08x}", crc32fast::hash(bytemuck::cast_slice(counts)));
         let when_given = [
@@ -53,6 +53,9 @@ impl Record {
             ("window", json!(job.mixed())),
             ("targets", json!(job.has_targets.then_some(true))),
             ("target", json!(job.target)),
+            ("task", json!(wanted.task.filter(|_| job.recipe.rules().targets.is_none()))),
+            ("box_format", json!(wanted.box_format)),
+            ("object_masks", json!(wanted.object_masks.then_some(true))),
             ("label_smoothing", json!(job.label_smoothing)),
             ("num_classes", json!(job.num_classes)),
             ("repeat_each", json!(job.repeat_each)),
@@ -174,9 +177,15 @@ impl Record {
 
     /// By meaning: a recipe's text gains keys from one release to the next.
     fn has_recipe(&self, text: &str) -> bool {
+        let has_targets = text.contains("\"targets\"");
         let [ours, theirs] = [&self.recipe, text].map(|text| {
-            // A stored recipe may be without this rule, which only a dataset by name calls on.
-            move || Recipe::from_json(text)?.with(|rules| rules.convert_rgb = false)
+            // A stored recipe may be without these rules, which only some datasets call on.
+            move || {
+                Recipe::from_json(text)?.with(|rules| {
+                    (rules.convert_rgb, rules.targets) =
+                        (false, rules.targets.filter(|_| has_targets))
+                })
+            }
         });
         self.recipe == text || ours().is_ok_and(|ours| theirs().is_ok_and(|theirs| ours == theirs))
     }

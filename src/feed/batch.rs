@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use super::{LABELS, Span, Targets};
+use super::{Answers, Span, Targets};
 use crate::run::{Collate, Delivery, Spares, lock};
 use crate::schedule::filled;
 use crate::{
@@ -23,7 +23,8 @@ pub struct TensorBatch {
     /// The model's inputs. Once they are dropped, a later batch uses their memory.
     pub tensors: Filled<Tensors>,
     /// What the model should answer: `labels`, as `i64`, if the samples have classes. Under
-    /// `mixup`, `cutmix` or `label_smoothing` it is a row of `f32` weights for each sample.
+    /// `mixup`, `cutmix` or `label_smoothing` it is a row of `f32` weights for each sample. Boxes
+    /// and masks come as [`Recipe::targets`] gives them.
     pub targets: Tensors,
     /// Each sample's name.
     pub keys: Vec<String>,
@@ -82,6 +83,7 @@ impl Notes {
 
 struct Collated {
     tensors: Result<Filled<Tensors>, Error>,
+    marked: Result<Answers, Error>,
     fields: Vec<Fields>,
     parts: Vec<BTreeMap<String, Vec<u8>>>,
     infos: Vec<Info>,
@@ -102,12 +104,14 @@ pub(super) fn collate(recipe: Recipe, padding: Padding, size: usize) -> Collate<
         let mut tensors = spares.lend(Tensors::default);
         let pictures = fill(items.iter().map(|item| &item.patches).collect(), size);
         let tensors = recipe.collate_over(&pictures, padding, &mut tensors).map(|()| tensors);
+        let marks = Vec::from_iter(pictures.iter().map(|it| (it.info(), it.marks())));
+        let marked = Answers::of_marks(recipe.rules(), &marks);
         let infos = pictures.iter().map(|picture| picture.info().clone()).collect();
         let steps = pictures.iter().map(|picture| picture.steps()).collect();
         let (fields, parts, notes): (_, _, Vec<_>) =
             items.into_iter().map(|it| (it.fields, it.parts, it.notes)).collect();
         let (fields, parts) = (fill(fields, size), fill(parts, size));
-        Collated { tensors, fields, parts, infos, steps, notes: notes.concat() }
+        Collated { tensors, marked, fields, parts, infos, steps, notes: notes.concat() }
     })
 }
 
@@ -121,16 +125,14 @@ pub(super) fn finish(
 ) -> Result<TensorBatch, Error> {
     let own = batch.loaded();
     let Batch { keys, indices, items, errors, failed, epoch, number, .. } = batch;
-    let Collated { tensors, fields, parts, infos, steps, notes } = items.into_collated();
+    let Collated { tensors, marked, fields, parts, infos, steps, notes } = items.into_collated();
     told.add(&notes);
-    let (mut answers, mixes) = (Vec::new(), Mixed::of_batch(&Vec::from_iter(&infos)));
-    if let Some(labels) = targets.labels(&fields, &mixes)? {
-        told.add(&labels.note);
-        answers.push((LABELS.into(), labels.tensor));
-    }
+    let mixes = Mixed::of_batch(&Vec::from_iter(&infos));
+    let answers = targets.of_batch(marked?, &fields, &mixes)?;
+    told.add(&answers.note);
     Ok(TensorBatch {
         tensors: tensors?,
-        targets: Tensors(answers),
+        targets: answers.tensors,
         keys: fill(keys.iter().map(Sample::key).collect(), size),
         repeats: (0..fields.len()).map(|place| place >= own).collect(),
         fields,

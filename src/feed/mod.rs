@@ -25,6 +25,6 @@ pub(crate) use pack::Packing;
 pub use pack::{Span, TextTokens};
 pub use recipe::{Crop, Frames, RecipeOptions};
 pub(crate) use soft::Soft;
-pub(crate) use targets::{LABELS, Targets};
+pub(crate) use targets::{Answers, LABELS, Targets};
 #[cfg(feature = "threads")]
 pub use {batch::TensorBatch, open::Model};

@@ -51,8 +51,8 @@ impl Loader<TensorBatch> {
         model: impl Model,
         options: &LoaderOptions,
     ) -> Result<Self, Error> {
-        let (start, listing) =
-            (Start::new(model, options)?, options.pool.listing(&options.dataset)?);
+        let start = Start::new(model, options)?;
+        let listing = options.listing(&start.images.recipe)?;
         if options.stream == Some(true) {
             return start.stream(&Shards::open(inputs, &listing)?);
         }
@@ -77,9 +77,11 @@ impl Loader<TensorBatch> {
         recipe: Recipe,
         options: &LoaderOptions,
     ) -> Result<Self, Error> {
-        let own = [&DatasetOptions::default(), dataset.options()];
+        let listing =
+            |options: &DatasetOptions| DatasetOptions { wanted: <_>::default(), ..options.clone() };
+        let own = [DatasetOptions::default(), listing(dataset.options())];
         require(
-            options.stream != Some(true) && own.contains(&&options.dataset),
+            options.stream != Some(true) && own.contains(&listing(&options.dataset)),
             "stream and the options of a dataset are for inputs, not for a dataset that is listed",
         )?;
         Start::new(recipe, options)?.listed(dataset).await
@@ -108,6 +110,7 @@ impl<'a> Start<'a> {
 
     async fn listed(self, dataset: &Dataset) -> Result<Loader<TensorBatch>, Error> {
         let Self { options, plan, .. } = &self;
+        let dataset = &dataset.for_model(&self.images.recipe, &options.wanted());
         dataset.require_existing()?;
         let mut order =
             options.order(dataset.order().shard(plan.shard), dataset.starts(), dataset.len())?;
@@ -123,7 +126,7 @@ impl<'a> Start<'a> {
                 .check_with(packing.unmeasured(order.clone(), dataset.len() as usize).rules()?)?;
             order = packing.order(order, packing.measure(dataset, self.outlines()?).await?);
         }
-        let targets = targets_of(dataset, options.target.clone()).await?;
+        let targets = targets_of(dataset, dataset.wanted().target.clone()).await?;
         self.start(order, targets)
     }
 
@@ -137,7 +140,7 @@ impl<'a> Start<'a> {
             _ => shards.order_told(tell),
         };
         let order = options.order(order.shard(plan.shard), &[], 0)?;
-        let targets = Targets::new(options.target.clone(), &shards.class_names());
+        let targets = Targets::new(options.wanted().target, &shards.class_names());
         self.start(order, targets)
     }
 

@@ -10,12 +10,12 @@ use serde::de::{self, DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Map, Value};
 
-use super::{Packing, RecipeOptions, Soft, TextTokens};
+use super::{Packing, RecipeOptions, Soft, Targets, TextTokens};
 use crate::error::require;
 use crate::schedule::{self, Mix, Patience, check_epoch, check_seed};
 use crate::{
     DatasetOptions, Error, Launch, Limits, Load, Order, Padding, Pool, Recipe, Shard, State,
-    Weights,
+    Wanted, Weights,
 };
 
 pub(crate) const BATCH_SIZE: u64 = 32;
@@ -33,8 +33,9 @@ pub struct LoaderOptions {
     pub dataset: DatasetOptions,
     /// Takes the inputs as a stream of shards, which starts at once, however many they are.
     pub stream: Option<bool>,
-    /// The field that holds each sample's class. By default it is the only one of `label`,
-    /// `labels`, `cls` and `class`.
+    /// The field, column, tar member or folder that holds each sample's class, boxes or mask. By
+    /// default it is the only one that suits the model: for a class, one of `label`, `labels`, `cls`
+    /// and `class`.
     pub target: Option<String>,
     /// Moves this share of each sample's weight to all classes, and so makes `labels` rows of weights.
     pub label_smoothing: Option<f64>,
@@ -242,6 +243,18 @@ impl LoaderOptions {
         from_json(text)
     }
 
+    /// Which boxes or masks it asks for.
+    pub(crate) fn wanted(&self) -> Wanted {
+        let own = self.dataset.wanted.clone();
+        Wanted { target: self.target.clone().or(own.target), ..own }
+    }
+
+    /// How its inputs are listed, for this model.
+    pub(crate) fn listing(&self, recipe: &Recipe) -> Result<DatasetOptions, Error> {
+        let options = DatasetOptions { wanted: self.wanted(), ..self.dataset.clone() };
+        self.pool.listing(&options.for_model(recipe))
+    }
+
     /// What decides whether `labels` are soft.
     pub(crate) fn soft(&self, recipe: &Recipe) -> Soft {
         let smoothing = self.label_smoothing.unwrap_or(0.0);
@@ -282,6 +295,13 @@ impl LoaderOptions {
         let is_drawn = !recipe.rules().seq_lens.is_empty();
         require(by_tokens || !is_drawn, NEEDS_TOKENS)?;
         self.soft(recipe).check()?;
+        let Wanted { target, task, .. } = self.wanted().under(recipe, &Wanted::default());
+        if task.is_some()
+            && recipe.rules().mixes()
+            && target.is_none_or(|it| !Targets::is_usual(&it))
+        {
+            recipe.rules().check_targets()?;
+        }
         let padding = if by_tokens && !is_drawn { Padding::Longest } else { Padding::Budget };
         let fill = schedule.batch_size.filter(|_| self.full_batches).unwrap_or(0);
         require(

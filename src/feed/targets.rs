@@ -1,13 +1,15 @@
-//! What the model should answer: each sample's class, as a number.
+//! What the model should answer: each sample's class as a number, or else its boxes or its mask.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
 use super::Soft;
+use crate::dataset::catalog::is_of_objects;
 use crate::dataset::{Host, Place};
 use crate::error::require;
-use crate::{Array, Error, Fault, Fields, Mixed, Sample};
+use crate::patch::{Marks, stack};
+use crate::{Array, Error, Fault, Fields, Info, Mixed, RecipeRules, Sample, Tensors};
 
 /// The name of the tensor of class numbers.
 pub(crate) const LABELS: &str = "labels";
@@ -30,13 +32,28 @@ pub(crate) struct Targets {
     classes: BTreeMap<String, BTreeMap<String, i64>>,
     field: Option<String>,
     has_seen_samples: bool,
+    /// Whether a batch has had boxes or masks, so that no later one has classes.
+    has_seen_marks: bool,
     soft: Soft,
 }
 
-/// One batch's class numbers or soft targets, and what to say of those that were no class.
-pub(crate) struct Labels {
-    pub(crate) tensor: Array,
+/// One batch's targets, and what to say of the samples that had none.
+#[derive(Default)]
+pub(crate) struct Answers {
+    pub(crate) tensors: Tensors,
     pub(crate) note: Option<String>,
+}
+
+impl Answers {
+    /// Those of samples with these infos and marks. They are empty if none has any.
+    pub(crate) fn of_marks(
+        rules: &RecipeRules,
+        items: &[(&Info, Option<&Marks>)],
+    ) -> Result<Self, Error> {
+        let note = "some samples have no boxes or mask, and count as showing nothing";
+        let note = items.iter().any(|(_, marks)| marks.is_none()).then(|| note.into());
+        Ok(Self { tensors: stack(rules, items)?, note })
+    }
 }
 
 impl Targets {
@@ -45,8 +62,21 @@ impl Targets {
         let number = |(field, names): (&String, &Vec<String>)| {
             (field.clone(), names.iter().cloned().zip(0..).collect())
         };
-        let classes = class_names.iter().map(number).collect();
-        Self { named, classes, field: None, has_seen_samples: false, soft: Soft::default() }
+        let classes =
+            class_names.iter().filter(|(name, _)| !is_of_objects(name)).map(number).collect();
+        Self {
+            named,
+            classes,
+            field: None,
+            has_seen_samples: false,
+            has_seen_marks: false,
+            soft: Soft::default(),
+        }
+    }
+
+    /// Whether a field of this name usually holds a class.
+    pub(crate) fn is_usual(name: &str) -> bool {
+        USUAL_FIELDS.contains(&name)
     }
 
     /// Refuses soft targets if nothing says how many classes there are.
@@ -60,8 +90,8 @@ impl Targets {
         let field = self.field.as_deref().map_or(self.fields(), |field| vec![field]);
         let known = field.into_iter().find_map(|field| self.classes.get(field));
         let known = known.and_then(|classes| classes.values().max()).map(|last| *last as usize + 1);
-        let why =
-            "mixup, cutmix and label_smoothing need num_classes, as the dataset names no classes";
+        let why = "mixup, cutmix and label_smoothing need num_classes, as the dataset names no classes; \
+                   they are not for boxes or masks";
         self.soft
             .classes
             .map(|count| count as usize)
@@ -90,7 +120,15 @@ impl Targets {
         if present.iter().any(|name| self.classes.contains_key(*name)) {
             return Ok(None);
         }
-        let first = peek(host, &Vec::from_iter(samples.take(PEEKED_SAMPLES)), &present).await?;
+        let samples = Vec::from_iter(samples.take(PEEKED_SAMPLES));
+        let first = peek(host, &samples, &present).await?;
+        if samples
+            .iter()
+            .zip(&first)
+            .any(|(it, fields)| it.mask().is_some() || it.has_objects(fields))
+        {
+            return Ok(None);
+        }
         present.retain(|name| first.iter().any(|fields| fields.contains_key(*name)));
         let [field] = present[..] else { return Ok(None) };
         let is_word = |it: &Fields| word(it, field).is_some() && self.number(it, field).is_none();
@@ -114,12 +152,23 @@ impl Targets {
         Ok(Some(names.into_iter().collect()))
     }
 
-    /// `None` if the samples have no class, which is an error if the caller named its field.
-    pub(crate) fn labels(
+    /// The targets of a batch whose boxes or masks came to `marked`.
+    pub(crate) fn of_batch(
         &mut self,
+        marked: Answers,
         samples: &[Fields],
         mixes: &[Mixed],
-    ) -> Result<Option<Labels>, Error> {
+    ) -> Result<Answers, Error> {
+        self.has_seen_marks |= marked.tensors.iter().len() > 0;
+        if !self.has_seen_marks {
+            return self.labels(samples, mixes);
+        }
+        require(!self.soft.is_on(), "label_smoothing is for classes, not for boxes or masks")?;
+        Ok(marked)
+    }
+
+    /// Empty if the samples have no class, which is an error if the caller named its field.
+    fn labels(&mut self, samples: &[Fields], mixes: &[Mixed]) -> Result<Answers, Error> {
         self.has_seen_samples |= !samples.is_empty();
         if self.field.is_none() {
             self.field = self.choose(samples)?;
@@ -127,7 +176,7 @@ impl Targets {
         // A rank's first batch can be empty, where the others' have labels.
         if self.field.is_none() && self.has_seen_samples {
             let why = "mixup, cutmix and label_smoothing need classes, and the samples have none";
-            return require(!self.soft.is_on(), why).map(|()| None);
+            return require(!self.soft.is_on(), why).map(|()| Answers::default());
         }
         let field = self.field.as_deref().unwrap_or_default();
         let numbers = Vec::from_iter(samples.iter().map(|sample| self.number(sample, field)));
@@ -138,7 +187,7 @@ impl Targets {
             true => self.soft.rows(&numbers, self.count()?, mixes)?,
             false => Array::from_slice([numbers.len()], &numbers)?,
         };
-        Ok(Some(Labels { tensor, note }))
+        Ok(Answers { tensors: Tensors(vec![(LABELS.into(), tensor)]), note })
     }
 
     fn choose(&self, samples: &[Fields]) -> Result<Option<String>, Error> {
@@ -149,7 +198,10 @@ impl Targets {
             (_, Some(name), Some(first)) => match first.get(name) {
                 Some(Value::String(_)) => format!("{name:?} is text, whose classes are not known"),
                 Some(value) => format!("{name:?} holds {value}, which is no class"),
-                None => format!("{name:?} is not among {:?}", Vec::from_iter(first.keys())),
+                None => format!(
+                    "{name:?} is not among {:?}, and the dataset was listed with no such masks or boxes",
+                    Vec::from_iter(first.keys())
+                ),
             },
             _ => return Ok(None),
         };

@@ -31,7 +31,7 @@ const plainRules = {
   asReady: is.boolean,
   prefetch: is.whole(1),
   stream: is.boolean,
-  target: is.text,
+  ...is.targetRules,
 };
 /** `openDataset` checks these. */
 const LISTING = [
@@ -137,7 +137,7 @@ export async function createLoader(
 ): Promise<TensorLoader> {
   is.check(options, rules);
   const { packTokens, packRows = 1, textTokens } = options;
-  const { shard, weights, sampler, batchSampler, stream, target, resume, signal } = options;
+  const { shard, weights, sampler, batchSampler, stream, resume, signal } = options;
   is.refuse(
     isDataset(inputs) &&
       (stream || Object.keys(pick(options, LISTING)).some((name) => name !== "datasetWasmUrl")),
@@ -164,14 +164,9 @@ export async function createLoader(
 
   const pool = await createPool(host, pick(options, Object.keys(imageRules)));
   try {
+    const recipe = JSON.stringify(pool.recipe);
     const plan = JSON.parse(
-      rust.planLoader(
-        given,
-        JSON.stringify(pool.recipe),
-        Boolean(sampler),
-        Boolean(batchSampler),
-        host.variable,
-      ),
+      rust.planLoader(given, recipe, Boolean(sampler), Boolean(batchSampler), host.variable),
     );
     const always = {
       ...pick(options, ["batchTokens", "shuffle", "window", "dropLast", "prefetch", "epochs", "maxFailures"]),
@@ -179,13 +174,26 @@ export async function createLoader(
       evenBatches: plan.evenBatches,
       ...{ shard: plan.shard, padding: plan.padding, batchSize: plan.batchSize ?? undefined, resume, signal },
     };
-    const listing = pick(options, [...LISTING, "fetch", "hub", "patience", "wasmUrl", "signal"]);
+    const names = [
+      ...LISTING,
+      ...Object.keys(is.targetRules),
+      "fetch",
+      "hub",
+      "patience",
+      "wasmUrl",
+      "signal",
+    ];
+    const listing = pick({ ...options, task: plan.task ?? undefined }, names);
     const open = stream ? openShards : openDataset;
-    const opened = isDataset(inputs) ? inputs : await open(host, inputs as DatasetInputs, listing);
-    const dataset = isDataset(opened) ? opened : undefined;
-    await dataset?.learn(target, signal);
+    const found = isDataset(inputs) ? inputs : await open(host, inputs as DatasetInputs, listing);
+    const opened = found.forModel(recipe, JSON.stringify(plan.wanted));
+    const dataset = isDataset(found) ? found : undefined;
+    if (isDataset(opened)) {
+      await opened.learn(options.target, signal);
+      Object.assign(found, pick(opened, ["classes", "classNames"]));
+    }
     const targets = new Targets(
-      new rust.Targets(target, JSON.stringify(opened.classNames), JSON.stringify(plan.soft)),
+      new rust.Targets(options.target, JSON.stringify(opened.classNames), JSON.stringify(plan.soft), recipe),
     );
     const { fullBatches, mix, numSamples } = options;
     const packer = packTokens ? new Packer(rust, packTokens, packRows, textTokens ?? 0) : undefined;

@@ -1,10 +1,11 @@
 /** The forms in which items reach the caller: alone, stacked into a batch, or as their own source made them. */
 
+import { marksIn, marksOf } from "./marks.js";
 import * as is from "./options.js";
 import type { Complete, Decoded, Result, Stacked } from "./protocol.js";
 import type { Finish } from "./queue.js";
 import { copyInto } from "./tensors.js";
-import type { OutputOptions, Patches, StackOptions, Tensors } from "./types.js";
+import type { Info, OutputOptions, Patches, StackOptions, Tensors } from "./types.js";
 
 /** How a pool's items are delivered. */
 export interface Forms {
@@ -35,8 +36,14 @@ const decodedIn = (result: Result) =>
   "item" in result && "pixels" in (result.item as object) ? [result.item as Decoded] : [];
 
 function patchesOf(item: unknown): Patches {
-  const { batchDims: _, ...patches } = item as Complete;
-  return patches;
+  const { batchDims: _, marked, ...patches } = item as Complete;
+  return marked ? { ...patches, marks: marksIn(marked) } : patches;
+}
+
+function infoOf(item: unknown): Info {
+  const { info, marked } = item as Decoded;
+  if (marked) marksOf.set(info, marked);
+  return info;
 }
 
 function asBatch({ tensors, batchDims }: Complete): Tensors {
@@ -58,9 +65,14 @@ export const pictureForms: Forms = {
       jobs: (results) => results.flatMap(decodedIn).map((picture) => ({ pictures: [picture] })),
       merge(results, answers) {
         const next = answers.values();
-        return {
-          results: results.map((result) => (decodedIn(result).length > 0 && next.next().value) || result),
+        const completed = (result: Result): Result => {
+          const [decoded] = decodedIn(result);
+          const answer = (decoded && next.next().value) || result;
+          // Its marks did not go back to a worker.
+          if (decoded?.marked && "item" in answer) (answer.item as Complete).marked = decoded.marked;
+          return answer;
         };
+        return { results: results.map(completed) };
       },
     };
   },
@@ -91,7 +103,7 @@ export const pictureForms: Forms = {
     const tensors = stacked ?? (items[0] ? asBatch(items[0] as Complete) : {});
     return {
       tensors: into ? copyInto(tensors, into) : tensors,
-      infos: items.map((item) => (item as Patches).info),
+      infos: items.map(infoOf),
     };
   },
 };

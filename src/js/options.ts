@@ -98,3 +98,6 @@ export function timeoutFor(workers: number, options: WorkerOptions): number {
   refuse(options.workerUrl !== undefined, "workerUrl needs at least one worker");
   return Number.POSITIVE_INFINITY;
 }
+
+/** Of Rust's `Wanted`, which checks the words. */
+export const targetRules = { target: text, task: text, boxFormat: text, objectMasks: boolean };

@@ -29,10 +29,12 @@ export type Location =
 export interface Decoded {
   info: Info;
   pixels: Uint8Array<ArrayBuffer>;
+  /** The JSON of its boxes or its mask. */
+  marked?: string;
 }
 
 /** One picture's tensors, and the shapes that make them a batch of one. */
-export type Complete = Patches & { batchDims: number[][] };
+export type Complete = Patches & Pick<Decoded, "marked"> & { batchDims: number[][] };
 
 /** A batch's tensors, and the places of the pictures that could not join it. */
 export interface Stacked {

@@ -2,8 +2,17 @@
 
 import type { Targets as Rules } from "#dataset-bindings";
 import { warn } from "./failures.js";
+import { marksOf } from "./marks.js";
 import { tensorOver } from "./tensors.js";
-import type { Batch, Fields, TensorBatch } from "./types.js";
+import type { Batch, Fields, Mixed, Tensor, TensorBatch } from "./types.js";
+
+type Layout = [name: string, type: Tensor["type"], dims: number[]];
+
+/** Puts `labels.0.boxes` at `labels[0].boxes`. */
+function place(holder: Record<string, unknown>, [key = "", ...rest]: string[], tensor: Tensor): void {
+  holder[key] ??= rest.length === 0 ? tensor : rest[0] === "0" ? [] : {};
+  if (rest.length > 0) place(holder[key] as Record<string, unknown>, rest, tensor);
+}
 
 export const fieldsJson = (fields: object) =>
   JSON.stringify(fields, (_, it) => (typeof it === "bigint" ? String(it) : it));
@@ -24,13 +33,19 @@ export class Targets {
   }
 
   of({ fields, infos }: Batch): Pick<TensorBatch, "targets" | "mixes"> {
-    const mixed = JSON.stringify(infos[0]?.mixing ? infos : []);
-    const [report, bytes] = this.#rules.labels(`[${fields.map((one) => this.#json(one))}]`, mixed);
-    const [labels, mixes] = JSON.parse(report);
-    if (!labels) return { targets: {}, mixes };
-    const [type, dims, note] = labels;
+    const marks = infos.map((info) => marksOf.get(info));
+    const [report, ...buffers] = this.#rules.ofBatch(
+      `[${fields.map((one) => this.#json(one))}]`,
+      JSON.stringify(infos[0]?.mixing || marks.some(Boolean) ? infos : []),
+      `[${marks.map((json) => json ?? "null")}]`,
+    );
+    const [layouts, note, mixes]: [Layout[], string | null, Mixed[]] = JSON.parse(report);
     if (note && !this.#hasWarned) warn(note);
     this.#hasWarned ||= Boolean(note);
-    return { targets: { labels: tensorOver(type, dims, bytes) }, mixes };
+    const targets = {};
+    layouts.forEach(([name, type, dims], at) => {
+      place(targets, name.split("."), tensorOver(type, dims, buffers[at] as Uint8Array));
+    });
+    return { targets, mixes };
   }
 }

@@ -216,6 +216,46 @@ export interface Patches {
   picture?: Picture;
   /** In its place, if the sample is a list. `tensors` are then a batch of its pictures. */
   pictures?: Picture[];
+  /** Its boxes or its mask, if its dataset was opened with a `target` or a `task`. */
+  marks?: Marks;
+}
+
+/** A class's number for each pixel, row by row. It is -1 where a step added the pixel. */
+export interface Mask {
+  width: number;
+  height: number;
+  data: Int32Array;
+}
+
+/** What is left of a picture's boxes or mask on the model's input. */
+export interface Marks {
+  /** Every object, also those that a crop removed. */
+  objects: {
+    /** What messages call it, such as `annotation 17`. */
+    name: string;
+    class: number;
+    /** Its left, top, right and bottom in the upright picture. */
+    source: Box;
+    /** The same in the model's input, unless nothing of it is left there. */
+    box: Box | null;
+    /** With `objectMasks`: 1 where it is. */
+    mask?: Mask;
+  }[];
+  mask?: Mask;
+  /** The same for the upright picture. Present with `picture: true`. */
+  sourceMask?: Mask;
+}
+
+/** What the model's own processor returns beside the pixels. */
+export interface Targets {
+  /**
+   * Each sample's class, as int64 or as a row of float32 weights; or each pixel's. For a detector, a list with each
+   * sample's `class_labels`, `boxes`, `area`, `iscrowd`, `image_id`, `size` and `orig_size`.
+   */
+  labels?: Tensor | Tensors[];
+  /** For a model such as Mask2Former: each sample's segments, and their classes. */
+  mask_labels?: Tensor[];
+  class_labels?: Tensor[];
 }
 
 export interface Failure<Key = ImageKey> {
@@ -353,6 +393,14 @@ export interface DatasetOptions extends Pick<RecipeOptions, "fetch" | "hub" | "w
   parts?: string[] | undefined;
   /** Makes a tar's `json` members fields as the values that they spell, and not as text. */
   parseJson?: boolean | undefined;
+  /** The field, column, tar member or folder of the classes, boxes or masks. Default: the only one that suits the model. */
+  target?: string | undefined;
+  /** What to look for when no `target` is named: boxes, a mask, or either. `createLoader` takes it from the model. */
+  task?: "detection" | "segmentation" | "any" | undefined;
+  /** What a box's numbers are. A final `n` means shares of the picture. Default: `cxcywhn` in YOLO's files, else `xywh`. */
+  boxFormat?: `${"xywh" | "xyxy" | "cxcywh" | "yxyx"}${"" | "n"}` | undefined;
+  /** Gives each box its object's mask, from polygons or run lengths. */
+  objectMasks?: boolean | undefined;
   /** Makes the name of the folder that directly holds a picture its field `label`. */
   labels?: boolean | undefined;
   /** One of a dataset's variants. Without it, the default one is taken. */
@@ -872,8 +920,6 @@ export interface CreateLoaderOptions
   prefetch?: number | undefined;
   /** Takes the inputs as a stream of shards, which starts at once. */
   stream?: boolean | undefined;
-  /** The field that holds each sample's class. */
-  target?: string | undefined;
   /** Moves this share of each sample's weight to all classes, and so makes `labels` rows of weights. */
   labelSmoothing?: number | undefined;
   /** How many weights such a row has. Default: as many as the dataset names classes. */
@@ -892,8 +938,8 @@ export interface Span {
 }
 
 export interface TensorBatch extends Batch<string> {
-  /** What the model should answer: `labels`, as int64 or as rows of float32 weights, if the samples have classes. */
-  targets: Tensors;
+  /** What the model should answer, if the samples have classes, boxes or masks. */
+  targets: Targets;
   /** For each sample and each of its views, every step from the upright picture to its bytes. */
   readonly steps: Step[][][];
   /** What each sample was then mixed with, under `mixup` or `cutmix`. */

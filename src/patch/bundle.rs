@@ -18,11 +18,15 @@ pub(crate) enum Role {
     Picture,
     /// One of its list of pictures. A sample that has no `Picture` is such a list, and may be empty.
     Listed,
+    /// The file of its picture's mask.
+    Mask,
+    /// Its picture's [`Objects`](super::Objects), in postcard.
+    Objects,
 }
 
 impl Role {
     /// In the order of their numbers.
-    const ALL: &[Self] = &[Self::Picture, Self::Listed];
+    const ALL: &[Self] = &[Self::Picture, Self::Listed, Self::Mask, Self::Objects];
 }
 
 /// One named piece of a sample's bytes.
@@ -63,6 +67,10 @@ impl Bundle {
         }
         self.parts.push(part);
         Ok(())
+    }
+
+    pub fn has(&self, role: Role) -> bool {
+        self.parts.iter().any(|part| part.role == role)
     }
 
     pub fn into_bytes(mut self) -> Result<Vec<u8>, Fault> {

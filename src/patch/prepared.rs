@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::Annotation;
 use super::bundle::{Part, Role, blame};
 use super::collate::item_bytes;
 use super::decode::Opened;
@@ -17,6 +18,8 @@ pub struct Prepared<'a> {
     pictures: Vec<(Cow<'a, str>, Planned<'a>)>,
     /// The sample's own, if it is a list.
     list: Option<Info>,
+    /// Its picture's mask or objects, and the index that stands in for a picture's id.
+    target: Option<(Part<'a>, u64)>,
     helped: bool,
 }
 
@@ -63,16 +66,21 @@ impl Preprocessor {
         draw: Draw,
     ) -> Result<Prepared<'a>, Fault> {
         let pictures = vec![("".into(), self.plan(picture, draw, self.frame)?)];
-        Ok(Prepared { preprocessor: self, pictures, list: None, helped: false })
+        Ok(Prepared { preprocessor: self, pictures, list: None, target: None, helped: false })
     }
 
     pub(super) fn prepare_parts<'a>(
         &'a mut self,
-        parts: Vec<Part<'a>>,
+        mut parts: Vec<Part<'a>>,
         draw: Draw,
     ) -> Result<Prepared<'a>, Fault> {
+        let target = parts.iter().position(|part| matches!(part.role, Role::Mask | Role::Objects));
+        let target = target.map(|at| (parts.remove(at), draw.index));
         if let Some(picture) = parts.iter().find(|part| part.role == Role::Picture) {
-            return self.prepare_one(self.open(picture)?, draw);
+            return Ok(Prepared { target, ..self.prepare_one(self.open(picture)?, draw)? });
+        } else if target.is_some() {
+            let why = "boxes and masks are for samples of one picture, not lists";
+            return Err(Fault::new(Stage::Decode, why).of(Kind::Mismatch));
         }
         let numbers = match self.recipe.rules().clip {
             Some(_) => self.recipe.frames_of(Video::of(parts.len()), None)?,
@@ -109,7 +117,7 @@ impl Preprocessor {
             pictures.push((name, planned));
         }
         let list = Some(Info::of_list(infos));
-        Ok(Prepared { preprocessor: self, pictures, list, helped: false })
+        Ok(Prepared { preprocessor: self, pictures, list, target: None, helped: false })
     }
 
     /// Plans one picture of a list, with a draw of its own unless it is a clip's. The `first` draws as
@@ -167,7 +175,9 @@ impl Prepared<'_> {
         for [passing, kept] in self.pictures.iter().map(|(_, it)| it.memory_bytes(rules)) {
             (most, all) = (passing.max(most), all.saturating_add(kept));
         }
-        all.saturating_add(most)
+        // A mask has the size of its picture, and a rotation holds it twice.
+        let mask = if self.target.is_some() { 8 * self.info().source.area() } else { 0 };
+        all.saturating_add(most.max(mask))
     }
 
     /// Lets a large JPEG, or a large picture of a wide gamut, take a second thread, which makes it ready sooner for a little more work in
@@ -188,15 +198,20 @@ impl Prepared<'_> {
         self,
         mut reserve: impl FnMut(u64) -> Result<(), Fault>,
     ) -> Result<Patches, Fault> {
-        let Self { preprocessor, pictures, list, helped } = self;
+        let Self { preprocessor, pictures, list, target, helped } = self;
         let mut items = Vec::with_capacity(pictures.len());
         for (name, planned) in pictures {
             let item = preprocessor.run(planned, helped, &mut reserve);
             items.push(item.map_err(|fault| blame(&name, fault))?);
         }
-        Ok(match list {
-            Some(_) => Patches::of_list(preprocessor.recipe.clone(), items),
-            None => items.remove(0),
-        })
+        if list.is_some() {
+            return Ok(Patches::of_list(preprocessor.recipe.clone(), items));
+        }
+        let (item, limits) = (items.remove(0), &preprocessor.options.limits);
+        let Some((part, index)) = target else { return Ok(item) };
+        let annotation = Annotation::of_part(&part, index, item.info().source, limits);
+        let mut annotation = annotation.map_err(|fault| blame(&part.name, fault))?;
+        annotation.keeps_source = preprocessor.keeps_source_masks;
+        item.annotate(annotation, limits).map_err(|fault| blame(&part.name, fault))
     }
 }

@@ -22,6 +22,8 @@ pub struct Preprocessor {
     fast: bool,
     as_datasets: bool,
     pub(super) frame: Option<Frame>,
+    /// Whether an item keeps its mask as it was, for one who shows both.
+    pub(crate) keeps_source_masks: bool,
     profiles: Profiles,
     scratch: Box<Scratch>,
 }
@@ -44,6 +46,7 @@ impl Preprocessor {
             fast: false,
             as_datasets: false,
             frame: None,
+            keeps_source_masks: false,
             profiles,
             scratch,
         }

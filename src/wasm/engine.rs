@@ -50,6 +50,8 @@ struct Report {
     /// Set if only the module of every format reads the file. That one cannot report its own panic.
     if_panicked: Option<Fault>,
     info: Option<Info>,
+    /// The JSON of its marks, which JavaScript passes on as it is, since an id may be a large number.
+    marks: Option<String>,
     layouts: Vec<Layout>,
     /// The pictures that could not join the batch.
     refused: Vec<(u64, Fault)>,
@@ -131,6 +133,7 @@ impl Engine {
     ) -> Result<(), Fault> {
         self.preprocessor.open_as_datasets(request.as_datasets);
         self.preprocessor.open_as_frame(request.frame);
+        self.preprocessor.keeps_source_masks = request.picture;
         let prepared = match request.shape {
             Some((width, height, channels, stride)) => {
                 let pixels = Pixels::new(file, width, height, channels);
@@ -151,6 +154,7 @@ impl Engine {
         };
         reserve(0)?;
         let item = prepared.run_within(reserve)?;
+        reply.report.marks = item.marks().map(to_json);
         if request.complete {
             return self.complete(item, request, reply).map_err(too_large);
         }

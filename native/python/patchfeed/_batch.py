@@ -41,13 +41,27 @@ class Tensors(dict[str, Any]):
         device = torch.empty(0).to(*args, **kwargs).device
         types = [*args, *kwargs.values()]
         moves = any(isinstance(it, str | torch.device) or type(it) is int for it in types)
-        for name, value in self.items():
+
+        def moved(value: Any) -> Any:
             if isinstance(value, np.ndarray):
                 raise OptionError('to() is for the tensors of return_tensors="pt"')
             if torch.is_tensor(value) and value.is_floating_point():
-                self[name] = value.to(*args, **kwargs)
-            elif torch.is_tensor(value) and moves:
-                self[name] = value.to(device, non_blocking=kwargs.get("non_blocking", False))
+                return value.to(*args, **kwargs)
+            if torch.is_tensor(value) and moves:
+                return value.to(device, non_blocking=kwargs.get("non_blocking", False))
+            return value
+
+        return self._change(moved)
+
+    def _change(self, change: Callable[[Any], Any]) -> "Tensors":
+        """Replaces each tensor, also those in lists."""
+
+        def changed(value: Any) -> Any:
+            if isinstance(value, list):
+                return [*map(changed, value)]
+            return value._change(change) if isinstance(value, Tensors) else change(value)
+
+        self.update({name: changed(value) for name, value in self.items()})
         return self
 
 
@@ -65,7 +79,9 @@ class Batch:
 
     tensors: Tensors
     targets: Tensors
-    """What the model should answer: `labels`, as int64 or as rows of float32 weights."""
+    """What the model should answer. For classes, `labels` as int64 or as rows of float32 weights.
+    For boxes and masks, what the model's own processor returns beside the pixels.
+    """
     keys: list[str]
     fields: list[dict[str, Any]]
     """For each key, what travels with its picture: label, caption, boxes."""
@@ -115,9 +131,7 @@ class Batch:
     def pin_memory(self) -> "Batch":
         """Copies torch's tensors to pinned memory, from which `to` need not wait for them."""
         for tensors in (self.tensors, self.targets):
-            tensors.update(
-                {n: it.pin_memory() for n, it in tensors.items() if hasattr(it, "pin_memory")}
-            )
+            tensors._change(lambda it: it.pin_memory() if hasattr(it, "pin_memory") else it)
         self.repeats = self.repeats.pin_memory()
         return self
 
@@ -155,9 +169,27 @@ def converter(kind: TensorKind) -> Convert:
     return to_torch
 
 
+def nested(named: Named, convert: Convert) -> Tensors:
+    """Puts `labels.0.boxes` at `["labels"][0]["boxes"]`. A list's places come in order."""
+    targets = Tensors()
+    for name, tensor in named:
+        match name.split("."):
+            case [key, place, inner]:
+                entries = targets.setdefault(key, [])
+                if int(place) == len(entries):
+                    entries.append(Tensors())
+                entries[-1][inner] = convert(tensor)
+            case [key, _]:
+                targets.setdefault(key, []).append(convert(tensor))
+            case _:
+                targets[name] = convert(tensor)
+    return targets
+
+
 def unpack(delivery: Delivery, convert: Convert, recipe: Recipe) -> tuple[Batch, list[str]]:
     """A batch from the compiled part, and the notes that came with it."""
-    tensors, targets = (Tensors({name: convert(it) for name, it in own}) for own in delivery[:2])
+    tensors = Tensors({name: convert(it) for name, it in delivery[0]})
+    targets = nested(delivery[1], convert)
     repeats, parts, text, records = delivery[2:]
     report = json.loads(text) | {"repeats": convert(repeats), "parts": parts}
     report["spans"] = [Span(**span) for span in report["spans"]]

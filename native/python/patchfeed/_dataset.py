@@ -5,7 +5,7 @@ import json
 import operator
 import os
 from collections.abc import Iterable
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, Literal, TypeAlias, TypeVar
 
 from . import _patchfeed
 from ._arrow import rows_of
@@ -14,6 +14,10 @@ from ._errors import OptionError
 from ._recipe import Path, to_json
 
 Inputs: TypeAlias = Path | Iterable[Path]
+Task: TypeAlias = Literal["detection", "segmentation", "any"]
+BoxFormat: TypeAlias = Literal[
+    "xywh", "xyxy", "cxcywh", "yxyx", "xywhn", "xyxyn", "cxcywhn", "yxyxn"
+]
 Same = TypeVar("Same", bound="Dataset")
 
 
@@ -38,6 +42,11 @@ class Dataset:
     `json` members are fields as the values that they spell. The listing
     waits `patience` seconds for a server that is away. Remote files are kept on disk, up to
     `cache_bytes`; `cache` names another folder for them, or is `False`.
+
+    `target` names the field, column, tar member or folder of the boxes or masks. Without it, `task`
+    says which to look for; a `Loader` takes that from its model. `box_format` says what a box's
+    numbers are, where a final `n` means shares of the picture. With `object_masks`, each box comes
+    with its object's mask.
     """
 
     def __init__(
@@ -50,21 +59,27 @@ class Dataset:
         image_column: str | None = None,
         parts: Iterable[str] = (),
         parse_json: bool = False,
+        target: str | None = None,
+        task: Task | None = None,
+        box_format: BoxFormat | None = None,
+        object_masks: bool = False,
         patience: float | None = None,
         cache: Path | bool = True,
         cache_bytes: int | None = None,
-        _for_loader: bool = False,
+        _model: _patchfeed.Recipe | None = None,
     ) -> None:
         options: dict[str, Any] = {"config": config, "labels": labels, "image_column": image_column}
         options["parts"] = [parts] if isinstance(parts, str) else list(parts)
         options["parse_json"] = parse_json
         options |= {"cache": to_json(cache_of(cache)), "cache_bytes": cache_bytes}
+        options |= {"target": target, "task": task, "box_format": box_format}
+        options["object_masks"] = object_masks
         rows = self._rows = rows_of(inputs, split)
         if rows is None:
-            options |= {"split": split, "patience": patience, "for_loader": _for_loader}
-            self._listed = _patchfeed.Dataset(names_of(inputs), options)
+            options |= {"split": split, "patience": patience, "for_loader": _model is not None}
+            self._listed = _patchfeed.Dataset(names_of(inputs), options, _model)
         else:
-            self._listed = _patchfeed.Dataset(rows.files, options | {"as_datasets": True})
+            self._listed = _patchfeed.Dataset(rows.files, options | {"as_datasets": True}, _model)
             if rows.indices is not None:
                 self._listed = self._listed.take(rows.indices)
         tell(self.notes, [])

@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeAlias, cast
 
 from . import _patchfeed
 from ._batch import Batch, TensorKind, converter, unpack
-from ._dataset import Dataset, Inputs, cache_of, names_of
+from ._dataset import BoxFormat, Dataset, Inputs, Task, cache_of, names_of
 from ._errors import OptionError
 from ._preprocessor import Preprocessor
 from ._recipe import Path, RecipeLike, to_json
@@ -64,6 +64,9 @@ class Loader:
         as_ready: bool = False,
         epochs: int | None = None,
         target: str | None = None,
+        task: Task | None = None,
+        box_format: BoxFormat | None = None,
+        object_masks: bool = False,
         label_smoothing: float | None = None,
         num_classes: int | None = None,
         max_failures: float | None = None,
@@ -119,7 +122,6 @@ class Loader:
             "as_ready": as_ready,
             "epochs": epochs,
             "repeat_each": repeat_each,
-            "target": target,
             "label_smoothing": label_smoothing,
             "num_classes": num_classes,
             "max_failures": max_failures,
@@ -147,18 +149,20 @@ class Loader:
             "cache": cache_of(cache),
             "cache_bytes": cache_bytes,
         }
+        wanted: dict[str, Any] = {"target": target, "task": task, "box_format": box_format}
+        wanted["object_masks"] = object_masks
         self.dataset: Dataset | None = None
         """The samples of all ranks. A stream has no list of them."""
         if isinstance(inputs, Dataset):
             self.dataset = inputs
         elif not stream:
             self.dataset, listing = (
-                Dataset(inputs, **listing, patience=patience, _for_loader=True),
+                Dataset(inputs, **listing, **wanted, patience=patience, _model=rules),
                 {},
             )
         source = names_of(cast(Inputs, inputs)) if self.dataset is None else self.dataset._listed
         self._inputs = source, rules, others
-        self._options = plain | listing
+        self._options = plain | listing | wanted
         # The epoch that was entered last, unless it has ended.
         self._entered: Entered | None = None
         # The process group that it was started in, and whether one must still come.

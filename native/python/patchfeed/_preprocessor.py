@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import quote
 
-from . import _clips, _pictures
+from . import _annotations, _clips, _pictures
 from ._batch import Batch, TensorKind, Tensors, converter, to_numpy, unpack
 from ._errors import OptionError, failure
 from ._patchfeed import Recipe, Workers
@@ -26,6 +26,8 @@ COMMON_KEYS = frozenset(
     | {"do_pad", "pad_size", "data_format", "disable_grouping", "image_seq_length"}
 )
 VIDEO = "#video"
+# The forms of targets that come from `annotations`.
+BOXES = ("boxes", "corners")
 # How many sets of a call's keys are remembered with their recipe.
 MAX_VARIANTS = 16
 
@@ -93,7 +95,12 @@ class Preprocessor:
     def __call__(
         self,
         images: Any = None,
+        targets: Any = None,
         *,
+        annotations: Any = None,
+        return_segmentation_masks: bool | None = None,
+        segmentation_maps: Any = None,
+        instance_id_to_semantic_id: Any = None,
         videos: Any = None,
         return_tensors: TensorKind = None,
         input_data_format: Literal["channels_first", "channels_last"] | None = None,
@@ -106,6 +113,9 @@ class Preprocessor:
         A picture is a path, a URL, a file's bytes, a Pillow image, an array, or a `datasets` cell.
         The first that does not load raises its `Failure`. `keys` replace those of the model's
         config for this call.
+
+        `annotations` are COCO's, one for each picture, and `segmentation_maps` are their masks. As
+        in transformers, the second argument is whichever of those the model takes.
 
         A video processor takes `videos`, each a list of such pictures or an array of frames, and
         the keys `video_metadata` and `return_metadata`.
@@ -120,10 +130,21 @@ class Preprocessor:
             raise OptionError(f"this recipe takes pictures; for videos, add {VIDEO} to its model")
         else:
             (pictures, options["sizes"]), lists = _pictures.flatten(images), {}
+        if targets is not None and self.recipe.get("targets", {}).get("form") in BOXES:
+            annotations = targets
+        elif targets is not None:
+            segmentation_maps = targets
+        options["annotations"] = _annotations.given(
+            len(pictures),
+            annotations,
+            return_segmentation_masks,
+            segmentation_maps,
+            instance_id_to_semantic_id,
+        )
         batch = self._process(pictures, return_tensors, input_data_format, options, keys)
         if batch.errors:
             raise batch.errors[0]
-        batch.tensors.update(lists)
+        batch.tensors.update(batch.targets | lists)
         return batch.tensors.to(device) if device and return_tensors == "pt" else batch.tensors
 
     preprocess = __call__

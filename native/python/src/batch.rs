@@ -47,6 +47,11 @@ impl Delivery {
             Records(infos.iter().copied().cloned().collect()),
         )
     }
+
+    pub fn with_targets(mut self, targets: Named) -> Self {
+        self.1 = targets;
+        self
+    }
 }
 
 impl From<TensorBatch> for Delivery {

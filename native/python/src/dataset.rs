@@ -11,6 +11,7 @@ use pyo3::prelude::*;
 use crate::batch::json;
 use crate::fork::Unforked;
 use crate::options::Options;
+use crate::recipe::Recipe;
 use crate::wait::blocking;
 
 #[pyclass(frozen, module = "patchfeed._patchfeed")]
@@ -38,9 +39,17 @@ impl From<patchfeed::Dataset> for Dataset {
 
 #[pymethods]
 impl Dataset {
+    /// It looks for the boxes or masks that a `model` takes.
     #[new]
-    fn open(py: Python<'_>, inputs: Vec<OsString>, options: Options<'_>) -> PyResult<Self> {
-        let options = options.dataset()?;
+    fn open(
+        py: Python<'_>,
+        inputs: Vec<OsString>,
+        options: Options<'_>,
+        model: Option<&Recipe>,
+    ) -> PyResult<Self> {
+        let options = model
+            .iter()
+            .fold(options.dataset()?, |it, model| it.for_model(&model.0.settings.recipe));
         blocking(py, move || {
             let listed = patchfeed::Dataset::open_with(inputs, &options)?;
             listed.require_existing().map(|()| listed.into())

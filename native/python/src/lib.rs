@@ -2,6 +2,7 @@
 //!
 //! `patchfeed/*.py` gives it a Python shape, and `patchfeed/_patchfeed.pyi` lists what it exports.
 
+mod annotations;
 mod batch;
 mod borrowed;
 mod dataset;

@@ -33,6 +33,9 @@ impl<'py> Options<'py> {
         let mut options = DatasetOptions::default().labels(self.is_on("labels")?);
         options.image_column = self.get("image_column")?;
         options.parse_json = self.is_on("parse_json")?;
+        (options.wanted.target, options.wanted.task) = (self.get("target")?, self.word("task")?);
+        options.wanted.box_format = self.word("box_format")?;
+        options.wanted.object_masks = self.is_on("object_masks")?;
         options.parts = self.get("parts")?.unwrap_or_default();
         (options.config, options.split) = (self.get("config")?, self.get("split")?);
         options.as_datasets = self.is_on("as_datasets")?;

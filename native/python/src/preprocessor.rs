@@ -6,6 +6,7 @@ use patchfeed::patch::{Frame, TensorLayout, samples};
 use patchfeed::{Array, DType, Draw, Failure, Location, Padding, Patches, Pool, Tensors};
 use pyo3::prelude::*;
 
+use crate::annotations::annotate;
 use crate::batch::{Delivery, Report};
 use crate::errors::exception;
 use crate::fork::Unforked;
@@ -106,6 +107,8 @@ impl Workers {
             (0..pictures.len() as u64).for_each(|index| add(index, None));
         }
         let (items, mut report) = self.load(py, recipe, pictures, draws, true)?;
+        let (items, targets) =
+            annotate(py, recipe, items, options.get("annotations")?, &mut report)?;
         if as_processor && !report.errors.is_empty() {
             return Ok(Delivery::new(Vec::new(), &report, &[]));
         }
@@ -125,7 +128,8 @@ impl Workers {
                 spares.lend(tensors),
                 &report,
                 &Vec::from_iter(items.iter().map(Patches::info)),
-            ))
+            )
+            .with_targets(targets))
         };
         if is_brief { py.detach(collate).map_err(exception) } else { blocking(py, collate) }
     }

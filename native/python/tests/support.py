@@ -10,6 +10,7 @@ import sys
 import tempfile
 import textwrap
 import threading
+from collections.abc import Mapping
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -51,12 +52,20 @@ def assert_same(ours, theirs, tolerance=0):
             )
 
 
+def flat(tensors, prefix=""):
+    """Lists of targets as an export has them: `labels[0]["boxes"]` is under `labels.0.boxes`."""
+    if not isinstance(tensors, Mapping | list):
+        return {prefix[:-1]: tensors}
+    parts = tensors.items() if isinstance(tensors, Mapping) else enumerate(tensors)
+    return {name: it for key, part in parts for name, it in flat(part, f"{prefix}{key}.").items()}
+
+
 def digest(tensors):
     def of(tensor):
         data = tensor.flatten().view(torch.uint8).numpy()
         return str(tensor.dtype), list(tensor.shape), hashlib.sha256(data).hexdigest()
 
-    return {name: of(tensor) for name, tensor in tensors.items()}
+    return {name: of(tensor) for name, tensor in flat(tensors).items()}
 
 
 def exported(*arguments):

@@ -12,10 +12,12 @@ use std::fmt::Display;
 use polars_arrow_format::ipc::planus::{self, ReadAsRoot};
 use polars_arrow_format::ipc::{DictionaryBatchRef, MessageHeaderRef, MessageRef};
 
+use super::annotations::Beside;
 use super::host::{Host, Window};
 use super::shard::Index;
 use super::typed::{self, Cell, Choice, Column, Holds, PEEKED_ROWS};
 use super::{Place, Sample, Trouble};
+use crate::dataset::columns::Columns;
 use crate::{Fault, Kind, Stage, StoredFile};
 use batch::{Array, Batch, Dictionaries};
 use messages::{Message, Messages, PREFIX_BYTES};
@@ -36,7 +38,7 @@ const PEEKED_BYTES: u64 = 64;
 pub(super) async fn index(
     host: &impl Host,
     file: &StoredFile,
-    named: Option<&str>,
+    named: Columns<'_>,
 ) -> Result<Index, Trouble> {
     let mut window = Window::new(host, file).reading_ahead(READ_AHEAD_BYTES);
     let (schema, messages) = Messages::open(&mut window).await?;
@@ -83,7 +85,7 @@ struct Scan<'a, H> {
 }
 
 impl<H: Host> Scan<'_, H> {
-    async fn run(&mut self, mut messages: Messages, named: Option<&str>) -> Result<(), Trouble> {
+    async fn run(&mut self, mut messages: Messages, named: Columns<'_>) -> Result<(), Trouble> {
         while let Some(message) = messages.next(&mut self.window).await? {
             match message.header()? {
                 MessageHeaderRef::DictionaryBatch(header) => self.learn(header, &message).await?,
@@ -131,7 +133,7 @@ impl<H: Host> Scan<'_, H> {
     async fn choose(
         &mut self,
         batch: &mut Batch<'_>,
-        named: Option<&str>,
+        named: Columns<'_>,
     ) -> Result<Choice, Trouble> {
         let column = |(field, array): (&Field, &Array<'_>)| Column {
             name: field.name.clone(),
@@ -172,7 +174,10 @@ impl<H: Host> Scan<'_, H> {
         room.take(rows.saturating_mul(SAMPLE_BYTES))?;
         let mut stored = Room(MAX_LISTED_BYTES);
         for (number, array) in columns.iter_mut().enumerate() {
-            if number == choice.picture || choice.fields.contains(&number) {
+            if number == choice.picture
+                || Some(number) == choice.mask
+                || choice.fields.contains(&number)
+            {
                 array.load(window, &mut stored).await?;
             }
         }
@@ -182,8 +187,19 @@ impl<H: Host> Scan<'_, H> {
             let fields = choice.fields.iter().map(|&number| &columns[number]);
             let fields = Array::named(fields, row, dictionaries, &mut Room(room.0))?.to_string();
             room.take(fields.len() as u64)?;
-            let (file, column) = (file.clone(), column.clone());
-            Ok((Sample::at(Place::ArrowRow { file, row: first + row, column, picture, fields }), 1))
+            let place = |column: &String, picture, fields| Place::ArrowRow {
+                file: file.clone(),
+                row: first + row,
+                column: column.clone(),
+                picture,
+                fields,
+            };
+            let mut sample = Sample::at(place(column, picture, fields));
+            if let Some((at, name)) = choice.mask.map(|at| (at, &self.fields[at].name)) {
+                let cell = columns[at].cell(row, dictionaries, room)?;
+                sample.beside = Some(Beside::mask(name, place(name, cell, String::new())));
+            }
+            Ok((sample, 1))
         };
         match (0..rows).map(sample).collect::<Result<Vec<_>, Fault>>() {
             Ok(runs) => self.runs.extend(runs),

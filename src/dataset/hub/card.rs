@@ -43,11 +43,7 @@ impl Card {
         }
         // The empty line stands for the fence, so that errors give the README's line numbers.
         let yaml = String::from_iter(["\n"].into_iter().chain(lines.take_while(|l| !is_fence(l))));
-        let mut options = Options::default();
-        options.duplicate_keys = DuplicateKeyPolicy::LastWins;
-        (options.strict_booleans, options.with_snippet) = (true, false);
-        options.non_finite_float_policy = NonFiniteFloatPolicy::PassThrough;
-        match serde_saphyr::from_str_with_options(&yaml, options) {
+        match self::yaml(&yaml) {
             Ok(keys @ (Value::Object(_) | Value::Null)) => Ok(Some(Self(keys))),
             // Text between two rules.
             Ok(_) => Ok(None),
@@ -139,4 +135,13 @@ fn flag(value: &Value) -> Option<bool> {
 
 fn parts(path: &str) -> impl Iterator<Item = &str> {
     path.split('/').filter(|part| !matches!(*part, "" | "."))
+}
+
+/// Reads YAML as leniently as Python does.
+pub(in crate::dataset) fn yaml(text: &str) -> Result<Value, serde_saphyr::Error> {
+    let mut options = Options::default();
+    options.duplicate_keys = DuplicateKeyPolicy::LastWins;
+    (options.strict_booleans, options.with_snippet) = (true, false);
+    options.non_finite_float_policy = NonFiniteFloatPolicy::PassThrough;
+    serde_saphyr::from_str_with_options(text, options)
 }

@@ -108,7 +108,7 @@ impl<H: Host, S: Sink> Lister<'_, H, S> {
     async fn scan(&mut self, file: Location, scan: &mut Scan) -> Result<(), Error> {
         if !scan.is_from_hub && has_image_extension(&*file.file_name()) {
             scan.has_pictures = true;
-            return self.push_labelled(Sample::at(Place::File(file)), 1).await.map(drop);
+            return self.add_loose(Sample::at(Place::File(file))).await;
         }
         match Container::of(&file.file_name()) {
             Some(kind) if kind <= Container::Zip && !scan.has_pictures => {

@@ -1,7 +1,9 @@
 //! Turns inputs of any kind into one sequence of samples.
 
+mod coco;
 mod folder;
 mod named;
+mod pairs;
 mod pictures;
 mod shards;
 
@@ -41,12 +43,13 @@ pub(crate) struct Lister<'a, H, S> {
     waiting: Vec<(Unopened, bool)>,
     /// For each input that has begun since, how many of them come before it.
     begun: VecDeque<usize>,
+    pairs: pairs::Pairs,
 }
 
 impl<'a, H: Host, S: Sink> Lister<'a, H, S> {
     pub fn new(host: &'a H, options: &'a DatasetOptions, sink: S) -> Self {
-        let (remarks, waiting, begun) = Default::default();
-        Self { host, options, sink, remarks, waiting, begun }
+        let (remarks, waiting, begun, pairs) = Default::default();
+        Self { host, options, sink, remarks, waiting, begun, pairs }
     }
 
     /// What is added from now on is of the caller's next input.
@@ -205,6 +208,7 @@ impl<'a, H: Host, S: Sink> Lister<'a, H, S> {
             self.remarks.catalog.add_folder(folder);
             first.fields.insert(LABEL.into(), folder.into());
         }
+        self.pair(&mut first).await?;
         self.keep(first, count).map(|()| folder.is_some_and(|name| name.is_empty()))
     }
 

@@ -137,7 +137,7 @@ impl<H: Host, S: Sink> Lister<'_, H, S> {
             sample
         };
         for path in loose.into_iter().filter(|_| !has_metadata) {
-            self.push_labelled(sample(path, Place::File(tree.locate(path))), 1).await?;
+            self.add_loose(sample(path, Place::File(tree.locate(path)))).await?;
         }
         for table in metadata.into_iter().map(|path| tree.locate(path)) {
             let listed = self.add_metadata(&table, within).await;
@@ -156,7 +156,7 @@ impl<H: Host, S: Sink> Lister<'_, H, S> {
             zip.fault.map_or(Ok(()), |fault| self.push_failure(&zip.location, fault, false))?;
         }
         let rows = self.sink.len() - before;
-        if rows < pictures as u64 {
+        if has_metadata && rows < pictures as u64 {
             let note = format_args!("its metadata has {rows} rows, for {pictures} pictures");
             self.remarks.note(&tree.root, note);
         }
@@ -165,7 +165,7 @@ impl<H: Host, S: Sink> Lister<'_, H, S> {
 
     async fn add_metadata(&mut self, table: &Location, within: &Unopened) -> Result<(), Trouble> {
         let (host, file) = (self.host, self.host.open(table).await?);
-        let rows = Table::open(host, &file, None, self.options.image_column.as_deref()).await?;
+        let rows = Table::open(host, &file, None, self.options.columns()).await?;
         let place = async |cell: &str| table::at_path(host, table, cell).await.map(Place::File);
         self.add_rows(rows, table, within, place).await
     }
@@ -180,7 +180,7 @@ impl<H: Host, S: Sink> Lister<'_, H, S> {
         let bytes = table.read(self.host, zip.stored(), &Limits::default()).await?;
         let file =
             StoredFile::new(name.clone(), Version { len: table.bytes, tag: None, modified: None });
-        let column = self.options.image_column.as_deref();
+        let column = self.options.columns();
         let rows = Table::open(self.host, &file, Some(&bytes), column).await?;
         let members =
             HashMap::<_, _>::from_iter(zip.pictures.iter().map(|it| (tidy(&it.name), it)));

@@ -1,7 +1,9 @@
 //! The files that hold or name many pictures: which are wanted, and the samples in each.
 
 use super::{Lister, SHARDS_AT_ONCE, Sink};
+use crate::dataset::annotations::Beside;
 use crate::dataset::catalog::Choice;
+use crate::dataset::columns::Evidence;
 use crate::dataset::host::Host;
 use crate::dataset::hub::{features, splits};
 use crate::dataset::names::{Container, LeftOut, has_image_extension, hub_split, is_hidden};
@@ -125,7 +127,7 @@ impl<H: Host, S: Sink> Lister<'_, H, S> {
             return Ok(());
         }
         let (shards, host) = (std::mem::take(&mut self.waiting), self.host);
-        let column = self.options.image_column.as_deref();
+        let column = self.options.columns();
         let index = async |at: usize| {
             let (Unopened { file, slice, .. }, _) = &shards[at];
             shard::index(host, file, column, slice.as_ref()).await
@@ -208,9 +210,14 @@ impl<H: Host, S: Sink> Lister<'_, H, S> {
 
     async fn add_table(&mut self, table: &Unopened) -> Result<(), Trouble> {
         let file = self.host.open(&table.file).await?;
-        let column = self.options.image_column.as_deref();
+        if Container::of(&table.file.file_name()) == Some(Container::Json)
+            && self.add_coco(&file, table).await?
+        {
+            return Ok(());
+        }
+        let column = self.options.columns();
         let rows = Table::open(self.host, &file, None, column).await?;
-        let (host, mut ids) = (self.host, Ids::new(&table.file, column.is_some()));
+        let (host, mut ids) = (self.host, Ids::new(&table.file, column.picture.is_some()));
         let find = async |cell: &str| ids.find(host, cell).await.map(Place::File);
         self.add_rows(rows, &table.file, table, find).await
     }
@@ -224,7 +231,19 @@ impl<H: Host, S: Sink> Lister<'_, H, S> {
         mut find: impl AsyncFnMut(&str) -> Result<Place, Fault>,
     ) -> Result<(), Trouble> {
         while let Some(row) = rows.next().await? {
-            self.push_labelled(within.holding(row.sample(table, &mut find).await), 1).await?;
+            let mut sample = row.sample(table, &mut find).await;
+            let mask = sample.fields.iter().find_map(|(name, cell)| {
+                let is_mask = |path: &&str| {
+                    self.options.wanted.is_mask(name) && Evidence::of_value(path) == Evidence::Paths
+                };
+                Some((name, cell.get("path").unwrap_or(cell).as_str().filter(is_mask)?))
+            });
+            if let Some((name, path)) = mask {
+                let place =
+                    find(path).await.unwrap_or_else(|fault| Sample::failed(path, fault).place);
+                sample.beside = Some(Beside::mask(name, place));
+            }
+            self.push_labelled(within.holding(sample), 1).await?;
         }
         rows.notes().for_each(|note| self.remarks.note(table, note));
         Ok(())

@@ -11,10 +11,12 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::annotations::Beside;
 use super::host::Host;
 use super::shard::Index;
 use super::typed::{self, Cell, Column, PEEKED_ROWS};
 use super::{Place, Sample, Trouble};
+use crate::dataset::columns::Columns;
 use crate::{Fault, Stage, StoredFile};
 #[cfg(feature = "wasm-datasets")]
 pub(crate) use window::Means;
@@ -65,7 +67,7 @@ pub(crate) struct RowGroup {
 pub(super) async fn index(
     host: &impl Host,
     file: &StoredFile,
-    named: Option<&str>,
+    named: Columns<'_>,
 ) -> Result<Index, Trouble> {
     let Layout { columns, groups, features } = host.layout(file).await?;
     let Some(first) = filled(file, &groups).next() else {
@@ -80,10 +82,13 @@ pub(super) async fn index(
     let choice = typed::choose(file.location(), &columns, named, peek).await?;
     let run = |group: RowGroup| {
         let (rows, checked) = (group.rows, group.check());
+        let masks = choice.mask.map(|at| (at, RowGroup { picture: picture(at), ..group.clone() }));
+        let mask =
+            masks.map(|(at, group)| Beside::mask(&columns[at].name, Place::Row { group, row: 0 }));
         let (picture, fields) = (picture(choice.picture), choice.fields.clone());
         let first = Sample::at(Place::Row { group: RowGroup { picture, fields, ..group }, row: 0 });
         match checked {
-            Ok(()) => (first, rows),
+            Ok(()) => (Sample { beside: mask, ..first }, rows),
             Err(fault) => (Sample::failed(first.key(), fault), 1),
         }
     };

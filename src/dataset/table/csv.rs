@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use super::lines::{Lines, broken, first_line, is_line_end};
 use super::records::{Record, Splitter, not_closed};
 use crate::dataset::Fields;
-use crate::dataset::columns::{self, Evidence};
+use crate::dataset::columns::{self, Columns, Evidence};
 use crate::dataset::host::Host;
 use crate::{Error, Fault, Location};
 
@@ -29,7 +29,7 @@ impl Csv {
     pub fn open(
         lines: &mut Lines<'_, impl Host>,
         table: &Location,
-        named: Option<&str>,
+        named: Columns<'_>,
     ) -> Result<Self, Error> {
         let is_tsv = table.file_name().to_lowercase().ends_with(".tsv");
         let separator = match *first_line(lines.ahead()) {
@@ -45,7 +45,7 @@ impl Csv {
             |record: &Record| record.cells.iter().map(|c| lines.text(c).into()).collect();
         let rows = Vec::from_iter(records.iter().map(|(_, record)| texts(record)));
 
-        let header = header(&rows, named);
+        let header = header(&rows, named.picture);
         let widest = rows.iter().map(Vec::len).max().unwrap_or_default();
         let cells = header.map_or_else(|| vec![String::new(); widest], |at| rows[at].clone());
         let mut later = cells.iter().skip(1).filter(|cell| !cell.is_empty()).peekable();

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::Named;
 use super::lines::{Lines, MAX_ROW_BYTES, broken, first_line, is_line_end, too_long};
 use crate::dataset::Fields;
-use crate::dataset::columns::{self, Evidence};
+use crate::dataset::columns::{self, Columns, Evidence};
 use crate::dataset::host::Host;
 use crate::{Error, Fault, Location};
 
@@ -30,7 +30,7 @@ pub(super) fn first_rows(text: &[u8]) -> Vec<Fields> {
 
 impl Key {
     /// From a table's first rows.
-    pub fn of(rows: &[Fields], table: &Location, named: Option<&str>) -> Result<Self, Error> {
+    pub fn of(rows: &[Fields], table: &Location, named: Columns<'_>) -> Result<Self, Error> {
         let mut values = BTreeMap::<_, Vec<_>>::new();
         for (name, value) in rows.iter().flat_map(|row| row.iter()) {
             values.entry(name.as_str()).or_default().push(value);
@@ -50,7 +50,7 @@ impl Key {
             Ok(at) => seen[at].0,
             // A mix of conversations may begin with many that have no picture.
             Err(_) if !rows.is_empty() && rows.iter().all(columns::is_text_alone) => {
-                named.unwrap_or("image")
+                named.picture.unwrap_or("image")
             }
             Err(error) => return Err(error),
         };

@@ -10,6 +10,7 @@ mod records;
 use super::host::Host;
 use super::names::Container;
 use super::{Fields, Place, Sample, Trouble};
+use crate::dataset::columns::Columns;
 use crate::patch::bundle::Role;
 use crate::{Error, Fault, Kind, Location, Stage, StoredFile};
 use array::Items;
@@ -63,7 +64,7 @@ impl<'a, H: Host> Table<'a, H> {
         host: &'a H,
         file: &'a StoredFile,
         unpacked: Option<&'a [u8]>,
-        named: Option<&str>,
+        named: Columns<'_>,
     ) -> Result<Self, Trouble> {
         let (location, mut lines) = (file.location(), Lines::new(host, file, unpacked));
         let form = match Container::of(&location.file_name()) {
@@ -143,7 +144,7 @@ impl Form {
     fn of_json(
         lines: &mut Lines<'_, impl Host>,
         table: &Location,
-        named: Option<&str>,
+        named: Columns<'_>,
     ) -> Result<Self, Trouble> {
         let (rows, is_json) = (jsonl::first_rows(lines.ahead()), is_json(table));
         let starts_with_object = lines

@@ -9,6 +9,7 @@ use std::ops::Range;
 
 use super::headers::Member;
 use super::lists;
+use crate::dataset::columns::Columns;
 use crate::dataset::names::{Content, LeftOut, extension, file_name, is_among};
 use crate::{Fault, Kind, Stage};
 
@@ -45,14 +46,12 @@ pub(super) struct Part<'a> {
 /// Members that no picture claims, by the stem that they share.
 type Strays<'a> = Vec<(&'a str, Vec<Part<'a>>)>;
 
-/// The samples among `members`, as stored. `column` is the pictures' extension, if it was named.
-pub(super) fn group(
-    members: &[Member],
-    column: Option<&str>,
-    left_out: &mut LeftOut,
-) -> Vec<Group> {
+/// The samples among `members`, as stored.
+pub(super) fn group(members: &[Member], said: Columns<'_>, left_out: &mut LeftOut) -> Vec<Group> {
+    let column = said.picture;
     let mut families: HashMap<&str, Vec<Part<'_>>> = HashMap::new();
-    for part in parts(members, column) {
+    for mut part in parts(members, column) {
+        part.stem.take_if(|_| said.is_mask_member(part.name));
         families.entry(family(part.name)).or_default().push(part);
     }
     let (mut groups, mut strays) = (Vec::new(), Strays::new());

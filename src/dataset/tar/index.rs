@@ -8,6 +8,7 @@ use super::gzip::{self, Inflated, Stop};
 use super::long::{self, STRETCH_MEMBERS, Stretch};
 use super::{TarEntry, group, headers};
 use crate::dataset::cache::Cached;
+use crate::dataset::columns::Columns;
 use crate::dataset::host::{Host, Window};
 use crate::dataset::names::{LeftOut, file_name, is_hidden};
 use crate::{Error, Fault, Kind, StoredFile};
@@ -37,14 +38,15 @@ impl TarIndex {
     pub(crate) async fn of(
         host: &impl Host,
         shard: &StoredFile,
-        column: Option<&str>,
+        column: Columns<'_>,
     ) -> Result<Self, Error> {
         // The index of a gzipped shard points into scratch storage.
         let cached =
             Cached::of_file(host, shard).await.filter(|_| !gzip::is_named(shard.location()));
         let Some(cached) = cached else { return Self::read(host, shard, column).await };
         // The number changes with the form of an entry.
-        let what = ("tar 2", shard.version(), column);
+        let what =
+            ("tar 2", shard.version(), column.picture, &column.wanted.target, column.wanted.task);
         if let Some(index) = cached.recall(what).await {
             return Ok(index);
         }
@@ -58,7 +60,7 @@ impl TarIndex {
     async fn read(
         host: &impl Host,
         shard: &StoredFile,
-        column: Option<&str>,
+        column: Columns<'_>,
     ) -> Result<Self, Error> {
         let found = if gzip::is_named(shard.location()) {
             Inflated::of(host, shard).await
@@ -94,17 +96,18 @@ impl TarIndex {
         shard: &StoredFile,
         inflated: Option<Inflated>,
         headers::Listing { mut members, mut fault, later_faults, joins }: headers::Listing,
-        column: Option<&str>,
+        column: Columns<'_>,
     ) -> Result<Self, Error> {
         let mut left_out = LeftOut::default();
         members
             .extract_if(.., |member| is_hidden(&member.name))
             .for_each(|_| left_out.add_hidden());
 
-        let column = column.map(|column| column.trim_start_matches('.'));
+        let column =
+            Columns { picture: column.picture.map(|it| it.trim_start_matches('.')), ..column };
         let lacks =
             |column| !members.iter().any(|member| group::is_in_column(&member.name, column));
-        if let Some(column) = column.filter(|column| lacks(*column))
+        if let Some(column) = column.picture.filter(|column| lacks(*column))
             && fault.is_none()
             && !members.is_empty()
         {

@@ -11,6 +11,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::gzip::Inflated;
 use super::headers::{self, Listing, Member, Progress};
 use super::{TarEntry, TarIndex, group};
+use crate::dataset::columns::Columns;
 use crate::dataset::host::{Host, Kept, Window};
 use crate::dataset::names::is_hidden;
 use crate::{Fault, Kind, Stage, StoredFile};
@@ -57,9 +58,9 @@ pub(super) async fn index<H: Host>(
     (host, window): (&H, &mut Window<'_, H>),
     (shard, inflated): (&StoredFile, Option<&Inflated>),
     (mut listing, mut rest): (Listing, Option<Progress>),
-    column: Option<&str>,
+    column: Columns<'_>,
 ) -> Option<TarIndex> {
-    let column = column.map(|column| column.trim_start_matches('.'));
+    let column = Columns { picture: column.picture.map(|it| it.trim_start_matches('.')), ..column };
     let (mut index, mut held) = (TarIndex::default(), Vec::new());
     // Whether a member without a picture is left out depends on the extensions that samples have.
     let (mut extensions, mut has_strays) = (BTreeSet::new(), false);
@@ -80,7 +81,7 @@ pub(super) async fn index<H: Host>(
             None => held.len(),
         };
         let members = Vec::from_iter(held.drain(..end));
-        if column.is_some_and(|column| !group::is_whole_extension(&members, column)) {
+        if column.picture.is_some_and(|column| !group::is_whole_extension(&members, column)) {
             return None;
         }
         let families =

@@ -202,15 +202,19 @@ impl TarEntry {
         Ok((file, picture))
     }
 
-    /// The same entry with only its parts, labels and captions. `notes` names the other members.
-    pub(crate) fn wanted(&self, notes: &mut Vec<String>) -> Result<Self, Fault> {
+    /// The same entry with only its `mask`, parts, labels and captions. `notes` names the other members.
+    pub(crate) fn wanted(
+        &self,
+        mask: Option<&String>,
+        notes: &mut Vec<String>,
+    ) -> Result<Self, Fault> {
         let mut members = Vec::new();
         for (extension, bytes) in &self.members {
             match (Content::of(extension), length(bytes)) {
                 _ if self
                     .parts
                     .iter()
-                    .chain(self.listed.iter().flatten())
+                    .chain(self.listed.iter().flatten().chain(mask))
                     .any(|it| it == extension) =>
                 {
                     members.push((extension.clone(), bytes.clone()));

@@ -9,6 +9,7 @@ use std::ops::Range;
 use super::headers::{self, Listing};
 use super::long::STRETCH_MEMBERS;
 use super::{TarEntry, TarIndex, group};
+use crate::dataset::columns::Columns;
 use crate::dataset::host::{Host, REMOTE_READ_AHEAD_BYTES, Window};
 use crate::dataset::names::is_hidden;
 use crate::schedule::SLICES;
@@ -26,7 +27,7 @@ fn start(bytes: u64, slice: u64) -> u64 {
 pub(in crate::dataset) async fn index(
     host: &impl Host,
     shard: &StoredFile,
-    column: Option<&str>,
+    column: Columns<'_>,
     slice: u64,
 ) -> Result<(TarIndex, Range<u64>), Error> {
     let (mut from, to) = (start(shard.size(), slice), start(shard.size(), slice + 1));
@@ -48,7 +49,7 @@ pub(in crate::dataset) async fn index(
 async fn is_sliced(
     host: &impl Host,
     shard: &StoredFile,
-    column: Option<&str>,
+    column: Columns<'_>,
 ) -> Result<bool, Error> {
     if shard.size() <= REMOTE_READ_AHEAD_BYTES {
         return Ok(false);
@@ -59,7 +60,9 @@ async fn is_sliced(
     // Half of its index is in memory at once.
     let is_short = members.len() as u64 * (shard.size() / end.max(1)) <= 4 * STRETCH_MEMBERS as u64;
     if !is_short
-        || column.is_some_and(|it| !group::is_whole_extension(members, it.trim_start_matches('.')))
+        || column
+            .picture
+            .is_some_and(|it| !group::is_whole_extension(members, it.trim_start_matches('.')))
     {
         return Ok(false);
     }

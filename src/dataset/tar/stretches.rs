@@ -3,6 +3,7 @@
 use super::group::family;
 use super::headers::{self, Member, Progress};
 use super::{TarIndex, gzip};
+use crate::dataset::columns::Columns;
 use crate::dataset::host::{Host, REMOTE_READ_AHEAD_BYTES, Window};
 use crate::dataset::names::extension;
 use crate::{Error, StoredFile};
@@ -25,7 +26,7 @@ impl Stretches {
     pub async fn next(
         self,
         host: &impl Host,
-        column: Option<&str>,
+        column: Columns<'_>,
     ) -> Result<(TarIndex, Option<Self>), Error> {
         let Self { file, mut progress, mut held } = self;
         // Its checksum comes last, so nothing of it is known sooner.

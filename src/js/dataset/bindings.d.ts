@@ -31,6 +31,7 @@ declare module "#dataset-bindings" {
     extend(step: Step): void;
     unnumbered(named: string | undefined): Job<string[]>;
     learn(field: string): Job<string[]>;
+    forModel(recipe: string, wanted: string): Listing;
     isUnlisted(index: number): boolean;
     sample(index: number): [key: string, fields: Fields, file: Place | null, asDatasets: boolean];
     fetch(
@@ -44,6 +45,7 @@ declare module "#dataset-bindings" {
 
   export interface ShardStream {
     about(): string;
+    setModel(recipe: string): void;
     list(shards: Uint32Array, slice: number | undefined): Job<Listing>;
   }
 
@@ -72,7 +74,7 @@ declare module "#dataset-bindings" {
 
   export interface Targets {
     fields(): string[];
-    labels(samples: string, infos: string): [report: string, bytes: Uint8Array];
+    ofBatch(samples: string, infos: string, marks: string): [report: string, ...tensors: Uint8Array[]];
   }
 
   export type HubMachine = Pick<Machine, "variable" | "read">;
@@ -100,7 +102,7 @@ declare module "#dataset-bindings" {
       hasBatchSampler: boolean,
       variable: (name: string) => string | undefined,
     ): string;
-    Targets: new (named: string | undefined, classNames: string, soft: string) => Targets;
+    Targets: new (named: string | undefined, classNames: string, soft: string, recipe: string) => Targets;
     KeptGroups: new (hasDisk: boolean) => KeptGroups;
     Audit: new () => { add(index: number, info: string, rgba: Uint8Array): string };
     Listing: Record<"open" | "start", (inputs: string, options: string) => Job<Listing>>;

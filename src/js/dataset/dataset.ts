@@ -103,6 +103,14 @@ export class ListedDataset implements Dataset {
     this.classes ??= words;
   }
 
+  /** The same samples, with the boxes or masks that a loader takes. Both arguments are JSON. */
+  forModel(recipe: string, wanted: string): ListedDataset {
+    const listing = ruled(() => this.#listing.forModel(recipe, wanted));
+    const { whole, classes, classNames } = this;
+    const view = new ListedDataset(listing, this.#setup, this.#stores, this.notes);
+    return Object.assign(view, { whole, classes, classNames });
+  }
+
   /** All of its splits. */
   whole: () => Promise<ListedDataset> = async () => this;
 

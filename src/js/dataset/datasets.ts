@@ -29,6 +29,7 @@ const optionRules: is.Rules<DatasetOptions> = {
   imageColumn: is.text,
   parts: ["a list of names", (names) => Array.isArray(names) && names.every((it) => typeof it === "string")],
   parseJson: is.boolean,
+  ...is.targetRules,
   labels: is.boolean,
   config: is.text,
   split: is.text,
@@ -110,7 +111,10 @@ async function prepare(host: MainHost, wasm: Wasm, input: DatasetInputs, options
     wasm.mainInstance(host, options.wasmUrl),
     loadRules(host, wasm, options),
   ]);
+  const { target, task, boxFormat, objectMasks } = options;
+  const wanted = { target, task, box_format: boxFormat, object_masks: objectMasks };
   const settings = JSON.stringify({
+    ...wanted,
     image_column: imageColumn,
     parts,
     parse_json: options.parseJson,

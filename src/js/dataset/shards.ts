@@ -22,6 +22,12 @@ export class ListedShards implements Shards {
     this.#setup = setup;
   }
 
+  /** Has its samples come with the boxes or masks that this saved recipe takes. */
+  forModel(recipe: string): this {
+    this.#stream.setModel(recipe);
+    return this;
+  }
+
   /** The samples of a part. */
   list({ shards, slice }: Wanted, signal: AbortSignal): Promise<ListedDataset> {
     const job = this.#stream.list(Uint32Array.from(shards), slice ?? undefined);

@@ -11,6 +11,7 @@ interface Report {
   needs: number | null;
   if_panicked: Fault | null;
   info: Info | null;
+  marks: string | null;
   layouts: [name: string, type: Tensor["type"], batchDims: number[], dims: number[] | null][];
   refused: Stacked["refused"];
 }
@@ -29,7 +30,7 @@ function withOptionName(fault: Fault): Fault {
 }
 
 export function answerIn([json, ...buffers]: Reply): Answer {
-  const { fault, needs, if_panicked, info, layouts, refused }: Report = JSON.parse(json);
+  const { fault, needs, if_panicked, info, marks, layouts, refused }: Report = JSON.parse(json);
   if (needs !== null) return { needs };
   if (fault && if_panicked) return { fault, ifPanicked: if_panicked };
   if (fault) return { fault: withOptionName(fault) };
@@ -40,11 +41,12 @@ export function answerIn([json, ...buffers]: Reply): Answer {
     ]),
   );
   if (!info) return { item: { tensors, refused } };
+  const marked = marks === null ? {} : { marked: marks };
   const last = buffers[layouts.length];
-  if (last instanceof Uint8Array) return { item: { info, pixels: last } };
+  if (last instanceof Uint8Array) return { item: { info, pixels: last, ...marked } };
   const pictures = last?.map(pictureOver);
   const picture = pictures && (info.pictures ? { pictures } : { picture: pictures[0] as Picture });
-  return { item: { tensors, info, ...picture, batchDims: layouts.map(([, , dims]) => dims) } };
+  return { item: { tensors, info, ...picture, ...marked, batchDims: layouts.map(([, , dims]) => dims) } };
 }
 
 export const buffersIn = (answer: Answer) => ("item" in answer ? buffersOf(answer.item) : []);

@@ -45,6 +45,11 @@ impl Collator {
         Ok(Self { recipe: recipe.clone(), padding, infos, waiting, buffer })
     }
 
+    #[cfg(feature = "threads")]
+    pub(crate) fn rules(&self) -> &crate::RecipeRules {
+        self.recipe.rules()
+    }
+
     /// The number of the tensor that holds the pixels, and so most of the bytes.
     pub fn pixels(&self) -> usize {
         let tensors = &self.recipe.rules().tensors;

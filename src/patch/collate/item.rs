@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use super::{TensorLayout, Tensors, batch::Batch};
 use crate::error::require;
+use crate::patch::Marks;
 use crate::patch::plan::{Choice, Made, Plan};
 use crate::{Augment, Error, Fault, Grid, Info, Padding, Recipe, Size, Step, Tile};
 
@@ -27,13 +28,14 @@ pub struct Patches {
     others: Vec<Patches>,
     /// Its pictures, if it is a list.
     listed: Vec<Patches>,
+    pub(in crate::patch) marks: Option<Arc<Marks>>,
 }
 
 impl Patches {
     pub(crate) fn new(recipe: Arc<Recipe>, plan: Plan, pixels: Vec<u8>) -> Self {
         let (views, others) = (plan.made(recipe.rules()), Vec::new());
         debug_assert_eq!(planned_views(&recipe, &plan.info).as_ref(), Some(&views));
-        Self { views, recipe, info: plan.info, pixels, others, listed: Vec::new() }
+        Self { views, recipe, info: plan.info, pixels, others, listed: Vec::new(), marks: None }
     }
 
     /// One item of those of a picture's views.
@@ -46,7 +48,15 @@ impl Patches {
     /// One item of those of a sample's pictures.
     pub(crate) fn of_list(recipe: Arc<Recipe>, listed: Vec<Self>) -> Self {
         let info = Info::of_list(listed.iter().map(|picture| picture.info.clone()).collect());
-        Self { recipe, info, pixels: Vec::new(), views: Vec::new(), others: Vec::new(), listed }
+        Self {
+            recipe,
+            info,
+            pixels: Vec::new(),
+            views: Vec::new(),
+            others: Vec::new(),
+            listed,
+            marks: None,
+        }
     }
 
     /// Itself or, if it is a list, its none to many pictures.
@@ -180,7 +190,7 @@ impl Patches {
                 start => bytes.split_off(start as usize),
             };
             let (recipe, others, listed) = (Arc::clone(recipe), Vec::new(), Vec::new());
-            items.insert(0, Self { recipe, info, pixels, views, others, listed });
+            items.insert(0, Self { recipe, info, pixels, views, others, listed, marks: None });
         }
         let fits = items.len() == recipe.rules().augment.as_ref().map_or(1, Augment::views);
         fits.then(|| Self::of_views(items)).ok_or_else(unfit)
@@ -243,6 +253,8 @@ struct Parts<'a> {
     info: Cow<'a, Info>,
     #[serde(serialize_with = "serde_bytes::serialize", deserialize_with = "owned_bytes")]
     pixels: Cow<'a, [u8]>,
+    #[serde(default)]
+    marks: Option<Arc<Marks>>,
 }
 
 fn owned_bytes<'de, 'a, D: serde::Deserializer<'de>>(from: D) -> Result<Cow<'a, [u8]>, D::Error> {
@@ -252,14 +264,14 @@ fn owned_bytes<'de, 'a, D: serde::Deserializer<'de>>(from: D) -> Result<Cow<'a, 
 impl Serialize for Patches {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         let (recipe, info) = (Arc::clone(&self.recipe), Cow::Borrowed(&self.info));
-        Parts { recipe, info, pixels: self.bytes() }.serialize(to)
+        Parts { recipe, info, pixels: self.bytes(), marks: self.marks.clone() }.serialize(to)
     }
 }
 
 impl TryFrom<Parts<'_>> for Patches {
     type Error = Error;
 
-    fn try_from(Parts { recipe, info, pixels }: Parts) -> Result<Self, Self::Error> {
-        Self::from_parts(recipe, info.into_owned(), pixels.into_owned())
+    fn try_from(Parts { recipe, info, pixels, marks }: Parts) -> Result<Self, Self::Error> {
+        Ok(Self { marks, ..Self::from_parts(recipe, info.into_owned(), pixels.into_owned())? })
     }
 }

@@ -140,6 +140,13 @@ impl Decoder for Bmp<'_> {
         &self.header
     }
 
+    fn keep_numbers(&mut self) -> bool {
+        let Colours::Indexed(palette) = &mut self.colours else { return false };
+        *palette = Palette::grey(8);
+        self.header.channels = palette.channels;
+        true
+    }
+
     fn decode(self: Box<Self>, _: &mut Scratch, row: Rows<'_>) -> Result<(), Fault> {
         let (width, height) = (self.header.width as usize, u64::from(self.header.height));
         let expanded = if self.run_length { Some(self.expand_runs()?) } else { None };

@@ -17,6 +17,12 @@ pub(super) type Rows<'a> = &'a mut dyn FnMut(&[u8]);
 pub(super) trait Decoder {
     fn header(&self) -> &Header;
 
+    /// Has each pixel come as the number that is stored for it, highest byte first, if it has one:
+    /// a palette's index, or a grey of any depth. It tells whether they will.
+    fn keep_numbers(&mut self) -> bool {
+        false
+    }
+
     /// Gives `row` each row once, as stored, top to bottom. It may fail after giving some or all.
     fn decode(self: Box<Self>, scratch: &mut Scratch, row: Rows<'_>) -> Result<(), Fault>;
 

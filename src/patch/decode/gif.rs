@@ -113,6 +113,12 @@ impl Decoder for Gif<'_> {
         &self.header
     }
 
+    fn keep_numbers(&mut self) -> bool {
+        self.frame.palette = Palette::grey(8);
+        self.header.channels = self.frame.palette.channels;
+        true
+    }
+
     fn decode(self: Box<Self>, _: &mut Scratch, row: Rows<'_>) -> Result<(), Fault> {
         let Self { header, mut frame } = *self;
         let ((left, top), (width, height)) = (frame.corner, frame.size);

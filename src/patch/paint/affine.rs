@@ -48,7 +48,11 @@ pub(super) fn transform(
 
 /// Gives `take` the index of each output, and its source if it has one. Pillow adds up the steps
 /// from pixel to pixel, and in fixed point unless the picture is only scaled or the numbers are large.
-fn nearest(size: [usize; 2], matrix: [f64; 6], take: &mut dyn FnMut(usize, Option<[usize; 2]>)) {
+pub(in crate::patch) fn nearest(
+    size: [usize; 2],
+    matrix: [f64; 6],
+    take: &mut dyn FnMut(usize, Option<[usize; 2]>),
+) {
     let ([width, height], [a, b, c, d, e, f]) = (size, matrix);
     let fits = |(x, y): (usize, usize)| {
         let (x, y) = (x as f64, y as f64);

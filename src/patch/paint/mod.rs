@@ -9,6 +9,7 @@ mod colour;
 mod erase;
 mod tables;
 
+pub(super) use affine::nearest;
 pub(crate) use erase::Noise;
 
 use self::tables::Tables;

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::map::Map;
 use super::{Frame, Margins, Rect};
-use crate::{Alpha, Grid, Mixing, Size, Step};
+use crate::{Alpha, Grid, Mixing, Resampler, Size, Step};
 
 /// What was done to one picture, in that order. For a sample that is a list of pictures, only
 /// `pictures` and their sums, `tokens` and `placeholders`, say anything.
@@ -168,16 +168,6 @@ impl Info {
     }
 
     fn map_to_canvas(&self) -> Map {
-        let size = self.region.size();
-        let size = if self.turned { size.turned() } else { size };
-        let crop = if self.flip { self.crop.mirrored(self.resized) } else { self.crop };
-        Map::of_steps(&self.steps, self.source)
-            .then(Map::shift(self.region.x, self.region.y).inverse())
-            .then(Map::turn(if self.turned { 6 } else { 1 }, size))
-            .then(Map::turn(if self.flip { 2 } else { 1 }, size))
-            .then(Map::shift(self.border.left, self.border.top))
-            .then(Map::stretch(Rect::whole(self.border.grow(size)), self.resized))
-            .then(Map::shift(crop.x, crop.y).inverse())
-            .then(Map::shift(self.padding.left, self.padding.top))
+        Map::of_steps(&self.way(Resampler::Pillow), self.source)
     }
 }

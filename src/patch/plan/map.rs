@@ -5,7 +5,7 @@ use crate::{Size, Step};
 
 /// `[a, b, c, d, e, f]`, where (x, y) goes to (a·x + c·y + e, b·x + d·y + f).
 #[derive(Clone, Copy)]
-pub(super) struct Map(pub(super) [f64; 6]);
+pub(crate) struct Map(pub(crate) [f64; 6]);
 
 impl Map {
     pub(super) const SAME: Self = Self([1.0, 0.0, 0.0, 1.0, 0.0, 0.0]);
@@ -29,7 +29,7 @@ impl Map {
     }
 
     /// What `step` does to a picture of this size.
-    pub(super) fn of_step(step: &Step, size: Size) -> Self {
+    pub(crate) fn of_step(step: &Step, size: Size) -> Self {
         match *step {
             Step::Crop(rect) => Self::shift(rect.x, rect.y).inverse(),
             Step::Resize { size: to, .. } => Self::stretch(Rect::whole(size), to),
@@ -55,7 +55,7 @@ impl Map {
     }
 
     /// The least box that holds the corners of this one: left, top, right and bottom.
-    pub(super) fn around(self, [left, top, right, bottom]: [f64; 4]) -> [f64; 4] {
+    pub(crate) fn around(self, [left, top, right, bottom]: [f64; 4]) -> [f64; 4] {
         let mut edges = [f64::INFINITY, f64::INFINITY, f64::NEG_INFINITY, f64::NEG_INFINITY];
         for corner in [[left, top], [right, top], [left, bottom], [right, bottom]] {
             let [x, y] = self.point(corner);

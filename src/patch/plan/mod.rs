@@ -10,10 +10,12 @@ mod rect;
 mod size;
 mod tiles;
 mod view;
+mod way;
 
 pub(crate) use choice::Choice;
 pub use frames::{Frame, Video};
 pub use info::{Info, Space, Tile};
+pub(crate) use map::Map;
 pub use rect::{Margins, Rect};
 pub(crate) use size::resized;
 pub(crate) use tiles::{pooled_tokens, shown};

@@ -12,7 +12,8 @@ mod output;
 mod rules;
 mod saved;
 mod sizing;
-mod spelling;
+pub(crate) mod spelling;
+mod targets;
 mod tiling;
 mod validate;
 
@@ -26,6 +27,7 @@ pub use rules::{
     Alpha, Arithmetic, Filter, Floats, Normalize, Points, RandomCrop, RecipeRules, Resampler,
 };
 pub use sizing::{Anchor, Canvas, Grid, Multiple, Pad, Round, Size, SizeRule};
+pub use targets::{TargetForm, TargetRules};
 pub use tiling::{Dense, TileRule, Tiles};
 
 use std::sync::Arc;

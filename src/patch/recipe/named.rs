@@ -102,6 +102,7 @@ pub(super) fn vit() -> RecipeRules {
     RecipeRules {
         name: "vit".into(),
         sample_range: None,
+        targets: None,
         exif: true,
         icc: false,
         alpha: Alpha::Drop,

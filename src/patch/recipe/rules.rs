@@ -9,7 +9,7 @@ use super::output::{Content, Layout, Output, Padding};
 use super::sizing::{Anchor, Canvas, Grid, Multiple, Pad, Round, Size, SizeRule};
 use super::spelling::words;
 use super::tiling::{TileRule, Tiles};
-use crate::{Augment, DType};
+use crate::{Augment, DType, TargetRules};
 
 /// Everything a recipe decides, in the order it happens. Change it with [`Recipe::with`].
 ///
@@ -124,6 +124,9 @@ pub struct RecipeRules {
     pub layout: Layout,
     /// The tensors to make.
     pub tensors: Vec<Output>,
+    /// How the model takes boxes or masks, if its processor does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub targets: Option<TargetRules>,
 }
 
 // A rule that most recipes do without is not written while it does nothing.

@@ -7,7 +7,7 @@ use super::fields::Field;
 use super::{Recipe, named};
 use crate::{
     Augment, Canvas, Dense, Error, Grid, Layout, Multiple, Normalize, Output, Pad, RandomCrop,
-    RecipeRules, Size, SizeRule, Tiles,
+    RecipeRules, Size, SizeRule, TargetRules, Tiles,
 };
 
 const VERSION: u32 = 1;
@@ -86,6 +86,7 @@ pub(super) fn read(value: &Value, outside: Option<Recipe>) -> Result<RecipeRules
     saved.read_option("pad", &mut rules.pad, Pad::read)?;
     saved.read("layout", &mut rules.layout, Layout::read)?;
     saved.read("tensors", &mut rules.tensors, |list| list.list()?.iter().map(output).collect())?;
+    saved.read_option("targets", &mut rules.targets, |field| TargetRules::read(field, size))?;
     saved.finish().map(|()| rules)
 }
 

@@ -26,7 +26,7 @@ macro_rules! words {
             type Err = $crate::Error;
 
             fn from_str(word: &str) -> Result<Self, $crate::Error> {
-                let at = super::spelling::position(word, &[$($word),+])?;
+                let at = $crate::patch::spelling::position(word, &[$($word),+])?;
                 Ok([$(Self::$variant),+][at])
             }
         }
@@ -99,9 +99,10 @@ macro_rules! tagged {
     };
 }
 
-pub(super) use {tagged, words};
+pub(super) use tagged;
+pub(crate) use words;
 
-pub(super) fn position(word: &str, words: &[&str]) -> Result<usize, Error> {
+pub(crate) fn position(word: &str, words: &[&str]) -> Result<usize, Error> {
     let refuse = || Error::Invalid(format!("{word:?} is not one of {}", words.join(", ")));
     words.iter().position(|known| *known == word).ok_or_else(refuse)
 }

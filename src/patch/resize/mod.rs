@@ -26,6 +26,7 @@ use convolve::Strip;
 use horizontal::horizontal;
 pub(crate) use layout::Layout;
 use reduce::Reducer;
+pub(super) use sampling::nearest_samples;
 use vertical::vertical;
 use weights::{Pass, Weights};
 

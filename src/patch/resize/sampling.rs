@@ -36,7 +36,7 @@ impl Sampling {
         let mut nearest = Vec::new();
         if filter == Filter::Nearest {
             stretch = 1.0;
-            nearest.extend(places(axis, scale).map(|place| (place as usize).min(len - 1)));
+            nearest.extend(nearest_samples(axis.extent, len, axis.resized, axis.as_torch));
         }
         Self { filter, start, scale, stretch, len, mirrored, nearest }
     }
@@ -98,15 +98,20 @@ impl Sampling {
     }
 }
 
-/// Each output's centre, for the nearest filter: torch multiplies in `f32`, and Pillow keeps adding.
-fn places(axis: &Axis, scale: f64) -> impl Iterator<Item = f64> {
-    let (mut sum, short) = (scale * 0.5, axis.extent as f32 / axis.resized as f32);
-    (0..axis.resized).map(move |output| match axis.as_torch {
-        true => ((output as f32 + 0.5) * short).into(),
-        false => {
-            let next = sum + scale;
-            std::mem::replace(&mut sum, next)
-        }
+/// The nearest of `len` samples, which reach as far as `extent`, to each output's centre. torch
+/// multiplies in `f32`, and Pillow keeps adding.
+pub(in crate::patch) fn nearest_samples(
+    extent: f64,
+    len: usize,
+    resized: usize,
+    as_torch: bool,
+) -> impl Iterator<Item = usize> {
+    let (scale, short) = (extent / resized as f64, extent as f32 / resized as f32);
+    let mut sum = scale * 0.5;
+    (0..resized).map(move |output| {
+        let place = if as_torch { ((output as f32 + 0.5) * short).into() } else { sum };
+        sum += scale;
+        (place as usize).min(len - 1)
     })
 }
 

@@ -72,7 +72,7 @@ impl Headers {
             Place::Member { shard, entry }
                 if !self.wants_fields && entry.inflated.is_none() && entry.listed.is_none() =>
             {
-                let entry = entry.wanted(&mut Vec::new())?;
+                let entry = entry.wanted(None, &mut Vec::new())?;
                 entry.check(&images.limits)?;
                 let (file, bytes) = entry.whole_picture(shard)?;
                 let start = bytes.start..bytes.end.min(bytes.start + START_BYTES);

@@ -65,7 +65,9 @@ impl Samples {
         images.next_as_datasets(sample.as_datasets);
         let mut extras = Extras::default();
         let made = match &sample.place {
-            Place::File(file) | Place::Alias { file, .. } if !sample.waits() => {
+            Place::File(file) | Place::Alias { file, .. }
+                if !sample.waits() && !sample.has_annotation() =>
+            {
                 images.process_file(file.as_path().expect("it is local"), draw)?
             }
             Place::Hdf5 { file, dataset, beside, row } => {
@@ -146,8 +148,10 @@ impl Load for Samples {
     }
 
     fn expect(&self, sample: &Sample) {
-        if let Place::Row { group, .. } = &sample.place {
-            self.ahead.add(self.stores.of(sample), group.clone());
+        for place in [&sample.place].into_iter().chain(sample.mask().map(|(_, place)| place)) {
+            if let Place::Row { group, .. } = place {
+                self.ahead.add(self.stores.of(sample), group.clone());
+            }
         }
     }
 

@@ -23,7 +23,9 @@ use crate::dataset::parquet::WITH_DISK;
 use crate::dataset::{Lister, Place, Remarks, Sink, Spool, Through, catalog};
 use crate::error::require;
 use crate::feed::Targets;
-use crate::{DatasetOptions, Error, Fault, Kind, Location, Order, Sample, Stage, path_key};
+use crate::{
+    DatasetOptions, Error, Fault, Kind, Location, Order, Recipe, Sample, Stage, Wanted, path_key,
+};
 
 /// How much of a dataset's list is kept in memory.
 const IN_MEMORY_BYTES: usize = 1 << 20;
@@ -46,7 +48,7 @@ type Listing<'a, S> = Lister<'a, Stores, S>;
 /// # Ok::<(), patchfeed::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct Dataset(Arc<Listed>);
+pub struct Dataset(Arc<Listed>, Arc<Wanted>);
 
 #[derive(Debug)]
 struct Listed {
@@ -136,8 +138,8 @@ impl Dataset {
         let (len, digest, blocks) =
             (spool.len(), spool.digest, spool.blocks.starts().zip(spool.blocks.window(WITH_DISK)));
         let (spool, options, through) = (spool.into(), options.clone(), cache::keeper(options));
-        let class_names = remarks.catalog.class_names();
-        Self(Arc::new(Listed {
+        let (class_names, wanted) = (remarks.catalog.class_names(), options.wanted.clone());
+        let listed = Listed {
             spool,
             len,
             digest,
@@ -148,7 +150,17 @@ impl Dataset {
             options,
             origin: None,
             through: Through(through),
-        }))
+        };
+        Self(listed.into(), wanted.into())
+    }
+
+    /// The same samples, with the boxes or masks that a loader of this `recipe` and these options takes.
+    pub(crate) fn for_model(&self, recipe: &Recipe, wanted: &Wanted) -> Self {
+        Self(self.0.clone(), wanted.under(recipe, &self.1).into())
+    }
+
+    pub(crate) fn wanted(&self) -> &Wanted {
+        &self.1
     }
 
     /// Samples that were found in another way.
@@ -208,7 +220,7 @@ impl Dataset {
             let fault = Fault::new(Stage::Read, error).of(Kind::Unavailable);
             Sample::failed(format_args!("sample {index}"), fault)
         });
-        Sample { through: self.0.through.clone(), ..sample }
+        sample.handed_out(&self.1, self.0.through.clone())
     }
 
     /// The samples as a loader's order. With Parquet files among them, it shuffles by row groups.

@@ -4,6 +4,8 @@ use js_sys::{Array, Function, Uint8Array};
 use serde_json::json;
 use wasm_bindgen::prelude::*;
 
+use crate::feed::Answers;
+use crate::patch::Marks;
 use crate::wasm::to_json;
 use crate::{Fields, Info, LoaderOptions, Mixed, Recipe, Sampler, feed};
 
@@ -29,6 +31,8 @@ pub fn plan_loader(
         "padding": plan.padding,
         "batchSize": plan.schedule.batch_size,
         "fill": plan.fill,
+        "wanted": options.wanted(),
+        "task": options.listing(&recipe)?.wanted.task,
         "soft": options.soft(&recipe),
         "evenBatches": plan.schedule.even_batches,
     })))
@@ -36,15 +40,20 @@ pub fn plan_loader(
 
 /// See [`feed::Targets`], whose methods these are.
 #[wasm_bindgen]
-pub struct Targets(feed::Targets);
+pub struct Targets(feed::Targets, Recipe);
 
 #[wasm_bindgen]
 impl Targets {
-    /// Takes the class names, and the `soft` of a plan, as JSON.
+    /// Takes the class names, the `soft` of a plan, and the recipe, as JSON.
     #[wasm_bindgen(constructor)]
-    pub fn new(named: Option<String>, class_names: &str, soft: &str) -> Result<Targets, JsError> {
+    pub fn new(
+        named: Option<String>,
+        class_names: &str,
+        soft: &str,
+        recipe: &str,
+    ) -> Result<Targets, JsError> {
         let targets = feed::Targets::new(named, &serde_json::from_str(class_names)?);
-        Ok(Self(targets.softened(serde_json::from_str(soft)?)?))
+        Ok(Self(targets.softened(serde_json::from_str(soft)?)?, Recipe::from_json(recipe)?))
     }
 
     /// The fields that it may read.
@@ -52,14 +61,22 @@ impl Targets {
         self.0.fields().into_iter().map(String::from).collect()
     }
 
-    /// Takes the samples' fields as JSON and, if they were mixed, their infos. Gives a report in
-    /// JSON, and the bytes of any labels.
-    pub fn labels(&mut self, samples: &str, infos: &str) -> Result<Array, JsError> {
-        let mixes = Mixed::of_batch(&Vec::from_iter(&serde_json::from_str::<Vec<Info>>(infos)?));
-        let labels = self.0.labels(&serde_json::from_str::<Vec<Fields>>(samples)?, &mixes)?;
-        let about =
-            labels.as_ref().map(|it| (it.tensor.dtype().to_string(), it.tensor.shape(), &it.note));
-        let bytes = Uint8Array::from(labels.as_ref().map_or(&[][..], |it| it.tensor.bytes()));
-        Ok(Array::of2(&to_json(&(about, mixes)).into(), &bytes))
+    /// Takes JSON lists: the samples' fields, and their infos and marks if they were mixed or have
+    /// any. Gives a report in JSON, and then the bytes of each tensor.
+    #[wasm_bindgen(js_name = ofBatch)]
+    pub fn of_batch(&mut self, samples: &str, infos: &str, marks: &str) -> Result<Array, JsError> {
+        let infos: Vec<Info> = serde_json::from_str(infos)?;
+        let marks: Vec<Option<Marks>> = serde_json::from_str(marks)?;
+        let mixes = Mixed::of_batch(&Vec::from_iter(&infos));
+        let items = Vec::from_iter(infos.iter().zip(marks.iter().map(Option::as_ref)));
+        let marked = Answers::of_marks(self.1.rules(), &items)?;
+        let Answers { tensors, note } =
+            self.0.of_batch(marked, &serde_json::from_str::<Vec<Fields>>(samples)?, &mixes)?;
+        let layouts = tensors.iter().map(|(name, it)| (name, it.dtype().to_string(), it.shape()));
+        let reply = Array::of1(&to_json(&(Vec::from_iter(layouts), note, mixes)).into());
+        for (_, array) in tensors {
+            reply.push(&Uint8Array::from(array.bytes()));
+        }
+        Ok(reply)
     }
 }

@@ -4,8 +4,9 @@ use std::cell::RefCell;
 use std::io::Cursor;
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::sync::Arc;
 
-use js_sys::{Array, Object, Uint8Array};
+use js_sys::{Array, Object, Reflect, Uint8Array};
 use serde::Deserialize;
 use serde_bytes::ByteBuf;
 use serde_json::{Map, Value, json};
@@ -19,7 +20,7 @@ use crate::dataset::steps::Steps;
 use crate::dataset::stream::Names;
 use crate::dataset::{Extras, Host, Lister, Place, Remarks, Sample, Sink, Spool, catalog};
 use crate::feed::Targets;
-use crate::{DatasetOptions, Error, Limits, Location};
+use crate::{DatasetOptions, Error, Limits, Location, Recipe, Wanted};
 
 /// A `File` may have a name that looks like a URL, so JavaScript says which it is.
 #[derive(Deserialize)]
@@ -71,12 +72,12 @@ pub struct Step(Runs, Remarks, Steps);
 
 /// The numbered samples.
 #[wasm_bindgen]
-pub struct Listing(Rc<RefCell<Spooled>>, Remarks, Steps);
+pub struct Listing(Rc<RefCell<Spooled>>, Remarks, Steps, Arc<Wanted>);
 
 type Spooled = Spool<Cursor<Vec<u8>>>;
 
-fn listing(spool: Spooled, remarks: Remarks, steps: Steps) -> Listing {
-    Listing(Rc::new(spool.into()), remarks, steps)
+fn listing(spool: Spooled, remarks: Remarks, steps: Steps, options: &DatasetOptions) -> Listing {
+    Listing(Rc::new(spool.into()), remarks, steps, options.wanted.clone().into())
 }
 
 #[wasm_bindgen]
@@ -84,10 +85,10 @@ impl Listing {
     /// Takes JSON. The job gives a listing.
     pub fn open(inputs: String, options: String) -> Job {
         Job::new(async move |host| {
-            let spool = Spool::new(Cursor::default());
-            let (spool, remarks, _) = list(&host, &inputs, &parse(&options)?, spool).await?;
+            let (spool, options) = (Spool::new(Cursor::default()), parse(&options)?);
+            let (spool, remarks, _) = list(&host, &inputs, &options, spool).await?;
             remarks.require_existing(spool.len())?;
-            Ok(listing(spool, remarks, Steps::default()))
+            Ok(listing(spool, remarks, Steps::default(), &options))
         })
     }
 
@@ -105,7 +106,7 @@ impl Listing {
             if steps.is_done() {
                 remarks.require_existing(spool.len())?;
             }
-            Ok(listing(spool, remarks, steps))
+            Ok(listing(spool, remarks, steps, &options))
         })
     }
 
@@ -134,7 +135,7 @@ impl Listing {
 
     /// Its length, blocks and remarks, as JSON.
     pub fn about(&self, has_disk: bool) -> String {
-        let Self(spool, Remarks { notes, missing, catalog, starts, .. }, steps) = self;
+        let Self(spool, Remarks { notes, missing, catalog, starts, .. }, steps, _) = self;
         let (spool, class_names) = (spool.borrow(), catalog.class_names());
         let about = json!({
             "length": spool.len(),
@@ -156,8 +157,11 @@ impl Listing {
     /// A sample's key, the fields that are known so far, its place if it is a file of its own, and
     /// whether it is opened as `datasets` opens it.
     pub fn sample(&mut self, index: f64) -> Result<Array, Thrown> {
-        let sample = self.0.borrow_mut().get(index as u64)?;
-        let file = if let Place::File(file) = &sample.place { place(file) } else { Value::Null };
+        let sample = self.get(index)?;
+        let file = match &sample.place {
+            Place::File(file) if !sample.has_annotation() => place(file),
+            _ => Value::Null,
+        };
         let (key, as_datasets) = (sample.key().into(), sample.as_datasets.into());
         Ok(Array::of4(&key, &object(sample.fields()), &value(&file), &as_datasets))
     }
@@ -178,13 +182,25 @@ impl Listing {
     }
 
     fn samples(&self) -> impl Iterator<Item = Sample> + use<> {
-        let (spool, len) = (self.0.clone(), self.0.borrow().len());
-        (0..len).filter_map(move |index| spool.borrow_mut().get(index).ok())
+        let (spool, len, wanted) = (self.0.clone(), self.0.borrow().len(), self.3.clone());
+        let listed = (0..len).filter_map(move |index| spool.borrow_mut().get(index).ok());
+        listed.map(move |sample| sample.handed_out(&wanted, <_>::default()))
+    }
+
+    fn get(&self, index: f64) -> Result<Sample, Error> {
+        Ok(self.0.borrow_mut().get(index as u64)?.handed_out(&self.3, <_>::default()))
+    }
+
+    /// The same samples, with the boxes or masks that a loader takes. Both arguments are JSON.
+    #[wasm_bindgen(js_name = forModel)]
+    pub fn for_model(&self, recipe: &str, wanted: &str) -> Result<Listing, Thrown> {
+        let wanted = parse::<Wanted>(wanted)?.under(&Recipe::from_json(recipe)?, &self.3);
+        Ok(Self(self.0.clone(), self.1.clone(), self.2.clone(), wanted.into()))
     }
 
     /// The job unpacks the sample's row group, if that is read from a disk, and gives an empty list.
     pub fn expect(&self, index: f64) -> Result<Job, Thrown> {
-        let sample = self.0.borrow_mut().get(index as u64)?;
+        let sample = self.get(index)?;
         Ok(Job::new(async move |host| {
             if let Place::Row { group, .. } = &sample.place
                 && (group.is_light() || group.file.location().as_url().is_some())
@@ -199,7 +215,7 @@ impl Listing {
     /// Whether the sample stands for something that could not be listed.
     #[wasm_bindgen(js_name = isUnlisted)]
     pub fn is_unlisted(&mut self, index: f64) -> Result<bool, Thrown> {
-        Ok(matches!(self.0.borrow_mut().get(index as u64)?.place, Place::Failed(_)))
+        Ok(matches!(self.get(index)?.place, Place::Failed(_)))
     }
 
     /// The job gives a sample's picture and its notes. Its fields go into `fields`, even if it
@@ -212,13 +228,17 @@ impl Listing {
         fields: Object,
         parts: Object,
     ) -> Result<Job, Thrown> {
-        let sample = self.0.borrow_mut().get(index as u64)?;
+        let sample = self.get(index)?;
         let mut limits = Limits { max_file_bytes: max_file_bytes as u64, ..Limits::default() };
         limits.max_pictures = max_pictures.unwrap_or(limits.max_pictures);
         Ok(Job::new(async move |host| {
             let mut extras = Extras::default();
             let picture = sample.fetch_into(&host, &limits, &mut extras).await;
             Object::assign(&fields, object(&*extras.fields(&sample)?).unchecked_ref());
+            extras
+                .hidden
+                .iter()
+                .for_each(|name| drop(Reflect::delete_property(&fields, &name.into())));
             let pair = |(name, bytes): (&String, &ByteBuf)| {
                 Array::of2(&name.into(), &Uint8Array::from(&bytes[..]))
             };
@@ -243,6 +263,13 @@ impl ShardStream {
         })
     }
 
+    /// Has its samples come with the boxes or masks that this saved recipe takes.
+    #[wasm_bindgen(js_name = setModel)]
+    pub fn set_model(&mut self, recipe: &str) -> Result<(), Thrown> {
+        self.2 = self.2.clone().for_model(&Recipe::from_json(recipe)?);
+        Ok(())
+    }
+
     /// Its length, digest, notes and class names, as JSON.
     pub fn about(&self) -> String {
         let Self(names, Remarks { notes, catalog, .. }, options) = self;
@@ -263,7 +290,7 @@ impl ShardStream {
                 lister.add_file(shard, false).await?;
             }
             let (spool, remarks) = lister.finish().await?;
-            Ok(listing(spool, remarks, Steps::default()))
+            Ok(listing(spool, remarks, Steps::default(), &options))
         })
     }
 }

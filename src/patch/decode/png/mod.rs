@@ -332,6 +332,20 @@ impl Decoder for Png<'_> {
         self.is_helped = true;
     }
 
+    fn keep_numbers(&mut self) -> bool {
+        if self.pixel_bits != self.depth {
+            return false;
+        }
+        (self.colours, self.header.channels) = match self.depth {
+            ..8 => (Colours::Indexed(Palette::grey(8)), Channels::Grey),
+            8 => (Colours::Direct, Channels::Grey),
+            // The two bytes of a sample pass as two samples.
+            _ => (Colours::Direct, Channels::GreyAlpha),
+        };
+        self.depth = self.depth.min(8);
+        true
+    }
+
     fn decode(self: Box<Self>, scratch: &mut Scratch, row: Rows<'_>) -> Result<(), Fault> {
         self.read_pixels(scratch, row).map_err(|fault| {
             // Damage can make the data seem to end early. The CRCs know better.

@@ -9,7 +9,7 @@ mod ycbcr;
 use std::ops::ControlFlow;
 
 use self::blocks::Blocks;
-use self::samples::Samples;
+use self::samples::{Model, Samples};
 use self::tags::{FORMAT, Tags, tag};
 use super::decoder::{Decoder, Rows, Scratch};
 use super::directory::Directory;
@@ -23,6 +23,7 @@ pub(super) struct Tiff<'a> {
     header: Header,
     samples: Samples,
     blocks: Blocks<'a>,
+    keeps_numbers: bool,
 }
 
 impl<'a> Tiff<'a> {
@@ -41,7 +42,7 @@ impl<'a> Tiff<'a> {
         header.always_turned = true;
         header.set_profile(metadata(tag::ICC), limits)?;
         header.memory_bytes = blocks.memory_bytes() + 6 * header.row_bytes() as u64;
-        Ok(Self { header, samples, blocks })
+        Ok(Self { header, samples, blocks, keeps_numbers: false })
     }
 }
 
@@ -50,9 +51,24 @@ impl Decoder for Tiff<'_> {
         &self.header
     }
 
+    fn keep_numbers(&mut self) -> bool {
+        let is_plain = matches!(self.samples.model, Model::Direct | Model::Indexed(_));
+        self.keeps_numbers = is_plain && self.samples.kept == 1;
+        self.keeps_numbers
+    }
+
     fn decode(self: Box<Self>, scratch: &mut Scratch, row: Rows<'_>) -> Result<(), Fault> {
-        let Self { header, samples, mut blocks } = *self;
+        let Self { header, samples, mut blocks, keeps_numbers } = *self;
         let len = header.width as usize * samples.kept;
+        if keeps_numbers {
+            let mut values = vec![0.0; len];
+            return blocks.for_each_row(scratch, &mut |parts| {
+                parts.for_each(|part| samples.unpack_values(&part, &mut values));
+                row(Vec::from_iter(values.iter().map(|&it| (it as i32).to_be_bytes()))
+                    .as_flattened());
+                ControlFlow::Continue(())
+            });
+        }
         let mut values = vec![0.0; if samples.depth.is_some() { len } else { 0 }];
         let scale = samples.depth.map(|depth| {
             depth.scale(header.pixels(), |survey| {

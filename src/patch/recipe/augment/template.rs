@@ -85,7 +85,7 @@ impl Template {
         }
     }
 
-    fn has(&self, ops: &[Op]) -> bool {
+    pub(crate) fn has(&self, ops: &[Op]) -> bool {
         matches!(&self.action, Action::One(op, _) if ops.contains(op))
             || self.parts().iter().any(|part| part.has(ops))
     }

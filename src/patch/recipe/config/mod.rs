@@ -9,6 +9,7 @@ mod pages;
 mod patches;
 mod processor;
 mod reader;
+mod targets;
 mod tiled;
 mod timm;
 mod whole;
@@ -74,6 +75,7 @@ pub(super) fn read<'a>(
     let kinds = if is_video { clips::KINDS } else { &kinds };
     let &(_, read) = kinds.iter().find(|(kind, _)| *kind == family.kind).expect("a known kind");
     if is_video { clips::read(&mut reader, read) } else { read(&mut reader) }?;
+    reader.rules.targets = if is_video { None } else { targets::read(&mut reader)? };
     let mut rules = reader.finish()?;
     let converts = [config, &settings].into_iter().find_map(|keys| keys.get("do_convert_rgb"));
     rules.convert_rgb = converts.is_some_and(|switch| *switch == true);
