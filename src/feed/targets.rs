@@ -198,10 +198,7 @@ impl Targets {
             (_, Some(name), Some(first)) => match first.get(name) {
                 Some(Value::String(_)) => format!("{name:?} is text, whose classes are not known"),
                 Some(value) => format!("{name:?} holds {value}, which is no class"),
-                None => format!(
-                    "{name:?} is not among {:?}, and the dataset was listed with no such masks or boxes",
-                    Vec::from_iter(first.keys())
-                ),
+                None => format!("{name:?} is not among {:?}", Vec::from_iter(first.keys())),
             },
             _ => return Ok(None),
         };

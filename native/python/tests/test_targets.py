@@ -13,7 +13,7 @@ import pytest
 import torch
 import transformers
 from annotated import BOXES, IDS, MASKS, Annotated, in_folders, mask_of, png, with_palette
-from PIL import Image
+from PIL import ExifTags, Image, ImageOps
 from pycocotools import mask as coco
 from support import ROOT, delivered, exported, flat
 from torchvision import tv_tensors
@@ -174,6 +174,7 @@ def test_each_form_of_boxes_gives_the_processors_labels(form, data, server):
         loaded(f"{server.url}/{path.relative_to(data.folder)}", DETR, stream=True), expected
     )
     assert batch_of(path, "vit").targets == {}
+    assert len(batch_of(path, "vit", box_format="xywh").targets.labels) == 4
 
 
 @pytest.mark.parametrize("place", ["labels", "beside", "tar", "polygons"])
@@ -214,6 +215,32 @@ def test_a_named_target_is_found_under_any_model_and_is_never_blended(data):
     assert loaded(table, beit, image_column="image")["labels"].tolist() == [3] * 4
     with pytest.raises(patchfeed.OptionError, match="several columns"):
         loaded(table, SEGFORMER)
+
+
+def test_folders_of_pictures_and_masks_in_a_split_are_no_classes(data):
+    data.images("train/images")
+    data.files("train/masks/{}.png", map(png, data.masks))
+    loader = patchfeed.Loader(data.folder, SEGFORMER, split="train")
+    assert (loader.dataset.classes, next(iter(loader)).targets.labels.shape) == (None, (4, 56, 72))
+
+
+@pytest.mark.parametrize("orientation", range(2, 9))
+def test_a_mask_is_turned_upright_as_its_picture_is(orientation, data):
+    (exif := Image.Exif())[ExifTags.Base.Orientation] = orientation
+    for name, picture in ("images", data.pictures[0]), ("masks", data.masks[0]):
+        picture.save(data.write(f"{name}/0.png", b""), exif=exif)
+    upright = ImageOps.exif_transpose(Image.open(data.folder / "masks/0.png"))
+    assert np.array_equal(loaded(data.folder, SEGFORMER, do_resize=False)["labels"][0], upright)
+
+
+def test_a_null_target_is_nothing_to_learn_and_is_noted(data):
+    objects = data.table("a.parquet", objects=[*data.columns()[:3], None])
+    assert loaded(objects, DETR)["labels"][3].boxes.shape == (0, 4)
+    loader = patchfeed.Loader(
+        data.table("b.parquet", mask=[None, *data.mask_cells()[1:]]), SEGFORMER
+    )
+    assert (next(iter(loader)).targets.labels[0] == 255).all()
+    assert "some samples have no boxes or mask" in loader.notes[0]
 
 
 def test_the_classes_of_objects_have_names(data):

@@ -61,11 +61,14 @@ impl Wanted {
             TargetForm::Boxes | TargetForm::Corners => Task::Detection,
             TargetForm::Mask | TargetForm::Segments => Task::Segmentation,
         });
+        let box_format = self.box_format.or(listed.box_format);
+        let object_masks = self.object_masks || listed.object_masks;
+        let implied = (box_format.is_some() || object_masks).then_some(Task::Detection);
         Self {
             target,
-            task: self.task.or(listed.task).or(of_model),
-            box_format: self.box_format.or(listed.box_format),
-            object_masks: self.object_masks || listed.object_masks,
+            task: self.task.or(listed.task).or(of_model).or(implied),
+            box_format,
+            object_masks,
             is_moved: recipe.rules().draws_geometry(),
         }
     }

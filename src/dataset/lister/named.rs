@@ -9,7 +9,7 @@ use crate::dataset::catalog::{Choice, LABEL};
 use crate::dataset::host::{Host, Node};
 use crate::dataset::hub::card::{self, Card, MAX_CARD_BYTES};
 use crate::dataset::hub::splits::{self, Patterns, Split};
-use crate::dataset::names::{Container, file_name};
+use crate::dataset::names::{Container, file_name, is_among};
 use crate::dataset::tree::Tree;
 use crate::dataset::{Place, Sample};
 use crate::{Error, Fault, Location};
@@ -115,6 +115,12 @@ impl<H: Host, S: Sink> Lister<'_, H, S> {
             });
         }
         let classes = super::pictures::classes(albums.iter().flatten(), config.labels);
+        // `train/images` and `train/masks` are no classes.
+        let is_paired = |names: &Vec<String>| {
+            self.options.wanted.task.is_some()
+                && names.iter().any(|it| is_among(it, super::pairs::PICTURES))
+        };
+        let classes = classes.filter(|names| !is_paired(names));
         config.class_names.extend(classes.clone().map(|names| (LABEL.into(), names)));
         let doubted = self.remarks.catalog.declare(config.class_names);
         self.remarks.doubted(root, doubted);

@@ -16,7 +16,7 @@ use crate::{Error, Fault, Kind, Location, Stage};
 const MAX_DEPTH: usize = 3;
 /// Past so many names, the folders that were listed are forgotten.
 const MAX_KEPT_NAMES: usize = 1 << 21;
-const PICTURES: &[&str] = &["images", "JPEGImages", "imgs", "img"];
+pub(super) const PICTURES: &[&str] = &["images", "JPEGImages", "imgs", "img"];
 const LABELS: &str = "labels";
 const MASKS: &[&str] = &["masks", "annotations", "SegmentationClass", LABELS];
 

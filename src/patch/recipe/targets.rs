@@ -68,6 +68,15 @@ impl TargetRules {
     }
 }
 
+/// Refuses a size that no model gives its masks.
+pub(super) fn validate(rules: &RecipeRules) -> Result<(), Error> {
+    use SizeRule::{Exact, Sam};
+    let size = rules.targets.and_then(|targets| targets.size);
+    let is_known =
+        matches!(size, None | Some(Exact { width: 1.., height: 1.. } | Sam { longest: 1.. }));
+    require(is_known, "a mask's size must be a height and a width, or a longest edge")
+}
+
 /// A class to ignore, which may be negative.
 pub(super) fn class(field: &Field) -> Result<i32, Error> {
     let number = field.value.as_i64().and_then(|number| number.try_into().ok());

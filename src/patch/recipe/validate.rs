@@ -53,6 +53,7 @@ pub(super) fn bytes_have_no_dtype(rules: &RecipeRules) -> String {
 
 impl RecipeRules {
     pub(super) fn validate(&self) -> Result<(), Error> {
+        super::targets::validate(self)?;
         self.validate_sizes()?;
         self.validate_tiles()?;
         self.validate_layout()?;
