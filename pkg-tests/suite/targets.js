@@ -5,7 +5,7 @@ import { tar } from "./datasets-files.js";
 import { backendTest, collect, equal, matches, rejects, test } from "./harness.js";
 import { bmp } from "./pictures.js";
 
-const SIZE = { size: { width: 16, height: 4 } };
+const SIZE = { size: { width: 16, height: 16 } };
 const DETR = { image_processor_type: "RTDetrImageProcessor", ...SIZE };
 const SEGFORMER = { image_processor_type: "SegformerImageProcessor", ...SIZE };
 const LEFT_HALF = [{ op: "crop", box: [0, 0, 16, 8] }, { op: "flip" }];
@@ -49,7 +49,7 @@ test("a dataset that is listed gives each loader the targets of its model", asyn
   equal(
     [labels.dims, [...labels.data.subarray(0, 6)].map(Number)],
     [
-      [1, 4, 16],
+      [1, 16, 16],
       [2, 2, 2, 2, 0, 0],
     ],
   );
@@ -69,7 +69,7 @@ test("an outcome has every object, also one that its crop removes, and both mask
   const { key, data } = await dataset.read(0);
   const [{ marks }] = await pool.load([{ key, data }], { picture: true });
   equal(marks.objects, [
-    { name: "annotation 5", class: 2, source: [0, 0, 8, 4], box: [8, 0, 16, 2] },
+    { name: "annotation 5", class: 2, source: [0, 0, 8, 4], box: [8, 0, 16, 8] },
     { name: "annotation 6", class: 1, source: [24, 4, 32, 8], box: null },
   ]);
   equal(
