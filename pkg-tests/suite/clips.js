@@ -1,7 +1,9 @@
 // Clips. tests/clips.json has transformers' frames and tensors, which the crate's tests meet too.
 
+import { createLoader } from "patchfeed";
 import {
   backendTest,
+  collect,
   differ,
   equal,
   failed,
@@ -73,6 +75,23 @@ test("a bad frame fails its clip, and a video that the rule cannot take is refus
   await rejects(pool.loadClip([frame(0)], { signal: AbortSignal.abort() }), /AbortError/);
   await rejects((await t.pool({ workers: 0 })).loadClip([frame(0)]), /#video/);
   equal((await pool.loadClip([frame(0)])).tensors.pixel_values.dims, [1, 1, 3, 20, 20]);
+});
+
+test("a row's list of frames is a clip, and an empty one is a sample without any", async (t) => {
+  const recipe = { video_processor_type: "Qwen2VLVideoProcessor", patch_size: 2, max_pixels: 900 };
+  const pictures = range(5).map((number) => bmp(width, height).fill(40 * number, 54, 900));
+  const files = pictures.map((bytes, number) => new File([bytes], `${number}.bmp`));
+  const rows = [files.map(({ name }) => name), [], ["0.bmp"]].map((frames) => JSON.stringify({ frames }));
+  const loader = await createLoader(new File([rows.join("\n")], "a.jsonl"), {
+    recipe,
+    frames: 4,
+    files,
+    workers: 1,
+  });
+  const [batch] = await collect(loader).finally(() => loader.close());
+  const alone = await (await t.pool({ recipe, frames: 4, workers: 0 })).loadClip(pictures);
+  equal([batch.pictureCounts, fingerprints(batch)], [[4, 0], fingerprints(alone)]);
+  failed({ error: batch.errors[0] }, "resize", /1 frames: that is fewer/);
 });
 
 test("#video names a model's video processor", async (t) => {

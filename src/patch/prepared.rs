@@ -83,8 +83,8 @@ impl Preprocessor {
             return Err(Fault::new(Stage::Decode, why).of(Kind::Mismatch));
         }
         let numbers = match self.recipe.rules().clip {
-            Some(_) => self.recipe.frames_of(Video::of(parts.len()), None)?,
-            None => (0..parts.len() as u32).collect(),
+            Some(_) if !parts.is_empty() => self.recipe.frames_of(Video::of(parts.len()), None)?,
+            _ => (0..parts.len() as u32).collect(),
         };
         self.options.limits.check_pictures(numbers.len())?;
         let listed = |number: u32| {

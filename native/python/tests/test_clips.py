@@ -224,3 +224,22 @@ def test_the_example_decodes_only_the_chosen_frames(tmp_path):
     original("Qwen3VL").save_pretrained(tmp_path)
     printed = output(ROOT / "examples/python/clip.py", tmp_path, ROOT / "tests/levels.webm")
     assert "[0, 6, 12, 17, 23, 29] {'pixel_values_videos': (300, 1536)" in printed
+
+
+def test_smolvlm_reads_its_image_processors_config_as_published(tmp_path):
+    sampling = {"fps": 1, "max_frames": 4, "video_size": {"longest_edge": 64}}
+    t.SmolVLMImageProcessor(**SETTINGS["SmolVLM"], video_sampling=sampling).save_pretrained(
+        tmp_path
+    )
+    theirs = t.AutoVideoProcessor.from_pretrained(tmp_path)
+    about = [{"total_num_frames": 20, "fps": 2, "duration": 10}]
+    for recipe in (f"{tmp_path}#video", theirs):
+        for keys in ({}, {"num_frames": 3}):
+            call = {
+                "do_sample_frames": True,
+                "video_metadata": about,
+                "return_tensors": "pt",
+                **keys,
+            }
+            ours = patchfeed.Preprocessor(recipe)([video(20)], **call)
+            assert_same(ours, dict(theirs([video(20)], **call)))

@@ -118,7 +118,9 @@ impl Family {
         for (key, field) in Field::root(config).object()?.rest() {
             let is_new_step = key.starts_with("do_")
                 && *field.value == true
-                && !STRAY_SWITCHES.split(' ').any(|stray| stray == key);
+                && !STRAY_SWITCHES.split(' ').any(|stray| stray == key)
+                // SmolVLM's two processors share one config.
+                && !(self.is_video() && key == "do_image_splitting");
             if let Some(setting) = settings.get_mut(key) {
                 *setting = field.value.clone();
             } else if is_new_step || key == "data_format" && *field.value == "channels_last" {
