@@ -1,6 +1,6 @@
 """Whether a loader keeps a GPU's training step fed: `python benches/device.py FOLDER`.
 
-It trains ViT-S/16 on the folder's pictures under `deit`, and prints the images per second of each way.
+It trains ViT-S/16 on the folder's pictures under `deit`, and prints each way's images per second.
 """
 
 import sys
