@@ -46,6 +46,8 @@ backendTest("a picture that needs no resize gives its own pixels as patches", as
     crop: whole,
     grid,
     tokens: 6,
+    placeholders: 6,
+    ...{ steps: [], views: [], seq_len: null, mixing: null, frame: null, pictures: null },
     ...applied,
     ...plain,
   });

@@ -57,6 +57,8 @@ impl Workers {
             };
             match result.and_then(join) {
                 Ok(item) => {
+                    report.picture_counts.push(1);
+                    report.token_counts.push(item.info().placeholders);
                     items.push(item);
                     report.keys.push(key.name.clone());
                     report.indices.push(index);

@@ -124,6 +124,10 @@ impl<P: Product> ImageWorker<P> {
             let room = usize::try_from(bytes).unwrap_or(usize::MAX).saturating_add(1);
             file.try_reserve_exact(room).map_err(io::Error::from)?;
             read(file)?;
+            // The length of a pipe, or of a list of files, is known only now.
+            if let Some(more @ 1..) = (file.len() as u64).checked_sub(bytes) {
+                claim.grow(more)?;
+            }
             run(preprocessor.prepare(file, draw)?, claim)
         })
     }
