@@ -212,6 +212,8 @@ impl std::error::Error for Failure {}
 pub enum Error {
     /// An option, or a mix of options, cannot work.
     Invalid(String),
+    /// A dataset has several picture columns, configs or splits, and none of them is named.
+    Unchosen(Box<Choices>),
     /// A file or folder that the whole job needs cannot be used.
     Io(String),
     /// The dataset's own store was away for all of `patience`, so the epoch has ended. The loader's
@@ -233,6 +235,17 @@ pub enum Error {
     Closed,
 }
 
+/// The values that an option of a dataset can have, for a program that asks its user.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Choices {
+    /// `image_column`, `config` or `split`.
+    pub option: &'static str,
+    /// Its values.
+    pub among: Vec<String>,
+    message: String,
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -240,6 +253,7 @@ impl fmt::Display for Error {
             Self::Invalid(message) | Self::Io(message) | Self::Failures(message) => {
                 f.write_str(message)
             }
+            Self::Unchosen(choices) => f.write_str(&choices.message),
             Self::Start(message) => write!(f, "a worker could not start: {message}"),
             Self::Collate(message) => write!(f, "collate failed: {message}"),
             Self::Stream(message) => write!(f, "a stream broke off: {message}"),
@@ -253,6 +267,11 @@ impl fmt::Display for Error {
 impl std::error::Error for Error {}
 
 impl Error {
+    pub(crate) fn unchosen(option: &'static str, among: &[&str], message: String) -> Self {
+        let among = among.iter().map(|&name| name.into()).collect();
+        Self::Unchosen(Box::new(Choices { option, among, message }))
+    }
+
     pub(crate) fn collate(epoch: u64, fault: &Fault) -> Self {
         Self::Collate(format!("in epoch {epoch}: {}", fault.message))
     }

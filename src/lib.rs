@@ -58,7 +58,7 @@ pub use patch::{
 };
 
 // Errors.
-pub use error::{Error, Failure, Fault, Kind, Stage};
+pub use error::{Choices, Error, Failure, Fault, Kind, Stage};
 
 // Pools, orders and loaders, for any kind of item.
 pub use load::{Load, Stream};

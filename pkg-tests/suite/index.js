@@ -14,6 +14,7 @@ import "./lifetime.js";
 import "./streams.js";
 import "./datasets.js";
 import "./by-name.js";
+import "./gauge.js";
 import "./large.js";
 import "./create-loader.js";
 import "./lists.js";

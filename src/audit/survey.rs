@@ -12,23 +12,6 @@ impl Info {
         let [a, b, c, d, ..] = self.transform(Space::Upright, Space::Model).unwrap_or_default();
         [a, b, c, d].map(f64::abs).into_iter().fold(0.0, f64::max)
     }
-
-    /// The share of the picture's area that the model does not see, from 0 to 1.
-    pub fn cut(&self) -> f64 {
-        let (x, y) = (self.zeros.left + self.padding.left, self.zeros.top + self.padding.top);
-        let crop = [x, y, x + self.crop.width, y + self.crop.height].map(f64::from);
-        let seen = self.map_box(crop, Space::Model, Space::Upright).unwrap_or_default();
-        let region = self.region;
-        let along = |axis: usize, start: u32, len: u32, whole: u32| {
-            let (from, to) =
-                (seen[axis].max(start.into()), seen[axis + 2].min((start + len).into()));
-            (to - from).max(0.0) / f64::from(whole)
-        };
-        let kept = along(0, region.x, region.width, self.source.width)
-            * along(1, region.y, region.height, self.source.height);
-        // A transform and its inverse leave an error in the last bits.
-        ((1.0 - kept) * 1e9).round().max(0.0) / 1e9
-    }
 }
 
 /// Takes each picture's [`Info`], which its header is enough for. Its memory grows only with the

@@ -54,7 +54,10 @@ impl Catalog {
             Some(named) => match splits.iter().position(|name| *name == named) {
                 Some(at) => Ok(Choice::One(at)),
                 None if named == ALL => Ok(Choice::All),
-                None => Err(Error::Invalid(format!("{input} has no split {named}; {}", advice()))),
+                None => {
+                    let why = format!("{input} has no split {named}; {}", advice());
+                    Err(Error::unchosen("split", splits, why))
+                }
             },
         }
     }

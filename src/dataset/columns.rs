@@ -167,5 +167,6 @@ pub(super) fn choose(
         _ => format!("has pictures in several columns: {}", list(best)),
     };
     let all = list(Evidence::None);
-    Err(Error::Invalid(format!("{table} {trouble}; name the image column, one of: {all}")))
+    let why = format!("{table} {trouble}; name the image column, one of: {all}");
+    Err(Error::unchosen("image_column", &Vec::from_iter(columns.iter().map(|it| it.0)), why))
 }

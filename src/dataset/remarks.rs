@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use super::LeftOut;
 use super::catalog::Catalog;
-use crate::Error;
+use crate::{Error, Failure};
 
 const MAX_NOTES: usize = 100;
 const NOTHING: &str = " gave no pictures";
@@ -17,6 +17,8 @@ pub(crate) struct Remarks {
     pub missing: Vec<String>,
     /// How many samples stand for an input that could not be listed.
     pub(super) unlisted: u64,
+    /// The archives and tables that could not be listed, or not to their end.
+    pub lost: Vec<Failure>,
     pub catalog: Catalog,
     /// The index at which each input's samples start.
     pub starts: Vec<u64>,

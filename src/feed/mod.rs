@@ -25,6 +25,8 @@ pub(crate) use pack::Packing;
 pub use pack::{Span, TextTokens};
 pub use recipe::{Crop, Frames, RecipeOptions};
 pub(crate) use soft::Soft;
+#[cfg(feature = "wasm-datasets")]
+pub(crate) use targets::peek;
 pub(crate) use targets::{Answers, LABELS, Targets};
 #[cfg(feature = "threads")]
 pub use {batch::TensorBatch, open::Model};

@@ -221,7 +221,11 @@ fn word<'a>(fields: &'a Fields, name: &str) -> Option<&'a str> {
 }
 
 /// Each of a remote tar's labels takes a request, so those are made side by side.
-async fn peek(host: &impl Host, samples: &[Sample], names: &[&str]) -> Result<Vec<Fields>, Fault> {
+pub(crate) async fn peek(
+    host: &impl Host,
+    samples: &[Sample],
+    names: &[&str],
+) -> Result<Vec<Fields>, Fault> {
     let one = async |at: usize| samples[at].peek(host, names).await;
     if samples.iter().any(|it| matches!(it.place, Place::Member { .. }) && it.waits()) {
         return host.together(samples.len(), one).await.into_iter().collect();

@@ -3,13 +3,14 @@
 import { recipeNames as names } from "#bindings";
 import { createLoader } from "./create-loader.js";
 import { createPool } from "./create-pool.js";
-import { createAudit, openDataset, openShards } from "./dataset/lazy.js";
+import { createAudit, createGauge, openDataset, openShards } from "./dataset/lazy.js";
 import type { MainHost } from "./hosts/host.js";
 import { check } from "./options.js";
 import { recipeRules, resolveRecipe } from "./recipe.js";
 import { createStreamLoader } from "./stream-loader.js";
 import type {
   CreateAudit,
+  CreateGauge,
   CreateLoader,
   CreatePool,
   CreateStreamLoader,
@@ -23,6 +24,7 @@ export const recipeNames: readonly string[] = Object.freeze([...names]);
 
 export function apiFor(host: MainHost): {
   createAudit: CreateAudit;
+  createGauge: CreateGauge;
   createLoader: CreateLoader;
   createPool: CreatePool;
   createStreamLoader: CreateStreamLoader;
@@ -36,6 +38,7 @@ export function apiFor(host: MainHost): {
     createPool: createPool.bind(null, host) as unknown as CreatePool,
     createStreamLoader: createStreamLoader.bind(null, host) as unknown as CreateStreamLoader,
     createAudit: createAudit.bind(null, host),
+    createGauge: createGauge.bind(null, host),
     openDataset: openDataset.bind(null, host),
     openShards: openShards.bind(null, host),
     async loadRecipe(options = {}) {

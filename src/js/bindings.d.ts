@@ -126,7 +126,7 @@ declare module "#bindings" {
     reportPanics(): void;
     completeLimits(limits: string): string;
     maxRecipeBytes(): number;
-    findRecipe(place: string, text: string | undefined, machine: Machine): string;
+    findRecipe(place: string, text: string | undefined, machine: Machine): [saved: string, isGuess: boolean];
     finishRecipe(saved: string, changes: string): string;
     pictures(saved: string, shapes: string, data: Uint8Array[]): RgbaPicture[];
     steps(saved: string, infos: string): string;

@@ -21,6 +21,7 @@ const ownScript = (backend: Backend) =>
 
 export const {
   createAudit,
+  createGauge,
   createLoader,
   createPool,
   createStreamLoader,

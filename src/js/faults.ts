@@ -14,6 +14,10 @@ export class FaultError extends Error {
   constructor(readonly fault: Fault) {
     super(fault.message);
   }
+
+  get kind(): Kind {
+    return this.fault.kind;
+  }
 }
 
 export const faultError = (stage: Stage, kind: Kind, message: string) =>
@@ -64,6 +68,10 @@ export function faultOf(thrown: unknown): Fault {
   if (thrown instanceof FaultError) return thrown.fault;
   return { stage: "read", kind: kindOf(thrown), message: describe(thrown) };
 }
+
+/** An error that directly follows a read that failed has that read's `kind`. */
+export const following = (fault: Fault | undefined, error: unknown) =>
+  fault && error instanceof Error && !("kind" in error) ? Object.assign(error, { kind: fault.kind }) : error;
 
 export const died = (cause: string): Fault => ({
   stage: "worker",

@@ -76,6 +76,11 @@ export function download(url: string, how: PlainOptions | Fetch, own: Header[] =
     } catch (error) {
       // Node tells a loop from a server that is away, and a browser does not.
       if (describe(error).endsWith("redirect count exceeded")) throw tooManyRedirects();
+      // No browser tells a page which of the two it was.
+      if (error instanceof TypeError && isWeb(url) && typeof how !== "function" && globalThis.location) {
+        const why = "the server cannot be reached, or does not let other sites read it (CORS)";
+        throw faultError("read", "unavailable", `${why}: ${error.message}`);
+      }
       // That is all that `fetch` says of a server that it could not reach.
       throw error instanceof TypeError
         ? Object.assign(error, { kind: isWeb(url) ? "unavailable" : "not_found" })

@@ -1,13 +1,13 @@
 /** Gives Rust the reads that it asks for while it looks for a recipe. Where to look is Rust's choice. */
 
 import { type Bindings, type Machine, recipeNames } from "#bindings";
-import { describe, faultOf } from "./faults.js";
+import { describe, faultOf, following } from "./faults.js";
 import { download, isWeb, plainOptions } from "./fetch.js";
 import type { MainHost } from "./hosts/host.js";
 import { DEFAULT_TIMEOUT_MS } from "./options.js";
 import { type Attempt, attempt, checkFileSize, persist } from "./read.js";
 import { replay } from "./replay.js";
-import type { Read, RecipeOptions } from "./types.js";
+import type { Fault, Read, RecipeOptions } from "./types.js";
 
 /** Windows PowerShell's `>` writes UTF-16, behind a byte-order mark. */
 function decode(bytes: Uint8Array): string | undefined {
@@ -25,16 +25,19 @@ function answerOf(result: Attempt): ReturnType<Machine["get"]> {
   return [result.reply, "bytes" in result ? result.bytes : new Uint8Array()];
 }
 
-/** The saved form of `options.recipe`. */
-export async function findRecipe(options: RecipeOptions, host: MainHost, rust: Bindings): Promise<string> {
+type Found = ReturnType<Bindings["findRecipe"]>;
+
+/** The saved form of `options.recipe`, and whether its patch size is a guess. */
+export async function findRecipe(options: RecipeOptions, host: MainHost, rust: Bindings): Promise<Found> {
   const { recipe = "jtp3", fetch, hub } = options;
   const callers = typeof fetch === "function" ? fetch : plainOptions(fetch);
   const given: Record<string, string | undefined> = { HF_ENDPOINT: hub?.endpoint, HF_TOKEN: hub?.token };
   const limits = { maxFileBytes: rust.maxRecipeBytes(), timeoutMs: DEFAULT_TIMEOUT_MS };
   const once = (read: Read) => attempt(rust, read, limits);
+  let lastFault: Fault | undefined;
 
   const find = (place: string, text?: string) =>
-    replay<ReturnType<Machine["get"]>, string>((later) =>
+    replay<ReturnType<Machine["get"]>, Found>((later) =>
       rust.findRecipe(place, text, {
         decode,
         isFolder: host.isFolder,
@@ -51,10 +54,12 @@ export async function findRecipe(options: RecipeOptions, host: MainHost, rust: B
           later(`${method} ${url}`, async () => {
             const own = plainOptions({ method, headers: token ? { authorization: `Bearer ${token}` } : {} });
             const read = download(url, isCallers ? callers : own);
-            return answerOf(await (patient ? persist(rust, 0, () => once(read)) : once(read)));
+            const result = await (patient ? persist(rust, 0, () => once(read)) : once(read));
+            lastFault = "fault" in result ? result.fault : undefined;
+            return answerOf(result);
           }),
       }),
-    );
+    ).catch((error) => Promise.reject(following(lastFault, error)));
   const findIn = async (read: Read) => {
     const result = await once(read);
     if ("fault" in result) throw new Error(result.fault.message);

@@ -15,6 +15,7 @@ const toUrl = (name: string | URL) => (isUrl(name) ? new URL(name) : pathToFileU
 
 export const {
   createAudit,
+  createGauge,
   createLoader,
   createPool,
   createStreamLoader,

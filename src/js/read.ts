@@ -91,6 +91,8 @@ async function readBody(
   const reader = response.body?.getReader();
   signal.addEventListener("abort", () => reader?.cancel().catch(() => {}));
   const broken = (error: unknown) => {
+    // The caller's own `fetch` has given up on the server.
+    if (faultOf(error).kind === "outage") throw error;
     throw faultError("read", "unavailable", `the body broke off: ${describe(error)}`);
   };
   checkFileSize(Number(response.headers.get("content-length")) || 0, maxFileBytes);

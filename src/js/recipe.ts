@@ -4,7 +4,7 @@ import type { Bindings } from "#bindings";
 import { findRecipe } from "./find-recipe.js";
 import type { MainHost } from "./hosts/host.js";
 import * as is from "./options.js";
-import { bytesOf, pictureOver } from "./tensors.js";
+import { pictureOver, shapesAndBytes } from "./tensors.js";
 import type { CropAndFlip, Info, Recipe, RecipeOptions, Size, Space, Tensors, Video } from "./types.js";
 
 const numbers = (count: number): is.Rule => [
@@ -48,11 +48,7 @@ function methodsOf(saved: string, rust: Bindings) {
   ];
   return {
     toJSON: () => JSON.parse(saved),
-    pictures(tensors: Tensors) {
-      const shapes = JSON.stringify(Object.entries(tensors).map(([name, { dims }]) => [name, dims]));
-      const data = Object.values(tensors).map((tensor) => bytesOf(tensor.data));
-      return rust.pictures(saved, shapes, data).map(pictureOver);
-    },
+    pictures: (tensors: Tensors) => rust.pictures(saved, ...shapesAndBytes(tensors)).map(pictureOver),
     tokens({ width, height }: Size) {
       is.check({ width, height }, { width: side, height: side }, ["width", "height"]);
       return rust.tokens(saved, width, height);
@@ -90,6 +86,8 @@ export async function resolveRecipe(
     ...{ patchSize, maxSeqLen, resampler, dtype, randomCrop, flip, mixup, cutmix, seqLens, frames },
     augment: pair ? undefined : augment,
   });
-  const { saved, settings } = JSON.parse(rust.finishRecipe(await findRecipe(options, host, rust), changes));
-  return { recipe: Object.freeze({ ...settings, ...methodsOf(saved, rust) }), saved };
+  const [found, isGuess] = await findRecipe(options, host, rust);
+  const { saved, settings } = JSON.parse(rust.finishRecipe(found, changes));
+  const guessesPatchSize = isGuess && patchSize === undefined;
+  return { recipe: Object.freeze({ ...settings, guessesPatchSize, ...methodsOf(saved, rust) }), saved };
 }

@@ -33,6 +33,12 @@ export function bytesOf(view: ArrayBufferView): Uint8Array {
   return new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
 }
 
+/** Tensors as Rust takes them. */
+export const shapesAndBytes = (tensors: Tensors): [shapes: string, data: Uint8Array[]] => [
+  JSON.stringify(Object.entries(tensors).map(([name, { dims }]) => [name, dims])),
+  Object.values(tensors).map((tensor) => bytesOf(tensor.data)),
+];
+
 /** The buffers that can move to another thread instead of being copied. */
 export function buffersOf({
   tensors = {},

@@ -349,6 +349,8 @@ export type Box = [left: number, top: number, right: number, bottom: number];
 /** A checked recipe. `JSON.stringify` saves it, in the versioned form that every host reads. */
 export interface Recipe {
   readonly patchSize: number;
+  /** Whether no config named the patch size. The tensors do not depend on it then, but `tokens` and `grid` do. */
+  readonly guessesPatchSize: boolean;
   /** The budget of patches, which is also the padded length. Null where the recipe has none. */
   readonly maxSeqLen: number | null;
   readonly seqLens: readonly number[];
@@ -432,6 +434,8 @@ export interface Dataset extends Iterable<Sample> {
   readonly notes: readonly string[];
   /** The inputs that do not exist. Each is also a sample that fails. */
   readonly missing: readonly string[];
+  /** The archives and tables that could not be listed, or not to their end. Each is also a sample that fails. */
+  readonly unlisted: readonly (Fault & { key: string })[];
   /** The variants of a dataset by name. Other inputs have none. */
   readonly configs: readonly string[];
   /** All the splits of its config, whichever was taken. */
@@ -440,6 +444,8 @@ export interface Dataset extends Iterable<Sample> {
   readonly classes: readonly string[] | undefined;
   /** The class names of every field that has any. */
   readonly classNames: Readonly<Record<string, readonly string[]>>;
+  /** The fields in which a loader looks for a sample's class. */
+  readonly classFields: readonly string[];
   /** The first index of each row group, if there are any: a loader's `blocks`. */
   readonly blocks: readonly number[] | undefined;
   /** How many of those a shuffle mixes at a time: a loader's `window`. */
@@ -451,6 +457,16 @@ export interface Dataset extends Iterable<Sample> {
   more(options?: { signal?: AbortSignal | undefined }): Promise<void>;
   /** One sample's file and all of its fields, without a pool. It tries again as a pool does. */
   read(index: number, options?: { signal?: AbortSignal | undefined }): Promise<Contents>;
+  /** The fields of the samples from `start` up to `end`, with at least their `classFields`. It reads no picture. */
+  classesOf(start: number, end: number, options?: { signal?: AbortSignal | undefined }): Promise<Fields[]>;
+}
+
+/** What `openDataset` and `loadRecipe` reject with. */
+export interface OpenError extends Error {
+  /** That of the read whose failure led to it. */
+  kind?: Kind;
+  /** The values that would settle an option. */
+  choices?: { option: "image_column" | "config" | "split"; among: string[] };
 }
 
 /** A failure that is not `listed` stands for an input that could not be listed, and only a new listing mends it. */
@@ -479,6 +495,59 @@ export interface Audit {
 
 export type AuditOptions = Pick<DatasetOptions, "datasetWasmUrl">;
 export type CreateAudit = (options?: AuditOptions) => Promise<Audit>;
+
+/** Where one view of a picture lies. */
+export interface Geometry {
+  /** That of the model's input without its zeros or, with tiles, of the canvas that they are cut from. */
+  size: Size;
+  /** That of the picture as its file holds it. */
+  stored: Size;
+  /** The picture within the model's input. */
+  content: Rect;
+  /** The corners of the part of the upright picture that the model sees. */
+  kept: Point[];
+  /** The share of the picture's area that it does not see. */
+  cut: number;
+}
+
+/** What a batch's tensors take. */
+export interface Room {
+  bytes: number;
+  /** The area of their pixels, in patches. */
+  patches: number;
+  /** As much of that as shows a picture. The rest is padding: fill, zeros, empty patches and empty tiles. */
+  filled: number;
+}
+
+/** Says what a recipe does to pictures, for a program that shows it. It runs on the calling thread. */
+export interface Gauge {
+  /** The same recipe without its random steps, if it has any. */
+  readonly plain: object | null;
+  /** The value of `maxSeqLen` that it has, if that option applies to it. */
+  readonly budget: number | null;
+  readonly hasTiles: boolean;
+  readonly hasClips: boolean;
+  /** Whether it has a `randomCrop`, and a `flip`. */
+  readonly crops: boolean;
+  readonly flips: boolean;
+  /** Whether a batch pads each picture up to its largest, so that one alone shows too little padding. */
+  readonly padsToBatch: boolean;
+  /** The tensors that mark padding. A plane has rows and columns, and any other is a sequence. */
+  readonly masks: readonly { name: string; isPlane: boolean }[];
+  /** The standard training recipes. */
+  readonly augmentNames: readonly string[];
+  geometry(info: Info): Geometry;
+  /** Of these samples in one batch. Their headers' infos are enough. */
+  room(infos: readonly Info[]): Room;
+  /** What each sample of a batch is mixed with. */
+  mixes(infos: readonly Info[]): Mixed[];
+  /** The place in the sequence of the patch at this row and column. */
+  patchAt(grid: Grid, row: number, column: number): number | undefined;
+  /** For each picture of these samples, and for each of its views, its picture or its tiles. */
+  pictures(infos: readonly Info[], tensors: Tensors): Picture[][][];
+}
+
+export type CreateGauge = (recipe: Recipe, options?: AuditOptions) => Promise<Gauge>;
 
 /** Shards that are opened only as a loader reaches them. */
 export interface Shards {

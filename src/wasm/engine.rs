@@ -6,7 +6,7 @@ use js_sys::{Array, Uint8Array};
 use serde::{Deserialize, Serialize};
 use wasm_bindgen::prelude::*;
 
-use super::to_json;
+use super::{picture, to_json};
 use crate::patch::{bundle, fault_of_panic};
 use crate::schedule::{Batch, Joins, filled};
 use crate::{
@@ -198,8 +198,10 @@ impl Engine {
         request: &Request,
         reply: &mut Reply,
     ) -> Result<(), Error> {
-        let each =
-            item.each_picture().iter().map(|it| picture(it.size(), it.pixels(), &mut self.rgba));
+        let each = item
+            .each_picture()
+            .iter()
+            .map(|it| picture::rgba(it.size(), it.pixels(), &mut self.rgba));
         let pictures = request.picture.then(|| Array::from_iter(each));
         reply.report.info = Some(item.info().clone());
         if request.tensors {
@@ -247,15 +249,4 @@ fn padding(recipe: &Recipe, longest: bool) -> Padding {
 
 fn too_large(error: Error) -> Fault {
     Fault::new(Stage::Limits, error)
-}
-
-/// `[width, height, bytes]`, in opaque RGBA as a canvas takes it. `scratch` only ever grows.
-pub(super) fn picture(size: crate::Size, rgb: &[u8], scratch: &mut Vec<u8>) -> Array {
-    let pixels = rgb.as_chunks::<3>().0;
-    scratch.resize(scratch.len().max(pixels.len() * 4), 0);
-    let rgba = &mut scratch[..pixels.len() * 4];
-    for (out, &[r, g, b]) in rgba.as_chunks_mut().0.iter_mut().zip(pixels) {
-        *out = [r, g, b, u8::MAX];
-    }
-    Array::of3(&size.width.into(), &size.height.into(), &Uint8Array::from(&*rgba))
 }

@@ -12,6 +12,7 @@ mod failures;
 mod host;
 #[cfg(feature = "wasm")]
 mod info;
+mod picture;
 #[cfg(feature = "wasm")]
 mod pool;
 #[cfg(feature = "wasm")]

@@ -4,10 +4,8 @@ use js_sys::{Array, Uint8Array};
 use serde_json::json;
 use wasm_bindgen::prelude::*;
 
-use super::engine::picture;
 use super::host::Machine;
-use super::to_json;
-use crate::patch::TensorView;
+use super::{picture, to_json};
 use crate::source::recipe;
 use crate::{Info, Location, Recipe, RecipeOptions, Size};
 
@@ -23,18 +21,20 @@ pub fn max_recipe_bytes() -> f64 {
     Recipe::MAX_FILE_BYTES as f64
 }
 
-/// The saved form of the recipe at `place`. With a `text`, of that one, whose `base` is relative to `place`.
+/// The saved form of the recipe at `place`, and whether its patch size is a guess. With a `text`,
+/// of that one, whose `base` is relative to `place`.
 #[wasm_bindgen(js_name = findRecipe)]
 pub fn find_recipe(
     place: &str,
     text: Option<String>,
     mut machine: Machine,
-) -> Result<String, JsError> {
+) -> Result<Array, JsError> {
     let recipe = match text {
         Some(text) => recipe::from_text(&text, &Location::new(place), &mut machine),
         None => recipe::resolve(place.as_ref(), &mut machine),
     };
-    Ok(recipe?.to_json())
+    let recipe = recipe?;
+    Ok(Array::of2(&recipe.to_json().into(), &recipe.guesses_patch_size().into()))
 }
 
 /// The tokens of an upright picture of this size.
@@ -82,12 +82,6 @@ pub fn finish_recipe(saved: &str, changes: &str) -> Result<String, JsError> {
 /// `[width, height, RGBA]` for each picture in some tensors. `shapes` is JSON: `[[name, shape]]`.
 #[wasm_bindgen]
 pub fn pictures(saved: &str, shapes: &str, data: Vec<Uint8Array>) -> Result<Array, JsError> {
-    let shapes: Vec<(String, Vec<usize>)> = serde_json::from_str(shapes)?;
-    let data: Vec<_> = data.iter().map(Uint8Array::to_vec).collect();
-    let views: Vec<_> = std::iter::zip(&shapes, &data)
-        .map(|((name, shape), bytes)| TensorView { name, shape, bytes })
-        .collect();
-    let mut scratch = Vec::new();
-    let pictures = Recipe::from_json(saved)?.pictures(&views)?;
-    Ok(pictures.iter().map(|it| picture(it.size, &it.pixels, &mut scratch)).collect())
+    let recipe = Recipe::from_json(saved)?;
+    Ok(picture::list(&picture::with_views(shapes, &data, |views| recipe.pictures(views))?))
 }

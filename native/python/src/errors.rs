@@ -13,7 +13,7 @@ mod classes {
 
 pub fn exception(error: Error) -> PyErr {
     match error {
-        Error::Invalid(why) => classes::OptionError::new_err(why),
+        Error::Invalid(_) | Error::Unchosen(_) => invalid(error),
         Error::Io(_) | Error::Failures(_) | Error::Outage(_) => {
             classes::InputError::new_err(error.to_string())
         }

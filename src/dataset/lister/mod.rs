@@ -16,7 +16,7 @@ use super::host::{Host, Node};
 use super::names::{Container, has_image_extension};
 use super::remarks::Remarks;
 use super::{DatasetOptions, Place, Sample, pattern};
-use crate::{Error, Fault, Kind, Location, Stage};
+use crate::{Error, Failure, Fault, Kind, Location, Stage};
 pub(crate) use shards::Unopened;
 
 /// How many remote shards are indexed at the same time.
@@ -144,6 +144,9 @@ impl<'a, H: Host, S: Sink> Lister<'a, H, S> {
         }
         if asked && fault.kind == Kind::NotFound {
             self.remarks.missing.push(key.to_string());
+        }
+        if Container::of(&Location::new(key.to_string()).file_name()).is_some() {
+            self.remarks.lost.push(Failure::new(key.to_string(), fault.clone()));
         }
         self.remarks.unlisted += 1;
         self.keep(Sample::failed(key, fault), 1)

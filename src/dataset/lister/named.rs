@@ -90,7 +90,11 @@ impl<H: Host, S: Sink> Lister<'_, H, S> {
         let (root, as_datasets) = (&tree.root, papers.is_some());
         let Papers { card, saved } =
             papers.unwrap_or(Papers { card: Card::default(), saved: None });
-        let mut config = card.config(self.options.config.as_deref()).map_err(invalid(root))?;
+        let mut config = card.config(self.options.config.as_deref()).map_err(|why| {
+            let names = card.configs();
+            let among = Vec::from_iter(names.iter().map(String::as_str));
+            Error::unchosen("config", &among, format!("{root}: {why}"))
+        })?;
         self.remarks.catalog.add_configs(card.configs());
         let named = config.splits.take().or(saved);
         let splits = splits::find(&tree.paths, &config.folder, named).map_err(invalid(root))?;

@@ -1,7 +1,7 @@
 /** What src/wasm/dataset exports. A fault is thrown as its JSON, and any other error as an `Error`. */
 
 declare module "#dataset-bindings" {
-  import type { Machine } from "#bindings";
+  import type { Machine, RgbaPicture } from "#bindings";
 
   /** A URL that a dataset names is not `trusted` with credentials. */
   export type Place = { path: string } | Remote;
@@ -32,6 +32,7 @@ declare module "#dataset-bindings" {
     unnumbered(named: string | undefined): Job<string[]>;
     learn(field: string): Job<string[]>;
     forModel(recipe: string, wanted: string): Listing;
+    peek(start: number, end: number, names: readonly string[]): Job<Fields[]>;
     isUnlisted(index: number): boolean;
     sample(index: number): [key: string, fields: Fields, file: Place | null, asDatasets: boolean];
     fetch(
@@ -77,6 +78,13 @@ declare module "#dataset-bindings" {
     ofBatch(samples: string, infos: string, marks: string): [report: string, ...tensors: Uint8Array[]];
   }
 
+  export interface Gauge {
+    about(): string;
+    room(infos: string): string;
+    patchAt(rows: number, columns: number, row: number, column: number): number | undefined;
+    pictures(infos: string, shapes: string, data: Uint8Array[]): RgbaPicture[][][];
+  }
+
   export type HubMachine = Pick<Machine, "variable" | "read">;
 
   export interface Rules {
@@ -105,6 +113,7 @@ declare module "#dataset-bindings" {
     Targets: new (named: string | undefined, classNames: string, soft: string, recipe: string) => Targets;
     KeptGroups: new (hasDisk: boolean) => KeptGroups;
     Audit: new () => { add(index: number, info: string, rgba: Uint8Array): string };
+    Gauge: { new (saved: string): Gauge; geometry(info: string): string; mixes(infos: string): string };
     Listing: Record<"open" | "start", (inputs: string, options: string) => Job<Listing>>;
     ShardStream: { open(inputs: string, options: string): Job<ShardStream> };
     OnHub: new (name: string, trusted: boolean, machine: HubMachine) => OnHub;

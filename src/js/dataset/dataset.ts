@@ -35,6 +35,7 @@ export class ListedDataset implements Dataset {
   length = 0;
   complete = true;
   missing: string[] = [];
+  unlisted: Dataset["unlisted"] = [];
   blocks: number[] | undefined;
   window: number | undefined;
   /** The index at which each input's samples start. */
@@ -43,6 +44,7 @@ export class ListedDataset implements Dataset {
   splits: string[] = [];
   classes: string[] | undefined;
   classNames: Record<string, string[]> = {};
+  classFields: string[] = [];
   /** Why no loader may start on it. */
   undecided: string | undefined;
   readonly #listing: Listing;
@@ -161,6 +163,13 @@ export class ListedDataset implements Dataset {
     return "bytes" in result
       ? { ok: true, key, fields, data: result.bytes, asDatasets, ...picturesIn(result.bytes) }
       : { ok: false, key, fields, error: result.fault, listed };
+  }
+
+  async classesOf(start: number, end: number, options: Abortable = {}): Promise<Fields[]> {
+    const { signal } = is.check(options, { signal: is.signal }) && options;
+    is.check({ start, end }, { start: is.whole(0, end), end: is.whole(0, this.length) }, ["start", "end"]);
+    const job = ruled(() => this.#listing.peek(start, end, this.classFields));
+    return run(job, this.#stores.listing(signal)).finally(() => signal?.throwIfAborted());
   }
 
   *[Symbol.iterator](): Iterator<Sample> {

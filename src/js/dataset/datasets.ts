@@ -1,4 +1,4 @@
-/** `openDataset`, `openShards` and `createAudit`: they check what the caller gave, and load the rules of datasets. */
+/** `openDataset`, `openShards`, `createAudit` and `createGauge`: they check what the caller gave, and load the rules of datasets. */
 
 import { type HubMachine, makeBindings, type Rules } from "#dataset-bindings";
 import { faultOf } from "../faults.js";
@@ -8,9 +8,10 @@ import * as is from "../options.js";
 import { checkFileSize } from "../read.js";
 import { recipeRules } from "../recipe.js";
 import { bytesOf } from "../tensors.js";
-import type { Audit, AuditOptions, DatasetInput, DatasetInputs, DatasetOptions } from "../types.js";
+import type { Audit, AuditOptions, DatasetInput, DatasetInputs, DatasetOptions, Recipe } from "../types.js";
 import { ListedDataset } from "./dataset.js";
 import { Files } from "./files.js";
+import { gaugeOf } from "./gauge.js";
 import { ruled, run } from "./job.js";
 import type { Wasm } from "./lazy.js";
 import { Decoder } from "./parquet.js";
@@ -177,4 +178,9 @@ export async function createAudit(host: MainHost, wasm: Wasm, options: AuditOpti
       );
     },
   };
+}
+
+export async function createGauge(host: MainHost, wasm: Wasm, recipe: Recipe, options: AuditOptions) {
+  is.check({ ...options, recipe }, { recipe: is.object, datasetWasmUrl: is.place }, ["recipe"]);
+  return gaugeOf(await loadRules(host, wasm, options), recipe);
 }

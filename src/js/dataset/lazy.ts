@@ -1,7 +1,7 @@
 /** All that the default download knows of datasets. The rest is dist/datasets.js, which loads on first use. */
 
 import type { MainHost } from "../hosts/host.js";
-import type { AuditOptions, DatasetInputs, DatasetOptions } from "../types.js";
+import type { AuditOptions, DatasetInputs, DatasetOptions, Recipe } from "../types.js";
 import { compile, mainInstance } from "../wasm.js";
 import type { ListedDataset } from "./dataset.js";
 import type { ListedShards } from "./shards.js";
@@ -41,4 +41,8 @@ export async function loadRules(host: MainHost, options: AuditOptions) {
 
 export async function createAudit(host: MainHost, options: AuditOptions = {}) {
   return (await import("./datasets.js")).createAudit(host, wasm, options);
+}
+
+export async function createGauge(host: MainHost, recipe: Recipe, options: AuditOptions = {}) {
+  return (await import("./datasets.js")).createGauge(host, wasm, recipe, options);
 }

@@ -5,6 +5,7 @@ mod drawn;
 mod fold;
 mod frames;
 mod info;
+mod kept;
 mod map;
 mod rect;
 mod size;

@@ -52,7 +52,14 @@ use crate::{DType, Error};
 /// # Ok::<(), patchfeed::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct Recipe(RecipeRules, Option<Arc<ProcessorConfig>>);
+pub struct Recipe(RecipeRules, Option<Arc<Origin>>);
+
+/// What is known of the configs that a recipe was read from.
+#[derive(Debug)]
+struct Origin {
+    processor: Option<ProcessorConfig>,
+    guesses_patch_size: bool,
+}
 
 impl Recipe {
     /// The names that [`Recipe::named`] knows.
@@ -92,7 +99,9 @@ impl Recipe {
             return Self::checked(saved::read(json, base)?);
         }
         let (rules, processor) = config::read(json, around)?;
-        Ok(Self(Self::checked(rules)?.0, processor.map(Arc::new)))
+        let guesses_patch_size = rules.layout == Layout::Image
+            && !config::names_patch_size(json, around, processor.as_ref(), rules.patch_size);
+        Ok(Self(Self::checked(rules)?.0, Some(Arc::new(Origin { processor, guesses_patch_size }))))
     }
 
     /// The recipe as versioned JSON, with every rule written out.
@@ -107,7 +116,13 @@ impl Recipe {
 
     /// The transformers image processor that it was read from, unless it has been changed since.
     pub fn processor(&self) -> Option<&ProcessorConfig> {
-        self.1.as_deref()
+        self.1.as_ref()?.processor.as_ref()
+    }
+
+    /// Whether it was read from configs that name no patch size, and has not been changed since.
+    /// Its tensors do not depend on the guess, but [`Info::grid`](crate::Info::grid) and the tokens do.
+    pub fn guesses_patch_size(&self) -> bool {
+        self.1.as_ref().is_some_and(|origin| origin.guesses_patch_size)
     }
 
     /// Changes any rules, and checks that they still work together.
@@ -144,6 +159,15 @@ impl Recipe {
             )));
         }
         Self::checked(self.0)
+    }
+
+    /// What [`max_seq_len`](Self::max_seq_len) would set, unless it is refused.
+    pub fn most_patches(&self) -> Option<u64> {
+        let (rules, mut size) = (&self.0, self.0.size);
+        match size.most_area() {
+            Some((area, frames)) => Some(*area / frames / u64::from(rules.patch_size).pow(2)),
+            None => rules.budget().filter(|_| rules.tiles.is_none()).map(u64::from),
+        }
     }
 
     /// Chooses whose resize to equal.

@@ -19,7 +19,7 @@ use crate::dataset::relay::Relay;
 use crate::dataset::steps::Steps;
 use crate::dataset::stream::Names;
 use crate::dataset::{Extras, Host, Lister, Place, Remarks, Sample, Sink, Spool, catalog};
-use crate::feed::Targets;
+use crate::feed::{self, Targets};
 use crate::{DatasetOptions, Error, Limits, Location, Recipe, Wanted};
 
 /// A `File` may have a name that looks like a URL, so JavaScript says which it is.
@@ -135,7 +135,7 @@ impl Listing {
 
     /// Its length, blocks and remarks, as JSON.
     pub fn about(&self, has_disk: bool) -> String {
-        let Self(spool, Remarks { notes, missing, catalog, starts, .. }, steps, _) = self;
+        let Self(spool, Remarks { notes, missing, lost, catalog, starts, .. }, steps, _) = self;
         let (spool, class_names) = (spool.borrow(), catalog.class_names());
         let about = json!({
             "length": spool.len(),
@@ -145,10 +145,12 @@ impl Listing {
             "starts": starts,
             "notes": notes,
             "missing": missing,
+            "unlisted": lost,
             "configs": catalog.configs,
             "splits": catalog.splits,
             "undecided": catalog.undecided,
             "classes": catalog::classes(&class_names),
+            "classFields": Targets::new(None, &class_names).fields(),
             "classNames": class_names,
         });
         about.to_string()
@@ -179,6 +181,17 @@ impl Listing {
         Job::new(async move |host| {
             Ok(Targets::learn(&host, &field, samples).await?.unwrap_or_default())
         })
+    }
+
+    /// The job gives the fields of these samples, with those named, and reads none of their pictures.
+    pub fn peek(&self, start: f64, end: f64, names: Vec<String>) -> Result<Job, Thrown> {
+        let samples = (start as u64..end as u64).map(|index| self.get(index as f64));
+        let samples = samples.collect::<Result<Vec<_>, _>>()?;
+        Ok(Job::new(async move |host| {
+            let names = Vec::from_iter(names.iter().map(String::as_str));
+            let found = feed::peek(&host, &samples, &names).await?;
+            Ok(found.iter().map(|fields| object(fields)).collect::<Array>())
+        }))
     }
 
     fn samples(&self) -> impl Iterator<Item = Sample> + use<> {
@@ -304,7 +317,7 @@ fn from_pairs(pairs: impl Iterator<Item = Array>) -> JsValue {
 }
 
 /// `JSON.parse` would round a whole number from 2^53 on. Here it becomes a `bigint`.
-fn value(json: &Value) -> JsValue {
+pub(super) fn value(json: &Value) -> JsValue {
     match json {
         Value::Null => JsValue::NULL,
         Value::Bool(flag) => (*flag).into(),

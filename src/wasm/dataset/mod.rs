@@ -4,6 +4,7 @@
 
 mod audit;
 mod feed;
+mod gauge;
 mod job;
 mod listing;
 mod pack;
@@ -25,7 +26,13 @@ impl From<Fault> for Thrown {
 
 impl From<crate::Error> for Thrown {
     fn from(error: crate::Error) -> Self {
-        Self(JsError::from(error).into())
+        let thrown = js_sys::Error::new(&error.to_string());
+        if let crate::Error::Unchosen(choices) = error {
+            let choices =
+                json!({ "choices": { "option": choices.option, "among": choices.among } });
+            js_sys::Object::assign(&thrown, listing::value(&choices).unchecked_ref());
+        }
+        Self(thrown.into())
     }
 }
 

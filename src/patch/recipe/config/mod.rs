@@ -91,3 +91,24 @@ fn model_patch_size(model: &Value) -> Option<u32> {
     let size = holders.into_iter().flatten().find_map(|holder| holder.get("patch_size"))?;
     Field::root(size).positive().ok()
 }
+
+/// Whether any of a model's configs, or the defaults of its class, name this patch size.
+pub(super) fn names_patch_size(
+    config: &Value,
+    around: Around,
+    processor: Option<&ProcessorConfig>,
+    pixels: u32,
+) -> bool {
+    fn names(key: &str, value: &Value, pixels: u32) -> bool {
+        match value {
+            Value::Object(keys) => keys.iter().any(|(key, value)| names(key, value, pixels)),
+            Value::String(name) => {
+                key == "architecture" && name.contains(&format!("patch{pixels}"))
+            }
+            _ => key == "patch_size" && *value == pixels,
+        }
+    }
+    let defaults = processor.map(|it| Value::Object(it.keys()));
+    let configs = [Some(config), around.processor, around.model, defaults.as_ref()];
+    configs.into_iter().flatten().any(|config| names("", config, pixels))
+}
