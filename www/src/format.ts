@@ -39,3 +39,11 @@ export function numbered(name: string, isTaken: (name: string) => boolean): stri
   for (let number = 2; isTaken(free); number++) free = name.replace(/(\.\w+)?$/, ` (${number})$1`);
   return free;
 }
+
+/** The first three names in quotes, and a count of the rest. */
+export function listOf(names: string[]): string {
+  const quoted = names.slice(0, 3).map((name) => `“${name}”`);
+  return new Intl.ListFormat("en").format(
+    names.length > 3 ? [...quoted, plural(names.length - 3, "other")] : quoted,
+  );
+}

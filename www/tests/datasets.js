@@ -74,12 +74,35 @@ pageTest("a folder can be listed by its table, and a doubtful column is asked fo
   await user.dropFolder(join(folder, "set"));
   await user.measured(2);
   await user.choose("What to take from set", "set/metadata.csv");
-  await user.sees("[role=alert]", /several columns: image, mask. Choose the picture's column/);
+  await user.sees("[role=alert]", /several columns: image, mask.* Choose the picture's column/);
   await user.click("mask");
   await user.measured(1);
   await user.sees(".tile .fields", /image a.png/);
   assert.deepEqual(await reds(page), [2]);
   await user.sees("[role=alert]", []);
+});
+
+pageTest("each source is read in its own way, and a zip has labels wherever it comes from", async (given) => {
+  const { user, page, write, serve } = given;
+  const pair = parquet([[{ left: numbered(6), right: numbered(7) }]]);
+  const [first, , zip, table, , picture, pairs] = write({ ...KINDS, "pairs.parquet": pair });
+  await user.drop([first, zip]);
+  await user.measured(3);
+  await user.drop([table, picture]);
+  await user.addAddresses(`${(await serve()).origin}/plain/c.zip?Signature=1`);
+  await user.measured(5);
+  await user.drop([pairs]);
+  await user.click("right");
+  await user.measured(6);
+  await user.sees(".tile .fields", /^label cat,label dog,label owl,label eel,label owl,/);
+  assert.deepEqual(await reds(page), [1, 2, 4, 5, 4, 7]);
+  await user.click("How to read c.zip");
+  await user.click("Folders' names are labels");
+  await user.sees(".tile .fields", /^label cat,label dog,,label eel,label owl,/);
+
+  await user.click("Code");
+  await user.sees(".finding", /leave out “pairs.parquet”.* give “http.*c.zip\?Signature=1” no labels/);
+  assert.doesNotMatch(String(await user.texts("pre")), /labels|pairs/);
 });
 
 pageTest(

@@ -4,23 +4,11 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { gradient, pixels, png, tiff } from "./support/pictures.js";
 import { SAMPLES } from "./support/site.js";
-import { pageTest, SAVE } from "./support/suite.js";
+import { INPUT, ORIGINAL, pageTest, SAVE, SECOND } from "./support/suite.js";
 import { readSafetensors } from "./support/tensors.js";
 import { eventually } from "./support/user.js";
 
-const [ORIGINAL, INPUT, SECOND] = ["Original", "Model input", "Second model's input"].map(
-  (name) => `[aria-label="${name}"]`,
-);
 const recipe = (rules) => ({ "recipe.json": JSON.stringify({ version: 1, base: "vit", ...rules }) });
-
-const drawnIn = (page, selector) =>
-  page.$eval(selector, (canvas) => [
-    ...canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data,
-  ]);
-const boxOf = (page, selector) =>
-  page.$eval(selector, (path) =>
-    ["x", "y", "width", "height"].map((name) => Math.round(path.getBBox()[name])),
-  );
 
 /** Points at the shares `x` and `y` of the input's sides. */
 async function pointAt(page, x, y) {
@@ -34,7 +22,7 @@ pageTest("it has the original, the exact input, its mask and the patch under the
   await pick({ "exact.png": png(96, 64) });
   await user.open(0);
   await eventually(() => page.$eval("dialog img", (image) => image.naturalWidth), 96);
-  assert.deepEqual(await drawnIn(page, `${INPUT} .frame canvas`), [
+  assert.deepEqual(await user.drawnIn(`${INPUT} .frame canvas`), [
     ...pixels(96, 64, (x, y) => [...gradient(x, y), 255]),
   ]);
   await user.seesFacts("dialog", {
@@ -94,13 +82,13 @@ pageTest("it names the orientation, profile and alpha that were applied", async 
 });
 
 pageTest("crops are marked on the stored picture, and a random one and a mirror are named", async (given) => {
-  const { user, page, pick, write } = given;
+  const { user, pick, write } = given;
   await user.choose("Model", "clip");
   await pick({ "turned.png": png(448, 224, { orientation: 6 }) });
   await user.open(0);
   await user.sees(`${ORIGINAL} > p`, ["The shaded 50% is cropped away."]);
   await user.seesFacts(INPUT, { Crop: "224 × 224 at 0, 112" });
-  assert.deepEqual(await boxOf(page, `${ORIGINAL} .outline`), [112, 0, 224, 224]);
+  assert.deepEqual(await user.boxOf(`${ORIGINAL} .outline`), [112, 0, 224, 224]);
   await user.click("Close");
 
   await user.pick(
@@ -109,7 +97,7 @@ pageTest("crops are marked on the stored picture, and a random one and a mirror 
   );
   await user.sees(".badges", ["mirrored"]);
   await user.open(0);
-  const [x, y, ...size] = await boxOf(page, `${ORIGINAL} .outline`);
+  const [x, y, ...size] = await user.boxOf(`${ORIGINAL} .outline`);
   assert.deepEqual(size, [224, 112]);
   await user.seesFacts(INPUT, {
     "Crop of the source": `224 × 112 at ${x}, ${y}`,
@@ -120,11 +108,11 @@ pageTest("crops are marked on the stored picture, and a random one and a mirror 
 
 pageTest(
   "a TIFF's original has the file's own pixels, and a bad file gives its cause",
-  async ({ user, page, pick }) => {
+  async ({ user, pick }) => {
     const colour = (x, y) => (x < 5 ? [0, 0, 0, 0] : [...gradient(x, y), 255]);
     await pick({ "a.tiff": tiff(50, 37, colour), "b.png": "" });
     await user.open(0);
-    await eventually(() => drawnIn(page, `${ORIGINAL} canvas`), [...pixels(50, 37, colour)]);
+    await eventually(() => user.drawnIn(`${ORIGINAL} canvas`), [...pixels(50, 37, colour)]);
     await user.click("Next picture");
     await user.sees("dialog .cause", /empty/);
   },
@@ -149,12 +137,13 @@ pageTest(
     await user.sees("select[aria-label=Model] option", /padded.json/);
     await user.drawn();
     await user.pick(write({ "tiled.json": JSON.stringify(tiled) }), "config");
+    await user.click("take 16");
     await user.seesCaptions(["3 tiles 12 tokens"]);
     await user.open(0);
     await user.sees(`${INPUT} .tiles button`, ["Tile 0", "Tile 1", "Thumbnail"]);
     await user.click("Tile 1");
     await eventually(
-      () => drawnIn(page, `${INPUT} .frame canvas`),
+      () => user.drawnIn(`${INPUT} .frame canvas`),
       [...pixels(32, 32, (x, y) => [...gradient(32 + x, y), 255])],
     );
 
@@ -167,7 +156,7 @@ pageTest(
     );
     await user.choose("Second model", "clip");
     await user.sees("dialog .chip", ["12 tokens", "49 tokens"]);
-    assert.deepEqual(await boxOf(page, `${ORIGINAL} .second`), [16, 0, 32, 32]);
+    assert.deepEqual(await user.boxOf(`${ORIGINAL} .second`), [16, 0, 32, 32]);
     await user.click("Close");
 
     await user.click("Batches");

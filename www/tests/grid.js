@@ -1,7 +1,7 @@
 // The grid, its keys, and the page on small screens.
 
 import assert from "node:assert/strict";
-import { numbered, parquet } from "./support/pictures.js";
+import { numbered, parquet, png } from "./support/pictures.js";
 import { MIXED, pageTest, range } from "./support/suite.js";
 import { eventually } from "./support/user.js";
 
@@ -34,6 +34,13 @@ pageTest(
       tiles.map(({ row }) => (row % 200) % 7),
     );
     assert.ok(Math.abs(tiles.at(-1).bottom - 690) < 40, `the last tile ends at ${tiles.at(-1).bottom}`);
+
+    for (const leave of [() => user.click("Code"), () => user.choose("Show", "flat")]) {
+      await leave();
+      await user.seesKeys([]);
+      await user.back();
+      await eventually(async () => (await user.texts(".tile .fields")).at(-1), "id 79999");
+    }
   },
   { viewport: { width: 300, height: 700 } },
 );
@@ -89,10 +96,39 @@ pageTest(
   },
 );
 
+/** Runs in the page: the causes that are cut off, and the labels that print over the one before. */
+function unreadable() {
+  const labels = [...document.querySelectorAll(".histogram .label")];
+  const overlaps = (label, at) => {
+    const [a, b] = [label, labels[at - 1]].map((one) => one?.getBoundingClientRect());
+    return b && a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+  };
+  const causes = [...document.querySelectorAll(".cause, .cause span")];
+  const isCut = ({ scrollHeight, clientHeight }) => clientHeight && scrollHeight > clientHeight + 1;
+  return [...labels.filter(overlaps), ...causes.filter(isCut)].map(({ textContent }) => textContent);
+}
+
+pageTest("a dense patch grid leaves most of the picture uncovered", async ({ user, page, pick }) => {
+  await pick({ "a.png": png(640, 480) });
+  await user.type("Patch size", "4");
+  await user.type("Token budget", "16384");
+  await user.sees(".tile .caption > .muted", /^1\d\d × 1\d\d/);
+  await user.drawn();
+  await user.click("Patch grid");
+  const columns = Number((await user.texts(".tile .caption > .muted"))[0].match(/× (\d+)/)[1]);
+  const covered = await page.$eval(
+    ".lines",
+    (path) =>
+      Number.parseFloat(getComputedStyle(path).strokeWidth) / path.parentNode.getBoundingClientRect().width,
+  );
+  assert.ok(covered > 0 && covered * columns < 0.15, `the lines cover ${covered * columns} of each row`);
+});
+
 pageTest(
   "every view fits a phone, and one held sideways has room for pictures",
   async ({ user, page, pick }) => {
-    await pick({ ...MIXED, [`${"long".repeat(50)}.png`]: "" });
+    const wide = range(12).map((n) => [`w${n}.png`, numbered(n, { width: 8000 + 640 * n })]);
+    await pick({ ...MIXED, ...Object.fromEntries(wide), [`${"long".repeat(50)}.png`]: "" });
     const sticksOut = () =>
       page.$$eval("body :not(:is(svg, pre, .toolbar, .key) *)", (all) =>
         all
@@ -104,6 +140,7 @@ pageTest(
       );
     for (const [view, mark] of Object.entries({
       Summary: "td",
+      Checks: ".risk",
       Batches: ".batch",
       Code: "pre",
       Pictures: ".tile",
@@ -111,6 +148,7 @@ pageTest(
       await user.click(view);
       await user.sees(mark, /./);
       assert.deepEqual(await sticksOut(), [], view);
+      assert.deepEqual(await page.evaluate(unreadable), [], view);
     }
     await user.click("Set up");
     await user.choose("Model", "clip");

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { png } from "./support/pictures.js";
+import { numbered, png } from "./support/pictures.js";
 import { SAMPLES } from "./support/site.js";
 import { MIXED, pageTest } from "./support/suite.js";
 
@@ -34,7 +34,7 @@ pageTest(
     await user.dropFolder(join(folder, "set"));
     await user.seesKeys(keys);
     await user.sees(".tile .fields", ["label set", "label deep", "label set"]);
-    await user.sees(".source-list details", /left out 1 .txt/);
+    await user.sees(".source-list .notes", /left out 1 .txt/);
     await user.drop(write({ "no-extension": png(32, 32) }));
     await user.seesKeys([...keys, "no-extension"]);
     await user.measured(4);
@@ -46,12 +46,37 @@ pageTest(
   },
 );
 
-pageTest("a folder is not added twice, and each of its files is its own", async ({ user, write, folder }) => {
-  write({ "set/a.png": png(32, 32), "set/b.png": png(64, 32), "set/c.png": png(32, 48) });
+pageTest("a folder counts once, is read again once repaired, and is told from one like it", async (given) => {
+  const { user, page, write, folder } = given;
+  const set = (name, first) =>
+    Object.fromEntries(
+      ["a", "b", "c"].map((file, at) => [`${name}/${file}.png`, numbered(first + at, { bytes: 4000 })]),
+    );
+  write({ ...set("set", 0), ...set("other/set", 10), "set/c.png": "" });
+  const [good, again] = ["2 × 2 4 tokens", ["Already in the dataset, and now read again: set."]];
+  // The picker opens every file, and a drop does not.
+  if (user.browser === "chromium") await user.pick([join(folder, "set")], "folder");
+  else await user.dropFolder(join(folder, "set"));
+  await user.seesCaptions([good, good, "Failed"]);
+  write({ "set/c.png": numbered(2) });
   await user.dropFolder(join(folder, "set"));
-  await user.seesCaptions(["2 × 2 4 tokens", "2 × 4 8 tokens", "3 × 2 6 tokens"]);
-  await user.dropFolder(join(folder, "set"));
-  await user.sees("[role=alert]", ["Already in the dataset, so not added again: set."]);
+  await user.sees("[role=alert]", again);
+  await user.seesCaptions([good, good, good]);
+  await user.dropFolder(join(folder, "other/set"));
+  await user.measured(6);
+  await user.sees(".source-list .key", ["set", "set (2)"]);
+  assert.equal(await page.$("[role=alert]"), null);
+});
+
+pageTest("a table that comes first takes its pictures when they come", async ({ user, write, folder }) => {
+  const [table] = write({ "rows.csv": "file,label\nimages/a.png,cat\n", "images/a.png": numbered(1) });
+  await user.drop([table]);
+  await user.sees(".cause", /Drop the pictures, or their folder/);
+  await user.dropFolder(join(folder, "images"));
+  await user.seesCaptions(["2 × 2 4 tokens"]);
+  await user.sees(".tile .fields", ["label cat"]);
+  await user.drop(write({ "unnamed.png": numbered(2) }));
+  await user.seesKeys(["images/a.png", "unnamed.png"]);
 });
 
 pageTest("a file is not added twice, and two of one name are told apart", async ({ user, page, write }) => {

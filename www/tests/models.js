@@ -60,9 +60,13 @@ pageTest("a model's configs are taken loose, one after the other or in its folde
   const { user, folder, write, pick } = given;
   await pick(PHOTO);
   await user.drop(write({ "preprocessor_config.json": `\uFEFF${VIT}` }));
-  await user.seesCaptions(["6 × 6 36 tokens"]);
+  await user.seesCaptions(["96 × 96 px tokens unknown"]);
+  await user.seesFacts(".sidebar", { "Tokens per picture": "Unknown" });
   await user.drop(write({ "config.json": patches(32) }));
   await user.seesCaptions(["3 × 3 9 tokens"]);
+  const timm = { architecture: "vit_small_patch14_dinov2", pretrained_cfg: { input_size: [3, 56, 56] } };
+  await user.drop(write({ "timm/config.json": JSON.stringify(timm) }));
+  await user.seesCaptions(["4 × 4 16 tokens"]);
 
   write({
     "m/preprocessor_config.json": VIT,
@@ -77,11 +81,13 @@ pageTest("a model's configs are taken loose, one after the other or in its folde
   await user.sees("[role=alert]", /not applied. cut.json: .*JSON/);
   await eventually(() => user.value("Model"), "file:m");
   await user.pick(write({ "other/preprocessor_config.json": VIT.replace("96", "64") }), "config");
+  await user.click("take 16");
   await user.seesCaptions(["4 × 4 16 tokens"]);
   await user.sees("[role=alert]", []);
-  assert.deepEqual((await user.texts("select[aria-label=Model] option")).slice(-4), [
+  assert.deepEqual((await user.texts("select[aria-label=Model] option")).slice(-5), [
     "preprocessor_config.json",
     "preprocessor_config.json + config.json",
+    "config.json",
     "m",
     "preprocessor_config (2).json",
   ]);
@@ -97,7 +103,7 @@ pageTest(
     await user.type("A model's name on the hub", "acme/typo");
     await user.sees(
       "[role=alert]",
-      /acme\/typo: the model was not found on the hub: check its name. If it is private/,
+      /acme\/typo: the model was not found on the hub: check its name.* This page holds no token/,
     );
     await user.type("A model's name on the hub", "acme/vit");
     await user.seesCaptions(["3 × 3 9 tokens"]);

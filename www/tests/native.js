@@ -5,7 +5,7 @@ import { execFile } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { promisify } from "node:util";
-import { numbered, parquet, png } from "./support/pictures.js";
+import { numbered, parquet, png, tar } from "./support/pictures.js";
 import { ROOT, SAMPLES } from "./support/site.js";
 import { pageTest, range, SAVE } from "./support/suite.js";
 import { native, readSafetensors } from "./support/tensors.js";
@@ -92,44 +92,50 @@ pageTest(
     });
     await user.dropFolder(join(folder, set));
     await user.measured(3);
+    const rows = range(4).map((group) => range(2).map((row) => ({ image: numbered(20 + 2 * group + row) })));
+    await user.drop(
+      write({ "b.parquet": parquet(rows), "a.tar": tar({ "1.png": numbered(30) }), "c-7.png": numbered(31) }),
+    );
+    await user.measured(13);
     await user.addAddresses(`${(await serve()).origin}/plain/rows.parquet`);
     await user.dropFolder(join(folder, "my model"));
     await user.sees(".tile .caption > .muted", /256 tokens/);
     await user.type("Patch size", "8");
     await user.choose("Resampler", "pillow12");
     await user.type("Token budget", "20");
-    await user.click("Random flip");
+    await user.choose("Augmentation", "mae");
 
     await user.click("Batches");
     await user.type("Seed", "7");
     await user.click("Drop last");
-    await user.type("Batch size", "6");
-    await user.sees("[aria-label=Tensors]", /\[6, 20, 192\]/);
-    const marks = (text) => String(text).match(/\d\.png|parquet\[\d\]/g);
+    await user.type("Batch size", "11");
+    await user.sees("[aria-label=Tensors]", /\[11, 20, 192\]/);
+    const marks = (text) => String(text).match(/\d\.png|\w\.parquet\[\d\]/g);
     const shown = marks(await user.keys());
     await user.click("Next batch");
     await user.sees(".view > h2", ["Epoch 0, batch 2 of 2"]);
     shown.push(...marks(await user.keys()));
-    assert.equal(shown.length, 12);
+    assert.equal(shown.length, 22);
 
     await user.click("Code");
     await user.sees("pre", /export/);
-    const [command, script, program] = await user.texts("pre");
+    const [python, command, script, program] = await user.texts("pre");
     await run(folder, "sh", "-c", command);
     const batches = exported(join(folder, "out"));
     assert.deepEqual(marks(batches.map(({ metadata }) => metadata.keys)), shown);
-    assert.deepEqual(batches[0].tensors.pixel_values.shape, [6, 20, 192]);
-    const { resampler, flip } = JSON.parse(batches[0].metadata.recipe);
-    assert.deepEqual([resampler, flip], ["pillow12", 0.5]);
+    assert.deepEqual(batches[0].tensors.pixel_values.shape, [11, 20, 192]);
+    const { resampler, augment } = JSON.parse(batches[0].metadata.recipe);
+    assert.deepEqual([resampler, augment], ["pillow12", "mae"]);
+    assert.doesNotMatch(batches.map(({ metadata }) => metadata.fields).join(), /label/);
 
-    write({ "main.mjs": script, "main.rs": program });
+    write({ "main.mjs": script, "main.rs": program, "main.py": python });
     mkdirSync(join(folder, "node_modules"));
     symlinkSync(ROOT, join(folder, "node_modules/patchfeed"));
     const outputs = [await run(folder, process.execPath, "main.mjs")];
-    // It is slow to link, and the same in any browser.
+    // These are slow to build, and the same in any browser.
     if (user.browser === "chromium") {
       const { library } = native();
-      const crates = ["--extern", `patchfeed=${library}`, "-L", dirname(library)];
+      const crates = ["--extern", `patchfeed=${library}`, "-L", join(dirname(native().command), "deps")];
       await run(
         ROOT,
         "rustc",
@@ -141,10 +147,16 @@ pageTest(
         join(folder, "main.rs"),
       );
       outputs.push(await run(folder, "./main"));
+      const [launcher, ...flags] = process.env.PATCHFEED_PYTHON?.split(" ") ?? [
+        join(ROOT, "scripts/test-python"),
+        "--run",
+      ];
+      const there = `import os, runpy; os.chdir(${JSON.stringify(folder)}); runpy.run_path("main.py")`;
+      outputs.push(await run(ROOT, launcher, ...flags, "-c", there));
     }
     for (const output of outputs) {
       assert.deepEqual(marks(output), shown);
-      assert.match(output, /pixel_values \[ ?6, 20, 192 ?\]/);
+      assert.match(output, /pixel_values \[ ?11, 20, 192 ?\]/);
     }
   },
 );

@@ -3,6 +3,9 @@
 import "./inputs.js";
 import "./datasets.js";
 import "./remote.js";
+import "./stalls.js";
+import "./splits.js";
+import "./training.js";
 import "./models.js";
 import "./grid.js";
 import "./detail.js";

@@ -1,7 +1,6 @@
 // Pictures by URL, hosts that misbehave, and the page's own address.
 
 import assert from "node:assert/strict";
-import { CORS } from "./support/hosts.js";
 import { numbered, parquet, png } from "./support/pictures.js";
 import { pageTest, range, SAVE } from "./support/suite.js";
 import { eventually } from "./support/user.js";
@@ -50,30 +49,6 @@ pageTest("a URL is fetched once whatever is done with it, and again only on a re
   await user.seesCaptions(Array(5).fill("7 × 7 49 tokens"));
 });
 
-pageTest("a silent host holds up nothing else, and it and one without CORS get advice", async (given) => {
-  const { user, page, listen } = given;
-  const host = await listen(({ url }, response) => {
-    if (!url.startsWith("/silent"))
-      response.writeHead(200, url === "/closed.png" ? {} : CORS).end(png(64, 32));
-  });
-  // The page's patience runs out when the test says so.
-  await page.evaluate(() => {
-    const start = setInterval;
-    globalThis.watches = [];
-    globalThis.setInterval = (watch, ms) => start(watch, ms > 10_000 && watches.push(watch) ? 1e9 : ms);
-  });
-  const names = [...range(4).map((n) => `silent${n}.png`), "good.png", "closed.png"];
-  await user.addAddresses(...names.map((name) => `${host.origin}/${name}`));
-  await user.seesCaptions([...Array(4).fill("Loading…"), "2 × 4 8 tokens", "Failed"]);
-  await user.sees(
-    ".cause p",
-    /^the server cannot be reached, or .*CORS.* download the file and drop it here$/,
-  );
-  await page.evaluate(() => [...watches, ...watches].map((watch) => watch()));
-  await user.measured(6);
-  await user.sees("#tile-0 .cause p", ["the server sent nothing for 20 seconds. Try again"]);
-});
-
 pageTest("the address holds the state, for a reload, for Back and for a link", async (given) => {
   const { user, page, write, serve, visit } = given;
   const shard = (first) =>
@@ -92,13 +67,12 @@ pageTest("the address holds the state, for a reload, for Back and for a link", a
   await page.reload();
   await user.sees("dialog h2", [`${origin}/plain/p1.parquet[3]`]);
   await user.sees("dialog .chip", ["16 tokens"]);
-  const back = () => page.evaluate(() => history.back());
-  await back();
+  await user.back();
   await user.sees("dialog", []);
   assert.equal(await user.value("Filter by name or field"), "label=a&b");
-  await back();
+  await user.back();
   await user.seesCaptions(Array(8).fill("4 × 4 16 tokens"));
-  await back();
+  await user.back();
   await eventually(() => user.value("Token budget"), "256");
 
   await visit({ source: "samples", batchSize: 999, model: "file:gone.json", view: "Batches" });
@@ -109,3 +83,22 @@ pageTest("the address holds the state, for a reload, for Back and for a link", a
     "The page cannot use this part of its address: batchSize=999, constructor=1",
   ]);
 });
+
+pageTest(
+  "a shard that cannot be listed is no picture, and a link finds its picture without it",
+  async (given) => {
+    const { user, page, write, serve } = given;
+    const shard = (first) => parquet([range(3).map((n) => ({ image: numbered(first + n) }))]);
+    write({ "p0.parquet": shard(0), "p2.parquet": shard(6) });
+    const { origin } = await serve();
+    await user.addAddresses(`${origin}/plain/p{0..2}.parquet`);
+    await user.measured(6);
+    await user.sees("[role=alert]", /^Pictures are missing: .*p1.parquet cannot be listed: .*404/);
+    await user.open(4);
+    write({ "p1.parquet": shard(3) });
+    await page.reload();
+    await user.sees("dialog h2", [`${origin}/plain/p2.parquet[1]`]);
+    await user.click("Close");
+    await user.measured(9);
+  },
+);

@@ -90,7 +90,11 @@ pageTest(
   "the download has the selected pictures that are shown, in the order shown",
   async ({ user, pick }) => {
     await pick(MIXED);
-    await user.click("Select all");
+    for (const show of ["failed", "loaded"]) {
+      await user.choose("Show", show);
+      await user.click("Select all");
+    }
+    await user.click("Show all");
     await user.choose("Sort", "tokens");
     await user.click("Ascending");
     await user.type("Filter by name or field", "t");
@@ -105,7 +109,7 @@ pageTest(
   },
 );
 
-pageTest("a download outlasts a change of model", async ({ user, listen }) => {
+pageTest("a download outlasts a change of model, and of how its source is read", async ({ user, listen }) => {
   const events = new EventEmitter();
   const changed = once(events, "changed");
   const host = await listen(async ({ url }, response) => {
@@ -118,6 +122,9 @@ pageTest("a download outlasts a change of model", async ({ user, listen }) => {
   const file = await user.download(SAVE, async () => {
     await user.choose("Model", "clip");
     await user.seesCaptions(["7 × 7 49 tokens", "Loading…"]);
+    await user.click("How to read 2 URLs");
+    await user.click("Folders' names are labels");
+    await eventually(() => user.page.evaluate(() => location.hash), /labels=on/);
     events.emit("changed");
   });
   assert.deepEqual(readSafetensors(file).tensors.patches.shape, [2, 1024, 768]);
@@ -151,6 +158,13 @@ pageTest("the batch view steps through epochs, and keeps its place", async ({ us
   await user.click("Batches");
   await seesBatch("Epoch 0, batch 2 of 3 · 1 failed and left out", "d-tall.png", "c-cut.png");
   await user.sees(".position", /"epoch":0,"next":4/);
+  await user.type("Prefetch", "1");
+  await user.seesFacts("[aria-label=Loader]", { "Batches ready ahead": "1 of 1" });
+  await seesBatch("Epoch 0, batch 2 of 3 · 1 failed and left out", "d-tall.png", "c-cut.png");
+  await user.type("Batch size", "5");
+  await user.sees(".view > h2", /batch 1 of 1/);
+  await user.back();
+  await seesBatch("Epoch 0, batch 2 of 3 · 1 failed and left out", "d-tall.png", "c-cut.png");
   await user.click("Next batch");
   await user.click("Next batch");
   await seesBatch("Epoch 1, batch 1 of 3", "a-small.png", "b-large.png");

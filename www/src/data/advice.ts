@@ -1,29 +1,58 @@
-// The package speaks to programmers. This puts its advice in terms of what a user of the page can do.
+// The package says what went wrong, and of what kind that is. This adds what a user of the page can do about it.
 
-const WORDINGS: [RegExp, string][] = [
-  // What Chromium, Firefox and Safari say. None of them tells a page which of the two it was.
-  [
-    /(Failed to fetch|NetworkError when attempting to fetch resource\.?|Load failed)( \(tried \d+ times\))?/,
-    "the server cannot be reached, or does not let other sites read it (CORS). Check the address, or " +
-      "download the file and drop it here",
-  ],
-  [/; \S+ has been away for all of patience.*/, ""],
-  [/; raise timeoutMs if it needs longer/, ". Try again, or use the command under Code"],
-  [/; raise it if you trust the file.*/, ". The command under Code can raise that limit"],
-  [/, and set HF_TOKEN/, ", then download it and drop it here: this page holds no token"],
-  [/, or set HF_TOKEN if it is private/, ". If it is private, download it and drop it here"],
-  [/; set \w+ if the file was moved/, ". Reload the page"],
-  [
-    /it is not among the Files that were given/,
-    "it was not dropped. Drop the table together with its pictures",
-  ],
-  [/JavaScript (reads S3|cannot list a bucket).*/, "a page cannot sign for S3. Give a signed https address"],
-  [
-    /fetch takes no login in a URL.*/,
-    "a browser sends no login in an address. Download the file and drop it here",
-  ],
-];
+import type { Fault, Kind, OpenError } from "patchfeed";
+import { messageOf } from "../format.ts";
 
-export function advise(message: string): string {
-  return WORDINGS.reduce((text, [pattern, wording]) => text.replace(pattern, wording), message);
+/** An error of the package as plain data, which can leave a worker. */
+export type Problem = Pick<OpenError, "message" | "kind" | "choices">;
+
+export function problemOf(error: unknown): Problem {
+  const { kind, choices } = Object(error) as OpenError;
+  return { message: messageOf(error), kind, choices };
 }
+
+const NO_TOKEN = "This page holds no token, so download what is private or gated, and drop it here.";
+const AWAY = "If that lasts, download the file and drop it here.";
+const LIMIT = "The command under Code can raise that limit.";
+
+const HINTS: Record<"hub" | "web" | "local", Partial<Record<Kind, string>>> = {
+  hub: { denied: NO_TOKEN, not_found: NO_TOKEN, too_large: LIMIT },
+  web: {
+    denied: "This page holds no login. Give a signed address, or download the file and drop it here.",
+    unavailable: AWAY,
+    outage: AWAY,
+    too_large: LIMIT,
+  },
+  local: {
+    not_found: "Drop the pictures, or their folder, for the table to find them.",
+    changed: "Drop it again.",
+    too_large: LIMIT,
+  },
+};
+
+/** The cause, and then any advice. `place` is the address or the path of what failed. */
+export function advise({ message, kind }: Problem, place: string): string {
+  const hint = kind && HINTS[/^hf:/i.test(place) ? "hub" : /^\w+:\/\//.test(place) ? "web" : "local"][kind];
+  return hint ? `${message}. ${hint}` : message;
+}
+
+/** A few words for each kind, where there is no room for the cause. */
+export const BRIEFLY: Record<Kind, string> = {
+  not_found: "Not found",
+  denied: "Not allowed",
+  unavailable: "Out of reach",
+  changed: "Changed",
+  cut_short: "Cut short",
+  damaged: "Damaged",
+  unsupported: "Not a known form",
+  too_large: "Too large",
+  mismatch: "Does not fit",
+  timed_out: "Too slow",
+  crashed: "Crashed",
+  outage: "No answer",
+  other: "Failed",
+};
+
+/** Whether another try can go better. */
+export const mayPass = ({ stage, kind }: Fault) =>
+  ["read", "timeout", "worker"].includes(stage) && !["damaged", "unsupported"].includes(kind);

@@ -1,7 +1,11 @@
-// A sample's fields as text to show, and as values to compare.
+// A sample's fields as text to show, and as values to compare. `json.width` names a value inside the field `json`.
 
 import type { Fields } from "patchfeed";
 import { compareKeys } from "./inputs.ts";
+import type { Entry } from "./source.ts";
+
+/** What lies deeper in a field is shown as JSON. */
+const MAX_DEPTH = 3;
 
 /** JSON in which a `bigint` keeps all of its digits. */
 export function toJson(value: unknown): string {
@@ -11,17 +15,60 @@ export function toJson(value: unknown): string {
   return `{${Object.entries(value).map(([name, part]) => `${JSON.stringify(name)}:${toJson(part)}`)}}`;
 }
 
-/** Empty where the sample has no such field. */
-export function fieldText(fields: Fields, name: string): string {
-  const value = Object.hasOwn(fields, name) ? fields[name] : null;
-  return typeof value === "string" ? value.trim() : value === null ? "" : toJson(value);
+export const isRecord = (value: unknown): value is Fields =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+export function namesIn(fields: Fields, depth = 1): string[] {
+  return Object.entries(fields).flatMap(([name, value]) =>
+    isRecord(value) && depth < MAX_DEPTH
+      ? namesIn(value, depth + 1).map((inner) => `${name}.${inner}`)
+      : name,
+  );
 }
 
-/** A table's numbers are text, and still compare as numbers. */
-export const comparable = (text: string) => (text && Number.isFinite(Number(text)) ? Number(text) : text);
+/** A name may itself hold a dot. */
+function pick(fields: unknown, name: string): unknown {
+  if (!isRecord(fields)) return undefined;
+  if (Object.hasOwn(fields, name)) return fields[name];
+  for (let dot = name.indexOf("."); dot >= 0; dot = name.indexOf(".", dot + 1)) {
+    const found = pick(pick(fields, name.slice(0, dot)), name.slice(dot + 1));
+    if (found !== undefined) return found;
+  }
+  return undefined;
+}
+
+export const fieldValue = (entry: Entry, name: string) =>
+  pick(entry.fields, name) ?? (name === "split" ? entry.folderSplit : undefined);
+
+export const plainText = (value: unknown) =>
+  typeof value === "string" ? value.trim() : value === null || value === undefined ? "" : toJson(value);
+
+/** The field's value, or each of a list's, with classes by their names. The hub writes -1 for no class. */
+export function fieldTexts(entry: Entry, name: string): string[] {
+  const names = pick(entry.source.about.classNames, name) as string[] | undefined;
+  const named = (value: unknown) =>
+    names && typeof value === "number" ? (value === -1 ? "" : (names[value] ?? value)) : value;
+  return [fieldValue(entry, name)].flat().map((value) => plainText(named(value)));
+}
+
+/** Empty where the sample has no such field. */
+export function fieldText(entry: Entry, name: string): string {
+  const isNamed = Object.hasOwn(entry.source.about.classNames, name);
+  return isNamed ? fieldTexts(entry, name).join(", ") : plainText(fieldValue(entry, name));
+}
+
+export const splitOf = (entry: Entry) => fieldText(entry, "split") || entry.source.reading.split;
+
+export type Comparable = bigint | number | string;
+
+/** A table's numbers are text, and still compare as numbers. A `number` would round a 64-bit id. */
+export function comparable(text: string): Comparable {
+  if (/^[-+]?\d{16,}$/.test(text)) return BigInt(text);
+  return text && Number.isFinite(Number(text)) ? Number(text) : text;
+}
 
 /** Numbers come before text. */
-export function compareValues(a: number | string, b: number | string): number {
-  if (typeof a === "number") return typeof b === "number" ? a - b : -1;
-  return typeof b === "number" ? 1 : compareKeys(a, b);
+export function compareValues(a: Comparable, b: Comparable): number {
+  if (typeof a === "string") return typeof b === "string" ? compareKeys(a, b) : 1;
+  return typeof b === "string" ? -1 : Number(a > b) - Number(a < b);
 }

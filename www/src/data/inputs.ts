@@ -4,6 +4,8 @@
 /** A file, or how to open one. Opening every picture of a large folder would take minutes, so those wait for their turn. */
 export type Held = File | (() => Promise<File>);
 
+export const opened = async (held: Held) => (held instanceof File ? held : held());
+
 /** What one source is opened from. */
 export interface Origin {
   readonly id: number;
@@ -33,7 +35,6 @@ export interface Found {
   problems: string[];
 }
 
-export const TABLE = /\.(csv|tsv|jsonl|ndjson)$/i;
 /** Files that a listing has no need to look into. Any other is merely opened sooner. */
 const MAY_WAIT = /\.(jpe?g|png|webp|avif|txt|xml)$/i;
 const CONFIG = /^(\w+_)?config\.json$/;
@@ -77,12 +78,21 @@ export function fromText(text: string, prefix?: "hf://datasets/"): Found {
   return { items: [], addresses, problems };
 }
 
+/** A dataset's JSON is a list of rows, or COCO's object of lists. Any other is taken for a model's. */
+async function holdsSamples(file: File): Promise<boolean> {
+  const start = await file
+    .slice(0, 1 << 16)
+    .text()
+    .catch(() => "");
+  return !CONFIG.test(file.name) && /^\s*\[|"(images|annotations|categories)"\s*:\s*\[/.test(start);
+}
+
 /** Parts a model's configs from the rest. A folder may be both a model and a dataset, but not if it has weights. */
-function sift(given: Item[], problems: string[]): Found {
+async function sift(given: Item[], problems: string[]): Promise<Found> {
   const [items, models, loose] = [[] as Item[], [] as Dropped[], [] as File[]];
   for (const item of given.toSorted((a, b) => compareKeys(a.name, b.name))) {
     if ("file" in item) {
-      if (/\.json$/i.test(item.name)) loose.push(item.file);
+      if (/\.json$/i.test(item.name) && !(await holdsSamples(item.file))) loose.push(item.file);
       else items.push(item);
       continue;
     }
@@ -106,7 +116,7 @@ function sift(given: Item[], problems: string[]): Found {
 }
 
 /** The files of an `<input type=file>`, with or without `webkitdirectory`. */
-export function fromFiles(files: Iterable<File>): Found {
+export function fromFiles(files: Iterable<File>): Promise<Found> {
   const byFolder = Map.groupBy(files, (file) => file.webkitRelativePath.split("/")[0] as string);
   const items = [...byFolder].flatMap(([name, files]): Item[] =>
     name
@@ -127,7 +137,6 @@ const ask = <T>(call: (resolve: (value: T) => void, reject: (error: DOMException
 const opener = (entry: FileSystemEntry) => () =>
   ask<File>((...then) => (entry as FileSystemFileEntry).file(...then));
 
-/** The first file of each folder is opened, to know the folder again by its size and date. */
 async function walk(entry: FileSystemEntry, path: string, files: Map<string, Held>, problems: string[]) {
   try {
     if (entry.isFile) {
@@ -135,16 +144,14 @@ async function walk(entry: FileSystemEntry, path: string, files: Map<string, Hel
       return;
     }
     const [reader, walks] = [(entry as FileSystemDirectoryEntry).createReader(), [] as Promise<void>[]];
-    let hasOpened = false;
     // A reader gives a hundred children at a time, then none.
     for (;;) {
       const children = await ask<FileSystemEntry[]>((...then) => reader.readEntries(...then));
       if (!children.length) break;
       for (const child of children.filter(({ name }) => !name.startsWith("."))) {
         const inside = path ? `${path}/${child.name}` : child.name;
-        if (hasOpened && child.isFile && MAY_WAIT.test(child.name)) files.set(inside, opener(child));
+        if (child.isFile && MAY_WAIT.test(child.name)) files.set(inside, opener(child));
         else walks.push(walk(child, inside, files, problems));
-        hasOpened ||= child.isFile;
       }
     }
     await Promise.all(walks);

@@ -6,9 +6,12 @@ import {
   type Fault,
   type Info,
   type Picture,
+  type Room,
   type Sample,
+  type Step,
   type Tensor,
 } from "patchfeed";
+import { picturesOf, viewsOf } from "./measures.ts";
 import type { Model } from "./model.ts";
 
 const MAX_ORIGINAL_SIDE = 4096;
@@ -25,12 +28,19 @@ export interface Mask {
   pictures: Picture[];
 }
 
-export interface Inspection {
+export interface View {
   info: Info;
+  steps: Step[];
   /** The model's input or, with tiles, the canvas that they are cut from. */
   whole: Picture;
   /** Rebuilt from the tensors. Any beyond `info.tiles` are padding. */
   tiles: Picture[];
+}
+
+export interface Inspection {
+  /** The views of each of the sample's pictures. */
+  pictures: View[][];
+  room: Room;
   masks: Mask[];
   shapes: [name: string, shape: string][];
 }
@@ -61,18 +71,24 @@ export async function inspect(
   sample: Sample,
   options: Draw & { signal: AbortSignal },
 ): Promise<Inspection | { error: Fault }> {
-  const [outcome] = await model.pool.load([sample], { ...options, picture: Boolean(model.rules.tiles) });
+  const { pool, recipe, gauge } = model;
+  const [outcome] = await pool.load([sample], { ...options, picture: gauge.hasTiles || gauge.hasClips });
   if (!outcome) throw new Error("the pool gave no outcome");
   if (!outcome.ok) return outcome;
-  const { info, tensors, picture } = outcome;
-  const rebuilt = model.recipe.pictures(tensors);
-  const masks = model.rules.tensors.filter(({ holds }) => /mask$|^valid$/.test(holds));
+  const { info, tensors, picture, pictures: canvases = [picture] } = outcome;
+  const [infos, rebuilt] = [picturesOf(info), gauge.pictures([info], tensors)];
+  const steps = recipe.steps(infos);
+  const views = (own: Info, at: number) =>
+    viewsOf(own).map((info, view): View => {
+      const tiles = rebuilt[at]?.[view] ?? [];
+      const whole = (view === 0 && canvases[at]) || (tiles[0] as Picture);
+      return { info, steps: steps[at]?.[view] ?? [], whole, tiles: gauge.hasTiles ? tiles : [] };
+    });
   return {
-    info,
-    whole: picture ?? (rebuilt[0] as Picture),
-    tiles: picture ? rebuilt : [],
-    masks: masks.map(({ name, holds }) =>
-      maskOf(name, tensors[name] as Tensor, /^(patch_)?mask$/.test(holds)),
+    pictures: infos.map(views),
+    room: gauge.room([info]),
+    masks: gauge.masks.flatMap(({ name, isPlane }) =>
+      tensors[name]?.data.length ? maskOf(name, tensors[name], isPlane) : [],
     ),
     shapes: Object.entries(tensors).map(([name, { type, dims }]) => [name, `${type} [${dims.join(", ")}]`]),
   };

@@ -1,10 +1,9 @@
-// The numbers that describe a loaded picture, and their totals over many.
+// The numbers that describe a loaded sample, and their totals over many.
 
-import type { Alpha, Info, Recipe } from "patchfeed";
-import { canvasSize, croppedShare } from "./geometry.ts";
+import type { Alpha, Gauge, Info, Room } from "patchfeed";
 
-/** It is flat, and far smaller than an `Info`, since there is one for every picture. */
-export interface Loaded {
+/** It is flat, and far smaller than an `Info`, since there is one for every sample. Sizes are of its first picture. */
+export interface Loaded extends Omit<Room, "bytes"> {
   ok: true;
   format: string;
   width: number;
@@ -14,9 +13,10 @@ export interface Loaded {
   rows: number;
   columns: number;
   tiles: number;
+  /** Absent unless the sample is a list. */
+  pictures: number | undefined;
+  views: number;
   tokens: number;
-  /** The length that the sequence is padded to: its own, if the recipe does not pad. */
-  length: number;
   cropped: number;
   orientation: number;
   mirrored: boolean;
@@ -25,34 +25,46 @@ export interface Loaded {
   flat: boolean;
 }
 
-export function measure(recipe: Recipe, info: Info, flat = false): Loaded {
-  const { format, source, grid, tiles, tokens, orientation, profile, alpha } = info;
-  const input = canvasSize(info);
+export const picturesOf = (info: Info) => info.pictures ?? [info];
+export const viewsOf = (info: Info) => [info, ...info.views];
+
+const sum = (values: number[]) => values.reduce((all, value) => all + value, 0);
+
+export function measure(gauge: Gauge, info: Info, flat = false): Loaded {
+  const pictures = picturesOf(info);
+  const [{ format, source, grid, tiles, views, orientation, profile, alpha, flip, steps } = info] = pictures;
+  const [shapes, { patches, filled }] = [pictures.map(gauge.geometry), gauge.room([info])];
   return {
     ok: true,
     format,
     width: source.width,
     height: source.height,
-    inputWidth: input.width,
-    inputHeight: input.height,
+    inputWidth: shapes[0]?.size.width ?? 0,
+    inputHeight: shapes[0]?.size.height ?? 0,
     rows: grid.rows,
     columns: grid.columns,
     tiles: tiles.length,
-    tokens,
-    length: recipe.maxSeqLen ? recipe.maxSeqLen * Math.max(1, tiles.length) : tokens,
-    cropped: croppedShare(recipe, info),
+    pictures: info.pictures?.length,
+    views: 1 + views.length,
+    tokens: info.tokens + sum(pictures.flatMap(({ views }) => views.map(({ tokens }) => tokens))),
+    patches,
+    filled,
+    cropped: sum(shapes.map(({ cut }) => cut / shapes.length)),
     orientation,
-    mirrored: info.flip,
+    mirrored: flip || steps.some(({ op }) => op === "flip"),
     profile,
     alpha,
     flat,
   };
 }
 
+export const paddingOf = ({ patches, filled }: Omit<Room, "bytes">) =>
+  patches && (patches - filled) / patches;
+
 export const measures = {
   tokens: ({ tokens }: Loaded) => tokens,
-  aspect: ({ width, height }: Loaded) => width / height,
-  padding: ({ tokens, length }: Loaded) => (length - tokens) / length,
+  aspect: ({ width, height }: Loaded) => (height ? width / height : 1),
+  padding: (item: Loaded) => paddingOf(item),
   cropped: ({ cropped }: Loaded) => cropped,
 };
 
@@ -61,15 +73,17 @@ export type Measure = keyof typeof measures;
 export class Totals {
   loaded = 0;
   tokens = 0;
-  length = 0;
+  patches = 0;
+  filled = 0;
   flat = 0;
   duplicates = 0;
   #cropped = 0;
 
-  add({ tokens, length, cropped, flat }: Loaded): void {
+  add({ tokens, patches, filled, cropped, flat }: Loaded): void {
     this.loaded++;
     this.tokens += tokens;
-    this.length += length;
+    this.patches += patches;
+    this.filled += filled;
     this.flat += Number(flat);
     this.#cropped += cropped;
   }
@@ -79,7 +93,7 @@ export class Totals {
   }
 
   get padding(): number {
-    return this.length && (this.length - this.tokens) / this.length;
+    return paddingOf(this);
   }
 
   get meanCropped(): number {

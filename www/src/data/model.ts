@@ -1,28 +1,54 @@
 // A model's recipe with the user's overrides, and the pools that run it.
 
-import { createPool, loadRecipe, type Pool, type Recipe, type Resampler, recipeNames } from "patchfeed";
+import {
+  type Augment,
+  createGauge,
+  createPool,
+  type Gauge,
+  loadRecipe,
+  type Pool,
+  type Recipe,
+  type RecipeOptions,
+  type Resampler,
+  recipeNames,
+} from "patchfeed";
 import { messageOf } from "../format.ts";
 import type { Dropped } from "./inputs.ts";
+import { Reader } from "./reader.ts";
 
 /** Zero, nothing and false keep the recipe's own value. */
 export interface Choice {
   /** A recipe's name, an address, or a key of `dropped`. */
   model: string;
   hub: string;
+  /** Takes the model's video processor, and so many of each clip's frames, or `all`. */
+  clip: boolean;
+  frames: string;
   patch: number;
   budget: number;
   resampler: Resampler | "";
   crop: boolean;
   flip: boolean;
+  /** A name, or a list of steps as JSON. It takes the place of `crop` and `flip`. */
+  augment: string;
+  mixup: boolean;
+  cutmix: boolean;
 }
 
-/** What the page reads of a saved recipe. */
-export interface Rules {
-  size: { max_pixels?: number; frames?: number };
-  random_crop?: object | null;
-  flip?: number;
-  tiles?: object | null;
-  tensors: { name: string; holds: string }[];
+/** The values are those of DeiT's training. */
+export function optionsOf(choice: Choice) {
+  const { patch, budget, resampler, crop, flip, augment, mixup, cutmix, frames } = choice;
+  return {
+    patchSize: patch || undefined,
+    maxSeqLen: budget || undefined,
+    resampler: resampler || undefined,
+    randomCrop: crop && !augment ? 0.08 : undefined,
+    flip: flip && !augment ? 0.5 : undefined,
+    augment: (/^[[{]/.test(augment) ? JSON.parse(augment) : augment || undefined) as Augment | undefined,
+    frames: frames === "all" ? frames : Number(frames) || undefined,
+    mixup: mixup ? 0.8 : undefined,
+    cutmix: cutmix ? 1 : undefined,
+  } satisfies RecipeOptions;
 }
 
 const TITLES: Record<string, string> = {
@@ -44,79 +70,67 @@ export const dropped = new Map<string, Dropped>();
 /** The package reads a model's folder by URL, so the files stand behind one that is never fetched. */
 const FOLDER_URL = "https://dropped.invalid/";
 
-async function readDropped(name: string): Promise<Recipe> {
-  const { folder, files = [] } = dropped.get(name) ?? {};
-  const [first] = files;
-  if (!first) throw new Error(`${titleOf(name)} was a local file, which no address can hold. Drop it again.`);
+export function readDropped({ folder, files }: Dropped, suffix = ""): Promise<Recipe> {
   const fetch = async (url: string) => {
     const file = files.find(({ name }) => url === FOLDER_URL + name);
     return new Response(file, { status: file ? 200 : 404 });
   };
-  const isWhole = !folder && files.length === 1 && first.name !== "config.json";
-  return loadRecipe(isWhole ? { recipe: first } : { recipe: FOLDER_URL, fetch }).catch((error) => {
-    throw new Error(`${titleOf(name)}: ${messageOf(error).replace(`${FOLDER_URL}: `, "")}`);
+  const isWhole = !folder && !suffix && files.length === 1 && files[0]?.name !== "config.json";
+  return loadRecipe(isWhole ? { recipe: files[0] } : { recipe: FOLDER_URL + suffix, fetch });
+}
+
+export const isRemote = (model: string) => !model.startsWith("file:") && !recipeNames.includes(model);
+
+export const suffixOf = ({ clip }: Choice) => (clip ? "#video" : "");
+
+async function read(choice: Choice, unwanted: AbortSignal) {
+  const [{ model, hub }, suffix] = [choice, suffixOf(choice)];
+  if (isRemote(model)) {
+    const reader = new Reader();
+    unwanted.addEventListener("abort", () => reader.close());
+    return reader.call("recipe", model + suffix, hub || undefined).finally(() => reader.close());
+  }
+  const files = dropped.get(model);
+  if (!files && model.startsWith("file:"))
+    throw new Error(`${titleOf(model)} was a local file, which no address can hold. Drop it again`);
+  const recipe = await (files ? readDropped(files, suffix) : loadRecipe({ recipe: model })).catch((error) => {
+    throw new Error(`${titleOf(model)}: ${messageOf(error).replace(`${FOLDER_URL}: `, "")}`);
   });
+  return { saved: recipe.toJSON(), guessesPatchSize: recipe.guessesPatchSize };
 }
 
 /** Each model's configs are fetched once, however its settings change. */
-const found = new Map<string, Recipe>();
-
-async function find({ model, hub }: Choice): Promise<Recipe> {
-  const key = `${hub} ${model}`;
-  const recipe =
-    found.get(key) ??
-    (await (model.startsWith("file:")
-      ? readDropped(model)
-      : loadRecipe({ recipe: model, hub: { endpoint: hub || undefined } })));
-  found.set(key, recipe);
-  return recipe;
-}
-
-const isRandom = ({ random_crop, flip }: Rules) => Boolean(random_crop || flip);
-const rulesOf = (recipe: Recipe) => recipe.toJSON() as unknown as Rules;
+const found = new Map<string, Awaited<ReturnType<typeof read>>>();
 
 export class Model {
   readonly recipe: Recipe;
-  readonly rules: Rules;
-  /** Whether a picture's crop or mirror depends on its draw. */
+  /** Whether what it gets of a picture depends on a draw. */
   readonly isRandom: boolean;
 
   private constructor(
     readonly choice: Choice,
+    readonly gauge: Gauge,
     readonly pool: Pool,
     /** The same without chance, in which duplicates are equal. */
     readonly plainPool: Pool,
+    /** Without a patch size that a config or the user gave, the page shows no tokens and no patches. */
+    readonly knowsPatches: boolean,
   ) {
     this.recipe = pool.recipe;
-    this.rules = rulesOf(pool.recipe);
     this.isRandom = pool !== plainPool;
   }
 
-  static async start(choice: Choice, workers: number): Promise<Model> {
-    const pool = await createPool({
-      recipe: (await find(choice)).toJSON(),
-      patchSize: choice.patch || undefined,
-      maxSeqLen: choice.budget || undefined,
-      resampler: choice.resampler || undefined,
-      augment: { randomResizedCrop: choice.crop || undefined, horizontalFlip: choice.flip ? 0.5 : undefined },
-      workers,
-    });
-    if (!isRandom(rulesOf(pool.recipe))) return new Model(choice, pool, pool);
-    const augment = { randomResizedCrop: false, horizontalFlip: 0 };
-    const plain = await createPool({
-      recipe: pool.recipe.toJSON(),
-      augment,
-      workers: Math.ceil(workers / 2),
-    });
-    return new Model(choice, pool, plain);
-  }
-
-  /** The most patches in a picture, where the user may set that. Some recipes keep it as an area. */
-  get budget(): number | undefined {
-    const { tiles, size } = this.rules;
-    if (tiles) return undefined;
-    const area = size.max_pixels && size.max_pixels / (size.frames ?? 1);
-    return this.recipe.maxSeqLen ?? (area && Math.floor(area / this.recipe.patchSize ** 2));
+  static async start(choice: Choice, workers: number, unwanted: AbortSignal): Promise<Model> {
+    const key = `${choice.hub} ${choice.model}${suffixOf(choice)}`;
+    const configs = found.get(key) ?? (await read(choice, unwanted));
+    found.set(key, configs);
+    const recipe = await loadRecipe({ recipe: configs.saved, ...optionsOf(choice) });
+    const [gauge, pool] = await Promise.all([
+      createGauge(recipe),
+      createPool({ recipe: recipe.toJSON(), workers }),
+    ]);
+    const plain = gauge.plain && (await createPool({ recipe: gauge.plain, workers: Math.ceil(workers / 2) }));
+    return new Model(choice, gauge, pool, plain ?? pool, choice.patch > 0 || !configs.guessesPatchSize);
   }
 
   close(): void {

@@ -1,7 +1,8 @@
 // Which entries the grid shows, in what order and in which groups.
 
 import { inBin, parseBin } from "./bins.ts";
-import { comparable, compareValues, fieldText } from "./fields.ts";
+import { type Comparable, comparable, compareValues, fieldText, splitOf } from "./fields.ts";
+import { finder } from "./finder.ts";
 import { compareKeys } from "./inputs.ts";
 import { type Loaded, type Measure, measures, Totals } from "./measures.ts";
 import type { Entry } from "./source.ts";
@@ -20,6 +21,7 @@ export const KINDS = {
   failed: (_, result) => result?.ok === false,
   flat: loaded(({ flat }) => flat),
   duplicate: (entry, _, survey) => survey.duplicateOf(entry) !== undefined,
+  leaked: (entry, _, survey) => survey.splitsOf(entry).size > 1,
   padded: loaded(measures.padding),
   cropped: loaded(measures.cropped),
   turned: loaded(({ orientation }) => orientation !== 1),
@@ -34,6 +36,8 @@ export interface Query {
   /** The stage at which they failed. */
   stage: string;
   bin: string;
+  /** The split that they are in. */
+  within: string;
   /** `order`, `name`, `cause`, a measure, or `field:NAME`. */
   sort: string;
   descending: boolean;
@@ -48,33 +52,11 @@ export interface Group {
   totals: Totals;
 }
 
-export const isFiltered = ({ find, show, stage, bin }: Query) =>
-  Boolean(find || show !== "all" || stage || bin);
+export const isFiltered = ({ find, show, stage, bin, within }: Query) =>
+  Boolean(find.trim() || show !== "all" || stage || bin || within);
 
-const SIGNS: Record<string, (order: number) => boolean> = {
-  "<": (order) => order < 0,
-  "<=": (order) => order <= 0,
-  ">": (order) => order > 0,
-  ">=": (order) => order >= 0,
-};
-
-function finder(find: string, names: string[]): (entry: Entry) => boolean {
-  for (const name of names.filter((name) => find.startsWith(name))) {
-    const [, sign, wanted = ""] = /^\s*(!=|[<>]=?|=)\s*(.*?)\s*$/s.exec(find.slice(name.length)) ?? [];
-    if (!sign) continue;
-    return ({ fields }) => {
-      const text = fieldText(fields, name);
-      const holds = SIGNS[sign];
-      if (!holds) return (text === wanted) === (sign === "=");
-      return text !== "" && holds(compareValues(comparable(text), comparable(wanted)));
-    };
-  }
-  const has = (text: string) => text.toLowerCase().includes(find.toLowerCase());
-  return ({ key, fields }) => !find || has(key) || names.some((name) => has(fieldText(fields, name)));
-}
-
-function sortValue(sort: string, entry: Entry, result?: Result): number | string {
-  if (sort.startsWith("field:")) return comparable(fieldText(entry.fields, sort.slice("field:".length)));
+function sortValue(sort: string, entry: Entry, result?: Result): Comparable {
+  if (sort.startsWith("field:")) return comparable(fieldText(entry, sort.slice("field:".length)));
   if (sort === "name") return entry.key;
   if (sort === "cause") return result?.ok === false ? `${result.error.stage} ${result.error.message}` : "";
   return result?.ok && Object.hasOwn(measures, sort) ? measures[sort as Measure](result) : "";
@@ -94,7 +76,7 @@ function sorted(entries: Entry[], { results }: Survey, { sort, descending }: Que
 export function select(entries: Entry[], survey: Survey, query: Query, fieldNames: string[]): Entry[] {
   if (!isFiltered(query)) return sorted(entries, survey, query);
   const [finds, bin, isKind] = [
-    finder(query.find, fieldNames),
+    finder(query.find, fieldNames, entries),
     parseBin(query.bin),
     KINDS[query.show] as Test,
   ];
@@ -102,6 +84,7 @@ export function select(entries: Entry[], survey: Survey, query: Query, fieldName
     const result = survey.results.get(entry);
     if (bin && !(result?.ok && inBin(bin, result))) return false;
     if (query.stage && !(result?.ok === false && result.error.stage === query.stage)) return false;
+    if (query.within && splitOf(entry) !== query.within) return false;
     return isKind(entry, result, survey) && finds(entry);
   };
   return sorted(entries.filter(passes), survey, query);
@@ -109,18 +92,16 @@ export function select(entries: Entry[], survey: Survey, query: Query, fieldName
 
 /** By the values of a field, with those that have none last. Each group keeps the order of `entries`. */
 export function groupBy(entries: Entry[], survey: Survey, name: string): Group[] {
-  const groups = [...Map.groupBy(entries, ({ fields }) => fieldText(fields, name))].map(
-    ([value, entries]) => {
-      const group = { value, entries, failed: 0, totals: new Totals() };
-      for (const entry of entries) {
-        const result = survey.results.get(entry);
-        if (result?.ok) group.totals.add(result);
-        else if (result) group.failed++;
-        if (survey.duplicateOf(entry)) group.totals.duplicates++;
-      }
-      return group;
-    },
-  );
+  const groups = [...Map.groupBy(entries, (entry) => fieldText(entry, name))].map(([value, entries]) => {
+    const group = { value, entries, failed: 0, totals: new Totals() };
+    for (const entry of entries) {
+      const result = survey.results.get(entry);
+      if (result?.ok) group.totals.add(result);
+      else if (result) group.failed++;
+      if (survey.duplicateOf(entry)) group.totals.duplicates++;
+    }
+    return group;
+  });
   return groups.sort(
     ({ value: a }, { value: b }) =>
       Number(!a) - Number(!b) || compareValues(comparable(a), comparable(b)) || compareKeys(a, b),

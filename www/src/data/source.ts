@@ -1,14 +1,16 @@
-// One drop, or one list of addresses, as numbered entries. It owns their bytes: whoever needs a picture's file
+// Inputs of one kind, read in one way, as numbered entries. It owns their bytes: whoever needs a picture's file
 // asks here, so what came over the network, or failed to, is not fetched again for another model or view.
 
 import { signal } from "@preact/signals";
-import type { Fault, Fields, Sample } from "patchfeed";
+import type { DatasetOptions, Fault, Fields, Sample } from "patchfeed";
 import { messageOf } from "../format.ts";
-import { advise } from "./advice.ts";
-import { DatasetWorker } from "./dataset.ts";
-import type { Opening } from "./dataset.worker.ts";
+import { type Problem, problemOf } from "./advice.ts";
+import { namesIn } from "./fields.ts";
 import { Gate } from "./gate.ts";
-import type { Held, Origin } from "./inputs.ts";
+import { type Held, type Origin, opened } from "./inputs.ts";
+import { hasClassFolders } from "./kinds.ts";
+import { Reader } from "./reader.ts";
+import type { About, Opening } from "./reader.worker.ts";
 import { Recent } from "./recent.ts";
 import { countFetched } from "./traffic.ts";
 
@@ -16,6 +18,10 @@ const MAX_KEPT_BYTES = 256e6;
 const READS_AT_ONCE = 16;
 /** The listing goes on when an entry this near its end is looked at. */
 const LOOK_AHEAD = 24;
+/** JSON whose keys are data would fill the menus. */
+const MAX_FIELD_NAMES = 200;
+/** Every view is derived again after each stretch of classes, so they grow. */
+const stretchAfter = (counted: number) => Math.min(65_536, 512 + (counted >> 2));
 
 export interface Entry {
   readonly source: Source;
@@ -23,21 +29,26 @@ export interface Entry {
   readonly offset: number;
   readonly key: string;
   readonly asDatasets: boolean;
-  /** Those of a tar or Parquet file arrive with the picture. */
+  readonly folderSplit: string | undefined;
+  readonly listedFields: Fields;
+  /** Those of a tar or Parquet file arrive with the picture, or when the classes are counted. */
   fields: Fields;
 }
 
-/** A failure that is not `listed` stands for an input that could not be listed. */
-export type Contents = { data: Blob | Uint8Array<ArrayBuffer> } | { error: Fault; listed: boolean };
+export type Bytes = Blob | Uint8Array<ArrayBuffer>;
+/** Where `data` holds more than one picture's file, `pictures` has the files. */
+export type Loadable = { data: Bytes; pictures?: Uint8Array<ArrayBuffer>[] | undefined };
+/** A failure that is not `listed` is the listing's own, and only a new listing can mend it. */
+export type Contents = Loadable | { error: Fault; listed: boolean };
 
-export type Options = Omit<Opening, "inputs" | "files">;
+/** How a source is read. What is empty is left to the package, or for `labels` to the kind of its inputs. */
+export const AUTOMATIC = { config: "", split: "", column: "", labels: "" };
+export type Reading = typeof AUTOMATIC;
 
 /** It outlives a source, so that listing one again fetches no picture again. */
-const kept = new Recent<string, { data: Uint8Array<ArrayBuffer>; fields: Fields }>(MAX_KEPT_BYTES);
+const kept = new Recent<string, Loadable & { fields: Fields }>(MAX_KEPT_BYTES);
 
 export const forgetFetched = () => kept.clear();
-
-const opened = (held: Held) => (held instanceof File ? held : held());
 
 /** A Parquet or Arrow file's rows may name other files, which its worker then reads for itself. */
 async function forWorker(files: Map<string, Held>): Promise<Opening["files"]> {
@@ -48,30 +59,35 @@ async function forWorker(files: Map<string, Held>): Promise<Opening["files"]> {
 }
 
 export class Source {
-  /** It only grows, and `listing` changes when it does. */
+  /** As a loader counts them, by `offset`. They only grow, and `listing` changes when they do. */
+  readonly samples: Entry[] = [];
+  /** The same, without those that stand for a shard which could not be listed. */
   readonly entries: Entry[] = [];
-  readonly listing = signal({ complete: false, error: "" });
+  readonly listing = signal<{ complete: boolean; problem?: Problem }>({ complete: false });
+  /** How many of the first samples have had their classes read, and why that stopped. */
+  readonly counting = signal<{ counted: number; problem?: Problem }>({ counted: 0 });
   readonly notes = signal<readonly string[]>([]);
   readonly fieldNames = signal<string[]>([]);
   /** Whether all of it is measured, and not only what is looked at. */
   readonly eager = signal(true);
-  /** The first offset of each row group. */
-  blocks: readonly number[] | undefined;
-  window: number | undefined;
-  /** It shows all of them. */
-  splits: readonly string[] = [];
+  about: About = {
+    ...{ blocks: undefined, window: undefined, configs: [], splits: [], needsSplit: false },
+    ...{ classNames: {}, classFields: [], unlisted: [], labels: false },
+  };
 
-  readonly #worker: DatasetWorker;
+  readonly #reader: Reader;
   readonly #gate = new Gate(READS_AT_ONCE);
   readonly #reading = new Map<Entry, Promise<Contents>>();
   readonly #failures = new Map<Entry, Extract<Contents, { error: Fault }>>();
   #step: Promise<void> | undefined;
+  #holders = 1;
 
   constructor(
     readonly origin: Origin,
-    readonly options: Options,
+    readonly reading: Reading,
+    readonly hub: string,
   ) {
-    this.#worker = new DatasetWorker({
+    this.#reader = new Reader({
       fetched: (url, bytes) => {
         // A local table may name a million URLs.
         if (!this.isRemote) this.eager.value = false;
@@ -86,12 +102,20 @@ export class Source {
   }
 
   get isRemote(): boolean {
-    return this.origin.isRemote || this.#worker.hasFetched;
+    return this.origin.isRemote || this.#reader.hasFetched;
+  }
+
+  /** The field that holds a sample's class. */
+  get classField(): string | undefined {
+    const { classFields, classNames } = this.about;
+    return classFields.find(
+      (name) => Object.hasOwn(classNames, name) || this.fieldNames.value.includes(name),
+    );
   }
 
   get canListMore(): boolean {
-    const { complete, error } = this.listing.peek();
-    return !complete && !error;
+    const { complete, problem } = this.listing.peek();
+    return !complete && !problem;
   }
 
   listMore(): Promise<void> {
@@ -105,42 +129,76 @@ export class Source {
   }
 
   lookAt({ offset }: Entry): void {
-    if (offset >= this.entries.length - LOOK_AHEAD) void this.listMore();
+    if (offset >= this.samples.length - LOOK_AHEAD) void this.listMore();
+  }
+
+  async #opening(): Promise<Opening> {
+    const [{ inputs, files }, { config, split, column, labels }] = [this.origin, this.reading];
+    const options: DatasetOptions = {
+      config: config || undefined,
+      split: split || "all",
+      imageColumn: column || undefined,
+      labels: labels ? labels === "on" : hasClassFolders(inputs, await files),
+      parseJson: true,
+      hub: { endpoint: this.hub || undefined },
+    };
+    return { inputs, files: await forWorker(await files), options, guessesLabels: !labels };
   }
 
   async #list(): Promise<void> {
-    const ended = { complete: false, error: "" };
+    let ended: { complete: boolean; problem?: Problem };
     try {
-      const { inputs, files } = this.origin;
-      let opening = this.entries.length
-        ? undefined
-        : { ...this.options, inputs, files: await forWorker(await files) };
-      for (; ; opening = undefined) {
-        const page = await this.#worker.call("list", this.entries.length, opening);
-        for (const { key, fields, asDatasets } of page.samples) {
-          this.entries.push({ source: this, offset: this.entries.length, key, fields, asDatasets });
-          this.#learn(fields);
+      for (let opening = this.samples.length ? undefined : await this.#opening(); ; opening = undefined) {
+        const { samples, about, length, complete } = await this.#reader.call(
+          "list",
+          this.samples.length,
+          opening,
+        );
+        this.about = about;
+        const unlisted = new Set(about.unlisted.map(({ key }) => key));
+        for (const sample of samples) {
+          const entry = { ...sample, source: this, offset: this.samples.length, listedFields: sample.fields };
+          this.samples.push(entry);
+          if (!unlisted.has(entry.key)) this.entries.push(entry);
+          this.#learn(entry.folderSplit ? { ...entry.fields, split: "" } : entry.fields);
         }
-        [this.blocks, this.window, this.splits, ended.complete] = [
-          page.blocks,
-          page.window,
-          page.splits,
-          page.complete,
-        ];
-        if (this.entries.length === page.length) break;
+        ended = { complete };
+        if (this.samples.length === length) break;
         this.listing.value = { ...this.listing.peek() };
       }
     } catch (error) {
-      Object.assign(ended, { complete: false, error: advise(messageOf(error)) });
+      ended = { complete: false, problem: problemOf(error) };
     }
     this.#step = undefined;
     this.listing.value = ended;
   }
 
+  /** Lists all samples, and reads their classes without their pictures. */
+  async countClasses(unwanted: AbortSignal): Promise<void> {
+    this.counting.value = { counted: this.counting.peek().counted };
+    try {
+      while (!unwanted.aborted) {
+        const from = this.counting.peek().counted;
+        const to = Math.min(this.samples.length, from + stretchAfter(from));
+        if (from === to && !this.canListMore) return;
+        if (from === to) await this.listMore();
+        else {
+          const found = await this.#reader.call("classes", from, to);
+          for (const [at, fields] of found.entries())
+            this.#addFields(this.samples[from + at] as Entry, fields);
+          this.counting.value = { counted: Math.max(to, this.counting.peek().counted) };
+        }
+      }
+    } catch (error) {
+      this.counting.value = { ...this.counting.peek(), problem: problemOf(error) };
+    }
+  }
+
   #learn(fields: Fields): void {
     const known = this.fieldNames.peek();
-    const others = Object.keys(fields).filter((name) => !known.includes(name));
-    if (others.length) this.fieldNames.value = [...known, ...others];
+    if (known.length >= MAX_FIELD_NAMES) return;
+    const others = namesIn(fields).filter((name) => !known.includes(name));
+    if (others.length) this.fieldNames.value = [...known, ...others].slice(0, MAX_FIELD_NAMES);
   }
 
   /** It rejects only if `unwanted` aborts before its turn. A read that has started runs on, and is kept. */
@@ -159,7 +217,7 @@ export class Source {
   }
 
   #nameOf({ offset, key }: Entry): string {
-    return JSON.stringify([this.origin.id, this.options.imageColumn, offset, key]);
+    return JSON.stringify([this.origin.id, { ...this.reading, labels: "" }, offset, key]);
   }
 
   #known(entry: Entry): Contents | Promise<Contents> | undefined {
@@ -174,7 +232,7 @@ export class Source {
   }
 
   async #readOpened(offset: number) {
-    const read = await this.#worker.call("read", offset);
+    const read = await this.#reader.call("read", offset);
     const held = (await this.origin.files).get(read.unopened ?? "");
     return read.ok && held ? { ...read, data: await opened(held) } : read;
   }
@@ -184,7 +242,7 @@ export class Source {
       const error: Fault = { stage: "read", kind: "unavailable", message: messageOf(cause) };
       return { ok: false as const, error, listed: true, fields: {} };
     });
-    const added = Object.entries(read.fields).filter(([name]) => !Object.hasOwn(entry.fields, name));
+    const added = Object.entries(read.fields).filter(([name]) => !Object.hasOwn(entry.listedFields, name));
     const fields = Object.fromEntries(added);
     this.#addFields(entry, fields);
     if (!read.ok) {
@@ -192,10 +250,10 @@ export class Source {
       this.#failures.set(entry, failure);
       return failure;
     }
-    const { data } = read;
+    const { data, pictures } = read;
     if (this.isRemote && !(data instanceof Blob))
-      kept.set(this.#nameOf(entry), { data, fields }, data.length);
-    return { data };
+      kept.set(this.#nameOf(entry), { data, pictures, fields }, data.length);
+    return { data, pictures };
   }
 
   /** Lets the entry be read again, and says whether that can help: if not, the source must be listed anew. */
@@ -205,8 +263,13 @@ export class Source {
     return listed;
   }
 
-  close(): void {
-    this.#worker.close();
+  /** It can then be read until `release` has been called once more, even if the page has dropped it. */
+  hold(): void {
+    this.#holders++;
+  }
+
+  release(): void {
+    if (--this.#holders === 0) this.#reader.close();
   }
 }
 

@@ -1,72 +1,79 @@
 // Takes batches from a real loader one at a time, across epochs. It keeps a batch's pictures, not its tensors.
 
-import type { Batch, Info, Loader, Picture, Position, Recipe } from "patchfeed";
+import type { Batch, Gauge, Loader, Mixed, Picture, Position, Room } from "patchfeed";
+import { picturesOf } from "./measures.ts";
 
-export interface Step extends Pick<Batch, "epoch" | "indices" | "errors" | "infos"> {
-  /** From 1, within the epoch. */
-  number: number;
-  /** In the epoch. */
-  batches: number;
+/** Both count from 0. */
+export interface Place {
+  epoch: number;
+  batch: number;
+}
+
+export interface Step extends Place, Pick<Batch, "indices" | "errors" | "infos"> {
   tensors: { name: string; type: string; dims: number[]; bytes: number }[];
-  /** Each item's picture or tiles, rebuilt from the tensors. */
+  /** All of each sample's pictures, views and tiles, rebuilt from the tensors. */
   pictures: Picture[][];
+  mixes: Mixed[];
+  room: Room;
   waitedMs: number;
   position: Position;
 }
 
-/** Tiles lie end to end, or else every item has as many, some of them padding. */
-function byItem(pictures: Picture[], infos: Info[]): Picture[][] {
-  const own = infos.map(({ tiles }) => Math.max(1, tiles.length));
-  const isPadded = own.reduce((sum, tiles) => sum + tiles) !== pictures.length;
-  const share = pictures.length / infos.length;
-  return own.map((tiles) => pictures.splice(0, isPadded ? share : tiles));
-}
-
 export class Stepper {
-  readonly loader: Loader;
-  readonly recipe: Recipe;
-  #epoch: AsyncIterator<Batch> | undefined;
-  #number = 0;
+  loader: Loader;
+  /** In an epoch. */
+  readonly batches: number;
+  #batches: AsyncIterator<Batch> | undefined;
+  #last: Place = { epoch: -1, batch: -1 };
 
-  constructor(loader: Loader, recipe: Recipe) {
-    this.recipe = recipe;
-    this.loader = loader;
+  constructor(
+    readonly open: (resume?: Position) => Loader,
+    readonly batchSize: number,
+    readonly gauge: Gauge,
+  ) {
+    this.loader = open();
+    this.batches = this.loader.length;
   }
 
-  /** The next batch, from the next epoch if this one is over. Nothing if an epoch has no batch at all. */
-  async nextBatch(): Promise<Step | undefined> {
-    const startedMs = performance.now();
-    const next = await this.#epoch?.next();
-    if (!next || next.done) return this.nextEpoch();
-    return this.#describe(next.value, startedMs);
+  /** The place that a training loop would come to next. */
+  after({ epoch, batch }: Place): Place {
+    return batch + 1 < this.batches ? { epoch, batch: batch + 1 } : { epoch: epoch + 1, batch: 0 };
   }
 
-  /** Leaves the rest of this epoch, and takes the first batch of the next. */
-  async nextEpoch(): Promise<Step | undefined> {
-    const startedMs = performance.now();
-    await this.#epoch?.return?.();
-    this.#epoch = this.loader[Symbol.asyncIterator]();
-    this.#number = 0;
-    const next = await this.#epoch.next();
-    return next.done ? undefined : this.#describe(next.value, startedMs);
+  /** The batch at this place, or the last of its epoch. Nothing if an epoch has no batch at all. */
+  async at({ epoch, batch: wanted }: Place): Promise<Step | undefined> {
+    const [startedMs, batch] = [performance.now(), Math.max(0, Math.min(wanted, this.batches - 1))];
+    if (epoch !== this.#last.epoch || batch !== this.#last.batch + 1) {
+      await this.#batches?.return?.();
+      if (epoch !== this.#last.epoch + 1 || batch > 0) {
+        const resume = { ...this.loader.position(), epoch, next: batch * this.batchSize };
+        await this.loader.close();
+        this.loader = this.open(resume);
+      }
+      this.#batches = this.loader[Symbol.asyncIterator]();
+    }
+    this.#last = { epoch, batch };
+    const next = await this.#batches?.next();
+    return next?.value && this.#describe(next.value, performance.now() - startedMs);
   }
 
-  #describe({ epoch, indices, errors, infos, tensors }: Batch, startedMs: number): Step {
+  #describe({ indices, errors, infos, tensors }: Batch, waitedMs: number): Step {
+    const rebuilt = this.gauge.pictures(infos, tensors);
     return {
-      epoch,
+      ...this.#last,
       indices,
       errors,
       infos,
-      number: ++this.#number,
-      batches: this.loader.length,
       tensors: Object.entries(tensors).map(([name, { type, dims, data }]) => ({
         name,
         type,
         dims,
         bytes: data.byteLength,
       })),
-      waitedMs: performance.now() - startedMs,
-      pictures: indices.length ? byItem(this.recipe.pictures(tensors), infos) : [],
+      pictures: infos.map((info) => rebuilt.splice(0, picturesOf(info).length).flat(2)),
+      mixes: this.gauge.mixes(infos),
+      room: this.gauge.room(infos),
+      waitedMs,
       position: this.loader.position(),
     };
   }

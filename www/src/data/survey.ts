@@ -2,10 +2,11 @@
 // picture asks for it, and goes ahead of the entries that are only being measured.
 
 import { signal } from "@preact/signals";
-import { type Audit, createAudit, type Fault, type Picture, type Pool } from "patchfeed";
+import { type Audit, createAudit, type Fault, type Patches, type Picture, type Pool } from "patchfeed";
 import { messageOf } from "../format.ts";
+import { splitOf } from "./fields.ts";
 import { Gate } from "./gate.ts";
-import { type Loaded, measure, Totals } from "./measures.ts";
+import { type Loaded, measure, picturesOf, Totals } from "./measures.ts";
 import type { Model } from "./model.ts";
 import { asSample, type Entry, type Source } from "./source.ts";
 
@@ -15,6 +16,10 @@ export type Result = Loaded | { ok: false; error: Fault };
 const LANES = 12;
 /** Every view is derived again on each report, so reports are spaced out, and more so in a large dataset. */
 const reportEveryMs = (results: number) => 200 + results / 100;
+
+const NO_SPLITS: ReadonlySet<string> = new Set();
+
+const shownOf = ({ picture, pictures }: Patches) => pictures ?? (picture ? [picture] : []);
 
 export class Survey {
   readonly results = new Map<Entry, Result>();
@@ -28,7 +33,7 @@ export class Survey {
   /** The entries by the numbers that the audit knows them by. */
   readonly #audited: Entry[] = [];
   /** Equal pictures share one of these. They load in any order, and the first in the dataset is the original. */
-  readonly #equals = new Map<Entry, { first: Entry }>();
+  readonly #equals = new Map<Entry, { first: Entry; splits: Set<string> }>();
   readonly #cursors = new Map<Source, number>();
   /** What is to be measured although its source is not eager. The next one is last. */
   #asked: Entry[] = [];
@@ -82,11 +87,12 @@ export class Survey {
   }
 
   async measure(entry: Entry): Promise<void> {
-    (await this.#load(entry, this.#closing.signal, false))?.data.buffer.transfer(0);
+    for (const { data } of (await this.#load(entry, this.#closing.signal, false)) ?? [])
+      data.buffer.transfer(0);
   }
 
   /** What the model sees, or nothing if the entry failed or is no longer wanted. */
-  picture(entry: Entry, unwanted: AbortSignal): Promise<Picture | undefined> {
+  pictures(entry: Entry, unwanted: AbortSignal): Promise<Picture[] | undefined> {
     return this.#load(entry, unwanted, true);
   }
 
@@ -94,6 +100,11 @@ export class Survey {
   duplicateOf(entry: Entry): Entry | undefined {
     const first = this.#equals.get(entry)?.first;
     return first === entry ? undefined : first;
+  }
+
+  /** The splits that have this picture, if it is there more than once. */
+  splitsOf(entry: Entry): ReadonlySet<string> {
+    return this.#equals.get(entry)?.splits ?? NO_SPLITS;
   }
 
   /** Measures a failed entry again. */
@@ -109,7 +120,7 @@ export class Survey {
     this.#closing.abort();
   }
 
-  async #load(entry: Entry, unwanted: AbortSignal, urgent: boolean): Promise<Picture | undefined> {
+  async #load(entry: Entry, unwanted: AbortSignal, urgent: boolean): Promise<Picture[] | undefined> {
     try {
       const contents = await entry.source.read(entry, unwanted, urgent);
       if ("data" in contents)
@@ -124,25 +135,29 @@ export class Survey {
     }
   }
 
-  async #decode(entry: Entry, data: Blob | Uint8Array): Promise<Picture | undefined> {
-    const { pool, plainPool, recipe, isRandom } = this.model;
+  async #decode(entry: Entry, data: Blob | Uint8Array): Promise<Picture[] | undefined> {
+    const { pool, plainPool, gauge, isRandom } = this.model;
     const draw = { seed: this.seed, index: this.indexOf(entry) };
     const options = { ...draw, signal: this.#closing.signal, tensors: false, picture: true };
     const load = async (pool: Pool) => (await pool.load([asSample(entry, data)], options))[0];
     this.#audit ??= createAudit();
     const outcome = await load(pool);
     if (!outcome?.ok) return void (outcome && this.#record(entry, { ok: false, error: outcome.error }));
-    if (this.results.has(entry)) return outcome.picture;
+    if (this.results.has(entry)) return shownOf(outcome);
     const [audit, plain] = await Promise.all([this.#audit, isRandom ? load(plainPool) : outcome]);
-    if (this.results.has(entry)) return outcome.picture;
-    const finding = plain?.ok ? audit.add(this.#audited.push(entry) - 1, plain) : undefined;
+    if (this.results.has(entry)) return shownOf(outcome);
+    // Of a list of several, a picture that another sample has too is no fault.
+    const [info, other] = plain?.ok ? picturesOf(plain.info) : [];
+    const only = plain?.ok && info && !other && { info, picture: shownOf(plain)[0] };
+    const finding = only ? audit.add(this.#audited.push(entry) - 1, only) : undefined;
     if (finding?.problem === "duplicate") this.#join(entry, this.#audited[finding.of] as Entry);
-    this.#record(entry, measure(recipe, outcome.info, finding?.problem === "flat"));
-    return outcome.picture;
+    this.#record(entry, measure(gauge, outcome.info, finding?.problem === "flat"));
+    return shownOf(outcome);
   }
 
   #join(entry: Entry, seen: Entry): void {
-    const equals = this.#equals.get(seen) ?? { first: seen };
+    const equals = this.#equals.get(seen) ?? { first: seen, splits: new Set<string>() };
+    for (const split of [seen, entry].map(splitOf)) if (split) equals.splits.add(split);
     if (this.indexOf(entry) < this.indexOf(equals.first)) equals.first = entry;
     this.#equals.set(seen, equals).set(entry, equals);
     this.totals.duplicates++;

@@ -2,6 +2,7 @@
 
 import { fieldText } from "../data/fields.ts";
 import { type Loaded, measures } from "../data/measures.ts";
+import type { Model } from "../data/model.ts";
 import type { Entry } from "../data/source.ts";
 import type { Survey } from "../data/survey.ts";
 
@@ -9,16 +10,16 @@ type Cell = string | number | boolean;
 
 const round = (value: number) => Number(value.toFixed(4));
 
-const COLUMNS: Record<string, (item: Loaded) => Cell> = {
+const COLUMNS: Record<string, (item: Loaded, model: Model) => Cell> = {
   format: (item) => item.format,
   source_width: (item) => item.width,
   source_height: (item) => item.height,
   aspect_ratio: (item) => round(measures.aspect(item)),
   input_width: (item) => item.inputWidth,
   input_height: (item) => item.inputHeight,
-  grid_rows: (item) => item.rows,
-  grid_columns: (item) => item.columns,
-  tokens: (item) => item.tokens,
+  grid_rows: (item, model) => (model.knowsPatches ? item.rows : ""),
+  grid_columns: (item, model) => (model.knowsPatches ? item.columns : ""),
+  tokens: (item, model) => (model.knowsPatches ? item.tokens : ""),
   padding_share: (item) => round(measures.padding(item)),
   cropped_share: (item) => round(item.cropped),
   orientation: (item) => item.orientation,
@@ -32,8 +33,11 @@ const COLUMNS: Record<string, (item: Loaded) => Cell> = {
  */
 const FORMULA = /(?<=^|[;\t\r\n])(?=[\s"]*[=+\-@＝＋－＠])/g;
 
+/** A spreadsheet reads this as a number, and never as a formula. */
+const NEGATIVE = /^-(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
+
 function cell(value: Cell): string {
-  if (typeof value !== "string") return String(value);
+  if (typeof value !== "string" || NEGATIVE.test(value)) return String(value);
   const text = value.replace(FORMULA, "'");
   return /[",;\s]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
@@ -44,16 +48,17 @@ function row(entry: Entry, survey: Survey, fieldNames: string[]): Cell[] {
   return [
     entry.key,
     item ? "loaded" : error ? "failed" : "pending",
-    ...Object.values(COLUMNS).map((column) => (item ? column(item) : "")),
+    ...Object.values(COLUMNS).map((column) => (item ? column(item, survey.model) : "")),
     error?.stage ?? "",
     error?.message ?? "",
     item?.flat ?? "",
     survey.duplicateOf(entry)?.key ?? "",
-    ...fieldNames.map((name) => fieldText(entry.fields, name)),
+    ...fieldNames.map((name) => fieldText(entry, name)),
   ];
 }
 
-export function csv(entries: Entry[], survey: Survey, fieldNames: string[]): Blob {
+export function csv(entries: Entry[], survey: Survey): Blob {
+  const fieldNames = [...new Set(entries.flatMap(({ fields }) => Object.keys(fields)))];
   const own = ["key", "status", ...Object.keys(COLUMNS), "stage", "message", "flat", "duplicate_of"];
   const header = [...own, ...fieldNames.map((name) => `field.${name}`)];
   const rows = [header, ...entries.map((entry) => row(entry, survey, fieldNames))];

@@ -1,7 +1,6 @@
 // Hands the user files: the report, and the selected items' tensors.
 
-import { type Batch, createPool, type Info, type Pool } from "patchfeed";
-import { canvasSize, grow } from "../data/geometry.ts";
+import { createPool, type Info, type Pool } from "patchfeed";
 import { type Entry, toInput } from "../data/source.ts";
 import type { Survey } from "../data/survey.ts";
 import { bytes, plural } from "../format.ts";
@@ -42,43 +41,13 @@ function batchesOf(pool: Pool, entries: Entry[], seed: number, signal: AbortSign
   });
   return {
     tensors: (indices: number[]) => first(pool.loader(inputs, options(indices))),
-    async headers(indices: number[]): Promise<Header[]> {
+    async headers(indices: number[]): Promise<Info[]> {
       const batch = await first(
         pool.loader(inputs, { ...options(indices), decode: false, collate: (items) => items }),
       );
-      return batch.value.map(({ info }, at) => ({ info, index: batch.indices[at] as number }));
+      return batch.value.map(({ info }) => info);
     },
   };
-}
-
-type Header = { index: number; info: Info };
-
-const EXTENTS = [
-  (info: Info) => grow(canvasSize(info), info.zeros).width,
-  (info: Info) => grow(canvasSize(info), info.zeros).height,
-  (info: Info) => info.tokens,
-  (info: Info) => info.tiles.length,
-];
-
-/**
- * A batch is padded to its widest, tallest and longest picture, so a batch of just those shows each picture's share.
- * In a tensor that has no axis for the batch, pictures lie end to end, and take room by their tokens.
- */
-async function bytesOf(headers: Header[], load: (indices: number[]) => Promise<Batch>): Promise<number> {
-  if (!headers.length) return 0;
-  const largest = EXTENTS.map((extent) =>
-    headers.reduce((a, b) => (extent(b.info) > extent(a.info) ? b : a)),
-  );
-  const { tensors, infos } = await load([...new Set(largest.map(({ index }) => index))]);
-  const tokens = (infos: Info[]) => infos.reduce((sum, info) => sum + info.tokens, 0);
-  const [byPicture, byTokens] = [
-    headers.length / infos.length,
-    tokens(headers.map(({ info }) => info)) / tokens(infos),
-  ];
-  const sizes = Object.values(tensors).map(
-    ({ data, dims }) => data.byteLength * (dims[0] === infos.length ? byPicture : byTokens),
-  );
-  return sizes.reduce((sum, size) => sum + size, 0);
 }
 
 function checkSize(size: number): void {
@@ -97,14 +66,17 @@ export async function downloadTensors(
   signal: AbortSignal,
 ) {
   const indices = chosen.map(survey.indexOf);
-  // A pool of its own, since the model's is closed when a setting changes.
-  const pool = await createPool({ recipe: survey.model.recipe.toJSON(), workers: survey.model.pool.workers });
+  // It holds its sources and has a pool of its own, since the page closes both when a setting changes.
+  const sources = new Set(chosen.map(({ source }) => source));
+  for (const source of sources) source.hold();
+  let pool: Pool | undefined;
   try {
+    pool = await createPool({ recipe: survey.model.recipe.toJSON(), workers: survey.model.pool.workers });
     const load = batchesOf(pool, entries, survey.seed, signal);
-    let headers: Header[] = [];
+    let headers: Info[] = [];
     for (let [from, to] = [0, FIRST_HEADERS]; from < indices.length; [from, to] = [to, 2 * to]) {
       headers = headers.concat(await load.headers(indices.slice(from, to)));
-      const size = await bytesOf(headers, load.tensors);
+      const size = survey.model.gauge.room(headers).bytes;
       if (size > MAX_TENSOR_BYTES) checkSize(size * Math.max(1, indices.length / to));
     }
     const { keys, indices: good, tensors, errors } = await load.tensors(indices);
@@ -116,6 +88,7 @@ export async function downloadTensors(
     if (!error) return "";
     return `Left out ${plural(errors.length, "picture")} that failed. ${error.key}: ${error.stage}: ${error.message}`;
   } finally {
-    await pool.close();
+    for (const source of sources) source.release();
+    await pool?.close();
   }
 }

@@ -1,6 +1,4 @@
-// Writes the page's inputs and settings as a command, a Node script and a Rust program.
-
-import type { Choice } from "../data/model.ts";
+// Writes one call of the loader as a command, and in Python, JavaScript and Rust.
 
 export interface Snippet {
   title: string;
@@ -8,28 +6,32 @@ export interface Snippet {
   code: string;
 }
 
-export interface Job extends Omit<Choice, "model"> {
+/** By their names in JavaScript. Those that are false, empty or `undefined` are left out. */
+type Options = Record<string, unknown>;
+
+export interface Job {
   inputs: string[];
-  split: string;
-  column: string;
-  labels: boolean;
   /** A recipe's name, a path or an address. */
   recipe: string;
-  batchSize: number;
-  prefetch: number;
-  shuffle: number | undefined;
-  /** It is named, since a browser's default is not that of other hosts. */
-  window: number | undefined;
-  dropLast: boolean;
+  hub: string;
+  options: Record<"dataset" | "recipe" | "loader", Options>;
 }
 
 /** Control characters in a name could act in the terminal or editor that the snippet is pasted into. */
 const UNPRINTABLE = /[\p{C}\p{Zl}\p{Zp}]/gu;
+/** The options that are floats in Rust. */
+const FLOATS = ["flip", "mixup", "cutmix"];
 
-/** A string literal of both JavaScript and Rust. */
-function literal(text: string): string {
-  const escaped = text.replace(/["\\]/g, "\\$&");
-  return `"${escaped.replace(UNPRINTABLE, (one) => `\\u{${one.codePointAt(0)?.toString(16)}}`)}"`;
+const given = (options: Options) =>
+  Object.entries(options).filter(([, value]) => value !== undefined && value !== false && value !== "");
+const allOf = ({ options }: Job) => Object.values(options).flatMap(given);
+const spelt = (name: string, joint: string) =>
+  name.replace(/[A-Z]/g, (letter) => joint + letter.toLowerCase());
+const asText = (value: unknown) => (typeof value === "object" ? JSON.stringify(value) : String(value));
+
+function quoted(text: string, escaped = (digits: string) => `\\u{${digits}}`): string {
+  const safe = text.replace(/["\\]/g, "\\$&");
+  return `"${safe.replace(UNPRINTABLE, (one) => escaped((one.codePointAt(0) as number).toString(16)))}"`;
 }
 
 function shellWord(word: string): string {
@@ -39,11 +41,15 @@ function shellWord(word: string): string {
   return `'${word.replaceAll("'", `'\\''`).replace(UNPRINTABLE, (one) => `'$'${octal(one).join("")}''`)}'`;
 }
 
-type Options = Record<string, string | number | boolean | undefined>;
-
-/** The options that are set. Only a seed means something by 0. */
-const given = (options: Options) =>
-  Object.entries(options).filter(([name, value]) => value || (name === "shuffle" && value === 0));
+/** A JSON value, given how a language writes text and the three words. */
+function literal(value: unknown, text: (text: string) => string, words: Record<string, string> = {}): string {
+  const inner = (part: unknown) => literal(part, text, words);
+  if (typeof value === "string") return text(value);
+  if (Array.isArray(value)) return `[${value.map(inner).join(", ")}]`;
+  if (typeof value !== "object" || !value) return words[String(value)] ?? String(value);
+  const pairs = Object.entries(value).map(([name, part]) => `${text(name)}: ${inner(part)}`);
+  return `{${pairs.join(", ")}}`;
+}
 
 /** On one line if they fit, and otherwise one on each. */
 function list(items: string[], indent: string, outer = ""): string {
@@ -53,101 +59,86 @@ function list(items: string[], indent: string, outer = ""): string {
     : `\n${items.map((item) => `${outer}${indent}${item},\n`).join("")}${outer}`;
 }
 
-function command(job: Job): string {
+function command({ inputs, recipe, hub, options }: Job): string {
   const flags = (options: Options) =>
     given(options)
       .map(([name, value]) => {
-        const word = shellWord(String(value));
-        return value === true ? `--${name}` : `--${name}${/^'?-/.test(word) ? "=" : " "}${word}`;
+        const [flag, word] = [`--${spelt(name, "-")}`, shellWord(asText(value))];
+        return value === true ? flag : `${flag}${/^'?-/.test(word) ? "=" : " "}${word}`;
       })
       .join(" ");
   // The command would take these for an option or a list.
-  const inputs = job.inputs.map((input) => shellWord(/^[-@]/.test(input) ? `./${input}` : input));
+  const words = inputs.map((input) => shellWord(/^[-@]/.test(input) ? `./${input}` : input));
   const lines = [
-    `${job.hub && `HF_ENDPOINT=${shellWord(job.hub)} `}patchfeed export ${inputs.join(inputs.length > 4 ? " \\\n  " : " ")}`,
-    flags({ out: "out", split: job.split, "image-column": job.column, labels: job.labels }),
-    flags({
-      recipe: job.recipe,
-      "patch-size": job.patch,
-      "max-seq-len": job.budget,
-      resampler: job.resampler,
-      "random-crop": job.crop && 0.08,
-      flip: job.flip && 0.5,
-    }),
-    flags({
-      "batch-size": job.batchSize,
-      shuffle: job.shuffle,
-      window: job.window,
-      "drop-last": job.dropLast,
-    }),
+    `${hub && `HF_ENDPOINT=${shellWord(hub)} `}patchfeed export ${words.join(words.length > 4 ? " \\\n  " : " ")}`,
+    flags({ out: "out", ...options.dataset }),
+    flags({ recipe, ...options.recipe }),
+    flags({ ...options.loader, prefetch: undefined }),
   ];
   return lines.join(" \\\n  ");
 }
 
+function python(job: Job): string {
+  const text = (text: string) => quoted(text, (digits) => `\\U${digits.padStart(8, "0")}`);
+  const words = { true: "True", false: "False", null: "None" };
+  const named = allOf(job).map(([name, value]) => `${spelt(name, "_")}=${literal(value, text, words)}`);
+  const inputs = `[${list(job.inputs.map(text), "    ", "    ")}]`;
+  const [os, mirror] = job.hub
+    ? ["import os\n\n", `os.environ["HF_ENDPOINT"] = ${text(job.hub)}\n`]
+    : ["", ""];
+  return `${os}import patchfeed
+
+${mirror}loader = patchfeed.Loader(${list([inputs, text(job.recipe), ...named], "    ")})
+for batch in loader:
+    for name, tensor in batch.tensors.items():
+        print(name, list(tensor.shape))
+    print(batch.keys, batch.targets)`;
+}
+
 function javascript(job: Job): string {
-  const { hub, recipe, resampler, batchSize, shuffle, window, dropLast, prefetch } = job;
-  const object = (options: Options) => {
-    const entries = given(options).map(([name, value]) => `${name}: ${value}`);
-    return entries.length ? `{ ${entries.join(", ")} }` : "";
-  };
-  const text = (value: string) => value && literal(value);
-  const mirror = object({ endpoint: text(hub) });
-  const reading = object({
-    split: text(job.split),
-    imageColumn: text(job.column),
-    labels: job.labels,
-    hub: mirror,
-  });
-  const pool = object({
-    recipe: text(recipe),
-    patchSize: job.patch,
-    maxSeqLen: job.budget,
-    resampler: text(resampler),
-    augment: object({ randomResizedCrop: job.crop, horizontalFlip: job.flip && 0.5 }),
-    hub: mirror,
-  });
-  return `import { createPool, openDataset } from "patchfeed";
+  const options = [...given({ recipe: job.recipe }), ...allOf(job)].map(
+    ([name, value]) => `${name}: ${literal(value, quoted)}`,
+  );
+  if (job.hub) options.push(`hub: { endpoint: ${quoted(job.hub)} }`);
+  const inputs = job.inputs.map((input) => quoted(input));
+  return `import { createLoader } from "patchfeed";
 
-const dataset = await openDataset([${list(job.inputs.map(literal), "  ")}]${reading && `, ${reading}`});
-const pool = await createPool(${pool});
-for await (const batch of pool.loader(dataset, ${object({ batchSize, shuffle, window, dropLast, prefetch })})) {
-  for (const { key, stage, message } of batch.errors) console.error(key, stage, message);
-  for (const [name, tensor] of Object.entries(batch.tensors)) console.log(name, tensor.dims);
-  console.log(batch.keys);
+const loader = await createLoader([${list(inputs, "  ")}], {${list(options, "  ").replace(/^.+$/, " $& ")}});
+for await (const { tensors, targets, keys } of loader) {
+  for (const [name, tensor] of Object.entries(tensors)) console.log(name, tensor.dims);
+  console.log(keys, targets);
 }
-await pool.close();`;
+await loader.close();`;
 }
 
-function rust(job: Job): string {
-  const calls = (options: Options, suffix = "") =>
-    given(options)
-      .map(([name, value]) => `.${name}(${value})${suffix}`)
-      .join("");
-  const resampler =
-    job.resampler && `Resampler::${job.resampler.replace(/^./, (first) => first.toUpperCase())}`;
-  const recipe = [
-    calls({ patch_size: job.patch, max_seq_len: job.budget, resampler }, "?"),
-    calls({ with: job.crop && "|rules| rules.random_crop = Some(Default::default())" }, "?"),
-    calls({ with: job.flip && "|rules| rules.flip = 0.5" }, "?"),
-  ];
-  const names = `Dataset, DatasetOptions, Images, Loader, Padding, Pool, Recipe, ${resampler && "Resampler, "}Samples`;
-  return `use patchfeed::{${names}};
+function rustValue(name: string, value: unknown): string {
+  if (value === true) return "true";
+  if (name === "frames") return `Some(patchfeed::Frames::${value === "all" ? "All" : `Count(${value})`})`;
+  if (name === "randomCrop") return `Some(patchfeed::Crop::Least(${value}))`;
+  if (typeof value === "number")
+    return `Some(${FLOATS.includes(name) ? value.toFixed(1) : value})`;
+  return `Some(${quoted(asText(value))}.parse()?)`;
+}
+
+function rust({ inputs, recipe, options }: Job): string {
+  const lines = Object.entries(options).flatMap(([group, options]) =>
+    given(options).map(([name, value]) => {
+      const field = `options.${group === "loader" ? "" : `${group}.`}${spelt(name, "_")}`;
+      return `    ${field} = ${rustValue(name, value)};\n`;
+    }),
+  );
+  const paths = inputs.map((input) => quoted(input));
+  return `use patchfeed::{Loader, LoaderOptions};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let options = DatasetOptions::default()${calls({ split: job.split && literal(job.split), image_column: job.column && literal(job.column), labels: job.labels })};
-    let dataset = Dataset::open_with([${list(job.inputs.map(literal), "    ", "    ")}], &options)?;
-    let recipe = Recipe::resolve(${literal(job.recipe)})?${recipe.filter(Boolean).join("\n        ")};
-    let pool = Pool::builder().build(Samples::new(Images::new(recipe.clone())))?;
-    let order = dataset.order()${calls({ shuffle: job.shuffle, window: job.window })};
-    let mut loader = Loader::builder(pool, order)${calls({ batch_size: job.batchSize, drop_last: job.dropLast, prefetch: job.prefetch })}.start()?;
-    for batch in loader.epoch() {
+    let mut options = LoaderOptions::default();
+${lines.join("")}    let inputs = [${list(paths, "    ", "    ")}];
+    for batch in Loader::open(inputs, ${quoted(recipe)}, &options)?.epoch() {
         let batch = batch?;
-        batch.errors.iter().for_each(|error| eprintln!("{error}"));
-        let items = Vec::from_iter(batch.items.into_iter().map(|item| item.patches));
-        for (name, tensor) in recipe.collate(&items, Padding::Budget)? {
+        for (name, tensor) in batch.tensors.iter() {
             println!("{name} {:?}", tensor.shape());
         }
-        println!("{:?}", Vec::from_iter(batch.keys.iter().map(|sample| sample.key())));
+        println!("{:?}", batch.keys);
     }
     Ok(())
 }`;
@@ -156,6 +147,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 export function snippets(job: Job): Snippet[] {
   const needs = `src/main.rs, with the features http and parquet${job.hub && ", and HF_ENDPOINT set as above"}`;
   return [
+    { title: "Python", note: 'Add return_tensors="pt" for PyTorch', code: python(job) },
     { title: "Command line", note: "Writes safetensors", code: command(job) },
     { title: "JavaScript", note: "An ES module for Node", code: javascript(job) },
     { title: "Rust", note: needs, code: rust(job) },

@@ -6,12 +6,12 @@ import type { Entry, Source } from "../data/source.ts";
 import { Survey } from "../data/survey.ts";
 import { model } from "./models.ts";
 import { part, settings, update } from "./settings.ts";
-import { entries, fieldNames, indexOf, reopen, sources, starts } from "./sources.ts";
+import { CLOSED, entries, fieldNames, indexOf, reopen, sources, starts } from "./sources.ts";
 
 /** So many entries of a remote source are fetched for a view that may show no tile without. */
 const FIRST_SAMPLE = 100;
 
-export const query = part("find", "show", "stage", "bin", "sort", "descending", "group");
+export const query = part("find", "show", "stage", "bin", "within", "sort", "descending", "group");
 const shuffling = part("shuffle", "seed");
 
 /** Absent until the first pool has started. */
@@ -45,7 +45,9 @@ effect(() => {
   setTimeout(() => current?.follow(eager));
 });
 
-const needsSample = computed(() => isFiltered(query.value) || settings.value.view === "Summary");
+const needsSample = computed(
+  () => isFiltered(query.value) || ["Summary", "Checks"].includes(settings.value.view),
+);
 
 effect(() => {
   if (!needsSample.value) return;
@@ -87,6 +89,13 @@ export const failures = computed(() => {
   });
 });
 
+/** What other filters have selected stays as it is. */
+export function selectShown(on: boolean): void {
+  const next = new Set(selection.value);
+  for (const entry of shown.value) on ? next.add(entry) : next.delete(entry);
+  selection.value = next;
+}
+
 export function toggleSelected(entry: Entry): void {
   const next = new Set(selection.value);
   if (!next.delete(entry)) next.add(entry);
@@ -103,17 +112,24 @@ export function retry(failed: Entry[]): void {
 
 /** A source's place in the address, which a link keeps, or else its number in this page. */
 function nameOf({ origin }: Source): string {
-  return origin.address ? String(settings.value.source.indexOf(origin.address)) : `local${origin.id}`;
+  const at = settings.value.source.findIndex(({ address }) => address === origin.address);
+  return origin.address ? String(at) : `local${origin.id}`;
 }
 
+const link = part("open", "key", "source");
+
 const target = computed(() => {
-  const [name, offset] = settings.value.open.split(".");
-  const source = sources.value.find((source) => nameOf(source) === name);
+  const [name, offset] = link.value.open.split(".");
+  const source = sources.value.find((source) => untracked(() => nameOf(source)) === name);
   return source?.listing.value && /^\d+$/.test(offset ?? "") ? { source, offset: Number(offset) } : undefined;
 });
 
-/** The entry in the detail view. */
-export const opened = computed(() => target.value?.source.entries[target.value.offset]);
+/** The entry in the detail view. A shard that is lost, or is back, shifts the indices after it. */
+export const opened = computed(() => {
+  const [{ source, offset = 0 } = {}, { key }] = [target.value, link.value];
+  const there = source?.samples[offset];
+  return !key || there?.key === key ? there : source?.entries.find((entry) => entry.key === key);
+});
 
 // A link may name an entry that is not listed yet.
 effect(() => {
@@ -122,5 +138,5 @@ effect(() => {
 });
 
 export function openDetail(entry: Entry | undefined, how?: "amend"): void {
-  update({ open: entry ? `${nameOf(entry.source)}.${entry.offset}` : "" }, how);
+  update(entry ? { open: `${nameOf(entry.source)}.${entry.offset}`, key: entry.key } : CLOSED, how);
 }

@@ -1,12 +1,11 @@
 // The download of the selection. It runs on whatever the page shows meanwhile.
 
 import { effect, signal } from "@preact/signals";
-import { advise } from "../data/advice.ts";
 import { downloadTensors } from "../export/downloads.ts";
 import { messageOf } from "../format.ts";
 import { notify } from "./notices.ts";
 import { query, selected, selection, survey } from "./results.ts";
-import { entries } from "./sources.ts";
+import { samples } from "./sources.ts";
 
 /** It aborts the download that is under way. */
 export const saving = signal<AbortController>();
@@ -23,9 +22,9 @@ export async function save(): Promise<void> {
   const { signal } = saving.value;
   notify("download", "");
   try {
-    notify("download", advise(await downloadTensors(survey.value, entries.value, selected.value, signal)));
+    notify("download", await downloadTensors(survey.value, samples.value, selected.value, signal));
   } catch (error) {
-    if (!signal.aborted) notify("download", `Nothing was saved: ${advise(messageOf(error))}`);
+    if (!signal.aborted) notify("download", `Nothing was saved: ${messageOf(error)}`);
   }
   saving.value = undefined;
 }

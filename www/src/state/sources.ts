@@ -1,67 +1,68 @@
 // The dataset: the sources in the address, and the local ones, which no address can hold.
 
 import { batch, computed, effect, signal, untracked } from "@preact/signals";
-import { type Found, fromText, type Held, type Item, type Origin, TABLE } from "../data/inputs.ts";
+import { fromText, type Held, type Origin } from "../data/inputs.ts";
 import { SAMPLES, sampleFiles } from "../data/samples.ts";
-import { type Entry, forgetFetched, type Options, Source } from "../data/source.ts";
+import { AUTOMATIC, type Entry, forgetFetched, type Reading, Source } from "../data/source.ts";
 import { forgetTraffic } from "../data/traffic.ts";
-import { numbered, plural } from "../format.ts";
-import { chooseDropped } from "./models.ts";
 import { notify } from "./notices.ts";
-import { NO_FILTER, part, settings, update } from "./settings.ts";
+import { FIRST_BATCH, NO_FILTER, part, settings, update } from "./settings.ts";
 
-const wanted = part("source", "hub", "column", "labels");
+export const CLOSED = { open: "", key: "" };
+
+const wanted = part("source", "hub");
 let lastId = 0;
 
 /** In the order in which they were added. */
 export const sources = signal<Source[]>([]);
 
-/** The index of each source's first entry. */
+/** The index of each source's first sample. */
 export const starts = computed(() => {
   let next = 0;
   return new Map(
     sources.value.map((source) => {
       const start = next;
-      next += source.listing.value && source.entries.length;
+      next += source.listing.value && source.samples.length;
       return [source, start];
     }),
   );
 });
 
-export const entries = computed(() =>
-  ([] as Entry[]).concat(...[...starts.value.keys()].map((one) => one.entries)),
-);
+const joined = (of: (source: Source) => Entry[]) =>
+  ([] as Entry[]).concat(...[...starts.value.keys()].map(of));
+
+/** What a loader is given. */
+export const samples = computed(() => joined((source) => source.samples));
+/** What the page shows. It is a new list whenever classes have been read. */
+export const entries = computed(() => joined((source) => source.counting.value && source.entries));
 export const isComplete = computed(() =>
-  sources.value.every(({ listing }) => listing.value.complete || listing.value.error),
+  sources.value.every(({ listing }) => listing.value.complete || listing.value.problem),
 );
-export const fieldNames = computed(() => [...new Set(sources.value.flatMap((one) => one.fieldNames.value))]);
+
+/** Classes and splits come first, since a tile has room for few fields. */
+export const fieldNames = computed(() => {
+  const names = new Set(sources.value.flatMap((one) => one.fieldNames.value));
+  const first = [...[...starts.value.keys()].flatMap((one) => one.classField ?? []), "split"];
+  return [...new Set([...first.filter((name) => names.has(name)), ...names])];
+});
 
 /** Its index in the whole dataset, as a loader counts. */
 export const indexOf = ({ source, offset }: Entry) => (starts.peek().get(source) ?? 0) + offset;
 
-/** Folders of pictures and zips are commonly sorted into a folder for each class. The others bring their own fields. */
-function hasClassFolders({ inputs, files }: Origin): boolean {
-  const paths = files instanceof Map ? [...files.keys()] : [];
-  const isFolder = (input: string) => paths.some((path) => path.startsWith(`${input}/`));
-  const hasShards = paths.some((path) => /\.(tar|tar\.gz|tgz|parquet|arrow)$/i.test(path));
-  return !hasShards && inputs.every((input) => /\.zip$/i.test(input) || isFolder(input));
-}
+export const localOrigin = (inputs: string[], files: Map<string, Held>): Origin => ({
+  id: ++lastId,
+  inputs,
+  files,
+  isRemote: false,
+});
 
-function optionsFor(origin: Origin): Options {
-  const { hub, column, labels } = wanted.peek();
-  return {
-    imageColumn: column || undefined,
-    labels: labels ? labels === "on" : hasClassFolders(origin),
-    hub: { endpoint: hub || undefined },
-  };
-}
+export const open = (origin: Origin, reading: Reading = AUTOMATIC) =>
+  new Source(origin, reading, wanted.peek().hub);
 
-const open = (origin: Origin) => new Source(origin, optionsFor(origin));
-
-function replaceSources(next: Source[]): void {
+export function replaceSources(next: Source[]): void {
   const previous = sources.peek();
   sources.value = next;
-  for (const source of previous) if (!next.includes(source)) source.close();
+  for (const source of previous) if (!next.includes(source)) source.release();
 }
 
 function originAt(address: string): Origin {
@@ -73,25 +74,41 @@ function originAt(address: string): Origin {
 }
 
 effect(() => {
-  const addresses = wanted.value.source;
+  const { source: addressed, hub } = wanted.value;
+  const readings = new Map(addressed.map(({ address, ...reading }) => [address, reading]));
   untracked(() => {
-    const staying = sources.value.filter(
-      ({ origin: { address } }) => !address || addresses.includes(address),
-    );
-    const isFresh = ({ origin, options }: Source) =>
-      JSON.stringify(options) === JSON.stringify(optionsFor(origin));
-    const added = addresses.filter((address) => !staying.some(({ origin }) => origin.address === address));
-    replaceSources([
-      ...staying.map((source) => (isFresh(source) ? source : open(source.origin))),
-      ...added.map((address) => open(originAt(address))),
-    ]);
+    const staying = sources.value.flatMap((source) => {
+      const reading = source.origin.address ? readings.get(source.origin.address) : source.reading;
+      readings.delete(source.origin.address ?? "");
+      if (!reading) return [];
+      const isFresh = source.hub === hub && JSON.stringify(reading) === JSON.stringify(source.reading);
+      return isFresh ? source : open(source.origin, reading);
+    });
+    replaceSources([...staying, ...[...readings].map(([address, how]) => open(originAt(address), how))]);
   });
 });
 
+export function replace(source: Source, next: Source): void {
+  replaceSources(sources.value.map((other) => (other === source ? next : other)));
+}
+
 /** Lists a source anew, from these inputs among its files or from the same. */
 export function reopen(source: Source, inputs?: string[]): void {
-  const origin = inputs ? { ...source.origin, inputs, id: ++lastId } : source.origin;
-  replaceSources(sources.value.map((other) => (other === source ? open(origin) : other)));
+  const { origin, reading } = source;
+  replace(source, inputs ? open(localOrigin(inputs, filesOf(source))) : open(origin, reading));
+}
+
+/** Changes how one source is read. Another config has splits and columns of its own. */
+export function read(source: Source, change: Partial<Reading>): void {
+  const { origin, reading: old } = source;
+  const reading = { ...("config" in change ? AUTOMATIC : old), ...change };
+  const addressed = settings.value.source.map((one) =>
+    one.address === origin.address ? { ...one, ...reading } : one,
+  );
+  batch(() => {
+    update({ source: addressed, within: "", ...CLOSED, ...FIRST_BATCH });
+    if (!origin.address) replace(source, open(origin, reading));
+  });
 }
 
 export function remove(source: Source) {
@@ -100,8 +117,8 @@ export function remove(source: Source) {
     notify("input", "");
     replaceSources(sources.value.filter((other) => other !== source));
     update({
-      source: settings.value.source.filter((address) => address !== source.origin.address),
-      open: "",
+      source: settings.value.source.filter(({ address }) => address !== source.origin.address),
+      ...CLOSED,
     });
   });
 }
@@ -112,13 +129,12 @@ export function clear(): void {
     replaceSources([]);
     update({
       source: [],
-      column: "",
-      labels: "",
       ...NO_FILTER,
       sort: "order",
       group: "",
-      open: "",
       view: "Pictures",
+      ...CLOSED,
+      ...FIRST_BATCH,
     });
     forgetFetched();
     forgetTraffic();
@@ -128,57 +144,3 @@ export function clear(): void {
 /** The files of a local source. */
 export const filesOf = ({ origin }: Source) =>
   origin.files instanceof Map ? origin.files : new Map<string, Held>();
-
-/** A browser tells no more of where a file is from. Of one that is not opened, it tells only the path in its folder. */
-const markOf = (path: string, file: Held) =>
-  file instanceof File ? `${file.name}/${file.size}/${file.lastModified}` : `/${path}`;
-
-/** Gives each new item a name of its own, and counts those that are there already. */
-function layOut(items: Item[]) {
-  const present = sources.value.flatMap((source) => [...filesOf(source)]);
-  const marks = new Set(present.map(([path, file]) => markOf(path.slice(path.indexOf("/") + 1), file)));
-  const names = new Set(present.map(([path]) => path.split("/")[0]));
-  const [tops, files, repeats] = [[] as string[], new Map<string, Held>(), [] as string[]];
-  for (const item of items) {
-    const own = "file" in item ? [[item.name, item.file] as const] : [...item.files];
-    // A table's pictures are needed beside it, wherever else they are.
-    if (
-      own.every(([path, file]) => marks.has(markOf(path, file))) &&
-      !items.some(({ name }) => name !== item.name && TABLE.test(name))
-    ) {
-      repeats.push(item.name);
-      continue;
-    }
-    const name = numbered(item.name, (name) => names.has(name));
-    names.add(name);
-    tops.push(name);
-    if ("file" in item) files.set(name, item.file);
-    else for (const [path, file] of item.files) files.set(`${name}/${path}`, file);
-  }
-  // Beside a table, pictures and folders are there for it to name.
-  const lists = tops.filter(
-    (name) => TABLE.test(name) || /\.(tar|tar\.gz|tgz|parquet|arrow|zip)$/i.test(name),
-  );
-  return { inputs: tops.some((name) => TABLE.test(name)) ? lists : tops, files, repeats };
-}
-
-/** Adds to the dataset. The samples make way for anything else. */
-export function add({ items, addresses, model, problems }: Found): void {
-  const { inputs, files, repeats } = layOut(items);
-  const present = new Set(sources.value.flatMap(({ origin }) => (origin.isRemote ? origin.inputs : [])));
-  const fresh = addresses.filter((address) =>
-    present.has(address) ? !repeats.push(address) : present.add(address),
-  );
-  const more = repeats.length > 1 ? ` and ${plural(repeats.length - 1, "other")}` : "";
-  const again = repeats.length ? [`Already in the dataset, so not added again: ${repeats[0]}${more}.`] : [];
-  batch(() => {
-    notify("input", [...problems.slice(0, 3), ...again].join(" "));
-    if (inputs.length || fresh.length) {
-      const others = settings.value.source.filter((address) => address !== SAMPLES);
-      update({ source: fresh.length ? [...others, fresh.join("\n")] : others, open: "" });
-    }
-    if (inputs.length)
-      replaceSources([...sources.value, open({ id: ++lastId, inputs, files, isRemote: false })]);
-    if (model) chooseDropped(model);
-  });
-}

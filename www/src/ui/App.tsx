@@ -2,11 +2,13 @@
 
 import { useState } from "preact/hooks";
 import logo from "../logo.svg";
+import { failure } from "../state/models.ts";
 import { opened, survey } from "../state/results.ts";
 import { settings, update, VIEWS } from "../state/settings.ts";
 import { entries, isComplete, sources } from "../state/sources.ts";
 import { Banners } from "./Banners.tsx";
 import { Batches } from "./Batches.tsx";
+import { Checks } from "./Checks.tsx";
 import { Code } from "./Code.tsx";
 import { Icon, IconButton } from "./controls.tsx";
 import { Detail } from "./Detail.tsx";
@@ -16,7 +18,7 @@ import { DropCover } from "./Sources.tsx";
 import { Summary } from "./Summary.tsx";
 import { Welcome } from "./Welcome.tsx";
 
-const COMPONENTS = { Pictures, Summary, Batches, Code };
+const COMPONENTS = { Pictures, Summary, Checks, Batches, Code };
 
 function switchTheme() {
   const { dataset } = document.documentElement;
@@ -30,7 +32,8 @@ function CurrentView() {
   if (!entries.value.length && view !== "Code")
     return isComplete.value ? null : <p class="nothing">Listing the dataset…</p>;
   const View = COMPONENTS[view];
-  return survey.value ? <View survey={survey.value} /> : <p class="nothing">Starting the model…</p>;
+  if (survey.value) return <View survey={survey.value} />;
+  return failure.value ? null : <p class="nothing">Starting the model…</p>;
 }
 
 export function App() {

@@ -1,10 +1,13 @@
 // What has gone wrong, above the view. Each banner lasts as long as its cause.
 
 import type { ComponentChildren } from "preact";
-import type { Source } from "../data/source.ts";
+import { useState } from "preact/hooks";
+import { advise, type Problem } from "../data/advice.ts";
+import { AUTOMATIC, type Source } from "../data/source.ts";
+import { plural } from "../format.ts";
+import { failure, giveUpModel, retryModel } from "../state/models.ts";
 import { notices, notify, type Topic } from "../state/notices.ts";
-import { settings, update } from "../state/settings.ts";
-import { remove, reopen, sources } from "../state/sources.ts";
+import { read, remove, reopen, sources } from "../state/sources.ts";
 import { Icon } from "./controls.tsx";
 
 function Banner(props: { text: string; close: string; onClose(): void; children: ComponentChildren }) {
@@ -29,23 +32,46 @@ function Action({ text, onClick }: { text: string; onClick(): void }) {
   );
 }
 
-/** Where the package cannot tell the picture's column, it lists them all. */
-function SourceError({ source, error }: { source: Source; error: string }) {
-  const [, why, columns] = /^(.*); name the image column, one of: (.*)$/s.exec(error) ?? [];
+const CHOICES = {
+  image_column: ["column", "Choose the picture's column:"],
+  config: ["config", "Choose a config:"],
+  split: ["split", "Choose a split:"],
+} as const;
+
+function SourceError({ source, problem }: { source: Source; problem: Problem }) {
+  const { choices } = problem;
+  const [name, question] = choices ? CHOICES[choices.option] : [];
+  const text = advise(problem, source.origin.inputs[0] ?? "");
   return (
     <Banner
-      text={why ? `${why}. Choose the picture's column:` : error}
+      text={question ? `${text}. ${question}` : text}
       close="Remove this source"
       onClose={() => remove(source)}
     >
-      {columns
-        ?.split(", ")
-        .map((column) => <Action key={column} text={column} onClick={() => update({ column })} />) ?? (
+      {name ? (
+        choices?.among.map((value) => (
+          <Action key={value} text={value} onClick={() => read(source, { [name]: value })} />
+        ))
+      ) : (
         <Action text="Try again" onClick={() => reopen(source)} />
       )}
-      {settings.value.column && (
-        <Action text="Find the column by itself" onClick={() => update({ column: "" })} />
+      {Object.values(source.reading).some(Boolean) && (
+        <Action text="Undo my choices" onClick={() => read(source, AUTOMATIC)} />
       )}
+    </Banner>
+  );
+}
+
+/** A shard that is lost is no picture, and nobody knows how many it has. */
+function LostShards({ source }: { source: Source }) {
+  const [isDismissed, dismiss] = useState(false);
+  const [first, ...others] = source.listing.value && source.about.unlisted;
+  if (!first || isDismissed) return null;
+  const more = others.length ? ` and ${plural(others.length, "other file")}` : "";
+  const text = `Pictures are missing: ${first.key}${more} cannot be listed: ${first.message}`;
+  return (
+    <Banner text={text} close="Dismiss" onClose={() => dismiss(true)}>
+      <Action text="Try again" onClick={() => reopen(source)} />
     </Banner>
   );
 }
@@ -58,9 +84,18 @@ export function Banners() {
           {retry && <Action text="Try again" onClick={retry} />}
         </Banner>
       ))}
+      {failure.value && (
+        <Banner text={failure.value} close="Do without this model" onClose={giveUpModel}>
+          <Action text="Try again" onClick={() => retryModel("first")} />
+        </Banner>
+      )}
       {sources.value.map((source) => {
-        const { error } = source.listing.value;
-        return error && <SourceError key={source} source={source} error={error} />;
+        const { problem } = source.listing.value;
+        return problem ? (
+          <SourceError key={source} source={source} problem={problem} />
+        ) : (
+          <LostShards key={source} source={source} />
+        );
       })}
     </>
   );

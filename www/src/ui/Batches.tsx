@@ -1,12 +1,17 @@
 // Steps through the loader's epochs, as a training loop would.
 
+import type { Mixed } from "patchfeed";
 import { useEffect, useState } from "preact/hooks";
-import { measure, Totals } from "../data/measures.ts";
+import { fieldText } from "../data/fields.ts";
+import { measure, paddingOf } from "../data/measures.ts";
+import type { Model } from "../data/model.ts";
+import type { Entry } from "../data/source.ts";
 import type { Step, Stepper } from "../data/stepper.ts";
+import type { Survey } from "../data/survey.ts";
 import { bytes, count, percent } from "../format.ts";
-import { advance, loaderSettings, membersOf, type Run, run } from "../state/batches.ts";
+import { loaderSettings, membersOf, nextBatch, nextEpoch, type Run, run } from "../state/batches.ts";
 import { openDetail } from "../state/results.ts";
-import { RANGES, update } from "../state/settings.ts";
+import { FIRST_BATCH, RANGES, type Settings, update } from "../state/settings.ts";
 import { entries, isComplete, sources } from "../state/sources.ts";
 import { Checkbox, Facts, Icon, NumberInput } from "./controls.tsx";
 import { Cause, Frame, PictureCanvas } from "./frame.tsx";
@@ -14,6 +19,9 @@ import { Caption } from "./Tile.tsx";
 
 /** The loader has no event for a batch that becomes ready. */
 const POLL_MS = 100;
+
+/** Another order has other batches, so it starts again. */
+const reorder = (change: Partial<Settings>) => update({ ...change, ...FIRST_BATCH });
 
 function Options() {
   const settings = loaderSettings.value;
@@ -25,7 +33,7 @@ function Options() {
         value={settings[name]}
         {...RANGES[name]}
         disabled={name === "seed" && !settings.shuffle}
-        onChange={(value) => update({ [name]: value })}
+        onChange={(value) => (name === "prefetch" ? update : reorder)({ [name]: value })}
       />
     </div>
   );
@@ -34,22 +42,21 @@ function Options() {
       {number("Batch size", "batchSize")}
       {number("Prefetch", "prefetch")}
       {number("Seed", "seed")}
-      <Checkbox label="Shuffle" on={settings.shuffle} onChange={(shuffle) => update({ shuffle })} />
-      <Checkbox label="Drop last" on={settings.dropLast} onChange={(dropLast) => update({ dropLast })} />
+      <Checkbox label="Shuffle" on={settings.shuffle} onChange={(shuffle) => reorder({ shuffle })} />
+      <Checkbox label="Drop last" on={settings.dropLast} onChange={(dropLast) => reorder({ dropLast })} />
     </>
   );
 }
 
-function LoaderFacts({ stepper: { loader, recipe }, step }: { stepper: Stepper; step: Step }) {
+function LoaderFacts({ stepper, step, tokens }: { stepper: Stepper; step: Step; tokens: number | false }) {
+  const { loader } = stepper;
   const [ready, setReady] = useState(0);
   useEffect(() => {
     const timer = setInterval(() => setReady(loader.ready), POLL_MS);
     return () => clearInterval(timer);
   }, [loader]);
   // The loader holds at most one epoch.
-  const capacity = Math.min(loaderSettings.value.prefetch, step.batches);
-  const totals = new Totals();
-  for (const info of step.infos) totals.add(measure(recipe, info));
+  const capacity = Math.min(loaderSettings.value.prefetch, stepper.batches);
   return (
     <section class="card" aria-label="Loader">
       <h2>Loader</h2>
@@ -57,7 +64,8 @@ function LoaderFacts({ stepper: { loader, recipe }, step }: { stepper: Stepper; 
         facts={{
           "Batches ready ahead": `${ready} of ${capacity}`,
           "Wait for this batch": `${count(step.waitedMs)} ms`,
-          "Tokens in it": `${count(totals.tokens)}, and ${percent(totals.padding)} padding`,
+          "Tokens in it": tokens !== false && count(tokens),
+          "Padding in it": percent(paddingOf(step.room)),
         }}
       />
       <div class="field">
@@ -91,20 +99,33 @@ function Tensors({ tensors }: Pick<Step, "tensors">) {
   );
 }
 
-function Batch({ run, step }: { run: Run; step: Step }) {
+/** The weights that its target gives its own class and its partner's. */
+function Mix({ mixed: { weight, kept }, pair }: { mixed: Mixed; pair: Entry[] }) {
+  const [own, other] = pair.map((entry) => fieldText(entry, entry.source.classField ?? "") || entry.key);
+  if (weight === 1) return <span class="mix">Not mixed</span>;
+  const text = `${kept ? "MixUp" : "CutMix"}: ${percent(weight)} ${own}, ${percent(1 - weight)} ${other}`;
+  return (
+    <span class="mix" title={text}>
+      {text}
+    </span>
+  );
+}
+
+function Batch({ run, step, model }: { run: Run; step: Step; model: Model }) {
+  const [members, items] = [membersOf(run), step.infos.map((info) => measure(run.stepper.gauge, info))];
   return (
     <>
       <h2 aria-live="polite">
-        Epoch {step.epoch}, batch {count(step.number)} of {count(step.batches)}
+        Epoch {step.epoch}, batch {count(step.batch + 1)} of {count(run.stepper.batches)}
         {step.errors.length > 0 && (
           <span class="muted"> · {count(step.errors.length)} failed and left out</span>
         )}
       </h2>
       <div class="batch">
-        {membersOf(run).map((entry, at) => {
-          const [pictures, info, error] = [
+        {members.map((entry, at) => {
+          const [pictures, mixed, error] = [
             step.pictures[at],
-            step.infos[at],
+            step.mixes[at],
             step.errors[at - step.indices.length],
           ];
           return (
@@ -118,15 +139,20 @@ function Batch({ run, step }: { run: Run; step: Step }) {
                   ))}
                 </div>
               )}
-              {error && <Cause error={error} />}
-              <Caption entry={entry} item={info && measure(run.stepper.recipe, info)} status="Failed" />
+              {error && <Cause error={error} place={entry.key} />}
+              <Caption entry={entry} model={model} item={items[at]} status="Failed" />
+              {mixed && <Mix mixed={mixed} pair={[entry, members[mixed.partner] as Entry]} />}
             </button>
           );
         })}
       </div>
       <div class="columns">
         <Tensors tensors={step.tensors} />
-        <LoaderFacts stepper={run.stepper} step={step} />
+        <LoaderFacts
+          stepper={run.stepper}
+          step={step}
+          tokens={model.knowsPatches && items.reduce((sum, { tokens }) => sum + tokens, 0)}
+        />
       </div>
     </>
   );
@@ -153,7 +179,7 @@ function Unlisted() {
   );
 }
 
-function Current() {
+function Current({ model }: { model: Model }) {
   const now = run.value;
   if (!isComplete.value) return <Unlisted />;
   if (now instanceof Error) {
@@ -163,7 +189,7 @@ function Current() {
       </p>
     );
   }
-  if (now?.step) return <Batch run={now} step={now.step} />;
+  if (now?.step) return <Batch run={now} step={now.step} model={model} />;
   return (
     <p class="nothing">
       {now ? "There are too few pictures for one full batch." : "Loading the first batch…"}
@@ -171,21 +197,21 @@ function Current() {
   );
 }
 
-export function Batches() {
+export function Batches({ survey }: { survey: Survey }) {
   return (
     <div class="view">
       <div class="row loader-options">
         <Options />
         <div class="row push">
-          <button type="button" class="button" onClick={() => advance("nextEpoch")}>
+          <button type="button" class="button" onClick={nextEpoch}>
             Next epoch
           </button>
-          <button type="button" class="button primary" onClick={() => advance("nextBatch")}>
+          <button type="button" class="button primary" onClick={nextBatch}>
             Next batch <Icon name="forward" />
           </button>
         </div>
       </div>
-      <Current />
+      <Current model={survey.model} />
     </div>
   );
 }

@@ -1,12 +1,12 @@
-// The current settings as a command, as JavaScript and as Rust.
+// The current settings in Python, as a command, in JavaScript and in Rust.
 
 import { useEffect, useState } from "preact/hooks";
-import { dropped } from "../data/model.ts";
+import { dropped, optionsOf, suffixOf } from "../data/model.ts";
 import type { Survey } from "../data/survey.ts";
+import { oneCall } from "../export/job.ts";
 import { type Snippet, snippets } from "../export/snippets.ts";
-import { plural } from "../format.ts";
+import { listOf } from "../format.ts";
 import { loaderSettings, mixedBlocks } from "../state/batches.ts";
-import { settings } from "../state/settings.ts";
 import { sources } from "../state/sources.ts";
 import { Icon } from "./controls.tsx";
 
@@ -52,23 +52,21 @@ function SnippetCard({ title, note, code }: Snippet) {
 }
 
 /** The path of a model that was dropped: its folder, its one file, or else the folder that its files share. */
-function pathOf(model: string): string | undefined {
+function pathOf(model: string, isFolder: boolean): string | undefined {
   const { folder, files } = dropped.get(model) ?? {};
-  const only = files?.length === 1 && files[0]?.name !== "config.json" ? files[0]?.name : "";
+  const only = !isFolder && files?.length === 1 && files[0]?.name !== "config.json" ? files[0]?.name : "";
   return files && `./${folder ?? only}`;
 }
 
-function listOf(names: string[]): string {
-  const quoted = names.slice(0, 3).map((name) => `“${name}”`);
-  return new Intl.ListFormat("en").format(
-    names.length > 3 ? [...quoted, plural(names.length - 3, "other")] : quoted,
-  );
-}
-
 export function Code({ survey }: { survey: Survey }) {
-  const { model, ...choice } = survey.model.choice;
+  const { choice } = survey.model;
+  const { model, hub } = choice;
   const { shuffle, seed, ...loader } = loaderSettings.value;
-  const usable = sources.value.filter(({ listing }) => !listing.value.error);
+  const {
+    taken: usable,
+    options,
+    notes,
+  } = oneCall(sources.value.filter(({ listing }) => !listing.value.problem));
   const inputs = usable.flatMap(({ origin }) => origin.inputs);
   const { folder, files = [] } = dropped.get(model) ?? {};
   const local = [
@@ -77,25 +75,29 @@ export function Code({ survey }: { survey: Survey }) {
       : ["pictures"]),
     ...(folder ? [folder] : files.map(({ name }) => name)),
   ];
+  // The window is named, since a browser's default is not that of other hosts.
+  const order = shuffle && { shuffle: seed, window: mixedBlocks.value };
   const job = {
-    ...choice,
-    ...loader,
     inputs: inputs.length ? inputs : ["pictures"],
-    split: usable.some(({ splits }) => splits.length > 1) ? "all" : "",
-    column: settings.value.column,
-    labels: usable.some(({ options }) => options.labels),
-    recipe: pathOf(model) ?? model,
-    shuffle: shuffle ? seed : undefined,
-    window: shuffle ? mixedBlocks.value : undefined,
+    recipe: (pathOf(model, choice.clip) ?? model) + suffixOf(choice),
+    hub,
+    options: { dataset: options, recipe: optionsOf(choice), loader: { ...loader, ...order } },
   };
   return (
     <div class="view">
       <p class="muted">
         Each of these gives the first epoch that Batches shows.
         {local.length > 0 && ` Run it in the folder that holds ${listOf([...new Set(local)])}.`}
-        {usable.some(({ origin }) => origin.isRemote) &&
+        {!shuffle &&
+          !survey.model.isRandom &&
+          usable.some(({ origin }) => origin.isRemote) &&
           " Past 32 remote shards, the command takes them as a stream, in batches of its own."}
       </p>
+      {notes.map((note) => (
+        <p key={note} class="finding">
+          {note}
+        </p>
+      ))}
       {snippets(job).map((snippet) => (
         <SnippetCard key={snippet.title} {...snippet} />
       ))}

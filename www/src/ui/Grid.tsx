@@ -5,14 +5,18 @@ import type { Group } from "../data/query.ts";
 import type { Entry } from "../data/source.ts";
 import type { Survey } from "../data/survey.ts";
 import { count, percent, plural } from "../format.ts";
-import { openDetail, opened, query, selection, toggleSelected } from "../state/results.ts";
-import { entries as all, fieldNames } from "../state/sources.ts";
+import { openDetail, opened, query, selection, selectShown, toggleSelected } from "../state/results.ts";
+import { entries as all, fieldNames, sources } from "../state/sources.ts";
 import { Icon } from "./controls.tsx";
 import { Layout } from "./layout.ts";
 import { Tile } from "./Tile.tsx";
 
 /** Firefox draws no taller element. A longer grid scrolls by more than a pixel for each of the scroll bar's. */
 const MAX_HEIGHT = 8e6;
+
+/** Where the grid was left under each query, so that Back, or the way back from another view, leads there. */
+const places = new Map<string, { top: number; cursor: number }>();
+sources.subscribe(() => places.clear());
 
 function Heading({ group, top }: { group: Group; top: number }) {
   const { value, entries, failed, totals } = group;
@@ -46,10 +50,15 @@ export function Grid(props: { entries: Entry[]; groups?: Group[]; survey: Survey
     return () => observer.disconnect();
   }, []);
 
+  const asked = JSON.stringify(query.value);
+  const isLaidOut = box.width > 0;
   useLayoutEffect(() => {
-    scroller.current?.scrollTo(0, 0);
-    setCursor(0);
-  }, [query.value]);
+    if (!isLaidOut) return;
+    const { top = 0, cursor = 0 } = places.get(asked) ?? {};
+    scroller.current?.scrollTo(0, top);
+    setCursor(cursor);
+  }, [asked, isLaidOut]);
+  const remember = (cursor: number) => places.set(asked, { top: scroller.current?.scrollTop ?? 0, cursor });
 
   const { columns, tile, rowHeight } = layout;
   const height = Math.min(layout.height, MAX_HEIGHT);
@@ -81,6 +90,7 @@ export function Grid(props: { entries: Entry[]; groups?: Group[]; survey: Survey
       next && Math.min(top, Math.max(now, top + tile.height - box.height)) / scale,
     );
     setCursor(next);
+    remember(next);
   };
 
   // The detail view leaves the cursor on the last picture that it showed.
@@ -107,7 +117,7 @@ export function Grid(props: { entries: Entry[]; groups?: Group[]; survey: Survey
     if (target !== undefined) moveTo(target);
     else if (event.key === "Enter") openDetail(entry);
     else if (event.key === " ") toggleSelected(entry);
-    else if (event.key === "a" && (event.ctrlKey || event.metaKey)) selection.value = new Set(entries);
+    else if (event.key === "a" && (event.ctrlKey || event.metaKey)) selectShown(true);
     else return;
     event.preventDefault();
   };
@@ -127,6 +137,7 @@ export function Grid(props: { entries: Entry[]; groups?: Group[]; survey: Survey
       openDetail(entry);
     }
     setCursor(index);
+    remember(index);
   };
 
   const firstGroup = layout.sectionAt("top", above);
@@ -139,7 +150,10 @@ export function Grid(props: { entries: Entry[]; groups?: Group[]; survey: Survey
       aria-multiselectable
       aria-activedescendant={current >= first && current < end ? `tile-${current}` : undefined}
       tabIndex={0}
-      onScroll={followScroll}
+      onScroll={() => {
+        followScroll();
+        remember(cursor);
+      }}
       onKeyDown={onKeyDown}
       onClick={onClick}
     >

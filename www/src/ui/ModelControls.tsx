@@ -1,10 +1,11 @@
-// Choosing a model, and overriding its recipe.
+// Choosing a model, overriding its recipe, and choosing its augmentation.
 
 import { type Resampler, recipeNames } from "patchfeed";
+import { useState } from "preact/hooks";
 import { addressOf } from "../data/inputs.ts";
 import { type Model, titleOf } from "../data/model.ts";
-import { chooseModel, isChanging, model, refusal, used } from "../state/models.ts";
-import { NO_OVERRIDES, RANGES, type Settings, settings, update } from "../state/settings.ts";
+import { chooseModel, failure, isChanging, model, refusal, used } from "../state/models.ts";
+import { FRAMES, NO_OVERRIDES, RANGES, type Settings, settings, update } from "../state/settings.ts";
 import { Checkbox, Icon, NumberInput, Select, TextForm } from "./controls.tsx";
 import { FilePicker } from "./Sources.tsx";
 
@@ -72,27 +73,26 @@ function Slider({ label, name, own }: { label: string; name: keyof typeof STOPS;
 }
 
 function Overrides({ model }: { model: Model }) {
-  const { recipe, rules, budget, choice } = model;
-  // What the recipe does by itself cannot be turned off here.
-  const random = (label: string, name: "crop" | "flip", inForce: unknown) => {
-    const own = Boolean(inForce) && !choice[name];
-    return (
-      <Checkbox
-        label={label}
-        on={own || settings.value[name]}
-        disabled={own}
-        onChange={(on) => update({ [name]: on })}
-      />
-    );
-  };
+  const { recipe, gauge, knowsPatches } = model;
+  const { budget } = gauge;
   return (
     <>
       <Slider label="Patch size" name="patch" own={recipe.patchSize} />
+      {!knowsPatches && (
+        <p class="muted guess">
+          These configs name no patch size, so the tokens are unknown. Drop the model's config.json, set the
+          size, or{" "}
+          <button type="button" class="link" onClick={() => update({ patch: recipe.patchSize })}>
+            take {recipe.patchSize}
+          </button>
+          .
+        </p>
+      )}
       {budget ? (
         <Slider label="Token budget" name="budget" own={budget} />
       ) : (
         <p class="muted">
-          This model sets its size in {rules.tiles ? "tiles" : "pixels"}, so it has no token budget.
+          This model sets its size in {gauge.hasTiles ? "tiles" : "pixels"}, so it has no token budget.
         </p>
       )}
       <div class="field">
@@ -104,10 +104,24 @@ function Overrides({ model }: { model: Model }) {
           onChange={(resampler) => update({ resampler })}
         />
       </div>
-      <div class="row">
-        {random("Random crop", "crop", rules.random_crop)}
-        {random("Random flip", "flip", rules.flip)}
-      </div>
+      {!recipeNames.includes(model.choice.model) && (settings.value.clip || !gauge.hasClips) && (
+        <Checkbox
+          label="Each sample is a clip"
+          on={settings.value.clip}
+          onChange={(clip) => update({ clip, frames: "" })}
+        />
+      )}
+      {gauge.hasClips && (
+        <Select
+          label="Frames"
+          value={settings.value.frames}
+          options={[
+            ["", "Frames: as the config says"],
+            ...FRAMES.map((it) => [it, `Frames: ${it}`] as const),
+          ]}
+          onChange={(frames) => update({ frames })}
+        />
+      )}
     </>
   );
 }
@@ -143,12 +157,69 @@ export function ModelControls() {
       </div>
       <ModelForm label="A model's name on the hub" onChoose={chooseModel} />
       <Origin />
-      {model.value && <Overrides model={model.value} />}
+      {model.value && !failure.value && <Overrides model={model.value} />}
       {refusal.value && (
         <p class="alert" role="alert">
           Not applied: {refusal.value}
         </p>
       )}
+    </section>
+  );
+}
+
+const OWN = "own";
+
+export function AugmentControls() {
+  const [isTyping, setTyping] = useState(false);
+  if (!model.value || failure.value) return null;
+  const [{ gauge, choice }, { augment }] = [model.value, settings.value];
+  const isOwn = isTyping || (augment !== "" && !gauge.augmentNames.includes(augment));
+  const choose = (name: string) => {
+    setTyping(name === OWN);
+    if (name !== OWN) update({ augment: name });
+  };
+  // What the recipe does by itself cannot be turned off here.
+  const check = (label: string, name: "crop" | "flip" | "mixup" | "cutmix", inForce = false) => {
+    const own = inForce && !choice[name];
+    return (
+      <Checkbox
+        label={label}
+        on={own || settings.value[name]}
+        disabled={own}
+        onChange={(on) => update({ [name]: on })}
+      />
+    );
+  };
+  return (
+    <section aria-label="Training">
+      <h2>Training</h2>
+      <Select
+        label="Augmentation"
+        value={isOwn ? OWN : augment}
+        options={[
+          ["", "No named augmentation"],
+          ...gauge.augmentNames.map((name) => [name, `Augment: ${name}`] as const),
+          [OWN, "Steps of your own…"],
+        ]}
+        onChange={choose}
+      />
+      {isOwn && (
+        <textarea
+          class="input"
+          aria-label="Steps, or timm's string"
+          placeholder={'rand-m9-mstd0.5-inc1, or\n[{"op": "random_crop"}]'}
+          rows={3}
+          spellcheck={false}
+          defaultValue={augment}
+          onChange={(event) => update({ augment: event.currentTarget.value.trim() })}
+        />
+      )}
+      <div class="checks">
+        {!augment && check("Random crop", "crop", gauge.crops)}
+        {!augment && check("Random flip", "flip", gauge.flips)}
+        {check("MixUp", "mixup")}
+        {check("CutMix", "cutmix")}
+      </div>
     </section>
   );
 }

@@ -1,12 +1,13 @@
 // What one model gets of a picture: the input or its tiles, its masks, and what was done on the way.
 
-import type { Info, Margins, Recipe, Rect } from "patchfeed";
+import type { Info, Margins, Rect, Room } from "patchfeed";
 import { useState } from "preact/hooks";
-import { canvasSize } from "../data/geometry.ts";
-import type { Inspection, Mask } from "../data/inspection.ts";
-import { measure, measures } from "../data/measures.ts";
+import type { Inspection, Mask, View } from "../data/inspection.ts";
+import { paddingOf } from "../data/measures.ts";
+import type { Model } from "../data/model.ts";
 import { count, percent, plural, size } from "../format.ts";
 import { Facts } from "./controls.tsx";
+import { StepList } from "./Draws.tsx";
 import { Frame, Overlay, outline, PatchLines, PictureCanvas } from "./frame.tsx";
 import { Patches } from "./Patches.tsx";
 
@@ -30,35 +31,42 @@ function sides(margins: Margins): string | false {
 }
 
 /** In the order in which they happen. */
-function Steps({ info, recipe }: { info: Info; recipe: Recipe }) {
-  const [item, turn] = [measure(recipe, info), ORIENTATIONS[info.orientation]];
+function Steps({ info, room, model }: { info: Info; room: Room; model: Model }) {
+  const [{ recipe, knowsPatches }, turn] = [model, ORIENTATIONS[info.orientation]];
+  // After an augmentation's steps, the rest of the info is about what they left.
+  const isPlain = !info.steps.length;
   const [hasRegion, hasCrop] = [
-    size(info.region) !== size(info.source),
+    isPlain && size(info.region) !== size(info.source),
     size(info.crop) !== size(info.resized),
   ];
   const thumbnails = info.tiles.filter(({ thumbnail }) => thumbnail).length;
-  const padded = `${count(item.length - item.tokens)} of ${count(item.length)} (${percent(measures.padding(item))})`;
+  const [share, positions] = [
+    percent(paddingOf(room)),
+    `${count(room.patches - room.filled)} of ${count(room.patches)}`,
+  ];
+  const grid = info.tile_grid ? "" : `${info.grid.rows} × ${info.grid.columns} = `;
   return (
     <Facts
       facts={{
         Orientation: turn ? `${turn} (EXIF ${info.orientation})` : false,
         Profile: info.profile && "Converted to sRGB",
         Alpha: info.alpha ? ALPHA[info.alpha] : false,
+        Augmented: !isPlain && <StepList steps={info.steps} />,
         "Crop of the source": hasRegion && place(info.region),
         Turned: info.turned && "90° clockwise, to lie as the canvas",
         "Fill before the resize": sides(info.border),
-        Resized: `${size(info.resized)}, ${FILTERS[recipe.filter]}`,
-        Crop: hasCrop ? place(info.crop) : !hasRegion && "None",
+        Resized:
+          (isPlain || !info.steps.some(({ op }) => op === "resize")) &&
+          `${size(info.resized)}, ${FILTERS[recipe.filter]}`,
+        Crop: hasCrop ? place(info.crop) : isPlain && !hasRegion && "None",
         Mirrored: info.flip && "Left to right",
         Fill: sides(info.padding),
         Zeros: sides(info.zeros),
         Tiles: info.tile_grid
           ? `${info.tile_grid.rows} × ${info.tile_grid.columns}${thumbnails ? " and a thumbnail" : ""}`
           : false,
-        Tokens: info.tile_grid
-          ? count(info.tokens)
-          : `${info.grid.rows} × ${info.grid.columns} = ${count(info.tokens)}`,
-        Padding: item.length > item.tokens && padded,
+        Tokens: knowsPatches && grid + count(info.tokens),
+        Padding: room.patches > room.filled && (knowsPatches ? `${positions} (${share})` : share),
       }}
     />
   );
@@ -80,17 +88,14 @@ function MaskView({ mask: { name, on, all, pictures } }: { mask: Mask }) {
 }
 
 /** Outlines the picture inside its fill and zeros. */
-function Margin({ info }: { info: Info }) {
-  const { padding, zeros, crop } = info;
-  if (!sides(padding) && !sides(zeros)) return null;
-  return (
-    <path class="edge" d={outline({ ...crop, x: zeros.left + padding.left, y: zeros.top + padding.top })} />
-  );
+function Margin({ info, content }: { info: Info; content: Rect }) {
+  return sides(info.padding) || sides(info.zeros) ? <path class="edge" d={outline(content)} /> : null;
 }
 
-export function ModelInput(props: { inspection: Inspection; recipe: Recipe; lines: boolean }) {
-  const { inspection, recipe, lines } = props;
-  const { info, whole, tiles, masks, shapes } = inspection;
+export function ModelInput(props: { inspection: Inspection; view: View; model: Model; lines: boolean }) {
+  const { inspection, view, model, lines } = props;
+  const [{ masks, shapes, room }, { info, whole, tiles }] = [inspection, view];
+  const { size: canvas, content } = model.gauge.geometry(info);
   const [chosen, setChosen] = useState(-1);
   const picture = tiles.length ? tiles[chosen] : whole;
   const nameOf = (at: number) =>
@@ -98,21 +103,22 @@ export function ModelInput(props: { inspection: Inspection; recipe: Recipe; line
   return (
     <>
       {picture ? (
-        <Patches picture={picture} recipe={recipe} lines={lines}>
-          {picture === whole && <Margin info={info} />}
+        <Patches picture={picture} model={model} lines={lines}>
+          {picture === whole && <Margin info={info} content={content} />}
         </Patches>
       ) : (
         <>
           <Frame size={whole}>
             <PictureCanvas picture={whole} />
-            <Overlay size={canvasSize(info)}>
-              <Margin info={info} />
+            <Overlay size={canvas}>
+              <Margin info={info} content={content} />
               {lines &&
+                model.knowsPatches &&
                 info.tiles.map(
                   ({ rect, thumbnail }) =>
                     thumbnail || (
                       <g key={rect} transform={`translate(${rect.x} ${rect.y})`}>
-                        <PatchLines size={rect} side={recipe.patchSize} />
+                        <PatchLines size={rect} side={model.recipe.patchSize} whole={canvas} />
                       </g>
                     ),
                 )}
@@ -144,7 +150,7 @@ export function ModelInput(props: { inspection: Inspection; recipe: Recipe; line
         {masks.map((mask) => (
           <MaskView key={mask.name} mask={mask} />
         ))}
-        <Steps info={info} recipe={recipe} />
+        <Steps info={info} room={room} model={model} />
         <section class="shapes" aria-label="Tensors">
           <Facts facts={Object.fromEntries(shapes)} />
         </section>

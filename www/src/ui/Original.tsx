@@ -1,40 +1,23 @@
-// The file as it is stored, with what the models cut away marked, and its fields.
+// The file as it is stored, with what the models cut away marked.
 
-import type { Info, Recipe } from "patchfeed";
+import type { Info } from "patchfeed";
 import { useEffect, useMemo, useState } from "preact/hooks";
-import { fieldText } from "../data/fields.ts";
-import { croppedShare, keptRect, storedSize } from "../data/geometry.ts";
 import { decodeOriginal } from "../data/inspection.ts";
-import type { Entry } from "../data/source.ts";
+import type { Model } from "../data/model.ts";
+import type { Bytes, Entry } from "../data/source.ts";
 import { bytes, percent, size } from "../format.ts";
 import { Facts } from "./controls.tsx";
-import { Frame, Overlay, outline, PictureCanvas } from "./frame.tsx";
+import { FieldList } from "./FieldList.tsx";
+import { Frame, Overlay, outline, PictureCanvas, polygon } from "./frame.tsx";
 import { useAsync } from "./hooks.ts";
 
-const MAX_FIELD_LENGTH = 5000;
-
 export interface Seen {
-  recipe: Recipe;
+  model: Model;
   info: Info;
 }
 
-export function FieldList({ entry: { fields } }: { entry: Entry }) {
-  const texts = Object.keys(fields).map((name) => [name, fieldText(fields, name).slice(0, MAX_FIELD_LENGTH)]);
-  if (!texts.length) return null;
-  return (
-    <section class="field-list" aria-label="Fields">
-      <Facts facts={Object.fromEntries(texts)} />
-    </section>
-  );
-}
-
 /** `seen` is shaded around, and `other` is outlined. */
-export function Original(props: {
-  entry: Entry;
-  data: Blob | Uint8Array<ArrayBuffer>;
-  seen: Seen;
-  other?: Seen;
-}) {
+export function Original(props: { entry: Entry; data: Bytes; seen: Seen; other?: Seen }) {
   const { entry, data, seen, other } = props;
   const { info } = seen;
   const blob = useMemo(() => new Blob([data]), [data]);
@@ -49,11 +32,10 @@ export function Original(props: {
   );
   const picture = decoded instanceof Error ? undefined : decoded;
 
-  const [space, whole] = isDecoded
-    ? (["upright", info.source] as const)
-    : (["stored", storedSize(info)] as const);
-  const kept = ({ recipe, info }: Seen) => outline(keptRect(recipe, info, space));
-  const cropped = croppedShare(seen.recipe, info);
+  const { stored, cut: cropped } = seen.model.gauge.geometry(info);
+  const [space, whole] = isDecoded ? (["upright", info.source] as const) : (["stored", stored] as const);
+  const kept = ({ model: { gauge, recipe }, info }: Seen) =>
+    polygon(gauge.geometry(info).kept.map((corner) => recipe.mapPoint(info, corner, "upright", space)));
   const shrunk = picture && picture.width < whole.width ? `, shown at ${size(picture)}` : "";
   return (
     <figure aria-label="Original">

@@ -1,9 +1,9 @@
 // A picture that the model gets, with the patch under the pointer or the arrow keys named.
 
-import type { Picture, Recipe } from "patchfeed";
+import type { Picture } from "patchfeed";
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { patchIndex } from "../data/geometry.ts";
+import type { Model } from "../data/model.ts";
 import { Frame, Overlay, outline, PatchLines, PictureCanvas } from "./frame.tsx";
 
 const STEPS: Record<string, [number, number]> = {
@@ -16,12 +16,12 @@ const STEPS: Record<string, [number, number]> = {
 /** `children` are drawn over it. */
 export function Patches(props: {
   picture: Picture;
-  recipe: Recipe;
+  model: Model;
   lines: boolean;
   children?: ComponentChildren;
 }) {
-  const { picture, recipe } = props;
-  const side = recipe.patchSize;
+  const { picture, model } = props;
+  const side = model.recipe.patchSize;
   const [rows, columns] = [Math.floor(picture.height / side), Math.floor(picture.width / side)];
   const cut = { x: 0, y: 0, width: columns * side, height: rows * side };
   const isRagged = cut.width < picture.width || cut.height < picture.height;
@@ -50,6 +50,17 @@ export function Patches(props: {
     pointAt((patch?.row ?? 0) + step[0], (patch?.column ?? 0) + step[1]);
   };
 
+  if (!model.knowsPatches) {
+    return (
+      <>
+        <Frame size={picture}>
+          <PictureCanvas picture={picture} />
+          <Overlay size={picture}>{props.children}</Overlay>
+        </Frame>
+        <p class="muted">The model's configs name no patch size.</p>
+      </>
+    );
+  }
   const span = (at: number) => `${at * side}–${(at + 1) * side - 1}`;
   return (
     <>
@@ -78,7 +89,7 @@ export function Patches(props: {
       <p class="muted" role="status">
         {patch ? (
           <>
-            <strong>Patch {patchIndex(patch.row, patch.column, columns, recipe.mergeSize)}</strong>
+            <strong>Patch {model.gauge.patchAt({ rows, columns }, patch.row, patch.column)}</strong>
             {` · row ${patch.row}, column ${patch.column} · x ${span(patch.column)}, y ${span(patch.row)}`}
           </>
         ) : (

@@ -1,16 +1,17 @@
 // The grid view: filters, sorting, grouping and the selection, above the tiles.
 
+import { advise } from "../data/advice.ts";
 import { labelOf, parseBin } from "../data/bins.ts";
 import { isFiltered, type Query } from "../data/query.ts";
 import type { Survey } from "../data/survey.ts";
 import { count, plural } from "../format.ts";
-import { groups, query, selected, selection, shown } from "../state/results.ts";
+import { failures, groups, query, selected, selection, selectShown, shown } from "../state/results.ts";
 import { save, saving } from "../state/saving.ts";
 import { filter, settings, update } from "../state/settings.ts";
 import { entries, fieldNames } from "../state/sources.ts";
 import { Icon, IconButton, LinesToggle, Select } from "./controls.tsx";
 import { Grid } from "./Grid.tsx";
-import { Unmeasured } from "./Progress.tsx";
+import { RetryAll, Unmeasured } from "./Progress.tsx";
 
 const KINDS: [Query["show"], string][] = [
   ["all", "All pictures"],
@@ -18,6 +19,7 @@ const KINDS: [Query["show"], string][] = [
   ["failed", "Failed"],
   ["flat", "Flat"],
   ["duplicate", "Duplicates"],
+  ["leaked", "In several splits"],
   ["padded", "Padded"],
   ["cropped", "Cropped"],
   ["turned", "Turned"],
@@ -36,17 +38,20 @@ const SORTS: [string, string][] = [
 
 function Selection() {
   const chosen = selected.value.length;
+  const hidden = selection.value.size - chosen;
   return (
     <div class="row push">
-      <button
-        type="button"
-        class="link"
-        onClick={() => {
-          selection.value = new Set(chosen ? [] : shown.value);
-        }}
-      >
-        {chosen ? `Deselect ${count(chosen)}` : "Select all"}
-      </button>
+      {hidden > 0 && <span class="muted">{count(hidden)} more selected</span>}
+      {chosen < shown.value.length && (
+        <button type="button" class="link" onClick={() => selectShown(true)}>
+          Select all
+        </button>
+      )}
+      {chosen > 0 && (
+        <button type="button" class="link" onClick={() => selectShown(false)}>
+          Deselect {count(chosen)}
+        </button>
+      )}
       {saving.value ? (
         <button type="button" class="button" onClick={() => saving.value?.abort()}>
           Stop saving
@@ -66,7 +71,7 @@ function Selection() {
   );
 }
 
-function Toolbar() {
+function Toolbar({ hasPatches }: { hasPatches: boolean }) {
   const { find, show, sort, descending, group } = query.value;
   const names = fieldNames.value;
   return (
@@ -99,21 +104,42 @@ function Toolbar() {
           onChange={(group) => update({ group })}
         />
       )}
-      <LinesToggle on={settings.value.lines} onChange={(lines) => update({ lines }, "amend")} />
+      {hasPatches && (
+        <LinesToggle on={settings.value.lines} onChange={(lines) => update({ lines }, "amend")} />
+      )}
       <Selection />
     </div>
   );
 }
 
+/** A filter cannot judge what was not fetched, so it would pass over a host that is away. */
+function Unfetched() {
+  const lost = failures.value.filter(({ entry, error }) => entry.source.isRemote && error.stage === "read");
+  const visible = new Set(lost.length ? shown.value : []);
+  const hidden = lost.filter(({ entry }) => !visible.has(entry));
+  if (!hidden[0]) return null;
+  const { entry, error } = hidden[0];
+  return (
+    <div class="alert" role="alert">
+      <p>
+        The filter leaves out {plural(hidden.length, "picture")} that could not be fetched:{" "}
+        {advise(error, entry.key)}
+      </p>
+      <RetryAll />
+    </div>
+  );
+}
+
 export function Pictures({ survey }: { survey: Survey }) {
-  const { stage, sort, group } = query.value;
+  const { stage, within, sort, group } = query.value;
   const [bin, filtered] = [parseBin(query.value.bin), isFiltered(query.value)];
   const chip = bin ? labelOf(bin) : stage && `Failed at ${stage}`;
   return (
     <>
-      <Toolbar />
+      <Toolbar hasPatches={survey.model.knowsPatches} />
       <div class="filters row">
         {chip && <span class="chip">{chip}</span>}
+        {within && <span class="chip">In {within}</span>}
         {filtered && (
           <>
             <span class="muted" role="status">
@@ -126,6 +152,7 @@ export function Pictures({ survey }: { survey: Survey }) {
         )}
         {(filtered || group || sort !== "order") && <Unmeasured />}
       </div>
+      {filtered && <Unfetched />}
       {shown.value.length ? (
         <Grid entries={shown.value} groups={groups.value} survey={survey} lines={settings.value.lines} />
       ) : (

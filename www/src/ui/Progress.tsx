@@ -1,12 +1,12 @@
 // How much of the dataset is measured, what was fetched for that, and the buttons that start and stop the rest.
 
 import { computed } from "@preact/signals";
+import { mayPass } from "../data/advice.ts";
 import { traffic } from "../data/traffic.ts";
 import { bytes, count, plural } from "../format.ts";
 import { failures, findings, retry } from "../state/results.ts";
 import { filter } from "../state/settings.ts";
 import { entries, isComplete, sources } from "../state/sources.ts";
-import { mayPass } from "./frame.tsx";
 
 const MAX_HOSTS = 4;
 

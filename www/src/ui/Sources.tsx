@@ -3,7 +3,7 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { fromFiles, fromText, fromTransfer } from "../data/inputs.ts";
-import { add } from "../state/sources.ts";
+import { add } from "../state/adding.ts";
 import { Dialog, Icon } from "./controls.tsx";
 
 export function FilePicker(props: {

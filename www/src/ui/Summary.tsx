@@ -16,7 +16,6 @@ import { Icon, Select } from "./controls.tsx";
 import { RetryAll, Unmeasured } from "./Progress.tsx";
 
 const MAX_LISTED = 100;
-const USUAL_LABEL = /^(labels?|cls|class|category)$/i;
 
 const COLUMNS: Record<string, [value: (group: Group) => number, spell: (value: number) => string]> = {
   Pictures: [({ entries }) => entries.length, count],
@@ -41,7 +40,7 @@ function Histogram({ title, measure, items }: { title: string; measure: Measure;
   const bins = histogram(measure, items);
   const tallest = Math.max(...bins.map(({ pictures }) => pictures));
   return (
-    <section class="card" aria-label={title}>
+    <section class="card chart" aria-label={title}>
       <h2>{title}</h2>
       <div class="histogram">
         {bins.map((bin) => {
@@ -56,7 +55,7 @@ function Histogram({ title, measure, items }: { title: string; measure: Measure;
               onClick={() => filter({ bin: spellBin(bin) })}
             >
               {bin.pictures > 0 && (
-                <span class="bar" style={{ height: `${(100 * bin.pictures) / tallest}%` }}>
+                <span class="bar" style={{ "--share": bin.pictures / tallest }}>
                   <span>{compact(bin.pictures)}</span>
                 </span>
               )}
@@ -75,9 +74,12 @@ function Histogram({ title, measure, items }: { title: string; measure: Measure;
 function ByField({ survey }: { survey: Survey }) {
   const [column, setColumn] = useState("");
   const names = fieldNames.value;
-  const name = settings.value.group || (names.find((name) => USUAL_LABEL.test(name)) ?? names[0]);
+  const name = settings.value.group || names[0];
   if (name === undefined || !findings.value) return null;
   const groups = groupBy(entries.value, survey, name);
+  const columns = Object.entries(COLUMNS).filter(
+    ([title]) => survey.model.knowsPatches || title !== "Mean tokens",
+  );
   const [value] = COLUMNS[column] ?? [];
   if (value) groups.sort((a, b) => value(b) - value(a));
   const header = (title: string, sorts: string) => (
@@ -106,7 +108,7 @@ function ByField({ survey }: { survey: Survey }) {
       <div class="scrolls">
         <table>
           <thead>
-            <tr>{[header(name, ""), ...Object.keys(COLUMNS).map((title) => header(title, title))]}</tr>
+            <tr>{[header(name, ""), ...columns.map(([title]) => header(title, title))]}</tr>
           </thead>
           <tbody>
             {groups.slice(0, MAX_LISTED).map((group) => (
@@ -120,7 +122,7 @@ function ByField({ survey }: { survey: Survey }) {
                     {group.value || "None, or not read yet"}
                   </button>
                 </td>
-                {Object.entries(COLUMNS).map(([title, [value, spell]]) => (
+                {columns.map(([title, [value, spell]]) => (
                   <td key={title}>{spell(value(group))}</td>
                 ))}
               </tr>
@@ -160,7 +162,7 @@ function Failures() {
               <tr key={entry}>
                 <td>{entry.key}</td>
                 <td>{error.stage}</td>
-                <td>{advise(error.message)}</td>
+                <td>{advise(error, entry.key)}</td>
               </tr>
             ))}
           </tbody>
@@ -180,7 +182,10 @@ function Failures() {
 export function Summary({ survey }: { survey: Survey }) {
   const { failed } = survey.progress.value;
   const items = [...survey.results.values()].filter((result) => result.ok);
-  const { loaded, tokens, length, meanTokens, padding, meanCropped, flat, duplicates } = survey.totals;
+  const { loaded, tokens, patches, filled, meanTokens, padding, meanCropped, flat, duplicates } =
+    survey.totals;
+  const { knowsPatches, gauge } = survey.model;
+  const share = knowsPatches ? `${count(patches - filled)} of ${count(patches)} positions` : "of the pixels";
   return (
     <div class="view">
       <div class="row">
@@ -189,7 +194,7 @@ export function Summary({ survey }: { survey: Survey }) {
         <button
           type="button"
           class="button push"
-          onClick={() => download("report.csv", csv(entries.value, survey, fieldNames.value))}
+          onClick={() => download("report.csv", csv(entries.value, survey))}
         >
           <Icon name="download" /> Report as CSV
         </button>
@@ -200,16 +205,18 @@ export function Summary({ survey }: { survey: Survey }) {
           value={count(loaded)}
           note={`${count(failed)} failed, ${count(flat)} flat, ${plural(duplicates, "duplicate")}`}
         />
-        <Figure title="Tokens per picture" value={count(meanTokens)} note={`${count(tokens)} in all`} />
+        {knowsPatches && (
+          <Figure title="Tokens per picture" value={count(meanTokens)} note={`${count(tokens)} in all`} />
+        )}
         <Figure
           title="Share of padding"
           value={percent(padding)}
-          note={`${count(length - tokens)} of ${count(length)} positions`}
+          note={gauge.padsToBatch ? `${share}; a batch adds more` : share}
         />
         <Figure title="Cropped away" value={percent(meanCropped)} note="of the average picture" />
       </div>
       <div class="columns">
-        <Histogram title="Tokens" measure="tokens" items={items} />
+        {knowsPatches && <Histogram title="Tokens" measure="tokens" items={items} />}
         <Histogram title="Aspect ratio" measure="aspect" items={items} />
         {padding > 0 && <Histogram title="Padding" measure="padding" items={items} />}
         {meanCropped > 0 && <Histogram title="Crop" measure="cropped" items={items} />}

@@ -4,10 +4,11 @@ import type { Size } from "patchfeed";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { fieldText } from "../data/fields.ts";
 import type { Loaded } from "../data/measures.ts";
+import type { Model } from "../data/model.ts";
 import type { Entry } from "../data/source.ts";
 import type { Survey } from "../data/survey.ts";
 import { withThumbnail } from "../data/thumbnails.ts";
-import { plural } from "../format.ts";
+import { plural, size } from "../format.ts";
 import { retry } from "../state/results.ts";
 import { fieldNames } from "../state/sources.ts";
 import { Cause, Frame, Key, Overlay, PatchLines } from "./frame.tsx";
@@ -15,11 +16,12 @@ import { Cause, Frame, Key, Overlay, PatchLines } from "./frame.tsx";
 /** More would not fit on a line. */
 const MAX_FIELD_LENGTH = 120;
 
-function Badges({ item, duplicate }: { item: Loaded; duplicate?: boolean }) {
+function Badges({ item, finding }: { item: Loaded; finding?: string }) {
   return (
     <div class="badges">
       {item.flat && <span class="warning">flat</span>}
-      {duplicate && <span class="warning">duplicate</span>}
+      {finding && <span class="warning">{finding}</span>}
+      {item.views > 1 && <span>{item.views} views</span>}
       {item.orientation !== 1 && <span>EXIF {item.orientation}</span>}
       {item.mirrored && <span>mirrored</span>}
       {item.profile && <span>ICC</span>}
@@ -28,11 +30,28 @@ function Badges({ item, duplicate }: { item: Loaded; duplicate?: boolean }) {
   );
 }
 
+function shapeOf({ pictures, tiles, rows, columns, inputWidth, inputHeight }: Loaded, model: Model): string {
+  if (pictures !== undefined) return plural(pictures, model.gauge.hasClips ? "frame" : "picture");
+  if (tiles) return plural(tiles, "tile");
+  return model.knowsPatches
+    ? `${rows} × ${columns}`
+    : `${size({ width: inputWidth, height: inputHeight })} px`;
+}
+
+export const tokensOf = (tokens: number, model: Model) =>
+  model.knowsPatches ? plural(tokens, "token") : "tokens unknown";
+
 /** `status` stands in for the grid and the token count where there is no `item`. */
-export function Caption(props: { entry: Entry; item?: Loaded; duplicate?: boolean; status: string }) {
-  const { entry, item, duplicate, status } = props;
+export function Caption(props: {
+  entry: Entry;
+  model: Model;
+  item?: Loaded;
+  finding?: string;
+  status: string;
+}) {
+  const { entry, model, item, finding, status } = props;
   const fields = fieldNames.value
-    .map((name) => [name, fieldText(entry.fields, name).slice(0, MAX_FIELD_LENGTH)])
+    .map((name) => [name, fieldText(entry, name).slice(0, MAX_FIELD_LENGTH)])
     .filter(([, text]) => text);
   return (
     <div class="caption">
@@ -49,14 +68,13 @@ export function Caption(props: { entry: Entry; item?: Loaded; duplicate?: boolea
       <span class="muted">
         {item ? (
           <>
-            <span>{item.tiles ? plural(item.tiles, "tile") : `${item.rows} × ${item.columns}`}</span>{" "}
-            <span>{plural(item.tokens, "token")}</span>
+            <span>{shapeOf(item, model)}</span> <span>{tokensOf(item.tokens, model)}</span>
           </>
         ) : (
           status
         )}
       </span>
-      {item && <Badges item={item} duplicate={duplicate} />}
+      {item && <Badges item={item} finding={finding} />}
     </div>
   );
 }
@@ -87,12 +105,15 @@ export function Tile({ entry, survey, lines }: { entry: Entry; survey: Survey; l
   }, [failed]);
 
   const item = result?.ok ? result : undefined;
+  const splits = survey.splitsOf(entry).size;
   const fresh = drawn?.survey === survey;
-  const input = item && { width: item.inputWidth, height: item.inputHeight };
+  const input = item?.pictures === undefined &&
+    item &&
+    survey.model.knowsPatches && { width: item.inputWidth, height: item.inputHeight };
   return (
     <>
       {failed ? (
-        <Cause error={result.error} onRetry={() => retry([entry])} />
+        <Cause error={result.error} place={entry.key} onRetry={() => retry([entry])} />
       ) : (
         <Frame size={drawn?.size} stale={!fresh}>
           <canvas ref={canvas} />
@@ -106,7 +127,8 @@ export function Tile({ entry, survey, lines }: { entry: Entry; survey: Survey; l
       <Caption
         entry={entry}
         item={item}
-        duplicate={survey.duplicateOf(entry) !== undefined}
+        model={survey.model}
+        finding={splits > 1 ? `in ${splits} splits` : survey.duplicateOf(entry) && "duplicate"}
         status={failed ? "Failed" : "Loading…"}
       />
     </>

@@ -2,10 +2,11 @@
 
 import { fromText } from "../data/inputs.ts";
 import { SAMPLES } from "../data/samples.ts";
+import { AUTOMATIC } from "../data/source.ts";
+import { add } from "../state/adding.ts";
 import { chooseModel } from "../state/models.ts";
 import { notify } from "../state/notices.ts";
 import { update } from "../state/settings.ts";
-import { add } from "../state/sources.ts";
 import { modelNamed } from "./ModelControls.tsx";
 import { Sources } from "./Sources.tsx";
 
@@ -132,7 +133,11 @@ export function Welcome() {
         <Sources />
         <span class="muted">Local files never leave this machine: it all runs in this tab.</span>
       </div>
-      <button type="button" class="link" onClick={() => update({ source: [SAMPLES] })}>
+      <button
+        type="button"
+        class="link"
+        onClick={() => update({ source: [{ ...AUTOMATIC, address: SAMPLES }] })}
+      >
         Try the sample pictures
       </button>
     </div>

@@ -1,9 +1,9 @@
 // The pieces that show one picture, in a tile or in the detail view.
 
-import type { Fault, Picture, Rect, Size } from "patchfeed";
+import type { Fault, Picture, Point, Rect, Size } from "patchfeed";
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { advise } from "../data/advice.ts";
+import { advise, BRIEFLY, mayPass } from "../data/advice.ts";
 
 /** Stacks its children in the largest box of `size`'s shape that fits. */
 export function Frame(props: { size?: Size; stale?: boolean; children?: ComponentChildren }) {
@@ -36,18 +36,23 @@ export function Overlay({ size, children }: { size: Size; children: ComponentChi
 
 export const outline = ({ x, y, width, height }: Rect) => `M${x} ${y}h${width}v${height}h${-width}z`;
 
-/** The edges of the whole patches. Where `side` does not divide the size, a strip is left over. */
-export function PatchLines({ size, side }: { size: Size; side: number }) {
+export const polygon = (corners: Point[]) => (corners.length ? `M${corners.join("L")}z` : "");
+
+/**
+ * The edges of the whole patches. Where `side` does not divide the size, a strip is left over.
+ * The more patches the `whole` picture has, the thinner they are, so that they never cover it.
+ */
+export function PatchLines({ size, side, whole = size }: { size: Size; side: number; whole?: Size }) {
   const [width, height] = [size.width - (size.width % side), size.height - (size.height % side)];
   let path = "";
   for (let y = side; y < size.height; y += side) path += `M0 ${y}H${width}`;
   for (let x = side; x < size.width; x += side) path += `M${x} 0V${height}`;
-  return <path class="lines" d={path} />;
+  return <path class="lines" d={path} style={{ "--patches": Math.max(whole.width, whole.height) / side }} />;
 }
 
 /** Only a failure that may pass is offered another try. */
-export function Cause({ error, onRetry }: { error: Fault; onRetry?(): void }) {
-  const message = advise(error.message);
+export function Cause({ error, place = "", onRetry }: { error: Fault; place?: string; onRetry?(): void }) {
+  const message = advise(error, place);
   return (
     <div class="cause" title={message}>
       <div class="row">
@@ -58,13 +63,12 @@ export function Cause({ error, onRetry }: { error: Fault; onRetry?(): void }) {
           </button>
         )}
       </div>
-      <p>{message}</p>
+      <p data-briefly={`${BRIEFLY[error.kind]}. Open it for the cause.`}>
+        <span>{message}</span>
+      </p>
     </div>
   );
 }
-
-export const mayPass = ({ stage, kind }: Fault) =>
-  ["read", "timeout", "worker"].includes(stage) && !["damaged", "unsupported"].includes(kind);
 
 export function PictureCanvas({ picture }: { picture: Picture }) {
   const canvas = useRef<HTMLCanvasElement>(null);

@@ -24,7 +24,7 @@ function ownServer(folder) {
       response.writeHead(status, { ...CORS, ...own, "content-length": body.length }).end(body);
     if (method === "OPTIONS") return reply(200);
     if (url === "/stats") return reply(200, {}, JSON.stringify(stats));
-    const [, manner, name] = /^\/(\w*)\/?(.*)/.exec(url);
+    const [, manner, name] = /^\/(\w*)\/?([^?]*)/.exec(url);
     const [path, turn] = [join(folder, decodeURIComponent(name)), (turns.get(url) ?? 0) + 1];
     turns.set(url, turn);
     stats.requests++;
@@ -50,14 +50,15 @@ async function givenServer(script, folder) {
   return { origin, close: () => child.kill() };
 }
 
+const statsOf =
+  ({ origin }) =>
+  async () => ({ requests: 0, bytes: 0, ...(await (await fetch(`${origin}/stats`)).json()) });
+
 /** PATCHFEED_SERVE may name a Python script with the same manners, which takes the folder and prints its address. */
 export async function serveFolder(folder) {
   const script = process.env.PATCHFEED_SERVE;
   const server = await (script ? givenServer(script, folder) : ownServer(folder));
-  return {
-    ...server,
-    stats: async () => ({ requests: 0, bytes: 0, ...(await (await fetch(`${server.origin}/stats`)).json()) }),
-  };
+  return { ...server, stats: statsOf(server) };
 }
 
 /** A repository is the subfolder OWNER/NAME. Its files come by a redirect to `files`, as from a CDN. */
@@ -80,4 +81,17 @@ export function serveHub(folder, files) {
       .map((name) => ({ type: "file", path: join(decodeURIComponent(path), name) }));
     reply(200, {}, JSON.stringify(entries));
   });
+}
+
+/** A hub of the subfolders `owner/NAME`. PATCHFEED_HUB may name a Python script that serves the folder `owner`. */
+export async function serveOwner(folder) {
+  const script = process.env.PATCHFEED_HUB;
+  const files = await (script ? givenServer(script, join(folder, "owner")) : ownServer(folder));
+  const hub = script ? files : await serveHub(folder, files);
+  return {
+    origin: hub.origin,
+    cdn: files.origin,
+    stats: statsOf(files),
+    close: () => [hub, files].map((it) => it.close()),
+  };
 }

@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
 import { launch } from "../../../pkg-tests/support/browsers.js";
-import { serveFolder, serveHub } from "./hosts.js";
+import { serveFolder, serveHub, serveOwner } from "./hosts.js";
 import { png, writeFiles } from "./pictures.js";
 import { listen, serveSite } from "./site.js";
 import { User } from "./user.js";
@@ -50,9 +50,16 @@ async function runOne(t, { body, viewport = { width: 1400, height: 900 } }, name
     },
     serve: () => keep(serveFolder(folder)),
     serveHub: (files) => keep(serveHub(folder, files)),
+    serveOwner: () => keep(serveOwner(folder)),
     listen: (handler) => keep(listen(handler)),
   });
-  const allowed = [site.url, "blob:", "data:", "about:", ...servers.map(({ origin }) => `${origin}/`)];
+  const allowed = [
+    site.url,
+    "blob:",
+    "data:",
+    "about:",
+    ...servers.flatMap(({ origin, cdn = origin }) => [`${origin}/`, `${cdn}/`]),
+  ];
   const isAllowed = (line) =>
     allowed.some((start) => line.replace(/^(GET|HEAD|OPTIONS) /, "").startsWith(start));
   assert.deepEqual(
@@ -92,5 +99,9 @@ export const MIXED = {
   "e-notes.jpg": "not a picture",
 };
 
+export const FILTER = "Filter by name or field";
+export const [ORIGINAL, INPUT, SECOND] = ["Original", "Model input", "Second model's input"].map(
+  (name) => `[aria-label="${name}"]`,
+);
 export const SAVE = "Download the selection as safetensors";
 export const range = (length) => [...Array(length).keys()];

@@ -184,6 +184,44 @@ export class User {
     await this.sees("dialog :is(.chip, .cause)", /./);
   }
 
+  /** A canvas's RGBA. */
+  drawnIn(selector) {
+    return this.page.$eval(selector, (canvas) => [
+      ...canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data,
+    ]);
+  }
+
+  /** The x, y, width and height of a shape, in its picture's pixels. */
+  boxOf(selector) {
+    return this.page.$eval(selector, (path) =>
+      ["x", "y", "width", "height"].map((name) => Math.round(path.getBBox()[name])),
+    );
+  }
+
+  back() {
+    return this.page.evaluate(() => history.back());
+  }
+
+  /** From now on the page's patience with a silent host runs out only when `outwait` is called. */
+  holdClock() {
+    return this.page.evaluate(() => {
+      const [start, stop] = [setTimeout, clearTimeout];
+      globalThis.watches = new Map();
+      globalThis.setTimeout = (watch, ms) => {
+        const id = start(watch, ms === 20_000 ? 1e9 : ms);
+        if (ms === 20_000) watches.set(id, watch);
+        return id;
+      };
+      globalThis.clearTimeout = (id) => watches.delete(id) + stop(id);
+    });
+  }
+
+  /** Waits until the page is timing so many requests, and lets their time pass. */
+  async outwait(requests) {
+    await eventually(() => this.page.evaluate(() => watches.size), requests);
+    await this.page.evaluate(() => [...watches.values()].map((watch) => watch()));
+  }
+
   /** The bytes of the file that the button hands to the browser. `meanwhile` runs once it is clicked. */
   async download(name, meanwhile) {
     await this.page.evaluate(() => {
