@@ -44,6 +44,7 @@ const LISTING = [
   "cache",
   "cacheBytes",
   "files",
+  "openFile",
   "onFetch",
   "datasetWasmUrl",
 ];

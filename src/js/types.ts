@@ -421,6 +421,8 @@ export interface DatasetOptions extends Pick<RecipeOptions, "fetch" | "hub" | "w
   onFetch?: ((fetched: { url: string; bytes: number }) => void) | undefined;
   /** Files that a table may name. They are not inputs themselves. */
   files?: Iterable<File> | undefined;
+  /** Gives the File to read in the place of one that was given. With it, a large folder can be listed from empty ones. */
+  openFile?: ((file: File) => Promise<File>) | undefined;
   /** Rejects the call, and stops the listing. */
   signal?: AbortSignal | undefined;
   /** Where the WASM file for datasets is, if a bundler or CDN moved it. */
@@ -527,6 +529,8 @@ export interface Gauge {
   readonly budget: number | null;
   readonly hasTiles: boolean;
   readonly hasClips: boolean;
+  /** The `task` that `createLoader` takes from it. */
+  readonly task: "detection" | "segmentation" | null;
   /** Whether it has a `randomCrop`, and a `flip`. */
   readonly crops: boolean;
   readonly flips: boolean;

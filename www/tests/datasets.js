@@ -69,13 +69,13 @@ pageTest(
 
 pageTest("a folder can be listed by its table, and a doubtful column is asked for", async (given) => {
   const { user, page, folder, write } = given;
-  const table = "image,mask,caption\na.png,b.png,a cat\n";
+  const table = "image,other,caption\na.png,b.png,a cat\n";
   write({ "set/a.png": numbered(1), "set/b.png": numbered(2), "set/metadata.csv": table });
   await user.dropFolder(join(folder, "set"));
   await user.measured(2);
   await user.choose("What to take from set", "set/metadata.csv");
-  await user.sees("[role=alert]", /several columns: image, mask.* Choose the picture's column/);
-  await user.click("mask");
+  await user.sees("[role=alert]", /several columns: image, other.* Choose the picture's column/);
+  await user.click("other");
   await user.measured(1);
   await user.sees(".tile .fields", /image a.png/);
   assert.deepEqual(await reds(page), [2]);

@@ -6,6 +6,7 @@ import "./remote.js";
 import "./stalls.js";
 import "./splits.js";
 import "./training.js";
+import "./targets.js";
 import "./models.js";
 import "./grid.js";
 import "./detail.js";

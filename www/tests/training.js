@@ -96,29 +96,34 @@ pageTest("padding counts zeros, fill, empty tiles and what a batch adds", async 
   await user.seesFacts("[aria-label=Loader]", { "Padding in it": "50%" });
 });
 
-pageTest("a sample's several pictures are shown together with its conversation", async ({ user, write }) => {
-  const turns = [
-    { from: "human", value: "<image><image> Which is wider?" },
-    { from: "gpt", value: "The second." },
-  ];
-  const lines = [["a.png", "b.png"], []].map((images) => JSON.stringify({ images, conversations: turns }));
-  await user.pick(write({ "a.png": numbered(1), "b.png": png(64, 32), "talk.jsonl": lines.join("\n") }));
-  await user.seesCaptions(["2 pictures 12 tokens", "0 pictures 0 tokens"]);
-  await user.open(0);
-  await user.sees(".turns li", ["human <image><image> Which is wider?", "gpt The second."]);
-  await user.click("Picture 1");
-  await user.seesFacts(ORIGINAL, {
-    Source: `64 × 32, PNG, ${Number((png(64, 32).length / 1000).toPrecision(3))} kB`,
-  });
-  assert.deepEqual(await user.drawnIn(`${INPUT} .frame canvas`), [
-    ...pixels(64, 32, (x, y) => [...gradient(x, y), 255]),
-  ]);
-  await user.click("Next picture");
-  await user.sees("dialog p", ["This sample has no picture."]);
-  await user.click("Close");
-  await user.click("Batches");
-  await eventually(() => user.page.$$eval(".batch canvas", (all) => all.length), 2);
-});
+pageTest(
+  "a sample's several pictures are shown together with its conversation",
+  async ({ user, write, folder }) => {
+    const turns = [
+      { from: "human", value: "<image><image> Which is wider?" },
+      { from: "gpt", value: "The second." },
+    ];
+    const lines = [["a.png", "b.png"], []].map((images) => JSON.stringify({ images, conversations: turns }));
+    write({ "set/a.png": numbered(1), "set/b.png": png(64, 32), "set/talk.jsonl": lines.join("\n") });
+    await user.dropFolder(join(folder, "set"));
+    await user.choose("What to take from set", "set/talk.jsonl");
+    await user.seesCaptions(["2 pictures 12 tokens", "0 pictures 0 tokens"]);
+    await user.open(0);
+    await user.sees(".turns li", ["human <image><image> Which is wider?", "gpt The second."]);
+    await user.click("Picture 1");
+    await user.seesFacts(ORIGINAL, {
+      Source: `64 × 32, PNG, ${Number((png(64, 32).length / 1000).toPrecision(3))} kB`,
+    });
+    assert.deepEqual(await user.drawnIn(`${INPUT} .frame canvas`), [
+      ...pixels(64, 32, (x, y) => [...gradient(x, y), 255]),
+    ]);
+    await user.click("Next picture");
+    await user.sees("dialog p", ["This sample has no picture."]);
+    await user.click("Close");
+    await user.click("Batches");
+    await eventually(() => user.page.$$eval(".batch canvas", (all) => all.length), 2);
+  },
+);
 
 pageTest(
   "a clip shows the frames that the model takes, with its text",

@@ -6,6 +6,7 @@ import { Held } from "../inputs.js";
 import * as is from "../options.js";
 import { attempt, persist } from "../read.js";
 import type { Contents, Dataset, Fields, Read, Sample } from "../types.js";
+import type { Opener } from "./files.js";
 import { ruled, run } from "./job.js";
 import { type Setup, Stores } from "./stores.js";
 
@@ -142,7 +143,9 @@ export class ListedDataset implements Dataset {
     is.check({ index }, { index: is.whole(0, this.length - 1) }, ["index"]);
     signal?.throwIfAborted();
     const { key, data, fields, asDatasets = false } = this.at(index) as Sample & { fields: Fields };
-    if (data instanceof Blob) return { ok: true, key, fields, data, asDatasets };
+    // One that cannot be opened fails again below, with its fault.
+    const file = Object(data).opensFile ? await (data as Opener)().catch(() => undefined) : data;
+    if (file instanceof Blob) return { ok: true, key, fields, data: file, asDatasets };
     const { rust } = this.#setup;
     const maxFileBytes: number = JSON.parse(rust.completeLimits("{}")).max_file_bytes;
     // What is not a function here is a path, which a pool's worker would read for itself.

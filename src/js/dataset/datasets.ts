@@ -39,6 +39,7 @@ const optionRules: is.Rules<DatasetOptions> = {
   lazy: is.boolean,
   patience: is.seconds,
   onFetch: is.callback,
+  openFile: is.callback,
   files: ["a list of Files", isList],
   fetch: recipeRules.fetch,
   hub: recipeRules.hub,
@@ -58,7 +59,7 @@ function locate(input: string | URL, host: MainHost): { path: string } | { url: 
 }
 
 /** In a list, the Files of a folder that was picked stand for that folder. */
-function layOut(given: DatasetInputs, beside: Iterable<File>, host: MainHost) {
+function layOut(given: DatasetInputs, { files: beside = [], openFile }: DatasetOptions, host: MainHost) {
   const [inputs, others] = [isList(given) ? [...given] : [given as DatasetInput], [...beside]];
   const known = (input: unknown) => typeof input === "string" || input instanceof URL || isFile(input);
   const why = "a dataset's input is a path, a URL or a File; give a Blob a name with new File([blob], name)";
@@ -66,7 +67,7 @@ function layOut(given: DatasetInputs, beside: Iterable<File>, host: MainHost) {
   is.refuse(inputs.length === 0, "there are no inputs");
   const located = inputs.map((input) => (isFile(input) ? input : locate(input, host)));
   const paths = located.flatMap((input) => (!isFile(input) && "path" in input ? input.path : []));
-  const [files, folders] = [new Files(paths), new Set<string>()];
+  const [files, folders] = [new Files(paths, openFile), new Set<string>()];
   const places = located.flatMap((input) => {
     if (!isFile(input)) return input;
     const path = files.add(input);
@@ -105,8 +106,8 @@ export async function loadRules(host: MainHost, wasm: Wasm, { datasetWasmUrl }: 
 
 async function prepare(host: MainHost, wasm: Wasm, input: DatasetInputs, options: DatasetOptions) {
   is.check(options, optionRules);
-  const { imageColumn, parts, labels, config, split, fetch: given, files = [], signal, onFetch } = options;
-  const { places, diskOf } = layOut(input, files, host);
+  const { imageColumn, parts, labels, config, split, fetch: given, signal, onFetch } = options;
+  const { places, diskOf } = layOut(input, options, host);
   const fetch = typeof given === "function" ? given : plainOptions(given);
   const [{ bindings: rust }, rules] = await Promise.all([
     wasm.mainInstance(host, options.wasmUrl),

@@ -5,6 +5,9 @@ import type { Disk } from "../hosts/host.js";
 
 type Folder = Map<string, Folder | File>;
 
+/** Stands for a File that the caller has yet to open. */
+export type Opener = (() => Promise<File>) & { opensFile: true };
+
 const namesIn = (path: string) => path.split("/").filter((name) => name !== "" && name !== ".");
 
 /** `a.jpg` as `a (2).jpg`. */
@@ -20,7 +23,10 @@ export class Files implements Disk {
   readonly #taken: Set<string | undefined>;
 
   /** No File will hide these paths. */
-  constructor(paths: string[]) {
+  constructor(
+    paths: string[],
+    readonly openFile?: (file: File) => Promise<File>,
+  ) {
     this.#taken = new Set(paths.map((path) => namesIn(path)[0]));
   }
 
@@ -73,10 +79,19 @@ export class Files implements Disk {
     return found;
   }
 
-  whole(path: string): File {
+  #file(path: string): File {
     const found = this.#find(path);
     if (found instanceof Map) throw faultError("read", "unsupported", "this is a folder");
     return found;
+  }
+
+  async #opened(path: string): Promise<File> {
+    return this.openFile?.(this.#file(path)) ?? this.#file(path);
+  }
+
+  whole(path: string): File | Opener {
+    const file = this.#file(path);
+    return this.openFile ? Object.assign(() => this.#opened(path), { opensFile: true as const }) : file;
   }
 
   async node(path: string) {
@@ -94,11 +109,11 @@ export class Files implements Disk {
 
   /** The platform itself refuses to read a File that has changed. */
   async version(path: string) {
-    return { len: this.whole(path).size };
+    return { len: (await this.#opened(path)).size };
   }
 
   async read(path: string, start: number, end: number) {
-    const file = this.whole(path);
+    const file = await this.#opened(path);
     return { bytes: new Uint8Array(await file.slice(start, end).arrayBuffer()), version: { len: file.size } };
   }
 }

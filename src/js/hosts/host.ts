@@ -1,5 +1,7 @@
 /** What differs between Node and browsers. Nothing outside this folder and the entry points asks which it is. */
 
+import type { Read } from "../types.js";
+
 /** One side of a channel between threads. */
 export interface Port<In, Out> {
   post(message: Out, transfer?: Transferable[]): void;
@@ -40,7 +42,7 @@ export interface WorkerHost extends Host {
 /** Where a dataset's paths lead. */
 export interface Disk {
   /** The file as a pool's input. */
-  whole(path: string): string | Blob;
+  whole(path: string): string | Blob | Read;
   /** "file", "folder" or "special", once links are followed. */
   node(path: string): Promise<string>;
   /** The same for each name in a folder, or "link". */

@@ -6,7 +6,7 @@ use wasm_bindgen::prelude::*;
 
 use crate::patch::{Room, TensorView};
 use crate::wasm::{picture, to_json};
-use crate::{Augment, Content, Grid, Info, Mixed, Padding, Recipe, RecipeRules};
+use crate::{Augment, Content, Grid, Info, Mixed, Padding, Recipe, RecipeRules, Wanted};
 
 /// A recipe, and answers about its infos. Those cross as JSON.
 #[wasm_bindgen]
@@ -33,6 +33,7 @@ impl Gauge {
             "budget": self.0.most_patches(),
             "hasTiles": rules.tiles.is_some(),
             "hasClips": rules.clip.is_some(),
+            "task": Wanted::default().under(&self.0, &Wanted::default()).task,
             "crops": rules.random_crop.is_some(),
             "flips": rules.flip > 0.0,
             "padsToBatch": self.0.pads_to_batch(),

@@ -1,10 +1,13 @@
 // How many samples of each class each split has, and the classes that would spoil training.
 
-import { comparable, compareValues, fieldTexts, splitOf } from "./fields.ts";
+import { classNamesOf, comparable, compareValues, fieldTexts, splitOf } from "./fields.ts";
 import type { Entry, Source } from "./source.ts";
 
 /** A class is rare if the median class has over so many times its samples. */
 export const RARE = 10;
+
+/** What stands in a list of names where no class has that number. */
+const GAP = "N/A";
 
 export interface Class {
   name: string;
@@ -55,8 +58,10 @@ export function takeCensus(sources: Source[]): Census {
   };
 
   declared.forEach(columnOf);
-  for (const { classField: field, about, entries } of sources) {
-    for (const name of (field && about.classNames[field]) || []) classOf(name, field as string);
+  for (const source of sources) {
+    const { classField: field, entries } = source;
+    for (const name of (field && classNamesOf(source, field)) || [])
+      if (name !== GAP) classOf(name, field as string);
     for (const entry of entries) add(entry, field);
   }
   for (const found of classes.values()) found.counts = census.splits.map((_, at) => found.counts[at] ?? 0);

@@ -2,10 +2,12 @@
 
 import type { Fields } from "patchfeed";
 import { compareKeys } from "./inputs.ts";
-import type { Entry } from "./source.ts";
+import type { Entry, Source } from "./source.ts";
 
 /** What lies deeper in a field is shown as JSON. */
 const MAX_DEPTH = 3;
+/** The page's own field, of the classes in a picture's boxes or mask. */
+export const SHOWS = "shows";
 
 /** JSON in which a `bigint` keeps all of its digits. */
 export function toJson(value: unknown): string {
@@ -38,14 +40,23 @@ function pick(fields: unknown, name: string): unknown {
 }
 
 export const fieldValue = (entry: Entry, name: string) =>
-  pick(entry.fields, name) ?? (name === "split" ? entry.folderSplit : undefined);
+  pick(entry.fields, name) ??
+  (name === "split" ? entry.folderSplit : name === SHOWS ? entry.shows : undefined);
+
+/** Those of objects are listed under the field and the key that hold them, such as `objects.category`. */
+export function classNamesOf({ about }: Source, name: string): readonly string[] | undefined {
+  const keys = Object.keys(about.classNames);
+  const isOfObjects = (key: string) => key.includes(".") && !about.classFields.includes(key);
+  const key = keys.includes(name) ? name : name === SHOWS && keys.find(isOfObjects);
+  return key ? about.classNames[key] : undefined;
+}
 
 export const plainText = (value: unknown) =>
   typeof value === "string" ? value.trim() : value === null || value === undefined ? "" : toJson(value);
 
 /** The field's value, or each of a list's, with classes by their names. The hub writes -1 for no class. */
 export function fieldTexts(entry: Entry, name: string): string[] {
-  const names = pick(entry.source.about.classNames, name) as string[] | undefined;
+  const names = classNamesOf(entry.source, name);
   const named = (value: unknown) =>
     names && typeof value === "number" ? (value === -1 ? "" : (names[value] ?? value)) : value;
   return [fieldValue(entry, name)].flat().map((value) => plainText(named(value)));
@@ -53,7 +64,7 @@ export function fieldTexts(entry: Entry, name: string): string[] {
 
 /** Empty where the sample has no such field. */
 export function fieldText(entry: Entry, name: string): string {
-  const isNamed = Object.hasOwn(entry.source.about.classNames, name);
+  const isNamed = name === SHOWS || classNamesOf(entry.source, name);
   return isNamed ? fieldTexts(entry, name).join(", ") : plainText(fieldValue(entry, name));
 }
 

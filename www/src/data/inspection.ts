@@ -5,6 +5,7 @@ import {
   type Draw,
   type Fault,
   type Info,
+  type Marks,
   type Picture,
   type Room,
   type Sample,
@@ -40,6 +41,7 @@ export interface View {
 export interface Inspection {
   /** The views of each of the sample's pictures. */
   pictures: View[][];
+  marks: Marks | undefined;
   room: Room;
   masks: Mask[];
   shapes: [name: string, shape: string][];
@@ -72,7 +74,7 @@ export async function inspect(
   options: Draw & { signal: AbortSignal },
 ): Promise<Inspection | { error: Fault }> {
   const { pool, recipe, gauge } = model;
-  const [outcome] = await pool.load([sample], { ...options, picture: gauge.hasTiles || gauge.hasClips });
+  const [outcome] = await pool.load([sample], { ...options, picture: true });
   if (!outcome) throw new Error("the pool gave no outcome");
   if (!outcome.ok) return outcome;
   const { info, tensors, picture, pictures: canvases = [picture] } = outcome;
@@ -81,11 +83,13 @@ export async function inspect(
   const views = (own: Info, at: number) =>
     viewsOf(own).map((info, view): View => {
       const tiles = rebuilt[at]?.[view] ?? [];
-      const whole = (view === 0 && canvases[at]) || (tiles[0] as Picture);
+      const whole = ((view === 0 && (gauge.hasTiles || !tiles.length) && canvases[at]) ||
+        tiles[0]) as Picture;
       return { info, steps: steps[at]?.[view] ?? [], whole, tiles: gauge.hasTiles ? tiles : [] };
     });
   return {
     pictures: infos.map(views),
+    marks: outcome.marks,
     room: gauge.room([info]),
     masks: gauge.masks.flatMap(({ name, isPlane }) =>
       tensors[name]?.data.length ? maskOf(name, tensors[name], isPlane) : [],

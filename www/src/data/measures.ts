@@ -1,6 +1,7 @@
 // The numbers that describe a loaded sample, and their totals over many.
 
 import type { Alpha, Gauge, Info, Room } from "patchfeed";
+import type { Target } from "./marks.ts";
 
 /** It is flat, and far smaller than an `Info`, since there is one for every sample. Sizes are of its first picture. */
 export interface Loaded extends Omit<Room, "bytes"> {
@@ -23,6 +24,9 @@ export interface Loaded extends Omit<Room, "bytes"> {
   profile: boolean;
   alpha: Alpha | null;
   flat: boolean;
+  /** Its boxes, or the classes in its mask; and how many of them the model does not get. */
+  targets: number;
+  lost: number;
 }
 
 export const picturesOf = (info: Info) => info.pictures ?? [info];
@@ -30,7 +34,7 @@ export const viewsOf = (info: Info) => [info, ...info.views];
 
 const sum = (values: number[]) => values.reduce((all, value) => all + value, 0);
 
-export function measure(gauge: Gauge, info: Info, flat = false): Loaded {
+export function measure(gauge: Gauge, info: Info, flat = false, targets: Target[] = []): Loaded {
   const pictures = picturesOf(info);
   const [{ format, source, grid, tiles, views, orientation, profile, alpha, flip, steps } = info] = pictures;
   const [shapes, { patches, filled }] = [pictures.map(gauge.geometry), gauge.room([info])];
@@ -55,6 +59,8 @@ export function measure(gauge: Gauge, info: Info, flat = false): Loaded {
     profile,
     alpha,
     flat,
+    targets: targets.length,
+    lost: targets.filter(({ isLost }) => isLost).length,
   };
 }
 

@@ -22,6 +22,7 @@ export const KINDS = {
   flat: loaded(({ flat }) => flat),
   duplicate: (entry, _, survey) => survey.duplicateOf(entry) !== undefined,
   leaked: (entry, _, survey) => survey.splitsOf(entry).size > 1,
+  lost: loaded(({ lost }) => lost),
   padded: loaded(measures.padding),
   cropped: loaded(measures.cropped),
   turned: loaded(({ orientation }) => orientation !== 1),

@@ -6,6 +6,7 @@ import { Watch } from "./stalls.ts";
 
 interface Listener {
   fetched?(url: string, bytes: number): void;
+  open?(path: string): Promise<File>;
   noted?(notes: readonly string[]): void;
 }
 
@@ -22,6 +23,10 @@ export class Reader {
     this.#worker.onerror = () => this.close(new Error("the page could not start a worker. Reload it"));
     this.#worker.onmessage = ({ data: message }: MessageEvent<Message>) => {
       if ("notes" in message) return listener.noted?.(message.notes);
+      if ("open" in message) {
+        const opening = listener.open?.(message.open).catch((error: Error) => error);
+        return void opening?.then((file) => this.#post({ opened: message.open, file }));
+      }
       if ("request" in message) {
         if (message.url) listener.fetched?.(message.url, message.bytes ?? 0);
         return this.#follow(message);

@@ -27,8 +27,19 @@ let labels = false;
 /** Of a plain folder, which gives all of its pictures and no field `split`: the splits that it could be read by. */
 let folderSplits: { names: string[]; byKey: Map<string, string> } | undefined;
 let notesSent = 0;
-/** The path that each empty stand-in for such a file is at. */
-const unopened = new Map<unknown, string>();
+/** The path that each empty stand-in for such a file is at, and the files that the page is opening. */
+const unopened = new Map<File, string>();
+const asked = new Map<string, PromiseWithResolvers<File>>();
+
+async function openFile(file: File): Promise<File> {
+  const path = unopened.get(file);
+  if (path === undefined) return file;
+  if (!asked.has(path)) {
+    asked.set(path, Promise.withResolvers());
+    tell({ open: path });
+  }
+  return (asked.get(path) as PromiseWithResolvers<File>).promise;
+}
 
 /** The package knows a file's place by these two names. */
 function placed(path: string, given: File | null): File {
@@ -49,7 +60,7 @@ function opener({ inputs, files, options }: Opening): Open {
   // In a list, a file of a folder would stand for all of that folder.
   const only = inputs.length === 1 && all.get(inputs[0] as string);
   const given = only || inputs.flatMap((input) => all.get(input) ?? inside(input));
-  return (changes) => openDataset(given, { ...common, ...changes, files: all.values() });
+  return (changes) => openDataset(given, { ...common, ...changes, files: all.values(), openFile });
 }
 
 /** A split that no folder can have makes the package list those that this one has. */
@@ -92,10 +103,7 @@ const calls = {
     const about = { blocks, window, configs, splits, needsSplit, classNames, classFields, unlisted, labels };
     return { samples, length, complete, about };
   },
-  async read(index: number) {
-    const read = await (dataset as Dataset).read(index);
-    return { ...read, unopened: read.ok ? unopened.get(read.data) : undefined };
-  },
+  read: (index: number) => (dataset as Dataset).read(index),
   classes: (start: number, end: number) => (dataset as Dataset).classesOf(start, end),
   async recipe(name: string, endpoint?: string) {
     const recipe = await loadRecipe({ recipe: name, hub: { endpoint } });
@@ -105,9 +113,12 @@ const calls = {
 
 export type Calls = typeof calls;
 export type About = Awaited<ReturnType<Calls["list"]>>["about"];
-export type Request = { id: number; name: keyof Calls; args: unknown[] } | { giveUp: number };
+export type Request =
+  | { id: number; name: keyof Calls; args: unknown[] }
+  | { giveUp: number }
+  | { opened: string; file: File | Error };
 export type Message =
-  { id: number; value?: unknown; problem?: Problem } | News | { notes: readonly string[] };
+  { id: number; value?: unknown; problem?: Problem } | News | { open: string } | { notes: readonly string[] };
 
 const tell = (message: Message) => postMessage(message);
 // The package's option `fetch` is only for the URLs that its caller names, and not for the hub or a table's.
@@ -116,6 +127,12 @@ globalThis.fetch = requests.fetch;
 
 addEventListener("message", async ({ data: request }: MessageEvent<Request>) => {
   if ("giveUp" in request) return requests.giveUp(request.giveUp);
+  if ("opened" in request) {
+    const { opened, file } = request;
+    if (file instanceof File) asked.get(opened)?.resolve(file);
+    else asked.get(opened)?.reject(file);
+    return void asked.delete(opened);
+  }
   const { id, name, args } = request;
   try {
     tell({ id, value: await Reflect.apply(calls[name], undefined, args) });

@@ -5,7 +5,7 @@ import { signal } from "@preact/signals";
 import type { DatasetOptions, Fault, Fields, Sample } from "patchfeed";
 import { messageOf } from "../format.ts";
 import { type Problem, problemOf } from "./advice.ts";
-import { namesIn } from "./fields.ts";
+import { namesIn, SHOWS } from "./fields.ts";
 import { Gate } from "./gate.ts";
 import { type Held, type Origin, opened } from "./inputs.ts";
 import { hasClassFolders } from "./kinds.ts";
@@ -33,6 +33,8 @@ export interface Entry {
   readonly listedFields: Fields;
   /** Those of a tar or Parquet file arrive with the picture, or when the classes are counted. */
   fields: Fields;
+  /** The classes of its boxes or in its mask, once it is measured. */
+  shows?: number[];
 }
 
 export type Bytes = Blob | Uint8Array<ArrayBuffer>;
@@ -42,7 +44,16 @@ export type Loadable = { data: Bytes; pictures?: Uint8Array<ArrayBuffer>[] | und
 export type Contents = Loadable | { error: Fault; listed: boolean };
 
 /** How a source is read. What is empty is left to the package, or for `labels` to the kind of its inputs. */
-export const AUTOMATIC = { config: "", split: "", column: "", labels: "" };
+export const AUTOMATIC = {
+  config: "",
+  split: "",
+  column: "",
+  labels: "",
+  task: "",
+  target: "",
+  boxes: "",
+  outlines: "",
+};
 export type Reading = typeof AUTOMATIC;
 
 /** It outlives a source, so that listing one again fetches no picture again. */
@@ -50,13 +61,8 @@ const kept = new Recent<string, Loadable & { fields: Fields }>(MAX_KEPT_BYTES);
 
 export const forgetFetched = () => kept.clear();
 
-/** A Parquet or Arrow file's rows may name other files, which its worker then reads for itself. */
-async function forWorker(files: Map<string, Held>): Promise<Opening["files"]> {
-  const needsAll = [...files.keys()].some((path) => /\.(parquet|arrow)$/i.test(path));
-  const give = async ([path, held]: [string, Held]) =>
-    [path, needsAll || held instanceof File ? await opened(held) : null] as const;
-  return new Map(await Promise.all([...files].map(give)));
-}
+/** What all sources are read with: a mirror of the hub, and the model's kind of target. */
+export type Context = { hub: string; task: DatasetOptions["task"] };
 
 export class Source {
   /** As a loader counts them, by `offset`. They only grow, and `listing` changes when they do. */
@@ -85,7 +91,7 @@ export class Source {
   constructor(
     readonly origin: Origin,
     readonly reading: Reading,
-    readonly hub: string,
+    readonly context: Context,
   ) {
     this.#reader = new Reader({
       fetched: (url, bytes) => {
@@ -93,6 +99,7 @@ export class Source {
         if (!this.isRemote) this.eager.value = false;
         countFetched(url, bytes);
       },
+      open: async (path) => opened((await origin.files).get(path) as Held),
       noted: (notes) => {
         this.notes.value = notes;
       },
@@ -105,12 +112,23 @@ export class Source {
     return this.origin.isRemote || this.#reader.hasFetched;
   }
 
+  /** Boxes and masks are shown also under a model that takes none. */
+  get wanted(): Pick<DatasetOptions, "task" | "target" | "boxFormat" | "objectMasks"> {
+    const { task, target, boxes, outlines } = this.reading;
+    if (task === "none") return {};
+    return {
+      task: (task as DatasetOptions["task"]) || (this.context.task ?? "any"),
+      target: target || undefined,
+      boxFormat: (boxes as DatasetOptions["boxFormat"]) || undefined,
+      objectMasks: outlines === "on" || undefined,
+    };
+  }
+
   /** The field that holds a sample's class. */
   get classField(): string | undefined {
     const { classFields, classNames } = this.about;
-    return classFields.find(
-      (name) => Object.hasOwn(classNames, name) || this.fieldNames.value.includes(name),
-    );
+    const names = this.fieldNames.value;
+    return [...classFields, SHOWS].find((name) => Object.hasOwn(classNames, name) || names.includes(name));
   }
 
   get canListMore(): boolean {
@@ -134,15 +152,19 @@ export class Source {
 
   async #opening(): Promise<Opening> {
     const [{ inputs, files }, { config, split, column, labels }] = [this.origin, this.reading];
+    const given = [...(await files)].map(
+      ([path, held]) => [path, held instanceof File ? held : null] as const,
+    );
     const options: DatasetOptions = {
       config: config || undefined,
       split: split || "all",
       imageColumn: column || undefined,
       labels: labels ? labels === "on" : hasClassFolders(inputs, await files),
       parseJson: true,
-      hub: { endpoint: this.hub || undefined },
+      ...this.wanted,
+      hub: { endpoint: this.context.hub || undefined },
     };
-    return { inputs, files: await forWorker(await files), options, guessesLabels: !labels };
+    return { inputs, files: new Map(given), options, guessesLabels: !labels };
   }
 
   async #list(): Promise<void> {
@@ -194,6 +216,11 @@ export class Source {
     }
   }
 
+  noteShown(entry: Entry, classes: number[]): void {
+    entry.shows = classes;
+    this.#learn({ [SHOWS]: classes });
+  }
+
   #learn(fields: Fields): void {
     const known = this.fieldNames.peek();
     if (known.length >= MAX_FIELD_NAMES) return;
@@ -217,7 +244,7 @@ export class Source {
   }
 
   #nameOf({ offset, key }: Entry): string {
-    return JSON.stringify([this.origin.id, { ...this.reading, labels: "" }, offset, key]);
+    return JSON.stringify([this.origin.id, { ...this.reading, labels: "" }, this.wanted.task, offset, key]);
   }
 
   #known(entry: Entry): Contents | Promise<Contents> | undefined {
@@ -231,14 +258,8 @@ export class Source {
     this.#learn(fields);
   }
 
-  async #readOpened(offset: number) {
-    const read = await this.#reader.call("read", offset);
-    const held = (await this.origin.files).get(read.unopened ?? "");
-    return read.ok && held ? { ...read, data: await opened(held) } : read;
-  }
-
   async #fetch(entry: Entry): Promise<Contents> {
-    const read = await this.#readOpened(entry.offset).catch((cause) => {
+    const read = await this.#reader.call("read", entry.offset).catch((cause) => {
       const error: Fault = { stage: "read", kind: "unavailable", message: messageOf(cause) };
       return { ok: false as const, error, listed: true, fields: {} };
     });

@@ -6,6 +6,7 @@ import { type Audit, createAudit, type Fault, type Patches, type Picture, type P
 import { messageOf } from "../format.ts";
 import { splitOf } from "./fields.ts";
 import { Gate } from "./gate.ts";
+import { targetsOf } from "./marks.ts";
 import { type Loaded, measure, picturesOf, Totals } from "./measures.ts";
 import type { Model } from "./model.ts";
 import { asSample, type Entry, type Source } from "./source.ts";
@@ -19,7 +20,12 @@ const reportEveryMs = (results: number) => 200 + results / 100;
 
 const NO_SPLITS: ReadonlySet<string> = new Set();
 
-const shownOf = ({ picture, pictures }: Patches) => pictures ?? (picture ? [picture] : []);
+export type Shown = { pictures: Picture[]; marks: Patches["marks"] };
+
+const shownOf = ({ picture, pictures = picture ? [picture] : [], marks }: Patches): Shown => ({
+  pictures,
+  marks,
+});
 
 export class Survey {
   readonly results = new Map<Entry, Result>();
@@ -87,12 +93,12 @@ export class Survey {
   }
 
   async measure(entry: Entry): Promise<void> {
-    for (const { data } of (await this.#load(entry, this.#closing.signal, false)) ?? [])
+    for (const { data } of (await this.#load(entry, this.#closing.signal, false))?.pictures ?? [])
       data.buffer.transfer(0);
   }
 
   /** What the model sees, or nothing if the entry failed or is no longer wanted. */
-  pictures(entry: Entry, unwanted: AbortSignal): Promise<Picture[] | undefined> {
+  shown(entry: Entry, unwanted: AbortSignal): Promise<Shown | undefined> {
     return this.#load(entry, unwanted, true);
   }
 
@@ -120,7 +126,7 @@ export class Survey {
     this.#closing.abort();
   }
 
-  async #load(entry: Entry, unwanted: AbortSignal, urgent: boolean): Promise<Picture[] | undefined> {
+  async #load(entry: Entry, unwanted: AbortSignal, urgent: boolean): Promise<Shown | undefined> {
     try {
       const contents = await entry.source.read(entry, unwanted, urgent);
       if ("data" in contents)
@@ -135,7 +141,7 @@ export class Survey {
     }
   }
 
-  async #decode(entry: Entry, data: Blob | Uint8Array): Promise<Picture[] | undefined> {
+  async #decode(entry: Entry, data: Blob | Uint8Array): Promise<Shown | undefined> {
     const { pool, plainPool, gauge, isRandom } = this.model;
     const draw = { seed: this.seed, index: this.indexOf(entry) };
     const options = { ...draw, signal: this.#closing.signal, tensors: false, picture: true };
@@ -148,10 +154,12 @@ export class Survey {
     if (this.results.has(entry)) return shownOf(outcome);
     // Of a list of several, a picture that another sample has too is no fault.
     const [info, other] = plain?.ok ? picturesOf(plain.info) : [];
-    const only = plain?.ok && info && !other && { info, picture: shownOf(plain)[0] };
+    const only = plain?.ok && info && !other && { info, picture: shownOf(plain).pictures[0] };
     const finding = only ? audit.add(this.#audited.push(entry) - 1, only) : undefined;
     if (finding?.problem === "duplicate") this.#join(entry, this.#audited[finding.of] as Entry);
-    this.#record(entry, measure(gauge, outcome.info, finding?.problem === "flat"));
+    const targets = outcome.marks && targetsOf(outcome.marks);
+    if (targets) entry.source.noteShown(entry, [...new Set(targets.map((target) => target.class))]);
+    this.#record(entry, measure(gauge, outcome.info, finding?.problem === "flat", targets));
     return shownOf(outcome);
   }
 

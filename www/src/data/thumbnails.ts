@@ -1,6 +1,7 @@
 // Small copies of the pictures most recently shown, within a fixed amount of memory.
 
-import type { Picture } from "patchfeed";
+import type { Marks, Picture, Size } from "patchfeed";
+import { paintMarks } from "./marks.ts";
 import { Recent } from "./recent.ts";
 import type { Entry } from "./source.ts";
 import type { Survey } from "./survey.ts";
@@ -42,6 +43,17 @@ async function sheetOf(pictures: Picture[], side: number): Promise<ImageBitmap> 
   return sheet.transferToImageBitmap();
 }
 
+/** It uses up the bitmap, which shows a picture of this size. */
+function withMarks(bitmap: ImageBitmap, size: Size, marks: Marks): ImageBitmap {
+  const canvas = new OffscreenCanvas(bitmap.width, bitmap.height);
+  const context = canvas.getContext("2d") as OffscreenCanvasRenderingContext2D;
+  const [scale, line] = [bitmap.width / size.width, Math.max(bitmap.width, bitmap.height) / 110];
+  context.drawImage(bitmap, 0, 0);
+  paintMarks(context, { marks, on: "box", size, transform: [scale, 0, 0, scale, 0, 0], line });
+  bitmap.close();
+  return canvas.transferToImageBitmap();
+}
+
 /** Calls `draw` with the thumbnail, if there is one. The bitmap is only lent for that call. */
 export async function withThumbnail(
   survey: Survey,
@@ -53,9 +65,10 @@ export async function withThumbnail(
   cachedFor = survey;
   const hit = cache.get(entry);
   if (hit) return draw(hit);
-  const pictures = await survey.pictures(entry, unwanted);
+  const { pictures, marks } = (await survey.shown(entry, unwanted)) ?? {};
   if (!pictures) return;
-  const bitmap = await sheetOf(pictures, LONG_SIDE_CSS_PIXELS * Math.min(2, devicePixelRatio));
+  const sheet = await sheetOf(pictures, LONG_SIDE_CSS_PIXELS * Math.min(2, devicePixelRatio));
+  const bitmap = marks && pictures[0] ? withMarks(sheet, pictures[0], marks) : sheet;
   // Frees the full-size pixels now. Left to the garbage collector, hundreds of megabytes pile up.
   for (const { data } of pictures) data.buffer.transfer(0);
   if (!unwanted.aborted) draw(bitmap);

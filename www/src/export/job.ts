@@ -1,5 +1,6 @@
 // The one call that gives what the page shows. It reads all of its inputs alike, so it says what it has to leave out.
 
+import { SHOWS } from "../data/fields.ts";
 import { byKind, isPlain } from "../data/kinds.ts";
 import type { Source } from "../data/source.ts";
 import { listOf } from "../format.ts";
@@ -17,6 +18,10 @@ function optionsOf(source: Source) {
     config: about.configs.length ? reading.config : undefined,
     split: reading.split,
     imageColumn: hasColumns ? reading.column : undefined,
+    task: reading.task === "none" ? "" : reading.task,
+    target: source.wanted.target ?? "",
+    boxFormat: source.wanted.boxFormat ?? "",
+    objectMasks: source.wanted.objectMasks ?? false,
   };
 }
 
@@ -41,6 +46,9 @@ export function oneCall(sources: Source[]) {
     labelled.length > 0 &&
       !labels &&
       `One call takes folders' names as labels for all of its inputs or for none, so these give ${namesOf(labelled)} no labels.`,
+    !common.task &&
+      taken.some(({ context, fieldNames }) => !context.task && fieldNames.value.includes(SHOWS)) &&
+      "This model takes no boxes or masks, so these look for none. To load them, choose the targets under “How to read it”.",
     takesAll && "They take all splits together. To train, choose one split in the sidebar.",
   ];
   const options = {

@@ -21,6 +21,8 @@ export interface Job {
 const UNPRINTABLE = /[\p{C}\p{Zl}\p{Zp}]/gu;
 /** The options that are floats in Rust. */
 const FLOATS = ["flip", "mixup", "cutmix"];
+/** Those that it keeps in a group of their own. */
+const WANTED = ["task", "target", "boxFormat", "objectMasks"];
 
 const given = (options: Options) =>
   Object.entries(options).filter(([, value]) => value !== undefined && value !== false && value !== "");
@@ -115,15 +117,15 @@ function rustValue(name: string, value: unknown): string {
   if (value === true) return "true";
   if (name === "frames") return `Some(patchfeed::Frames::${value === "all" ? "All" : `Count(${value})`})`;
   if (name === "randomCrop") return `Some(patchfeed::Crop::Least(${value}))`;
-  if (typeof value === "number")
-    return `Some(${FLOATS.includes(name) ? value.toFixed(1) : value})`;
+  if (typeof value === "number") return `Some(${FLOATS.includes(name) ? value.toFixed(1) : value})`;
   return `Some(${quoted(asText(value))}.parse()?)`;
 }
 
 function rust({ inputs, recipe, options }: Job): string {
   const lines = Object.entries(options).flatMap(([group, options]) =>
     given(options).map(([name, value]) => {
-      const field = `options.${group === "loader" ? "" : `${group}.`}${spelt(name, "_")}`;
+      const holder = WANTED.includes(name) ? "dataset.wanted." : group === "loader" ? "" : `${group}.`;
+      const field = `options.${holder}${spelt(name, "_")}`;
       return `    ${field} = ${rustValue(name, value)};\n`;
     }),
   );

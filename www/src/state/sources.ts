@@ -5,12 +5,15 @@ import { fromText, type Held, type Origin } from "../data/inputs.ts";
 import { SAMPLES, sampleFiles } from "../data/samples.ts";
 import { AUTOMATIC, type Entry, forgetFetched, type Reading, Source } from "../data/source.ts";
 import { forgetTraffic } from "../data/traffic.ts";
+import { model } from "./models.ts";
 import { notify } from "./notices.ts";
 import { FIRST_BATCH, NO_FILTER, part, settings, update } from "./settings.ts";
 
 export const CLOSED = { open: "", key: "" };
 
 const wanted = part("source", "hub");
+const task = computed(() => model.value?.gauge.task ?? undefined);
+const context = () => ({ hub: wanted.peek().hub, task: task.peek() });
 let lastId = 0;
 
 /** In the order in which they were added. */
@@ -56,8 +59,7 @@ export const localOrigin = (inputs: string[], files: Map<string, Held>): Origin 
   isRemote: false,
 });
 
-export const open = (origin: Origin, reading: Reading = AUTOMATIC) =>
-  new Source(origin, reading, wanted.peek().hub);
+export const open = (origin: Origin, reading: Reading = AUTOMATIC) => new Source(origin, reading, context());
 
 export function replaceSources(next: Source[]): void {
   const previous = sources.peek();
@@ -74,14 +76,15 @@ function originAt(address: string): Origin {
 }
 
 effect(() => {
-  const { source: addressed, hub } = wanted.value;
+  const [{ source: addressed }] = [wanted.value, task.value];
   const readings = new Map(addressed.map(({ address, ...reading }) => [address, reading]));
   untracked(() => {
     const staying = sources.value.flatMap((source) => {
       const reading = source.origin.address ? readings.get(source.origin.address) : source.reading;
       readings.delete(source.origin.address ?? "");
       if (!reading) return [];
-      const isFresh = source.hub === hub && JSON.stringify(reading) === JSON.stringify(source.reading);
+      const isFresh =
+        JSON.stringify([reading, context()]) === JSON.stringify([source.reading, source.context]);
       return isFresh ? source : open(source.origin, reading);
     });
     replaceSources([...staying, ...[...readings].map(([address, how]) => open(originAt(address), how))]);

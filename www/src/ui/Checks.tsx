@@ -4,7 +4,8 @@ import type { ComponentChildren } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { advise } from "../data/advice.ts";
 import { type Census, type Class, missingIn, RARE, rareIn, takeCensus } from "../data/classes.ts";
-import { splitOf } from "../data/fields.ts";
+import { SHOWS, splitOf } from "../data/fields.ts";
+import type { Loaded } from "../data/measures.ts";
 import type { Source } from "../data/source.ts";
 import type { Survey } from "../data/survey.ts";
 import { count, listOf, plural } from "../format.ts";
@@ -77,6 +78,32 @@ function Leaks({ survey, splits }: { survey: Survey; splits: string[] }) {
   );
 }
 
+function LostTargets({ survey }: { survey: Survey }) {
+  const items = [...survey.results.values()].filter(
+    (result): result is Loaded => result.ok && result.targets > 0,
+  );
+  if (!findings.value || !items.length) return null;
+  const sum = (name: "targets" | "lost") => count(items.reduce((all, item) => all + item[name], 0));
+  const hit = items.filter(({ lost }) => lost);
+  const emptied = hit.filter(({ lost, targets }) => lost === targets).length;
+  return (
+    <Check title="Targets that a crop removes" found={hit.length > 0}>
+      {hit.length ? (
+        <p>
+          {sum("lost")} of {sum("targets")} in the first epoch, from{" "}
+          <button type="button" class="link" onClick={() => filter({ show: "lost" })}>
+            {plural(hit.length, "picture")}
+          </button>
+          .{emptied > 0 && ` Nothing is left to learn in ${count(emptied)}.`}
+        </p>
+      ) : (
+        <p>None of {sum("targets")} in the first epoch.</p>
+      )}
+      <Unmeasured />
+    </Check>
+  );
+}
+
 const namesOf = (classes: Class[]) => listOf(classes.map(({ name }) => name));
 
 function ClassChecks({ census, isWhole }: { census: Census; isWhole: boolean }) {
@@ -94,7 +121,7 @@ function ClassChecks({ census, isWhole }: { census: Census; isWhole: boolean }) 
         : []),
     ];
   });
-  const few = `under a ${RARE}th of the median class's samples`;
+  const few = `under 1/${RARE} of the median class's samples`;
   return (
     <>
       <Check title="Missing classes" found={lines.length > 0}>
@@ -179,7 +206,11 @@ function ClassTable({ census, isWhole }: { census: Census; isWhole: boolean }) {
 }
 
 export function Checks({ survey }: { survey: Survey }) {
-  const isWhole = sources.value.every(isCounted);
+  // The classes of boxes and masks come with their pictures.
+  const isMeasured = ({ classField, entries }: Source) =>
+    classField !== SHOWS || entries.every((entry) => survey.results.has(entry));
+  const isWhole =
+    Boolean(findings.value) && sources.value.every((source) => isCounted(source) && isMeasured(source));
   // Until all are counted, a picture that is measured may bring its class.
   const census = useMemo(
     () => takeCensus(sources.value),
@@ -191,6 +222,7 @@ export function Checks({ survey }: { survey: Survey }) {
       <div class="risks">
         <Leaks survey={survey} splits={census.splits} />
         <ClassChecks census={census} isWhole={isWhole} />
+        <LostTargets survey={survey} />
       </div>
       <ClassTable census={census} isWhole={isWhole} />
     </div>

@@ -13,6 +13,7 @@ import { Draws } from "./Draws.tsx";
 import { FieldList } from "./FieldList.tsx";
 import { Cause, Frame, PictureCanvas } from "./frame.tsx";
 import { useAsync } from "./hooks.ts";
+import { type Marked, markedOf } from "./Marks.tsx";
 import { ModelInput } from "./ModelInput.tsx";
 import { Original } from "./Original.tsx";
 import { tokensOf } from "./Tile.tsx";
@@ -32,9 +33,10 @@ function Pane(props: {
   found: Found;
   picture: number;
   lines: boolean;
+  marked?: Marked;
   onRetry?(): void;
 }) {
-  const { label, name, model, found, picture, lines, onRetry } = props;
+  const { label, name, model, found, picture, lines, marked, onRetry } = props;
   const [view, error] = [viewOf(found, picture), isInspection(found) ? undefined : faultOf(found)];
   return (
     <figure aria-label={label}>
@@ -43,7 +45,14 @@ function Pane(props: {
         {model && view && <span class="chip push">{tokensOf(view.info.tokens, model)}</span>}
       </figcaption>
       {model && view && isInspection(found) ? (
-        <ModelInput key={picture} inspection={found} view={view} model={model} lines={lines} />
+        <ModelInput
+          key={picture}
+          inspection={found}
+          view={view}
+          model={model}
+          lines={lines}
+          marked={marked}
+        />
       ) : error ? (
         <Cause error={error} onRetry={onRetry} />
       ) : (
@@ -72,8 +81,14 @@ function Strip(props: { views: View[]; chosen: number; onChoose(at: number): voi
   );
 }
 
-export function Comparison(props: { entry: Entry; survey: Survey; epoch: number; lines: boolean }) {
-  const { entry, survey, epoch, lines } = props;
+export function Comparison(props: {
+  entry: Entry;
+  survey: Survey;
+  epoch: number;
+  lines: boolean;
+  hasMarks: boolean;
+}) {
+  const { entry, survey, epoch, lines, hasMarks } = props;
   const [tries, setTries] = useState(0);
   const [picture, setPicture] = useState(0);
   const contents = useAsync((unwanted) => entry.source.read(entry, unwanted), [entry, tries]);
@@ -113,6 +128,8 @@ export function Comparison(props: { entry: Entry; survey: Survey; epoch: number;
     ...seenBy(other, viewOf(theirs, picture)),
   ];
   const [{ compare }, file] = [settings.value, files?.[seen?.info.frame?.number ?? picture] ?? data];
+  const marksOf = (found: Found) =>
+    hasMarks && isInspection(found) ? markedOf(entry, found.marks) : undefined;
   const hasFailed = second.value instanceof Error;
   return (
     <>
@@ -121,7 +138,7 @@ export function Comparison(props: { entry: Entry; survey: Survey; epoch: number;
       )}
       <div class="compare">
         {seen && file ? (
-          <Original entry={entry} data={file} seen={seen} other={alsoSeen} />
+          <Original entry={entry} data={file} seen={seen} other={alsoSeen} marked={marksOf(own)} />
         ) : (
           <figure aria-label="Original">
             <figcaption class="row">Original</figcaption>
@@ -135,6 +152,7 @@ export function Comparison(props: { entry: Entry; survey: Survey; epoch: number;
           name={model.choice.model}
           model={model}
           found={own}
+          marked={marksOf(own)}
           picture={picture}
           lines={lines}
         />
@@ -143,6 +161,7 @@ export function Comparison(props: { entry: Entry; survey: Survey; epoch: number;
             label="Second model's input"
             name={compare}
             model={other}
+            marked={marksOf(theirs)}
             found={hasFailed ? (second.value as Error) : theirs}
             picture={picture}
             lines={lines}

@@ -8,7 +8,7 @@ import { membersOf, run } from "../state/batches.ts";
 import { openDetail, shown } from "../state/results.ts";
 import { settings, update } from "../state/settings.ts";
 import { Comparison } from "./Comparison.tsx";
-import { Dialog, IconButton, LinesToggle } from "./controls.tsx";
+import { Checkbox, Dialog, IconButton, LinesToggle } from "./controls.tsx";
 import { Key } from "./frame.tsx";
 import { ModelForm, ModelSelect } from "./ModelControls.tsx";
 
@@ -33,6 +33,7 @@ function Finding({ entry, survey }: { entry: Entry; survey: Survey }) {
 
 export function Detail({ entry, survey }: { entry: Entry; survey: Survey }) {
   const [lines, setLines] = useState(true);
+  const [hasMarks, setHasMarks] = useState(true);
   // Over a batch, it steps through that, and shows the draws of its epoch.
   const batch = settings.value.view === "Batches" && !(run.value instanceof Error) ? run.value : undefined;
   const among = batch ? membersOf(batch) : shown.value;
@@ -71,6 +72,9 @@ export function Detail({ entry, survey }: { entry: Entry; survey: Survey }) {
         </header>
         <div class="row tools">
           <LinesToggle on={lines} onChange={setLines} />
+          {survey.progress.value && entry.shows && (
+            <Checkbox label="Targets" on={hasMarks} onChange={setHasMarks} />
+          )}
           <Finding entry={entry} survey={survey} />
           <div class="row push">
             <ModelSelect
@@ -82,7 +86,14 @@ export function Detail({ entry, survey }: { entry: Entry; survey: Survey }) {
             <ModelForm label="A second model's name on the hub" onChoose={compareWith} />
           </div>
         </div>
-        <Comparison key={entry} entry={entry} survey={survey} epoch={batch?.step?.epoch ?? 0} lines={lines} />
+        <Comparison
+          key={entry}
+          entry={entry}
+          survey={survey}
+          epoch={batch?.step?.epoch ?? 0}
+          lines={lines}
+          hasMarks={hasMarks}
+        />
       </div>
     </Dialog>
   );

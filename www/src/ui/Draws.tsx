@@ -1,12 +1,13 @@
 // One picture in several epochs, side by side: each view that is drawn of it, and the steps that made that.
 
-import type { Draw, Sample, Step } from "patchfeed";
+import type { Draw, Marks, Sample, Step } from "patchfeed";
 import { useState } from "preact/hooks";
 import { inspect, type View } from "../data/inspection.ts";
 import type { Model } from "../data/model.ts";
 import { size } from "../format.ts";
 import { Frame, PictureCanvas } from "./frame.tsx";
 import { useAsync } from "./hooks.ts";
+import { MarksLayer } from "./Marks.tsx";
 
 /** With several views, each draw is a row of its own. */
 const AT_A_TIME = { single: 6, multiple: 2 };
@@ -44,11 +45,21 @@ export function StepList({ steps }: { steps: Step[] }) {
   );
 }
 
-function Card({ view: { whole, steps }, title }: { view: View; title: string }) {
+function Card({ view, title, marks, model }: { view: View; title: string; marks?: Marks; model: Model }) {
+  const { whole, steps, info } = view;
   return (
     <div class="draw">
       <Frame size={whole}>
         <PictureCanvas picture={whole} />
+        {marks && (
+          <MarksLayer
+            marks={marks}
+            on="box"
+            size={model.gauge.geometry(info).size}
+            frame={whole}
+            transform={[1, 0, 0, 1, info.zeros.left, info.zeros.top]}
+          />
+        )}
       </Frame>
       <strong>{title}</strong>
       <StepList steps={steps} />
@@ -74,12 +85,13 @@ function Epoch({ model, sample, picture, draw }: Subject) {
     return <p class="muted">{message && `Epoch ${draw.epoch}: ${message}`}</p>;
   }
   const views = found.pictures[picture] ?? [];
-  if (views.length === 1) return <Card view={views[0] as View} title={`Epoch ${draw.epoch}`} />;
+  if (views.length === 1)
+    return <Card model={model} marks={found.marks} view={views[0] as View} title={`Epoch ${draw.epoch}`} />;
   return (
     <>
       <h3>Epoch {draw.epoch}</h3>
       {views.map((view, at) => (
-        <Card key={view} view={view} title={`View ${at}, ${size(view.whole)}`} />
+        <Card key={view} model={model} view={view} title={`View ${at}, ${size(view.whole)}`} />
       ))}
     </>
   );

@@ -9,6 +9,7 @@ import { count, percent, plural, size } from "../format.ts";
 import { Facts } from "./controls.tsx";
 import { StepList } from "./Draws.tsx";
 import { Frame, Overlay, outline, PatchLines, PictureCanvas } from "./frame.tsx";
+import { type Marked, MarksLayer } from "./Marks.tsx";
 import { Patches } from "./Patches.tsx";
 
 const ORIENTATIONS: Record<number, string> = {
@@ -92,10 +93,20 @@ function Margin({ info, content }: { info: Info; content: Rect }) {
   return sides(info.padding) || sides(info.zeros) ? <path class="edge" d={outline(content)} /> : null;
 }
 
-export function ModelInput(props: { inspection: Inspection; view: View; model: Model; lines: boolean }) {
-  const { inspection, view, model, lines } = props;
+export function ModelInput(props: {
+  inspection: Inspection;
+  view: View;
+  model: Model;
+  lines: boolean;
+  marked?: Marked;
+}) {
+  const { inspection, view, model, lines, marked } = props;
   const [{ masks, shapes, room }, { info, whole, tiles }] = [inspection, view];
   const { size: canvas, content } = model.gauge.geometry(info);
+  const { left, top } = tiles.length ? { left: 0, top: 0 } : info.zeros;
+  const layer = marked && (
+    <MarksLayer {...marked} on="box" size={canvas} frame={whole} transform={[1, 0, 0, 1, left, top]} />
+  );
   const [chosen, setChosen] = useState(-1);
   const picture = tiles.length ? tiles[chosen] : whole;
   const nameOf = (at: number) =>
@@ -103,13 +114,14 @@ export function ModelInput(props: { inspection: Inspection; view: View; model: M
   return (
     <>
       {picture ? (
-        <Patches picture={picture} model={model} lines={lines}>
+        <Patches picture={picture} model={model} lines={lines} layer={picture === whole && layer}>
           {picture === whole && <Margin info={info} content={content} />}
         </Patches>
       ) : (
         <>
           <Frame size={whole}>
             <PictureCanvas picture={whole} />
+            {layer}
             <Overlay size={canvas}>
               <Margin info={info} content={content} />
               {lines &&

@@ -10,6 +10,7 @@ import { Facts } from "./controls.tsx";
 import { FieldList } from "./FieldList.tsx";
 import { Frame, Overlay, outline, PictureCanvas, polygon } from "./frame.tsx";
 import { useAsync } from "./hooks.ts";
+import { type Marked, MarksLayer, TargetList } from "./Marks.tsx";
 
 export interface Seen {
   model: Model;
@@ -17,8 +18,8 @@ export interface Seen {
 }
 
 /** `seen` is shaded around, and `other` is outlined. */
-export function Original(props: { entry: Entry; data: Bytes; seen: Seen; other?: Seen }) {
-  const { entry, data, seen, other } = props;
+export function Original(props: { entry: Entry; data: Bytes; seen: Seen; other?: Seen; marked?: Marked }) {
+  const { entry, data, seen, other, marked } = props;
   const { info } = seen;
   const blob = useMemo(() => new Blob([data]), [data]);
   const address = useMemo(() => URL.createObjectURL(blob), [blob]);
@@ -50,6 +51,15 @@ export function Original(props: { entry: Entry; data: Bytes; seen: Seen; other?:
           {(cropped > 0 || other) && <path class="outline" d={kept(seen)} />}
           {other && <path class="outline second" d={kept(other)} />}
         </Overlay>
+        {marked && (
+          <MarksLayer
+            {...marked}
+            on="source"
+            size={info.source}
+            frame={whole}
+            transform={seen.model.recipe.transform(info, "upright", space)}
+          />
+        )}
       </Frame>
       <p class="muted">
         {decoded instanceof Error && `It cannot be shown: ${decoded.message}. `}
@@ -57,6 +67,7 @@ export function Original(props: { entry: Entry; data: Bytes; seen: Seen; other?:
         {other && " The second model keeps the dashed part."}
       </p>
       <div class="about">
+        {marked && <TargetList {...marked} />}
         <Facts
           facts={{ Source: `${size(info.source)}, ${info.format.toUpperCase()}, ${bytes(blob.size)}` }}
         />

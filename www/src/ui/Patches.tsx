@@ -13,11 +13,12 @@ const STEPS: Record<string, [number, number]> = {
   ArrowRight: [0, 1],
 };
 
-/** `children` are drawn over it. */
+/** `layer` covers it, and `children` are drawn over that, in its pixels. */
 export function Patches(props: {
   picture: Picture;
   model: Model;
   lines: boolean;
+  layer?: ComponentChildren;
   children?: ComponentChildren;
 }) {
   const { picture, model } = props;
@@ -55,6 +56,7 @@ export function Patches(props: {
       <>
         <Frame size={picture}>
           <PictureCanvas picture={picture} />
+          {props.layer}
           <Overlay size={picture}>{props.children}</Overlay>
         </Frame>
         <p class="muted">The model's configs name no patch size.</p>
@@ -66,6 +68,7 @@ export function Patches(props: {
     <>
       <Frame size={picture}>
         <PictureCanvas picture={picture} />
+        {props.layer}
         <Overlay size={picture}>
           {props.children}
           {isRagged && <path class="cropped" d={outline({ ...picture, x: 0, y: 0 }) + outline(cut)} />}

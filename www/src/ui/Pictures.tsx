@@ -20,6 +20,7 @@ const KINDS: [Query["show"], string][] = [
   ["flat", "Flat"],
   ["duplicate", "Duplicates"],
   ["leaked", "In several splits"],
+  ["lost", "With targets cropped away"],
   ["padded", "Padded"],
   ["cropped", "Cropped"],
   ["turned", "Turned"],

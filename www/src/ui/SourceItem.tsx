@@ -7,6 +7,19 @@ import { filesOf, read, remove, reopen } from "../state/sources.ts";
 import { Checkbox, Icon, Select } from "./controls.tsx";
 import { Key } from "./frame.tsx";
 
+const TASKS: [string, string][] = [
+  ["", "Targets: any boxes or masks"],
+  ["detection", "Targets: boxes"],
+  ["segmentation", "Targets: masks"],
+  ["none", "No boxes or masks"],
+];
+const BOXES: [string, string][] = [
+  ["", "Boxes: the format's own"],
+  ...["xywh", "xyxy", "cxcywh", "yxyx"].flatMap((name): [string, string][] => [
+    [name, `Boxes: ${name} in pixels`],
+    [`${name}n`, `Boxes: ${name} in shares`],
+  ]),
+];
 /** More JSON files than this are notes on single pictures. */
 const MAX_TABLES = 16;
 
@@ -48,7 +61,7 @@ function Parts({ source, name }: { source: Source; name: string }) {
 }
 
 function Reading({ source, name }: { source: Source; name: string }) {
-  const text = (option: "column", label: string) => (
+  const text = (option: "column" | "target", label: string) => (
     <input
       class="input"
       aria-label={`${label} in ${name}`}
@@ -65,6 +78,28 @@ function Reading({ source, name }: { source: Source; name: string }) {
         on={source.about.labels}
         onChange={(on) => read(source, { labels: on ? "on" : "off" })}
       />
+      <Select
+        label={`Targets in ${name}`}
+        value={source.reading.task}
+        options={TASKS}
+        onChange={(task) => read(source, { task })}
+      />
+      {source.reading.task !== "none" && (
+        <>
+          {text("target", "The target's field")}
+          <Select
+            label={`Boxes in ${name}`}
+            value={source.reading.boxes}
+            options={BOXES}
+            onChange={(boxes) => read(source, { boxes })}
+          />
+          <Checkbox
+            label="Each box has a mask"
+            on={source.reading.outlines === "on"}
+            onChange={(on) => read(source, { outlines: on ? "on" : "" })}
+          />
+        </>
+      )}
     </>
   );
 }

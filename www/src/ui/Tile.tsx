@@ -21,6 +21,7 @@ function Badges({ item, finding }: { item: Loaded; finding?: string }) {
     <div class="badges">
       {item.flat && <span class="warning">flat</span>}
       {finding && <span class="warning">{finding}</span>}
+      {item.lost > 0 && <span class="warning">{`${item.lost} of ${item.targets} targets lost`}</span>}
       {item.views > 1 && <span>{item.views} views</span>}
       {item.orientation !== 1 && <span>EXIF {item.orientation}</span>}
       {item.mirrored && <span>mirrored</span>}
