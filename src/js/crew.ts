@@ -3,10 +3,10 @@
 import { closedError } from "./faults.js";
 import type { Spawn, Thread } from "./hosts/host.js";
 import { KeepAlive, makePause, onDrop } from "./lifetime.js";
-import type { FromCrew, Result, Start, Task, ToConductor, ToDispatcher } from "./protocol.js";
+import type { FromCrew, Result, Start, Task, ToConductor, ToDispatcher, Wanted } from "./protocol.js";
 import type { Attempt } from "./read.js";
 import type { Pause, Read, StreamBatch } from "./types.js";
-import { after, startTimeoutMs, stop } from "./waiting.js";
+import { after, gathering, startTimeoutMs, stop } from "./waiting.js";
 
 type Message = Start | ToDispatcher | ToConductor;
 
@@ -28,6 +28,10 @@ class Link {
   readonly thread: Thread<Message>;
   readonly waiters = new Map<number, Waiter<never>>();
   readonly #reader: Reader | undefined;
+  readonly #answer = gathering<[number, Attempt]>((results) => {
+    const moved = results.flatMap(([, result]) => ("bytes" in result ? result.bytes.buffer : []));
+    this.thread.post({ type: "read", results }, moved);
+  });
   ended: Error | undefined;
   #stopped: Promise<void> | undefined;
 
@@ -41,20 +45,19 @@ class Link {
 
   #hear(message: FromCrew): void {
     if (message.type === "dead") this.end(new Error(message.cause));
-    else if (message.type === "read") this.#read(message);
+    else if (message.type === "read") for (const wanted of message.wanted) this.#read(wanted);
     else if (message.type === "ready") this.remove(STARTING)?.resolve(undefined as never);
     else this.remove(message.id)?.resolve(message.answer as never);
   }
 
-  async #read({ read, id, slot }: FromCrew & { type: "read" }): Promise<void> {
+  async #read([read, id, slot]: Wanted): Promise<void> {
     const [waiter, controller] = [this.waiters.get(id), new AbortController()];
     const source = waiter?.reads?.[slot];
     if (!source || !this.#reader) return;
     waiter.reading = (waiter.reading ?? new Set()).add(controller);
     const result = await this.#reader(source, controller.signal);
     waiter.reading.delete(controller);
-    if (controller.signal.aborted) return;
-    this.thread.post({ type: "read", read, result }, "bytes" in result ? [result.bytes.buffer] : []);
+    if (!controller.signal.aborted) this.#answer([read, result]);
   }
 
   remove(id: number): Waiter<never> | undefined {

@@ -2,7 +2,7 @@
 
 import { marksIn, marksOf } from "./marks.js";
 import * as is from "./options.js";
-import type { Complete, Decoded, Result, Stacked } from "./protocol.js";
+import type { Complete, Decoded, Result, Stacked, Waiting } from "./protocol.js";
 import type { Finish } from "./queue.js";
 import { copyInto } from "./tensors.js";
 import type { Info, OutputOptions, Patches, StackOptions, Tensors } from "./types.js";
@@ -33,7 +33,12 @@ export const ownForms: Forms = {
 };
 
 const decodedIn = (result: Result) =>
-  "item" in result && "pixels" in (result.item as object) ? [result.item as Decoded] : [];
+  "item" in result && "pixels" in (result.item as object) ? [result.item as Waiting] : [];
+
+function withInfo(result: Result): Result {
+  const [picture] = decodedIn(result);
+  return picture ? { item: { ...picture, info: JSON.parse(picture.info) } satisfies Decoded } : result;
+}
 
 function patchesOf(item: unknown): Patches {
   const { batchDims: _, marked, ...patches } = item as Complete;
@@ -92,7 +97,7 @@ export const pictureForms: Forms = {
       let at = 0;
       const joined = (result: Result): Result => {
         const fault = "item" in result && faults.get(at++);
-        return fault ? { fault } : result;
+        return fault ? { fault } : withInfo(result);
       };
       return { results: results.map(joined), tensors };
     },

@@ -33,6 +33,9 @@ export interface Decoded {
   marked?: string;
 }
 
+/** The same until it becomes tensors. It passes between four threads, and JSON does that far sooner than objects. */
+export type Waiting = Omit<Decoded, "info"> & { info: string };
+
 /** One picture's tensors, and the shapes that make them a batch of one. */
 export type Complete = Patches & Pick<Decoded, "marked"> & { batchDims: number[][] };
 
@@ -52,7 +55,7 @@ export interface LoadJob {
 
 /** Make tensors: of one picture, or with a `padding`, of a batch. */
 export interface CollateJob {
-  pictures: Decoded[];
+  pictures: Waiting[];
   padding?: StackOptions["padding"];
   /** Fewer pictures are repeated, up to so many. */
   fill?: number | undefined;
@@ -72,7 +75,7 @@ export type Result = { item: unknown } | { fault: Fault };
 export interface Task {
   jobs: Job[];
   output: Output;
-  /** Whether pictures load to `Complete` items, and not to `Decoded` ones. */
+  /** Whether pictures load to `Complete` items, and not to `Waiting` ones. */
   complete: boolean;
 }
 
@@ -146,15 +149,17 @@ export type ToDispatcher =
   /** The task's pictures are wanted soon, so those that have not started should load to `Complete` items. */
   | { type: "hurry"; id: number }
   | { type: "cancel"; ids: number[]; interrupt: boolean }
-  | { type: "read"; read: number; result: Attempt };
+  | { type: "read"; results: [read: number, result: Attempt][] };
 
 export type ToConductor = Pausing | { type: "take"; id: number; begin: boolean };
 
 export type FromCrew =
   | Started
   | { type: "answer"; id: number; answer?: Result[] | StreamBatch<unknown> | undefined }
-  /** Only the caller's thread can get this job's bytes. */
-  | { type: "read"; read: number; id: number; slot: number };
+  | { type: "read"; wanted: Wanted[] };
+
+/** Only the caller's thread can get the bytes of this job. */
+export type Wanted = [read: number, task: number, slot: number];
 
 // Between that worker and the others
 
@@ -163,10 +168,13 @@ export type ToLoader = (LoadJob | CollateJob) &
     id: number;
     /** The memory that decoding may take without asking. */
     allowance: number;
+    /** The pictures to go on with, for as long as they are quick. A message costs more than a small one. */
+    more: LoadJob[];
   };
 
 export type FromLoader =
-  | { type: "done"; id: number; result: Result; memoryBytes: number }
+  /** For the job, and for as many of the others as were done. */
+  | { type: "done"; id: number; results: Result[]; memoryBytes: number }
   /** The picture needs more than its allowance. It comes back, so that it is read once. */
   | { type: "needs"; id: number; memoryBytes: number; picture: Raw };
 

@@ -45,7 +45,7 @@ export function buffersOf({
   picture,
   pictures = [],
   pixels,
-}: Partial<Patches & Decoded>): ArrayBuffer[] {
+}: Partial<Omit<Patches & Decoded, "info">>): ArrayBuffer[] {
   const views = [...Object.values(tensors), picture, ...pictures].map((holder) => holder?.data);
   return [...views, pixels].flatMap((view) => (view?.buffer as ArrayBuffer | undefined) ?? []);
 }

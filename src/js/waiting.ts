@@ -39,6 +39,14 @@ export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
   });
 }
 
+/** Gives `send` all the values that come together, at once. */
+export function gathering<T>(send: (values: T[]) => void): (value: T) => void {
+  const values: T[] = [];
+  return (value) => {
+    if (values.push(value) === 1) queueMicrotask(() => send(values.splice(0)));
+  };
+}
+
 /** A first-in, first-out list. An array's `shift` takes time in proportion to a long one's length. */
 export class Line<T> {
   #front: T[] = [];

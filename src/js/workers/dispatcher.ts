@@ -19,7 +19,9 @@ import type {
   ToLoader,
 } from "../protocol.js";
 import { buffersOf, movableIn } from "../tensors.js";
+import type { Fault } from "../types.js";
 import { after, Line } from "../waiting.js";
+import { RUN_MS } from "./images.js";
 import { Reader } from "./reader.js";
 import { Staff } from "./staff.js";
 
@@ -28,6 +30,9 @@ const INTERRUPT_MS = 1000;
 
 /** WASM memory never shrinks, so a worker that has grown past this and its share of the budget is replaced. */
 const KEPT_MEMORY_BYTES = 256 * 2 ** 20;
+
+/** The most pictures that go to a worker in one message. */
+const MAX_RUN = 32;
 
 interface OpenTask extends Omit<Task, "jobs"> {
   id: number;
@@ -46,8 +51,10 @@ interface Entry {
 }
 
 interface Run {
-  entry: Entry;
+  /** They are of one task. */
+  entries: [Entry, ...Entry[]];
   worker: number;
+  startedAt: number;
   cancelTimer(): void;
 }
 
@@ -66,6 +73,8 @@ export class Dispatcher {
   readonly #loads = new Line<Entry>();
   /** A consumer is about to want these, and they touch no source: they go first, and during a pause too. */
   readonly #collates = new Line<Entry>();
+  /** How many pictures a worker is given at once. As many as lately took `RUN_MS`. */
+  #runLength = 1;
 
   constructor(port: Port<ToDispatcher, FromCrew>, host: WorkerHost, setup: PoolSetup, rust: Bindings) {
     const { source, workers, timeoutMs, pictures } = setup;
@@ -90,7 +99,7 @@ export class Dispatcher {
   #obey(message: ToDispatcher): void {
     if (message.type === "task") this.#open(message.id, message.task);
     else if (message.type === "cancel") this.#cancel(new Set(message.ids), message.interrupt);
-    else if (message.type === "read") this.#reader?.hear(message.read, message.result);
+    else if (message.type === "read") for (const answer of message.results) this.#reader?.hear(...answer);
     else if (message.type === "hurry") Object.assign(this.#tasks.get(message.id) ?? {}, { complete: true });
     else this.#staff.obey(message);
   }
@@ -140,7 +149,7 @@ export class Dispatcher {
     for (const id of ids) this.#tasks.delete(id);
     this.#reader?.cancel(ids);
     for (const [id, run] of this.#runs) {
-      if (!interrupt || !ids.has(run.entry.task.id)) continue;
+      if (!interrupt || !ids.has(run.entries[0].task.id)) continue;
       run.cancelTimer();
       run.cancelTimer = after(Math.min(INTERRUPT_MS, this.#setup.timeoutMs), () => this.#timeOut(id));
     }
@@ -156,26 +165,40 @@ export class Dispatcher {
   /** Starts what it can from the front of a line, and gives whether that was all of it. */
   #drain(line: Line<Entry>): boolean {
     for (let entry = line.first; entry; entry = line.first) {
-      if (!this.#tasks.has(entry.task.id)) this.#reader?.release(entry.readBytes);
-      else if (!this.#start(entry)) return false;
-      line.shift();
+      if (!this.#tasks.has(entry.task.id)) {
+        line.shift();
+        this.#reader?.release(entry.readBytes);
+      } else if (!this.#start(line, entry)) return false;
     }
     return true;
   }
 
-  #start(entry: Entry): boolean {
+  /** Starts the first of a line, if there is room. */
+  #start(line: Line<Entry>, { job, task, weight }: Entry): boolean {
     const worker = this.#room.findIndex((room, worker) => room > 0 && this.#staff.summon(worker));
-    const id = worker < 0 ? undefined : this.#ledger.claim(entry.weight);
+    const id = worker < 0 ? undefined : this.#ledger.claim(weight);
     if (id === undefined) return false;
-    const { job, task, weight } = entry;
-    this.#runs.set(id, { entry, worker, cancelTimer: after(this.#setup.timeoutMs, () => this.#timeOut(id)) });
+    const entries: Run["entries"] = [line.shift() as Entry];
+    const joins = (entry: Entry | undefined) => entry?.task === task && this.#mayShare(entry);
+    while (entries.length < this.#runLength && joins(entries[0]) && joins(line.first))
+      entries.push(line.shift() as Entry);
+    const cancelTimer = after(this.#setup.timeoutMs, () => this.#timeOut(id));
+    this.#runs.set(id, { entries, worker, startedAt: performance.now(), cancelTimer });
     (this.#room[worker] as number)--;
+    const more = entries.slice(1).map(({ job }) => job as LoadJob);
     this.#staff.post(
       worker,
-      { ...job, id, output: task.output, complete: task.complete, allowance: weight },
-      this.#movable(job),
+      { ...job, id, output: task.output, complete: task.complete, allowance: weight, more },
+      more.length > 0 ? [] : this.#movable(job),
     );
     return true;
+  }
+
+  /** Whether it may go to a worker with others: it can be sent again, and runs none of the caller's code. */
+  #mayShare({ job, weight }: Entry): boolean {
+    const [{ source }, location] = [this.#setup, this.#locationOf(job)];
+    const isOurs = source.kind === "images" && source.backend === "isolated" && !source.decoder;
+    return isOurs && weight === this.#share && location !== undefined && !("frame" in location);
   }
 
   #movable(job: Entry["job"]): Transferable[] {
@@ -186,28 +209,37 @@ export class Dispatcher {
     return location ? movableIn(location) : [];
   }
 
-  #end(id: number): Entry | undefined {
+  #end(id: number): Entry[] {
     const run = this.#runs.get(id);
-    if (!run) return undefined;
+    if (!run) return [];
     this.#runs.delete(id);
     this.#ledger.release(id);
     run.cancelTimer();
     (this.#room[run.worker] as number)++;
-    return run.entry;
+    return run.entries;
   }
 
   #hear(worker: number, message: FromLoader): void {
-    const entry = this.#end(message.id);
-    if (!entry) return;
+    const { startedAt = 0 } = this.#runs.get(message.id) ?? {};
+    const entries = this.#end(message.id);
+    const [first] = entries;
+    if (!first) return;
+    const results = message.type === "done" ? message.results : [];
+    const left = entries.splice(Math.max(results.length, 1));
+    for (const entry of left.reverse()) this.#retry(entry);
+    if (this.#mayShare(first)) {
+      const fitting = Math.floor((entries.length * RUN_MS) / (performance.now() - startedAt));
+      this.#runLength = Math.max(Math.min(fitting, MAX_RUN), 1);
+    }
     if (message.type === "needs") {
       this.#retry({
-        ...entry,
-        job: { ...entry.job, input: message.picture },
+        ...first,
+        job: { ...first.job, input: message.picture },
         weight: message.memoryBytes,
       });
     } else {
       if (message.memoryBytes > Math.max(this.#share, KEPT_MEMORY_BYTES)) this.#staff.dismiss(worker);
-      this.#settle(entry, message.result);
+      for (const [at, entry] of entries.entries()) this.#settle(entry, results[at] as Result);
     }
   }
 
@@ -218,24 +250,27 @@ export class Dispatcher {
   /** Ends the jobs of a worker that is gone, and gives them newest first. */
   #lostWith(worker: number): Entry[] {
     const ids = [...this.#runs].filter(([, run]) => run.worker === worker).map(([id]) => id);
-    return ids.reverse().flatMap((id) => this.#end(id) ?? []);
+    return ids.flatMap((id) => this.#end(id)).reverse();
   }
 
   #died(worker: number, cause: string): void {
-    const lost = this.#lostWith(worker);
+    this.#blame(this.#lostWith(worker), died(cause));
+  }
+
+  /** Of several, given newest first, the one to blame shows itself when each runs alone. */
+  #blame(lost: Entry[], fault: Fault): void {
     for (const entry of lost) {
-      // Of several, the one to blame shows itself when each runs alone.
       if (lost.length > 1) this.#retry({ ...entry, weight: Number.POSITIVE_INFINITY });
-      else this.#settle(entry, { fault: died(cause) });
+      else this.#settle(entry, { fault });
     }
   }
 
   #timeOut(id: number): void {
-    const { worker, entry } = this.#runs.get(id) as Run;
-    this.#end(id);
+    const { worker } = this.#runs.get(id) as Run;
+    const late = this.#end(id).reverse();
     this.#staff.dismiss(worker);
     for (const neighbour of this.#lostWith(worker)) this.#retry(neighbour);
-    this.#settle(entry, { fault: timedOut(this.#setup.timeoutMs) });
+    this.#blame(late, timedOut(this.#setup.timeoutMs));
     this.#staff.advance();
   }
 

@@ -1,7 +1,7 @@
 /** The conversions around Rust's `Engine`. */
 
 import type { Reply } from "#bindings";
-import type { Complete, Decoded, ImageSetup, Raw, Stacked, ToLoader } from "../protocol.js";
+import type { Complete, Decoded, ImageSetup, Raw, Stacked, ToLoader, Waiting } from "../protocol.js";
 import { buffersOf, pictureOver, tensorOver } from "../tensors.js";
 import type { Fault, Info, Picture, Tensor } from "../types.js";
 import type { Instance } from "../wasm.js";
@@ -49,7 +49,8 @@ export function answerIn([json, ...buffers]: Reply): Answer {
   return { item: { tensors, info, ...picture, ...marked, batchDims: layouts.map(([, , dims]) => dims) } };
 }
 
-export const buffersIn = (answer: Answer) => ("item" in answer ? buffersOf(answer.item) : []);
+export const buffersIn = (answer: Answer | { item: Waiting }) =>
+  "item" in answer ? buffersOf(answer.item) : [];
 
 export function requestFor(job: ToLoader, shape: Raw["shape"]): string {
   const { output, complete, allowance } = job;
@@ -57,12 +58,12 @@ export function requestFor(job: ToLoader, shape: Raw["shape"]): string {
     "draw" in job
       ? { draw: job.draw, frame: job.draw.frame, shape, as_datasets: job.asDatasets }
       : {
-          infos: job.pictures.map(({ info }) => info),
           fill: job.fill,
           longest: job.padding && job.padding === "longest",
         };
   // JSON writes an allowance of Infinity as null.
-  return JSON.stringify({ ...own, ...output, complete, allowance });
+  const rest = JSON.stringify({ ...own, ...output, complete, allowance });
+  return "draw" in job ? rest : `{"infos":[${job.pictures.map(({ info }) => info)}],${rest.slice(1)}`;
 }
 
 /** Rust's engine, wherever it runs. `memoryBytes` is what replacing this worker would free of it. */

@@ -4,9 +4,9 @@ import type { Bindings, Patience, Reads } from "#bindings";
 import { faultOf } from "../faults.js";
 import { download } from "../fetch.js";
 import type { Port } from "../hosts/host.js";
-import type { FromCrew, ReadSetup } from "../protocol.js";
+import type { FromCrew, ReadSetup, Wanted } from "../protocol.js";
 import { type Attempt, attempt, ofCallers, persist } from "../read.js";
-import { Line, Signal } from "../waiting.js";
+import { gathering, Line, Signal } from "../waiting.js";
 
 export interface Request {
   /** Without one, the caller's thread is asked for this slot of this task. */
@@ -18,7 +18,7 @@ export interface Request {
 }
 
 export class Reader {
-  readonly #port: Port<unknown, FromCrew>;
+  readonly #ask: (wanted: Wanted) => void;
   readonly #rust: Bindings;
   readonly #setup: ReadSetup;
   readonly #reads: Reads;
@@ -35,12 +35,12 @@ export class Reader {
   #lastRead = 0;
 
   constructor(port: Port<unknown, FromCrew>, rust: Bindings, setup: ReadSetup, onChange: () => void) {
-    this.#port = port;
+    this.#ask = gathering((wanted) => port.post({ type: "read", wanted }));
     this.#rust = rust;
     this.#setup = setup;
     this.#reads = new rust.Reads(setup.reads, setup.maxReadBytes);
     this.#patience = new rust.Patience(setup.patience);
-    this.#onChange = onChange;
+    this.#onChange = gathering<void>(onChange);
   }
 
   add(request: Request): void {
@@ -100,7 +100,7 @@ export class Reader {
       ? attempt(this.#rust, ofCallers(download(url, this.#setup.fetch), url), this.#setup, signal)
       : new Promise<Attempt>((resolve) => {
           this.#asked.set(read, resolve);
-          this.#port.post({ type: "read", read, id: task, slot });
+          this.#ask([read, task, slot]);
         }));
     this.#asked.delete(read);
     this.#tries--;

@@ -17,7 +17,7 @@ export async function serveSource(port: LoaderPort, setup: ModuleSetup, info: Wo
   const state = await source.start?.(info, setup.sourceOptions);
   port.listen(async (job) => {
     const { id, input, draw } = job as ToLoader & LoadJob;
-    const answer = (result: Result) => port.post({ type: "done", id, result, memoryBytes: 0 });
+    const answer = (result: Result) => port.post({ type: "done", id, results: [result], memoryBytes: 0 });
     let item: unknown;
     try {
       item = await source.load(input, { ...draw, state });
