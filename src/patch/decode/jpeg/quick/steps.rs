@@ -78,6 +78,8 @@ fn fill_lone(steps: &mut [Step], (counts, symbols): Definition<'_>, takes: fn(u8
 pub(super) struct Steps<const LEN: usize> {
     pub table: Table,
     steps: [Step; LEN],
+    /// What it was built from. Most encoders write the same tables every time.
+    definition: Vec<u8>,
 }
 
 /// For coefficients that come one at a time: DC, and those of a progressive refinement.
@@ -86,20 +88,25 @@ pub(super) type AcTable = Steps<{ 1 << AC_BITS }>;
 
 impl<const LEN: usize> Default for Steps<LEN> {
     fn default() -> Self {
-        Self { table: Table::default(), steps: [Step::default(); LEN] }
+        Self { table: Table::default(), steps: [Step::default(); LEN], definition: Vec::new() }
     }
 }
 
 impl<const LEN: usize> Steps<LEN> {
-    /// The table comes first, since it refuses codes that would not fit the steps.
+    /// Gives whether it had to be built. The table comes first, since it refuses codes that would not fit the steps.
     fn build_lone(
         &mut self,
-        definition: Definition<'_>,
+        definition @ (counts, symbols): Definition<'_>,
         takes: fn(u8) -> bool,
-    ) -> Result<(), Irregular> {
+    ) -> Result<bool, Irregular> {
+        if self.definition.split_first_chunk() == Some(definition) {
+            return Ok(false);
+        }
+        self.definition.clear();
         self.table.build(definition)?;
         fill_lone(&mut self.steps, definition, takes);
-        Ok(())
+        self.definition.extend(counts.iter().chain(symbols));
+        Ok(true)
     }
 
     /// Looking up before a refill keeps the refill out of the chain of dependencies.
@@ -112,11 +119,11 @@ impl<const LEN: usize> Steps<LEN> {
 impl LoneTable {
     /// A refinement's new coefficients are a sign alone.
     pub fn build_signs(&mut self, definition: Definition<'_>) -> Result<(), Irregular> {
-        self.build_lone(definition, |symbol| symbol & 15 == 1 || symbol == 0xF0)
+        self.build_lone(definition, |symbol| symbol & 15 == 1 || symbol == 0xF0).map(drop)
     }
 
     pub fn build_dc(&mut self, definition: Definition<'_>) -> Result<(), Irregular> {
-        self.build_lone(definition, |size| size < 16)
+        self.build_lone(definition, |size| size < 16).map(drop)
     }
 
     /// Reads the change in a block's DC coefficient, from a reader that holds 16 bits. It holds 36 afterwards.
@@ -139,7 +146,9 @@ impl LoneTable {
 impl AcTable {
     pub fn build(&mut self, definition: Definition<'_>) -> Result<(), Irregular> {
         // Runs of empty blocks, which only progressive scans have, are left to the caller.
-        self.build_lone(definition, |symbol| symbol & 15 > 0 || matches!(symbol, 0 | 0xF0))?;
+        if !self.build_lone(definition, |symbol| symbol & 15 > 0 || matches!(symbol, 0 | 0xF0))? {
+            return Ok(());
+        }
         let lone = self.steps;
         let mut start = 0;
         while let Some(first) = lone.get(start) {
