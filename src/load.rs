@@ -57,6 +57,12 @@ pub trait Load: Send + Sync + 'static {
         false
     }
 
+    /// Whether this process already holds the bytes of a key that it [`reads`](Self::reads). A pool
+    /// then calls `load`, since passing a small item from thread to thread costs more than making it.
+    fn holds(&self, _key: &Self::Key) -> bool {
+        false
+    }
+
     /// Tries once to fetch a key's bytes. The pool tries again after a time-out, and after a fault
     /// at [`Stage::Read`](crate::Stage) of the kind [`Unavailable`](crate::Kind).
     fn read(&self, _key: &Self::Key) -> Result<Vec<u8>, Fault> {

@@ -11,6 +11,10 @@ use crate::{Fault, StoredFile};
 pub(super) struct RowGroups {}
 
 impl RowGroups {
+    pub fn holds(&self, _: &RowGroup) -> bool {
+        false
+    }
+
     pub fn rows(&self, _: &Stores, _: &RowGroup, _: Range<u64>) -> Result<Vec<u8>, Fault> {
         Err(unbuilt())
     }

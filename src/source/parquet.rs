@@ -44,6 +44,12 @@ impl Default for RowGroups {
 }
 
 impl RowGroups {
+    /// Whether all of a local group is unpacked. If it goes before its turn, no server is waited for.
+    pub fn holds(&self, group: &RowGroup) -> bool {
+        let is_local = group.file.location().as_url().is_none();
+        is_local && self.recent.peek(group).is_some_and(|rows| rows.has_every_picture)
+    }
+
     pub fn rows(
         &self,
         stores: &Stores,

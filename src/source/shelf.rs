@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use tempfile::SpooledTempFile;
 
 use crate::Fault;
-use crate::dataset::parquet::packed::{Row, garbled};
+use crate::dataset::parquet::packed::{Picture, Row, garbled};
 use crate::run::lock;
 
 const IN_MEMORY_BYTES: usize = 16 << 20;
@@ -48,7 +48,8 @@ impl Default for Shelf {
 
 impl Shelf {
     pub fn begin(&self) -> Shelved {
-        Shelved { shelf: self.clone(), pages: Vec::new(), starts: vec![0], unwritten: Vec::new() }
+        let (pages, unwritten) = Default::default();
+        Shelved { shelf: self.clone(), pages, starts: vec![0], unwritten, has_every_picture: true }
     }
 }
 
@@ -59,10 +60,13 @@ pub(super) struct Shelved {
     /// Where each row starts among those pages, and where the last ends.
     starts: Vec<u32>,
     unwritten: Vec<u8>,
+    /// Whether no row only says where its picture is.
+    pub has_every_picture: bool,
 }
 
 impl Shelved {
     pub fn push(&mut self, row: &Row<'_>) -> Result<(), Fault> {
+        self.has_every_picture &= matches!(row.0, Picture::Bytes(_));
         postcard::to_io(row, &mut self.unwritten).map_err(garbled)?;
         let end = self.pages.len() * PAGE_BYTES + self.unwritten.len();
         self.starts.push(end.try_into().map_err(garbled)?);

@@ -8,6 +8,8 @@ use crate::support::*;
 
 /// Keys from this one on need no reading, and load to 1.
 const LOCAL: u64 = 1000;
+/// This one does, but its bytes are at hand, and it loads to 0.
+const HELD: u64 = 999;
 
 type Step<T> = Box<dyn Fn(u64) -> Result<T, Fault> + Send + Sync>;
 
@@ -42,6 +44,10 @@ impl Load for Remote {
         *key < LOCAL
     }
 
+    fn holds(&self, key: &u64) -> bool {
+        *key == HELD
+    }
+
     fn read(&self, key: &u64) -> Result<Vec<u8>, Fault> {
         (self.read)(*key)
     }
@@ -55,6 +61,13 @@ fn busy(seconds: f64) -> Fault {
     let mut fault = Fault::new(Stage::Read, "busy").of(Kind::Unavailable);
     fault.retry_after = Some(Duration::from_secs_f64(seconds));
     fault
+}
+
+#[test]
+fn a_key_whose_bytes_are_held_goes_to_no_reader() {
+    let pool = Pool::builder().workers(1).build(remote(|_| Ok(vec![0; 7]))).unwrap();
+    let lengths = pool.load([HELD - 1, HELD, LOCAL]).into_iter().map(Result::unwrap);
+    assert_eq!(Vec::from_iter(lengths), [7, 0, 1]);
 }
 
 #[test]

@@ -128,6 +128,12 @@ impl<K: Clone + Eq + Hash, V> Recent<K, V> {
         self.usage().touch(key).0.get().cloned()
     }
 
+    /// The value of `key`, if it has been made well. This does not count as a use.
+    #[cfg(feature = "parquet")]
+    pub fn peek(&self, key: &K) -> Option<Arc<V>> {
+        self.usage().entries.get(key)?.value.get()?.as_ref().ok().cloned()
+    }
+
     pub fn usage(&self) -> MutexGuard<'_, Usage<K, Slot<V>>> {
         lock(&self.0)
     }

@@ -34,7 +34,8 @@ impl<K: Clone> Request<K> {
         number: u64,
     ) -> Arc<Self> {
         // If asking panics, `load` gets the key, and fails or serves it like any other.
-        let reads = |&place: &usize| contain(|| Ok(source.reads(&keys[place]))) == Ok(true);
+        let waits = |key| source.reads(key) && !source.holds(key);
+        let reads = |&place: &usize| contain(|| Ok(waits(&keys[place]))) == Ok(true);
         let (to_read, claimed) = ((0..keys.len()).filter(reads).collect(), AtomicUsize::new(0));
         Arc::new(Self { keys, draws, epoch, number, claimed, to_read })
     }

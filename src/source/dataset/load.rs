@@ -142,6 +142,10 @@ impl Load for Samples {
         sample.waits()
     }
 
+    fn holds(&self, sample: &Sample) -> bool {
+        matches!(&sample.place, Place::Row { group, .. } if self.stores.shared.groups.holds(group))
+    }
+
     fn read(&self, sample: &Sample) -> Result<Vec<u8>, Fault> {
         let (picture, extras) = self.fetch(sample)?;
         packed(picture, &extras)
