@@ -91,6 +91,20 @@ def webps():
         )
 
 
+def lossless_webps():
+    """One to predict, one to copy from, and palettes of each packing."""
+    y, x = np.mgrid[:48, :64]
+    waves = [128 + 100 * np.sin((x * across + y * down) / 9) for across, down in np.ndindex(2, 2)]
+    grain = np.random.default_rng(2).integers(0, 3, (48, 64, 4))
+    rich = Image.fromarray(
+        (np.dstack(waves[::-1]) * (x * y % 7 < 6)[..., None] + grain).astype(np.uint8)
+    )
+    tiled = Image.fromarray(np.tile(np.asarray(rich)[:17, :19, :3], (3, 4, 1)))
+    few = {f"{n} colours": rich.resize((37, 21)).quantize(n).convert("RGB") for n in (2, 4, 13, 40)}
+    for name, image in {"waves": rich, "copies": tiled, **few}.items():
+        yield name, save(image, "WEBP", lossless=True, method=6, quality=90)
+
+
 def lossless_jpeg(grey):
     """Differences from the left, each size with a code of four bits."""
     values = np.asarray(grey).astype(int)
@@ -268,6 +282,7 @@ groups = {
 # Tables may be one level off, so Pillow's pixels are kept whole.
 groups["icc table"] = list(itertools.starmap(profiled, table_profiles()))
 groups["answer"] = [(name, save(shown(file), "PNG")) for name, file in groups["icc table"]]
+groups["webp, lossless"] = lossless_webps()
 entries = [
     [f"{group}: {name}", file.hex(), zlib.crc32(shown(file).tobytes())]
     for group, files in groups.items()

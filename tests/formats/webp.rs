@@ -24,6 +24,47 @@ fn lossless_pictures_give_their_samples() {
     }
 }
 
+/// A lossless stream of noise under the first three transforms, with every way to predict.
+fn transformed_noise(rng: &mut Rng, (width, height): (usize, usize)) -> Vec<u8> {
+    // Values, each with its number of bits.
+    let mut fields = vec![(0x2F, 8), (width - 1, 14), (height - 1, 14), (1, 4)];
+    let mut picture = |heading: &[(usize, usize)], pixels: usize, greens: u8| {
+        fields.extend(heading);
+        // Every byte has a code of eight bits, and distances have one symbol.
+        fields
+            .extend([(0, 1), (8, 4), (0, 30), (0, 3), (1, 3), (1, 1), (3, 3), (254, 8)].repeat(4));
+        fields.push((1, 4));
+        let samples =
+            (0..4 * pixels).map(|at| if at % 4 == 0 { rng.u8(..=greens) } else { rng.u8(..) });
+        fields.extend(samples.map(|sample| (sample.reverse_bits().into(), 8)));
+    };
+    let squares = width.div_ceil(4) * height.div_ceil(4);
+    picture(&[(1, 1), (2, 2), (1, 1), (0, 2), (0, 4)], squares, 13);
+    picture(&[(1, 1), (1, 2), (0, 4)], squares, 255);
+    picture(&[(0, 3)], width * height, 255);
+    let bits =
+        fields.iter().flat_map(|&(value, len)| (0..len).map(move |bit| (value >> bit & 1) as u8));
+    Vec::from_iter(bits)
+        .chunks(8)
+        .map(|bits| bits.iter().rfold(0, |byte, bit| 2 * byte + bit))
+        .collect()
+}
+
+#[every_host]
+fn each_lossless_transform_gives_what_image_webp_gives() {
+    let rng = &mut Rng::with_seed(3);
+    for (width, height) in [(1, 9), (9, 1), (64, 40), (37, 35)] {
+        let file = riff(&[(b"VP8L", &transformed_noise(rng, (width, height)))]);
+        let mut rgba = vec![[0; 4]; width * height];
+        let mut decoder = image_webp::WebPDecoder::new(std::io::Cursor::new(&file)).unwrap();
+        decoder.read_image(rgba.as_flattened_mut()).unwrap();
+        assert_eq!(
+            pixels(&file),
+            Vec::from_iter(rgba.iter().flat_map(|&[rgb @ .., a]| blend(rgb, a)))
+        );
+    }
+}
+
 #[every_host]
 fn lossy_and_animated_pictures_give_pillows_pixels() {
     pillow::check("webp");
