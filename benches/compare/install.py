@@ -13,6 +13,8 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 VENV = CACHE / "patchfeed" / "reference"
 PYTHON = VENV / "bin" / "python"
 LARGE_PEERS = ROOT / "target" / "peers"
+# As the released wheel has them.
+FORMATS = "--features=all-formats,avif-asm"
 TRANSFORMERS_JS = "@huggingface/transformers"
 
 
@@ -57,12 +59,15 @@ def peers(wanted: Collection[str]) -> dict[str, str]:
 
 def command() -> Path:
     """Build the command, and return its path."""
-    return program("--package", "patchfeed-cli")
+    run(ROOT / "scripts" / "setup", "nasm")
+    return program("--package", "patchfeed-cli", FORMATS)
 
 
 def python_package(built: Path | None, scratch: Path) -> None:
     """Build the Python package, unless it is `built`, for the processes that start from now on."""
     if not built:
+        run(ROOT / "scripts" / "setup", "nasm")
+        os.environ["MATURIN_PEP517_ARGS"] = FORMATS
         pip("--no-deps", "--target", scratch / "package", ROOT)
     os.environ["PYTHONPATH"] = str((built or scratch / "package").absolute())
 
