@@ -3,7 +3,7 @@
 //! Each gives its library's bytes, so each sum keeps that library's order and rounding.
 
 use crate::patch::plan::Resize;
-use crate::patch::simd::kernel;
+use crate::patch::simd::{kernel, nearest_byte};
 use crate::{Filter, Picture, Points};
 
 /// OpenCV's weights have 11 fractional bits.
@@ -22,60 +22,113 @@ pub(crate) fn resize(from: &Picture, plan: &Resize, points: Points) -> Picture {
     let across = taps(plan.filter, points, source.width, plan.resized.width);
     let across = &across[crop.x as usize..][..crop.width as usize];
     let down = taps(plan.filter, points, source.height, plan.resized.height);
-    let line = |y: usize| &from.pixels[(source.y as usize + y) * stride + 3 * source.x as usize..];
+    let line = |y: usize| {
+        let start = (source.y as usize + y) * stride + 3 * source.x as usize;
+        &from.pixels[start..][..3 * source.width as usize]
+    };
+    let (len, is_at_once) =
+        (3 * across.len(), points != Points::Bytes && plan.filter == Filter::Bilinear);
+    let beside = [1, 2].map(|i| Vec::from_iter(across.iter().flat_map(|it| [it.weights[i]; 3])));
 
     let mut pixels = vec![0; 3 * crop.size().area() as usize];
-    // The last rows that were resized across, each in the place that its number gives it.
-    let mut rows = [(); 4].map(|()| (usize::MAX, vec![0.0; 3 * across.len()]));
-    for (out, down) in pixels.chunks_exact_mut(3 * across.len()).zip(&down[crop.y as usize..]) {
-        if points != Points::Bytes && plan.filter == Filter::Bilinear {
-            at_once([1, 2].map(|i| line(down.at[i])), across, down, points, out);
-            continue;
-        }
-        for y in down.at {
+    // A line as floats; and the last rows that were made of lines, each in the place that its number
+    // gives it. All have room for a fourth lane after their last pixel.
+    let mut floats = vec![0.0; 3 * source.width as usize + 1];
+    let mut rows = [(); 4].map(|()| (usize::MAX, vec![0.0; 2 * (len + 1)]));
+    for (out, down) in pixels.chunks_exact_mut(len).zip(&down[crop.y as usize..]) {
+        for &y in if is_at_once { &down.at[1..3] } else { &down.at } {
             let (held, row) = &mut rows[y % 4];
             if std::mem::replace(held, y) != y {
-                pass_across(line(y), across, points, row);
+                pass_across(line(y), &mut floats, across, (!is_at_once).then_some(points), row);
             }
         }
-        pass_down(down.at.map(|y| &rows[y % 4].1[..]), down.weights, points, out);
+        let rows = down.at.map(|y| &rows[y % 4].1[..]);
+        let corners = [rows[1], &rows[1][len + 1..], rows[2], &rows[2][len + 1..]];
+        match points {
+            _ if !is_at_once => pass_down(rows, down.weights, points, out),
+            Points::Floats => at_once::<true>(corners, &beside, down.weights, out),
+            _ => at_once::<false>(corners, &beside, down.weights, out),
+        }
     }
     Picture { size: crop.size(), pixels }
 }
 
 kernel! {
     /// Weighs each output's four neighbours in one sum, as torch does on one thread.
-    fn at_once(_s: S, lines: [&[u8]; 2], across: &[Taps], down: &Taps, points: Points, out: &mut [u8]) {
-        const CORNERS: [(usize, usize); 4] = [(1, 1), (1, 2), (2, 1), (2, 2)];
-        for (out, taps) in out.as_chunks_mut::<3>().0.iter_mut().zip(across) {
-            let weights = CORNERS.map(|(y, x)| down.weights[y] * taps.weights[x]);
-            let pixels = CORNERS.map(|(y, x)| lines[y - 1].as_chunks::<3>().0[taps.at[x]]);
-            for (channel, out) in out.iter_mut().enumerate() {
-                *out = byte(sum(pixels.map(|pixel| pixel[channel].into()), weights, points), points);
-            }
+    fn at_once<const FLOATS: bool>(
+        _s: S, corners: [&[f32]; 4], across: &[Vec<f32>; 2], down: [f32; 4], out: &mut [u8],
+    ) {
+        let (points, len) = (if FLOATS { Points::Floats } else { Points::OpenCv }, out.len());
+        let [a, b, c, d] = corners;
+        let (a, b, c, d) = (&a[..len], &b[..len], &c[..len], &d[..len]);
+        let (left, right) = (&across[0][..len], &across[1][..len]);
+        for x in 0..len {
+            let weights = [down[1] * left[x], down[1] * right[x], down[2] * left[x], down[2] * right[x]];
+            out[x] = byte(sum([a[x], b[x], c[x], d[x]], weights, points), points);
         }
     }
 }
 
 kernel! {
-    fn pass_across(_s: S, line: &[u8], across: &[Taps], points: Points, out: &mut [f32]) {
-        for (out, taps) in out.as_chunks_mut::<3>().0.iter_mut().zip(across) {
-            let pixels = taps.at.map(|x| line.as_chunks::<3>().0[x]);
-            for (channel, out) in out.iter_mut().enumerate() {
-                let sum = sum(pixels.map(|pixel| pixel[channel].into()), taps.weights, points);
-                *out = if points == Points::Floats { sum as f32 } else { byte(sum, points).into() };
+    /// A pixel is taken as four lanes, and the next writes over the last. Without `points` it sums
+    /// nothing, and gives the outputs' left neighbours and then their right ones.
+    fn pass_across(
+        _s: S, line: &[u8], floats: &mut [f32], across: &[Taps], points: Option<Points>, out: &mut [f32],
+    ) {
+        for (float, &sample) in floats.iter_mut().zip(line) {
+            *float = sample.into();
+        }
+        let (out, right) = out.split_at_mut(3 * across.len() + 1);
+        for (x, &Taps { at, weights }) in across.iter().enumerate() {
+            let [a, b, c, d] =
+                [lanes(floats, at[0]), lanes(floats, at[1]), lanes(floats, at[2]), lanes(floats, at[3])];
+            let mut sums = b;
+            match points {
+                None => right[3 * x..3 * x + 4].copy_from_slice(&c),
+                Some(Points::Bytes) => {
+                    for i in 0..4 {
+                        sums[i] = short_level([a[i], b[i], c[i], d[i]], weights);
+                    }
+                }
+                Some(_) => {
+                    for i in 0..4 {
+                        sums[i] = sum([a[i], b[i], c[i], d[i]], weights, Points::Floats) as f32;
+                    }
+                }
             }
+            out[3 * x..3 * x + 4].copy_from_slice(&sums);
         }
     }
 }
 
 kernel! {
     fn pass_down(_s: S, rows: [&[f32]; 4], weights: [f32; 4], points: Points, out: &mut [u8]) {
-        let rows = rows.map(|row| &row[..out.len()]);
-        for (x, out) in out.iter_mut().enumerate() {
-            *out = byte(sum(rows.map(|row| row[x]), weights, points), points);
+        let ([a, b, c, d], len) = (rows, out.len());
+        let (a, b, c, d) = (&a[..len], &b[..len], &c[..len], &d[..len]);
+        if points == Points::Bytes {
+            for x in 0..len {
+                out[x] = nearest_byte(short_level([a[x], b[x], c[x], d[x]], weights));
+            }
+        } else {
+            for x in 0..len {
+                out[x] = byte(sum([a[x], b[x], c[x], d[x]], weights, Points::Floats), Points::Floats);
+            }
         }
     }
+}
+
+#[inline(always)]
+fn lanes(line: &[f32], x: usize) -> [f32; 4] {
+    let pixel = &line[3 * x..3 * x + 4];
+    [pixel[0], pixel[1], pixel[2], pixel[3]]
+}
+
+/// The level that bytes give under torch's weights of at most 15 fractional bits. Every partial sum is
+/// under 512, and so is exact in `f32`.
+#[inline(always)]
+fn short_level([a, b, c, d]: [f32; 4], weights: [f32; 4]) -> f32 {
+    let sum = (a * weights[0] + b * weights[1]) + (c * weights[2] + d * weights[3]);
+    (sum + 0.5).floor().clamp(0.0, 255.0)
 }
 
 /// Sums in fixed point are exact. torch's sums of floats start at the second term, and round after each.
