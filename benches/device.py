@@ -5,7 +5,7 @@ It trains ViT-S/16 on the folder's pictures under `deit`, and prints each way's 
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, islice, repeat
 from typing import Any
 
@@ -45,7 +45,7 @@ def main(folder: str) -> None:
         torch.cuda.synchronize()
         return steps * BATCH_SIZE / (time.perf_counter() - began)
 
-    ways = {
+    ways: dict[str, Callable[[], Any]] = {
         "one batch that stays on the GPU": lambda: repeat(next(ours(folder))),
         "patchfeed, floats": lambda: ours(folder),
         "patchfeed, pinned floats": lambda: ours(folder, pin_memory=True),

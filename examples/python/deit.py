@@ -83,12 +83,12 @@ def train(epoch: Epoch, epochs: int) -> Any:
     return model.eval()
 
 
-@torch.no_grad()
 def accuracy(model: Any, folder: Path) -> float:
     loader = patchfeed.Loader(patchfeed.ClassFolder(folder), "vit", size=SIDE, return_tensors="pt")
     batches = (batch.to(DEVICE) for batch in loader)
-    right = [model(it.tensors.pixel_values).argmax(1) == it.targets.labels for it in batches]
-    return torch.cat(right).float().mean().item()
+    with torch.no_grad():
+        right = [model(it.tensors.pixel_values).argmax(1) == it.targets.labels for it in batches]
+    return float(torch.cat(right).float().mean())
 
 
 def main() -> None:

@@ -55,10 +55,14 @@ backendTest("a picture that needs no resize gives its own pixels as patches", as
 
 test("small pictures that travel together keep their own results, beside large and bad ones", async (t) => {
   const side = (index) => (index % 50 === 49 ? 1600 : 16 * (1 + (index % 3)));
-  const inputs = range(200).map((index) => (index % 17 === 3 ? garbage() : bmp(side(index), side(index) / 2)));
+  const inputs = range(200).map((index) =>
+    index % 17 === 3 ? garbage() : bmp(side(index), side(index) / 2),
+  );
   const pool = await t.pool({ maxSeqLen: 4, workers: 2, maxDecodingBytes: 1 << 19 });
   const batches = await collect(pool.loader(inputs, { batchSize: 40 }));
-  const [good, bad] = [false, true].map((isBad) => range(200).filter((index) => (index % 17 === 3) === isBad));
+  const [good, bad] = [false, true].map((isBad) =>
+    range(200).filter((index) => (index % 17 === 3) === isBad),
+  );
   const widths = batches.flatMap(({ indices, infos }) =>
     infos.map((it, at) => [indices[at], it.source.width]),
   );

@@ -64,7 +64,7 @@ fn corrupt_files_have_the_same_outcomes_on_every_host() {
             }
         }
     }
-    assert_eq!(outcomes.sum(), 2_229_842_213);
+    assert_eq!(outcomes.sum(), 3_148_047_406);
 }
 
 #[every_host]

@@ -22,6 +22,7 @@ pub(super) const OBJECTS: &str = "objects";
 pub(super) const CATEGORIES: &str = "objects.category";
 
 /// A target that lies apart from its sample's picture and fields.
+#[allow(clippy::large_enum_variant, reason = "a sample holds it in a box")]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Beside {
     /// `name` is its column's or its folder's.
