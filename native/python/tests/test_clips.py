@@ -220,7 +220,6 @@ def test_a_rows_list_of_frames_is_a_clip(stem, tmp_path):
 
 
 def test_the_example_decodes_only_the_chosen_frames(tmp_path):
-    pytest.importorskip("torchcodec", reason="it needs FFmpeg's libraries")
     original("Qwen3VL").save_pretrained(tmp_path)
     printed = output(ROOT / "examples/python/clip.py", tmp_path, ROOT / "tests/levels.webm")
     assert "[0, 6, 12, 17, 23, 29] {'pixel_values_videos': (300, 1536)" in printed

@@ -17,7 +17,9 @@ from patchfeed import _patchfeed
 from support import DEADLINE_SECONDS, ROOT, output
 from test_auto_processor import tokenizer
 
-PAGES = [*sorted(ROOT.glob("docs/*.md")), ROOT / "tests/released/manual/python.md"]
+# test_targets.py has the data for detection.md, and runs it.
+PAGES = [page for page in sorted(ROOT.glob("docs/*.md")) if page.name != "detection.md"]
+PAGES.append(ROOT / "tests/released/manual/python.md")
 
 
 def blocks(page, kind="python"):

@@ -126,7 +126,7 @@ def test_what_cannot_be_equalled_is_refused():
         patchfeed.Preprocessor(original("PerceptionLM"))([picture, draw(300, 20)])
     with pytest.raises(patchfeed.OptionError, match="data_format"):
         patchfeed.Preprocessor("vit")(picture, data_format="channels_last")
-    with pytest.raises(TypeError, match="annotations"):
+    with pytest.raises(patchfeed.Failure, match="image_id"):
         patchfeed.Preprocessor(original("Detr"))(picture, annotations={})
     with pytest.raises(patchfeed.Failure, match="float32"):
         patchfeed.Preprocessor("vit")(np.zeros((8, 8, 3), np.float32), do_rescale=False)
