@@ -200,6 +200,31 @@ test("dropping a pool or a stream stops its workers", async () => {
   assert.equal(got, 2);
 });
 
+test("a loader that was closed gives its WASM memory back", async () => {
+  const got = await script(
+    `
+    const [{ createLoader }, { instantiate }] = [await import("patchfeed"), WebAssembly];
+    await createPool({ workers: 1 }).then((pool) => pool.close());
+    let [made, freed] = [0, 0];
+    const registry = new FinalizationRegistry(() => freed++);
+    WebAssembly.instantiate = async (...given) => {
+      const instance = await instantiate(...given);
+      registry.register(instance.exports.memory, made++);
+      return instance;
+    };
+    await (async () => {
+      const loader = await createLoader("samples", { recipe: "vit", workers: 1 });
+      for await (const batch of loader) break;
+      await loader.close();
+    })();
+    while (freed < made) await new Promise((resolve) => setTimeout(resolve, 50)).then(() => gc());
+    report(freed);
+    `,
+    "--expose-gc",
+  );
+  assert.ok(got > 0);
+});
+
 test("the Node example runs", async () => {
   cpSync(join(root, "examples/js/folder.js"), join(project, "folder.js"));
   const { stdout } = await run(process.execPath, ["folder.js", "samples"], project);

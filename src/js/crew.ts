@@ -34,6 +34,8 @@ class Link {
   });
   ended: Error | undefined;
   #stopped: Promise<void> | undefined;
+  /** Cancels the close that follows a drop of its crew. */
+  forget = () => {};
 
   constructor(spawn: Spawn, reader: Reader | undefined) {
     this.#reader = reader;
@@ -73,6 +75,8 @@ class Link {
 
   end(reason: Error): Promise<void> {
     this.ended ??= reason;
+    // An error's stack refers to its callers, so from here the crew and all that it serves would never be dropped.
+    this.forget();
     this.#stopped ??= stop(this.thread);
     for (const id of this.waiters.keys()) this.remove(id)?.reject(this.ended);
     return this.#stopped;
@@ -87,7 +91,7 @@ export class Crew {
   private constructor(link: Link) {
     this.#link = link;
     this.#keepAlive = new KeepAlive((wanted) => link.thread.keepAlive(wanted));
-    onDrop(this, link.close.bind(link));
+    link.forget = onDrop(this, link.close.bind(link));
   }
 
   static async start(

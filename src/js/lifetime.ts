@@ -9,9 +9,10 @@ export const asyncDispose: typeof Symbol.asyncDispose =
 
 const dropped = new FinalizationRegistry<() => unknown>((action) => action());
 
-/** Runs `action`, which must not refer to `owner`, some time after nothing else does. */
-export function onDrop(owner: object, action: () => unknown): void {
-  dropped.register(owner, action);
+/** Runs `action`, which must not refer to `owner`, some time after nothing else does. It gives a way to cancel that. */
+export function onDrop(owner: object, action: () => unknown): () => void {
+  dropped.register(owner, action, action);
+  return dropped.unregister.bind(dropped, action);
 }
 
 export function makePause(release: () => void): Pause {
