@@ -20,6 +20,8 @@ struct Books {
     /// The workers in this process, and those of them that have an item.
     workers: usize,
     busy: usize,
+    /// Those of them that sleep until something changes.
+    waiting: usize,
 }
 
 impl Books {
@@ -52,6 +54,7 @@ impl Budget {
             deadlines: BTreeMap::new(),
             workers: 0,
             busy: 0,
+            waiting: 0,
         };
         Arc::new(Self { books: Mutex::new(books), changed: Condvar::new() })
     }
@@ -60,17 +63,26 @@ impl Budget {
         self.books.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Unlocks, and wakes those that wait. A wake costs a system call even if nobody does.
+    fn announce(&self, books: MutexGuard<'_, Books>) {
+        if books.waiting > 0 {
+            drop(books);
+            self.changed.notify_all();
+        }
+    }
+
     fn grow(&self, id: u64, bytes: u64) {
         let waits = !self.lock().grow(id, bytes);
         if waits {
             // To stop work may let an earlier claim run alone.
-            self.changed.notify_all();
+            self.announce(self.lock());
             off_the_clock(|| self.wait_to_grow(id, bytes));
         }
         let deadline = deadline();
-        self.lock().deadlines.extend(deadline.map(|at| (id, at)));
+        let mut books = self.lock();
+        books.deadlines.extend(deadline.map(|at| (id, at)));
         // To go on makes the next claim first, and those that wait must know the new deadline.
-        self.changed.notify_all();
+        self.announce(books);
     }
 
     fn wait_to_grow(&self, id: u64, bytes: u64) {
@@ -81,8 +93,10 @@ impl Budget {
                 return;
             }
             let wait = books.next_expiry(asked);
+            books.waiting += 1;
             books =
                 self.changed.wait_timeout(books, wait).unwrap_or_else(PoisonError::into_inner).0;
+            books.waiting -= 1;
         }
     }
 
@@ -91,8 +105,7 @@ impl Budget {
         books.ledger.release(id);
         books.deadlines.remove(&id);
         books.busy -= 1;
-        drop(books);
-        self.changed.notify_all();
+        self.announce(books);
     }
 }
 
