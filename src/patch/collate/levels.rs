@@ -66,8 +66,19 @@ impl Formula {
     }
 
     /// The mean and deviation in steps of a byte, not of a level.
-    pub(super) fn scaled_statistics(&self, channel: usize) -> [f32; 2] {
+    fn scaled_statistics(&self, channel: usize) -> [f32; 2] {
         self.statistics(channel).map(|value| value * self.divisor())
+    }
+
+    /// The shortcuts that may give this formula's levels.
+    pub(super) fn shortcuts(&self, channel: usize) -> [Shortcut; 2] {
+        // With 16 bits, its product with a byte is exact.
+        let high = f32::from_bits((self.factor as f32).to_bits() & !0xFF);
+        let factor = [high, (self.factor - f64::from(high)) as f32];
+        [
+            Shortcut { factor: [1.0, 0.0], statistics: self.scaled_statistics(channel) },
+            Shortcut { factor, statistics: self.statistics(channel) },
+        ]
     }
 
     #[inline]
@@ -83,7 +94,7 @@ impl Formula {
             }
             // This backend scales the statistics up, in place of scaling the picture down.
             (_, Resampler::Torchvision) if self.normalize.is_some() && offset == 0.0 => {
-                standardised(byte, self.scaled_statistics(channel))
+                standardised(value, self.scaled_statistics(channel))
             }
             (_, Resampler::Torchvision) => normalised(value * factor as f32),
             _ => normalised((f64::from(byte) * factor) as f32),
@@ -92,7 +103,23 @@ impl Formula {
     }
 }
 
+/// A formula in `f32` with one division, which vectorises well.
+#[derive(Clone, Copy)]
+pub(super) struct Shortcut {
+    /// In two parts, which together round as a division or an `f64` does.
+    factor: [f32; 2],
+    statistics: [f32; 2],
+}
+
+impl Shortcut {
+    #[inline(always)]
+    pub(super) fn level(self, byte: u8) -> f32 {
+        let (value, [high, low]) = (f32::from(byte), self.factor);
+        standardised(value * high + value * low, self.statistics)
+    }
+}
+
 #[inline(always)]
-pub(super) fn standardised(byte: u8, [mean, std]: [f32; 2]) -> f32 {
-    (f32::from(byte) - mean) / std
+fn standardised(value: f32, [mean, std]: [f32; 2]) -> f32 {
+    (value - mean) / std
 }

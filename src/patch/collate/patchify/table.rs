@@ -4,7 +4,7 @@ use std::array::from_fn;
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use crate::patch::collate::levels::{Formula, append, standardised};
+use crate::patch::collate::levels::{Formula, Shortcut, append};
 use crate::patch::simd::kernel;
 #[cfg(target_arch = "x86_64")]
 use crate::patch::simd::{Avx512, Simd, Vector, avx512};
@@ -16,9 +16,8 @@ pub(super) struct Table {
     /// For each channel, 256 elements.
     elements: [Vec<u8>; 3],
     is_same_for_all: bool,
-    /// For each channel, the statistics that give every element by [`standardised`], if any do.
-    /// That vectorises, where a look-up does not.
-    statistics: [Option<[f32; 2]>; 3],
+    /// For each channel, a shortcut that gives every element, if one does. A look-up does not vectorise.
+    shortcuts: [Option<Shortcut>; 3],
     /// For each channel, every element's first byte, every element's second, and so on.
     #[cfg(target_arch = "x86_64")]
     slices: [[[u8; 256]; 4]; 3],
@@ -36,21 +35,21 @@ impl Table {
     }
 
     fn new(formula: Formula, dtype: DType) -> Self {
-        let (mut elements, mut statistics) = (<[Vec<u8>; 3]>::default(), [None; 3]);
+        let (mut elements, mut shortcuts) = (<[Vec<u8>; 3]>::default(), [None; 3]);
         for channel in 0..3 {
             let levels: [f32; 256] = from_fn(|byte| formula.level(channel, byte as u8));
             append(&levels, dtype, &mut elements[channel]);
-            let scaled = formula.scaled_statistics(channel);
-            let gives =
-                |(byte, level): (u8, &f32)| standardised(byte, scaled).to_bits() == level.to_bits();
-            let gives_all = dtype == DType::F32 && (0..=255).zip(&levels).all(gives);
-            statistics[channel] = gives_all.then_some(scaled);
+            let gives_all = |shortcut: &Shortcut| {
+                let bits = (0..=255).map(|byte| shortcut.level(byte).to_bits());
+                dtype == DType::F32 && bits.eq(levels.map(f32::to_bits))
+            };
+            shortcuts[channel] = formula.shortcuts(channel).into_iter().find(gives_all);
         }
         Self {
             formula,
             dtype,
             is_same_for_all: elements[0] == elements[1] && elements[0] == elements[2],
-            statistics,
+            shortcuts,
             #[cfg(target_arch = "x86_64")]
             slices: elements.each_ref().map(|elements| {
                 let size = dtype.size();
@@ -69,8 +68,8 @@ impl Table {
             let done = avx512().map_or(0, |s| run(s, &self.slices[channel], bytes, out));
             (&bytes[done..], &mut out[done * size..])
         };
-        match self.statistics[channel] {
-            Some(statistics) if bytes.len() >= FEW => standardise(statistics, bytes, out),
+        match self.shortcuts[channel] {
+            Some(shortcut) if bytes.len() >= FEW => calculate(shortcut, bytes, out),
             _ if size == 2 => one_by_one::<2, 1>([&self.elements[channel]], bytes, out),
             _ => one_by_one::<4, 1>([&self.elements[channel]], bytes, out),
         }
@@ -102,9 +101,9 @@ fn one_by_one<const N: usize, const C: usize>(elements: [&[u8]; C], bytes: &[u8]
 }
 
 kernel! {
-    fn standardise(_s: S, statistics: [f32; 2], bytes: &[u8], out: &mut [u8]) {
+    fn calculate(_s: S, shortcut: Shortcut, bytes: &[u8], out: &mut [u8]) {
         for (out, &byte) in out.as_chunks_mut().0.iter_mut().zip(bytes) {
-            *out = standardised(byte, statistics).to_le_bytes();
+            *out = shortcut.level(byte).to_le_bytes();
         }
     }
 }
