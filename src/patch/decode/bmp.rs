@@ -8,6 +8,8 @@ use super::fault::{truncated, unsupported};
 use super::header::{Channels, Header};
 use super::memory::zeroed;
 use super::palette::Palette;
+use super::steps::Steps;
+use super::{Line, Lines};
 use crate::{Fault, Limits};
 
 const FORMAT: &str = "bmp";
@@ -171,6 +173,28 @@ impl Decoder for Bmp<'_> {
             row(&line);
         }
         Ok(())
+    }
+
+    fn pass(self: Box<Self>, scratch: &mut Scratch, lines: Lines<'_>) -> Result<(), Fault> {
+        let Some(steps) = self.plain_steps() else {
+            return self.decode(scratch, &mut |row| lines(Line::Interleaved(row)));
+        };
+        steps.pass(self.data, lines);
+        Ok(())
+    }
+}
+
+impl Bmp<'_> {
+    /// Where the samples lie, if all are there, as bytes of blue, green and red.
+    fn plain_steps(&self) -> Option<Steps> {
+        let Colours::Masked([0xFF_0000, 0xFF00, 0xFF, _]) = self.colours else { return None };
+        let (width, height) = (self.header.width as usize, self.header.height as usize);
+        let stride = (width * self.bits).div_ceil(32) as isize * 4;
+        let down = if self.top_down { stride } else { -stride };
+        let (steps, _) = Steps::new([height, width, 3], [down, self.bits as isize / 8, -1])?;
+        let len = (height - 1).checked_mul(stride as usize)?.checked_add(width * self.bits / 8)?;
+        let is_plain = self.header.channels == Channels::Rgb && steps.splits();
+        (is_plain && len <= self.data.len()).then_some(steps)
     }
 }
 

@@ -8,7 +8,6 @@ use super::header::{Channels, Header};
 use super::options::Options;
 use super::steps::Steps;
 use super::{Line, Lines};
-use crate::patch::plane::Plane;
 use crate::{Fault, Kind, Stage};
 
 /// A decoded picture: rows of grey, grey and alpha, RGB or RGBA, top to bottom. Alpha is straight.
@@ -212,11 +211,7 @@ impl Decoder for Raw<'_> {
         let (Samples::Bytes(bytes), true) = (&self.data, self.steps.splits()) else {
             return self.decode(scratch, &mut |row| lines(Line::Interleaved(row)));
         };
-        let mut unused = Plane::default();
-        unused.reshape(self.header.width as usize, 1);
-        for y in 0..self.header.height as usize {
-            lines(Line::Planar(&mut |row| self.steps.split_row(bytes, y, row, unused.row_mut(0))));
-        }
+        self.steps.pass(bytes, lines);
         Ok(())
     }
 }

@@ -1,7 +1,8 @@
 //! Samples in any regular arrangement, as an array's strides give it: planar, padded, flipped or turned.
 
 use super::planar::split;
-use crate::patch::plane::Row;
+use super::{Line, Lines};
+use crate::patch::plane::{Plane, Row};
 
 /// Where each sample of a picture lies.
 #[derive(Clone, Copy)]
@@ -54,14 +55,23 @@ impl Steps {
         line
     }
 
-    /// Whether it is RGB that [`split_row`](Self::split_row) takes: planes, or pixels of three or
+    /// Whether it is RGB that [`pass`](Self::pass) takes: planes, or pixels of three or
     /// four bytes with their colours in either order.
     pub(super) fn splits(&self) -> bool {
         self.counts[2] == 3 && matches!(self.steps, [_, 1, _] | [_, 3 | 4, 1 | -1])
     }
 
-    /// Writes row `y` as red, green and blue. `unused` has room for a row of a fourth channel.
-    pub(super) fn split_row(&self, bytes: &[u8], y: usize, row: Row<'_>, unused: &mut [u8]) {
+    /// Gives each row as red, green and blue.
+    pub(super) fn pass(&self, bytes: &[u8], lines: Lines<'_>) {
+        let ([height, width, _], mut unused) = (self.counts, Plane::default());
+        unused.reshape(width, 1);
+        for y in 0..height {
+            lines(Line::Planar(&mut |row| self.split_row(bytes, y, row, unused.row_mut(0))));
+        }
+    }
+
+    /// `unused` has room for a row of a fourth channel.
+    fn split_row(&self, bytes: &[u8], y: usize, row: Row<'_>, unused: &mut [u8]) {
         let ([_, width, _], [_, across, between]) = (self.counts, self.steps);
         if across == 1 {
             for (channel, row) in row.into_iter().enumerate() {
