@@ -32,7 +32,7 @@ const GROUPS: [(&str, bool); 5] = [
 
 /// How many levels a file may be off, by the first of these in its name. The manual gives the reasons.
 const BOUNDS: [(&str, u8); 5] =
-    [("lossless", 0), ("against avifdec", 1), ("against Pillow", 8), ("jxl", 1), ("jpeg2000", 13)];
+    [("lossless", 0), ("against avifdec", 1), ("against Pillow", 8), ("jxl", 1), ("jpeg2000", 1)];
 
 fn built() -> impl Iterator<Item = (String, Vec<u8>, Vec<u8>)> {
     GROUPS.into_iter().filter(|group| group.1).flat_map(|(name, _)| group(name))

@@ -47,7 +47,7 @@ pub(super) fn open<'a>(file: &'a [u8], options: &Options) -> Result<Box<dyn Deco
     whole::decoder(header, file, &options.limits, move |header, row| {
         // Only the strict mode refuses missing data.
         let strict = DecodeSettings { strict: true, ..DecodeSettings::default() };
-        let pixels = Image::new(&boxed, &strict).and_then(|image| image.decode()).map_err(fault)?;
+        let pixels = samples(&boxed, &strict).map_err(fault)?;
         if pixels.len() as u64 != header.pixels() * header.channels.count() as u64 {
             return Err(damaged(FORMAT, "its bands do not fit its colour space"));
         }
@@ -61,6 +61,11 @@ pub(super) fn open<'a>(file: &'a [u8], options: &Options) -> Result<Box<dyn Deco
         pixels.chunks_exact(header.row_bytes()).for_each(row);
         Ok(())
     })
+}
+
+fn samples(file: &[u8], settings: &DecodeSettings) -> Result<Vec<u8>, DecodeError> {
+    let (image, mut context) = (Image::new(file, settings)?, Default::default());
+    Ok(image.decode(&mut context)?.data_u8()?)
 }
 
 /// A bare codestream as a JP2 file, with the colours that Pillow takes it for: an even band is
