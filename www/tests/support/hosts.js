@@ -38,7 +38,7 @@ function ownServer(folder) {
       "content-length": end + 1 - start,
       ...(range && { "content-range": `bytes ${start}-${end}/${size}` }),
     };
-    stats.bytes += end + 1 - start;
+    if (method === "GET") stats.bytes += end + 1 - start;
     createReadStream(path, { start, end }).pipe(response.writeHead(range ? 206 : 200, { ...CORS, ...sent }));
   });
 }
