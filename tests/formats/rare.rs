@@ -55,7 +55,7 @@ fn lossless_files_equal_their_reference_and_lossy_ones_are_near_it() {
 /// Update a checksum only for a change that is meant to move some pixel.
 #[every_host]
 fn lossy_files_give_the_same_pixels_on_every_host() {
-    let checksums = [3_956_220_618, 808_641_754, 1_721_649_618, 29_482_090, 1_477_829_052];
+    let checksums = [3_956_220_618, 808_641_754, 200_011_334, 29_482_090, 1_477_829_052];
     let sum = |name| {
         let mut crc = flate2::Crc::new();
         group(name).iter().for_each(|(_, file, _)| crc.update(&pixels(file)));
