@@ -9,6 +9,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use self::memory::Memory;
+pub(crate) use self::memory::ask_for_huge_pages;
 use crate::Error;
 
 /// The type of an array's elements.

@@ -32,7 +32,7 @@ impl Memory {
 /// Most Linux systems give pages of 2 MB only when asked.
 #[cfg(all(target_os = "linux", feature = "threads"))]
 #[allow(unsafe_code)]
-fn ask_for_huge_pages(bytes: &mut [u8]) {
+pub(crate) fn ask_for_huge_pages(bytes: &mut [u8]) {
     use rustix::mm::{Advice, madvise};
 
     const HUGE: usize = 2 << 20;
@@ -46,4 +46,4 @@ fn ask_for_huge_pages(bytes: &mut [u8]) {
 }
 
 #[cfg(not(all(target_os = "linux", feature = "threads")))]
-fn ask_for_huge_pages(_: &mut [u8]) {}
+pub(crate) fn ask_for_huge_pages(_: &mut [u8]) {}

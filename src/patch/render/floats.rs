@@ -1,5 +1,6 @@
 //! The step of the families that resize floats, and normalise them straight into their tensor.
 
+use crate::array::ask_for_huge_pages;
 use crate::patch::collate::levels;
 use crate::patch::plan::FloatResize;
 use crate::patch::resize::floats;
@@ -22,8 +23,9 @@ pub(super) fn resize(rules: &RecipeRules, from: &Picture, plan: &FloatResize) ->
     let (starts, slopes) = (each(&|[at, by]| at + by * f64::from(centre)), each(&|[_, by]| by));
 
     let (samples, mut at) = (3 * size.area() as usize, 0);
-    let mut pixels = Vec::with_capacity(samples * (1 + dtype.size()));
-    pixels.resize(samples, 0);
+    let mut pixels = vec![0; samples * (1 + dtype.size())];
+    ask_for_huge_pages(&mut pixels);
+    pixels.truncate(samples);
     floats::resize(&from.pixels, from.size, plan, centre, &mut |row| {
         normalise(row, centre, &starts, &slopes, &mut pixels[at..]);
         levels::append(row, dtype, &mut pixels);
