@@ -11,7 +11,6 @@ import json
 import math
 import platform
 import re
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -25,7 +24,7 @@ import transformers
 from PIL import Image
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "scripts"))
-from families import SUFFIX, Json, classes, defaults, kinds, of, reference, write_between
+from families import SUFFIX, Json, classes, defaults, kinds, of, reference
 
 SUFFIXES = {".jpg", ".jpeg", ".png", ".webp"}
 # Python is timed in a warm process. The command starts cold, and pays once for its buffers' pages,
@@ -103,12 +102,6 @@ def compare(binary: Path, config: Json, files: list[str], rounds: int) -> tuple[
     return theirs, ours
 
 
-def summary(folder: str, ratios: dict[str, float]) -> str:
-    least = ", ".join(f"{it} {ratios[it]:.1f}" for it in sorted(ratios, key=ratios.__getitem__)[:3])
-    cells = f"{statistics.median(ratios.values()):.1f} | {max(ratios.values()):.1f}"
-    return f"| {folder} | {len(ratios)} | {least} | {cells} |"
-
-
 def pictures(folder: Path) -> list[str]:
     return sorted(str(path) for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES)
 
@@ -126,7 +119,6 @@ def main() -> None:
     parser.add_argument("--family", action="append", choices=families(), help="default: all")
     parser.add_argument("--rounds", type=int, default=3, help="the best one counts (default: 3)")
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take every Nth file")
-    parser.add_argument("--write", type=Path, metavar="PAGE", help="put a summary in this page")
     args = parser.parse_args()
     if not args.bin.is_file():
         parser.error(f"{args.bin} is missing; run cargo build --release")
@@ -144,21 +136,12 @@ def main() -> None:
     heads = "".join(f" {name}: Python, ms | patchfeed, ms | ratio |" for name in folders)
     lines = [f"On {processor_name()}, over {inputs}:", ""]
     print(*lines, f"| family |{heads}", "|---|" + "--:|" * 3 * len(folders), sep="\n")
-    ratios: dict[str, dict[str, float]] = {folder: {} for folder in folders}
     for name, config in chosen.items():
         cells = []
-        for folder, files in folders.items():
+        for files in folders.values():
             theirs, ours = compare(args.bin, config, files, args.rounds)
-            ratios[folder][name] = theirs / ours
             cells.append(f"{theirs:.1f} | {ours:.1f} | {theirs / ours:.1f}")
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
-    if args.write:
-        lines += [
-            "| pictures | families | least ratios | median | greatest |",
-            "|---|--:|---|--:|--:|",
-        ]
-        lines += [summary(folder, own) for folder, own in ratios.items()]
-        write_between(args.write, "benches/recipes.py", lines)
 
 
 if __name__ == "__main__":

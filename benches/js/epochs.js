@@ -14,8 +14,10 @@ const [host, root] = process.argv.slice(2);
 /** Leaves `epoch`, which gives the number of elements that it made. A page first fetches its files. */
 async function prepare(entry, { paths, options: { recipe, random_crop }, workers = 1 }, names) {
   const { createPool, openDataset } = await import(entry);
-  const fetched = async (name, at) => new File([await (await fetch(`/file?${at}`)).blob()], name);
-  const dataset = await openDataset(names ? await Promise.all(names.map(fetched)) : paths);
+  const files = [];
+  for (const name of names ?? [])
+    files.push(new File([await (await fetch(`/file?${files.length}`)).arrayBuffer()], name));
+  const dataset = await openDataset(names ? files : paths);
   await globalThis.pool?.close();
   globalThis.pool = await createPool({ recipe, randomCrop: random_crop, workers });
   globalThis.epoch = async () => {
