@@ -45,7 +45,7 @@ def compare(options: argparse.Namespace, scratch: Path) -> None:
         for recipe in options.recipes:
             print(row(recipe, sides, options.rounds), flush=True)
     print(f"\nCPU time for each of {images} pictures, on {report.hardware()}.")
-    print(f"Versions: {', '.join(f'{name} {version}' for name, version in versions.items())}.")
+    print(report.versions_line(versions))
 
 
 def main() -> None:

@@ -136,7 +136,7 @@ def compare(options: argparse.Namespace, scratch: Path) -> None:
         print()
     sizes = "; ".join(f"{folder.name}: {len(folder.paths)}" for folder in folders)
     print(f"Best of {options.rounds}, on {report.hardware()}. Images in {sizes}.")
-    print(f"Versions: {', '.join(f'{name} {version}' for name, version in versions.items())}.")
+    print(report.versions_line(versions))
 
 
 def main() -> None:

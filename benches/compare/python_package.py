@@ -78,7 +78,7 @@ def compare(options: argparse.Namespace, scratch: Path) -> None:
         cells = (f"{it[name]:.0f} | {it[name] / it[BASELINE]:.2f}" for it in (speed, memory))
         print(f"| {name} | {' | '.join(cells)} |")
     print(f"\nEpochs of {len(paths)} pictures, best of {options.rounds}, on {report.hardware()}.")
-    print(f"Versions: {', '.join(f'{name} {version}' for name, version in versions.items())}.")
+    print(report.versions_line(versions))
 
 
 def main() -> None:

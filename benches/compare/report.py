@@ -189,6 +189,10 @@ def hardware() -> str:
     return f"{model[1] if model else platform.machine()}, {os.cpu_count()} cores{simd}"
 
 
+def versions_line(versions: Mapping[str, str]) -> str:
+    return f"Versions: {', '.join(f'{name} {version}' for name, version in versions.items())}."
+
+
 def markdown(folders: Sequence[Folder], rounds: int, versions: Mapping[str, str]) -> str:
     sizes = (
         f"{plain(folder.name)}: {len(folder.paths)}"
@@ -198,7 +202,7 @@ def markdown(folders: Sequence[Folder], rounds: int, versions: Mapping[str, str]
     setting = (
         f"Measured by `scripts/compare` in one run, best of {rounds}, on {hardware()}.\n"
         f"Images in {'; '.join(sizes)}.\n"
-        f"Versions: {', '.join(f'{name} {version}' for name, version in versions.items())}."
+        f"{versions_line(versions)}"
     )
     sections = (one_worker, small, latency, two_workers, safe_export)
     parts = [*(part for section in sections for part in section(folders)), setting]

@@ -40,7 +40,7 @@ def compare(options: argparse.Namespace, scratch: Path) -> None:
         for model in options.models:
             print(row(model, sides, options.rounds), flush=True)
     print(f"\nCPU time for each of {options.images} pictures, on {report.hardware()}.")
-    print(f"Versions: {', '.join(f'{name} {version}' for name, version in versions.items())}.")
+    print(report.versions_line(versions))
 
 
 def main() -> None:

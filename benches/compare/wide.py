@@ -161,7 +161,7 @@ def compare(options: argparse.Namespace, scratch: Path) -> None:
             f"\nThe consumer takes up to {1000 * max(serial.values()):.1f} µs for a tiny picture."
         )
     print(f"\nBest of {options.rounds}, on {report.hardware()}.")
-    print(f"Versions: {', '.join(f'{name} {version}' for name, version in versions.items())}.")
+    print(report.versions_line(versions))
 
 
 def main() -> None:
